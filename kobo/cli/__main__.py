@@ -1,0 +1,3 @@
+from kobo.cli import main
+
+main(prog_name="kobo")

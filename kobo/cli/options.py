@@ -1,0 +1,51 @@
+"""Options that many commands share."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+if TYPE_CHECKING:
+    from kobo.workspace import Workspace
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+_WORKSPACE = "kobo.workspace"
+
+
+def _remember_workspace(context: click.Context, _: click.Parameter, name: str | None) -> None:
+    if name is not None:
+        context.meta[_WORKSPACE] = name
+
+
+def workspace_option(command: Command) -> Command:
+    """-w, which works before or after the command's name."""
+    return click.option(
+        "-w",
+        "--workspace",
+        metavar="NAME",
+        expose_value=False,
+        callback=_remember_workspace,
+        help="The workspace to use. Also KOBO_WORKSPACE.",
+    )(command)
+
+
+def format_option(command: Command) -> Command:
+    return click.option(
+        "--format",
+        "output_format",
+        type=click.Choice(["table", "json", "csv"]),
+        default="table",
+        show_default=True,
+    )(command)
+
+
+def workspace_name() -> str | None:
+    return click.get_current_context().meta.get(_WORKSPACE)
+
+
+def existing_workspace() -> "Workspace":
+    """The chosen workspace, for a command that reads. A mistyped name creates nothing."""
+    from kobo.home import existing_folder
+    from kobo.workspace import Workspace
+
+    return Workspace(existing_folder(workspace_name()))

@@ -1,0 +1,20 @@
+"""Errors that a user can put right. The command line prints them without a traceback."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class KoboError(ValueError):
+    """Bad input or a missing prerequisite. The message names the cause and the remedy."""
+
+
+def unknown_name(what: str, name: str, known: Iterable[str]) -> KoboError:
+    """The error for a name that is not among `known`, with the likeliest ones."""
+    names = sorted(known)
+    if not names:
+        return KoboError(f"There is no {what} {name!r}, and no other yet.")
+    by_folded = {each.casefold(): each for each in names}
+    close = difflib.get_close_matches(name.casefold(), by_folded, n=1)
+    guess = f" Did you mean {by_folded[close[0]]!r}?" if close else ""
+    listed = ", ".join(names[:40]) + (", ..." if len(names) > 40 else "")
+    return KoboError(f"There is no {what} {name!r}.{guess} Choose from: {listed}.")

@@ -1,0 +1,125 @@
+"""Where workspaces live, which one is meant, and what its folder holds."""
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from platformdirs import user_data_path
+
+from kobo.errors import KoboError, unknown_name
+from kobo.settings import Settings, load_settings
+
+DEFAULT = "default"
+DEMO = "demo"
+_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,62}")
+_STARTER_SETTINGS = """\
+# This workspace's settings. `kobo settings` lists every one with its current value.
+# Secrets never go here: KOBO reads them from the environment.
+
+# [credibility]
+# half_life_days = 365
+
+# [schedule]
+# time_zone = "America/New_York"
+"""
+
+
+@dataclass(frozen=True)
+class Folder:
+    """One workspace on disk."""
+
+    root: Path
+
+    @property
+    def name(self) -> str:
+        return self.root.name
+
+    @property
+    def settings_file(self) -> Path:
+        return self.root / "kobo.toml"
+
+    @property
+    def ledger_file(self) -> Path:
+        return self.root / "ledger.sqlite"
+
+    @property
+    def warehouse_file(self) -> Path:
+        return self.root / "warehouse.duckdb"
+
+    @property
+    def snapshots(self) -> Path:
+        return self.root / "snapshot"
+
+    @property
+    def inbox(self) -> Path:
+        return self.root / "inbox"
+
+    @property
+    def dagster_home(self) -> Path:
+        return self.root / "dagster"
+
+    @property
+    def mlflow_home(self) -> Path:
+        return self.root / "mlflow"
+
+    @property
+    def cache(self) -> Path:
+        """Whatever the libraries want to keep. Safe to delete."""
+        return self.root / "cache"
+
+    def exists(self) -> bool:
+        return self.settings_file.exists() or self.ledger_file.exists()
+
+    def create(self) -> "Folder":
+        try:
+            self.inbox.mkdir(parents=True, exist_ok=True)
+            if not self.settings_file.exists():
+                self.settings_file.write_text(_STARTER_SETTINGS, encoding="utf-8")
+        except OSError as error:
+            raise KoboError(f"Cannot create the workspace {self.root}: {error.strerror}.") from None
+        return self
+
+    def settings(self) -> Settings:
+        return load_settings(self.settings_file)
+
+
+def kobo_home() -> Path:
+    chosen = os.environ.get("KOBO_HOME")
+    return Path(chosen).expanduser().resolve() if chosen else user_data_path("kobo", appauthor=False)
+
+
+def workspace_names() -> list[str]:
+    home = kobo_home()
+    return sorted(path.name for path in home.iterdir() if Folder(path).exists()) if home.is_dir() else []
+
+
+def find_folder(name: str | None = None, *, is_for_writing: bool = False) -> Folder:
+    """The workspace that is meant, whether or not it exists yet."""
+    name = name or os.environ.get("KOBO_WORKSPACE") or _implied_name(is_for_writing)
+    if not _NAME.fullmatch(name):
+        raise KoboError(f"{name!r} cannot name a workspace. Use letters, digits, '-', '_' and '.'.")
+    return Folder(kobo_home() / name)
+
+
+def existing_folder(name: str | None = None) -> Folder:
+    folder = find_folder(name)
+    if folder.exists():
+        return folder
+    if names := workspace_names():
+        raise unknown_name("workspace", folder.name, names)
+    raise KoboError("There is no workspace yet. Run `kobo import calls FILE`, or `kobo demo` to look around.")
+
+
+def _implied_name(is_for_writing: bool) -> str:
+    names = workspace_names()
+    # Real records must never land among simulated ones unasked.
+    candidates = [name for name in names if name != DEMO] if is_for_writing else names
+    if not candidates or DEFAULT in candidates:
+        return DEFAULT
+    real = [name for name in candidates if name != DEMO] or candidates
+    if len(real) == 1:
+        return real[0]
+    if is_for_writing:
+        return DEFAULT
+    raise KoboError(f"Choose a workspace with -w NAME or KOBO_WORKSPACE: {', '.join(names)}.")

@@ -1,0 +1,1 @@
+"""The only source of truth: append-only records under a chain of hashes."""

@@ -1,0 +1,147 @@
+"""The kinds of record: their fields, what identifies one, and when it became known."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+# A record's content as JSON values. An absent field is left out, never None. A "time" is spelled by
+# `clock.stamp`, a "date" is ISO, and "json" is a list or an object.
+Fields = dict[str, Any]
+FieldType = Literal["text", "number", "integer", "boolean", "time", "date", "json"]
+
+CONTEXT_DIMENSIONS = ("domain", "sector", "metric_type", "time_horizon", "company_size", "growth_stage")
+STATUSES = ("answered", "abstained", "failed")
+ORIGINS = ("live", "imported", "replay")
+VERDICTS = ("approved", "minor_revision", "major_revision", "rejected", "overridden")
+MARKET_SERIES = ("sp500", "vix", "fed_funds")
+# The row that takes the pnl which no agent earned, so no agent may have this name.
+UNATTRIBUTED = "unattributed"
+
+
+@dataclass(frozen=True, eq=False)
+class Kind:
+    name: str
+    fields: Mapping[str, FieldType]
+    # Records with the same key are versions of one another. The first field present is the subject.
+    key: tuple[str, ...]
+    # The field that says when a first version became known. Without it, that is its import.
+    event_time: str | None = None
+    # Whether a new version changes only the fields that it names, so that files can each add some.
+    is_merged: bool = False
+
+    def key_of(self, fields: Fields) -> tuple[Any, ...]:
+        return tuple(map(fields.get, self.key))
+
+    def subject_of(self, fields: Fields) -> str:
+        for name in self.key:
+            if name in fields:
+                return fields[name]
+        raise ValueError(f"A {self.name} record needs one of {self.key}.")
+
+
+_CALL_KEY: dict[str, FieldType] = {"question": "text", "agent": "text", "variant": "text", "made_at": "time"}
+
+QUESTION = Kind(
+    "question",
+    {
+        "question": "text",
+        "text": "text",
+        "options": "json",
+        "symbol": "text",
+        "horizon_days": "integer",
+        "resolve_by": "time",
+        "convene": "boolean",
+        # Prices settle this question even where a grade was imported.
+        "is_regraded": "boolean",
+        **dict.fromkeys(CONTEXT_DIMENSIONS, "text"),
+    },
+    key=("question",),
+    is_merged=True,
+)
+# No status means answered. No origin means imported for a file and live for a single record.
+CALL = Kind(
+    "call",
+    {
+        **_CALL_KEY,
+        "answer": "text",
+        "confidence": "number",
+        "probability": "number",
+        "status": "text",
+        "origin": "text",
+    },
+    key=tuple(_CALL_KEY),
+    event_time="made_at",
+)
+# A call's `correct`. It is a record of its own because it becomes known later than the call.
+GRADE = Kind(
+    "grade",
+    {**_CALL_KEY, "correct": "number", "resolved_at": "time"},
+    key=tuple(_CALL_KEY),
+    event_time="resolved_at",
+    is_merged=True,
+)
+DECISION = Kind(
+    "decision",
+    {
+        "question": "text",
+        "action": "text",
+        "decided_at": "time",
+        "decided_by": "text",
+        "size": "number",
+        "weights": "json",
+        "risk": "number",
+        "pnl": "number",
+    },
+    key=("question",),
+    event_time="decided_at",
+    is_merged=True,
+)
+OUTCOME = Kind(
+    "outcome",
+    {"question": "text", "outcome": "text", "pnl": "number", "resolved_at": "time"},
+    key=("question",),
+    event_time="resolved_at",
+    is_merged=True,
+)
+REVIEW = Kind(
+    "review",
+    {
+        "question": "text",
+        "task": "text",
+        "agent": "text",
+        "verdict": "text",
+        "reviewed_at": "time",
+        "reviewer": "text",
+        "reason": "text",
+        "final_answer": "text",
+        "final_text": "text",
+        "rating": "number",
+        "edit_seconds": "number",
+    },
+    key=("question", "task", "agent", "reviewed_at"),
+    event_time="reviewed_at",
+)
+MARKET_VALUE = Kind(
+    "market_value",
+    {"series": "text", "date": "date", "is_monthly": "boolean", "value": "number", "published_at": "time"},
+    key=("series", "date", "is_monthly"),
+    event_time="published_at",
+)
+# `adjusted` closes are comparable only within one `basis`, an unbroken run on one adjustment.
+PRICE = Kind(
+    "price",
+    {
+        "symbol": "text",
+        "date": "date",
+        "open": "number",
+        "close": "number",
+        "adjusted": "number",
+        "basis": "text",
+        "published_at": "time",
+    },
+    key=("symbol", "date"),
+    event_time="published_at",
+)
+
+# The kinds that the warehouse loads.
+KINDS = {kind.name: kind for kind in (QUESTION, CALL, GRADE, DECISION, OUTCOME, REVIEW, MARKET_VALUE, PRICE)}

@@ -1,0 +1,145 @@
+"""One write to the ledger: deciding what is new, appending it, and sealing it with an audit entry."""
+
+import hashlib
+import os
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from datetime import datetime, timedelta
+from typing import Any
+
+from sqlalchemy import Connection, insert
+
+from kobo.clock import stamp
+from kobo.ledger.chain import GENESIS_HASH, SALT_BYTES, Entry, RowSet, encode, row_digest
+from kobo.ledger.kinds import Fields, Kind
+from kobo.ledger.reading import Reader, Version
+from kobo.ledger.tables import entries, records
+
+_ROWS_PER_INSERT = 50_000
+_END_OF_DAY = "T23:59:59.999999Z"
+
+
+@dataclass
+class Receipt:
+    """What a write did, by kind of record. `entry_id` stays None when it changed nothing."""
+
+    entry_id: int | None = None
+    added: Counter[str] = field(default_factory=Counter)
+    corrected: Counter[str] = field(default_factory=Counter)
+    unchanged: Counter[str] = field(default_factory=Counter)
+    # Rows that repeat a version which has since been corrected. The correction stands.
+    outdated: Counter[str] = field(default_factory=Counter)
+
+
+class Writer(Reader):
+    """Holds the ledger's write lock, so what it reads stays true until it commits."""
+
+    def __init__(self, connection: Connection, action: str, now: datetime) -> None:
+        super().__init__(connection)
+        self.now = now
+        self.receipt = Receipt()
+        # Goes into the audit entry, which can never be erased: ids and counts only, no user's text.
+        self.detail: dict[str, Any] = {}
+        self._action = action
+        self._recorded_at = stamp(now)
+        self._a_day_ahead = stamp(now + timedelta(days=1))
+        head = self.head()
+        self._entry_id = head.id + 1 if head else 1
+        self._previous_hash = head.hash if head else GENESIS_HASH
+        self._first_row = self._next_row = head.next_row if head else 1
+        self._rows_hash = hashlib.sha256()
+        self._repeated: list[int] = []
+        self._pending: list[tuple[Any, ...]] = []
+
+    def append(self, kind: Kind, batch: Sequence[Fields], *, can_restore: bool = False) -> None:
+        """Add what is new in `batch`; a record that differs from its stored version corrects it.
+
+        A record equal to an older version is skipped unless `can_restore`, so that reading an old
+        log again does not take back the corrections made since.
+        """
+        stored = self.versions(kind, map(kind.subject_of, batch))
+        for fields in batch:
+            key = kind.key_of(fields)
+            versions = stored.get(key)
+            if versions is None:
+                stored[key] = [self._add(kind, fields, fields, self._first_known(kind, fields), False)]
+            elif _says_the_same(kind, fields, versions[-1]):
+                self.receipt.unchanged[kind.name] += 1
+                self.rely_on(version.row_id for version in versions)
+            elif not can_restore and any(_says_the_same(kind, fields, version) for version in versions):
+                self.receipt.outdated[kind.name] += 1
+            else:
+                versions.append(self._add_version(kind, fields, versions))
+        self._flush()
+
+    def rely_on(self, row_ids: Iterable[int]) -> None:
+        """Note stored rows that this write repeats, so that undoing their import keeps them."""
+        self._repeated.extend(row_id for row_id in row_ids if row_id < self._first_row)
+
+    def seal(self) -> None:
+        row_count = self._next_row - self._first_row
+        if not row_count and not self.detail:
+            return
+        detail = self.detail | {"kinds": self.receipt.added + self.receipt.corrected}
+        if self._repeated:
+            detail["repeats"] = RowSet.of(self._repeated).ranges
+        entry = Entry(
+            id=self._entry_id,
+            recorded_at=self._recorded_at,
+            action=self._action,
+            detail=encode(detail),
+            first_row=self._first_row,
+            row_count=row_count,
+            rows_hash=self._rows_hash.hexdigest(),
+            previous_hash=self._previous_hash,
+        )
+        self.connection.execute(insert(entries), asdict(replace(entry, hash=entry.expected_hash())))
+        self.receipt.entry_id = entry.id
+
+    def _first_known(self, kind: Kind, fields: Fields) -> str:
+        event_time = fields.get(kind.event_time) if kind.event_time else None
+        if event_time is None:
+            return self._recorded_at
+        # An outcome dated today with no hour is plainly known already.
+        if self._recorded_at < event_time <= self._a_day_ahead and event_time.endswith(_END_OF_DAY):
+            return self._recorded_at
+        return event_time
+
+    def _add_version(self, kind: Kind, fields: Fields, versions: list[Version]) -> Version:
+        latest = versions[-1].fields
+        if not kind.is_merged:
+            return self._add(kind, fields, fields, self._recorded_at, True)
+        self.rely_on(version.row_id for version in versions)
+        changes = {name: value for name, value in fields.items() if latest.get(name) != value}
+        # Filling a blank is first knowledge, so the order of two files does not matter. A regrade
+        # fills one too, but it takes back grades that earlier scores rested on.
+        is_correction = any(name in latest or name == "is_regraded" for name in changes)
+        known_at = self._recorded_at if is_correction else self._first_known(kind, fields)
+        body = {name: fields[name] for name in kind.key if name in fields} | changes
+        return self._add(kind, body, latest | fields, known_at, is_correction)
+
+    def _add(self, kind: Kind, body: Fields, whole: Fields, known_at: str, is_correction: bool) -> Version:
+        row_id = self._next_row
+        self._next_row += 1
+        subject, salt = kind.subject_of(body), os.urandom(SALT_BYTES)
+        row = (row_id, self._entry_id, kind.name, known_at, is_correction, subject, encode(body), salt)
+        digest = row_digest(*row)
+        self._rows_hash.update(digest)
+        self._pending.append((*row, digest))
+        if len(self._pending) >= _ROWS_PER_INSERT:
+            self._flush()
+        (self.receipt.corrected if is_correction else self.receipt.added)[kind.name] += 1
+        return Version(row_id, known_at, whole)
+
+    def _flush(self) -> None:
+        if self._pending:
+            # Tuples go straight to the driver: binding by name costs more than the insert itself.
+            mark = "?" if self.connection.dialect.paramstyle == "qmark" else "%s"
+            names, marks = ", ".join(records.c.keys()), ", ".join([mark] * len(records.c))
+            self.connection.exec_driver_sql(f"insert into records ({names}) values ({marks})", self._pending)
+            self._pending = []
+
+
+def _says_the_same(kind: Kind, fields: Fields, version: Version) -> bool:
+    return fields.items() <= version.fields.items() if kind.is_merged else fields == version.fields

@@ -1,0 +1,164 @@
+"""Every threshold, typed. A workspace overrides them in its kobo.toml."""
+
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Literal
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+
+from kobo.errors import KoboError
+
+Share = Annotated[float, Field(ge=0, le=1)]
+OpenShare = Annotated[float, Field(gt=0, lt=1)]
+Positive = Annotated[float, Field(gt=0)]
+Count = Annotated[int, Field(ge=1)]
+Method = Literal["simple", "multi_factor"]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class RegimeSettings(Section):
+    high_vix: Positive = 30
+    calm_vix: Positive = 20
+    bear_vix: Positive = 25
+    bull_return: float = 0.10
+    bear_return: float = 0.0
+    high_rate: float = 3.0
+    carry_days: Count = 7
+    monthly_carry_days: Count = 62
+    hold_days: Count = 5
+
+
+class CredibilitySettings(Section):
+    method: Method = "multi_factor"
+    interval_level: OpenShare = 0.95
+    count_replays: bool = False
+    half_life_days: Positive = 730.5
+    agent_half_life_days: dict[str, Positive] = {}
+    context_min_calls: Count = 10
+    context_close_weight: Share = 0.7
+    context_loose_weight: Share = 0.3
+    regime_many_calls: Count = 50
+    regime_many_weight: Share = 0.7
+    regime_few_calls: Count = 10
+    regime_few_weight: Share = 0.3
+    trend_block_days: Count = 28
+    trend_blocks: Annotated[int, Field(ge=3)] = 13
+    trend_min_blocks: Annotated[int, Field(ge=3)] = 8
+    trend_min_r2: Share = 0.3
+    trend_max_p: OpenShare = 0.05
+    trend_weight: Share = 0.3
+    trend_ahead_days: Positive = 182.625
+
+
+class OverrideSettings(Section):
+    window_days: Count = 365
+    min_reviews: Count = 10
+    moderate_rate: Share = 0.20
+    moderate_factor: Share = 0.85
+    high_rate: Share = 0.40
+    high_factor: Share = 0.70
+    flag_rate: Share = 0.30
+    flag_months: Count = 3
+    flag_context_share: Share = 0.60
+
+
+class ResolutionSettings(Section):
+    min_calls: Count = 10
+    min_gap: Share = 0.25
+    lesson_min_score: Share = 0.70
+    lesson_min_calls: Count = 20
+
+
+class AttributionSettings(Section):
+    threshold: float = 0.6
+    smoothness: Positive = 0.05
+    risk_weight: Share = 0.3
+    signal_support: tuple[Share, Share, Share, Share, Share] = (1.0, 0.7, 0.4, 0.15, 0.0)
+    max_exact_agents: Annotated[int, Field(ge=1, le=20)] = 16
+    permutations: Annotated[int, Field(ge=4)] = 1000
+    seed: Annotated[int, Field(ge=0)] = 0
+
+
+class EloSettings(Section):
+    start: float = 1000
+    k_factor: Positive = 32
+    use_shapley_attribution: bool = True
+
+
+class MetricSettings(Section):
+    ece_bins: Count = 10
+    ece_target: Share = 0.05
+
+
+class ReportSettings(Section):
+    min_observations: Count = 10
+    doubtful_share: Share = 0.05
+
+
+class MarketSettings(Section):
+    fred_url: str = "https://api.stlouisfed.org/fred"
+    timeout_seconds: Positive = 20
+    attempts: Count = 3
+    max_gap_days: Count = 7
+    max_seam_move: Positive = 0.25
+
+
+class ScheduleSettings(Section):
+    time_zone: str = "UTC"
+    daily: str = "0 6 * * *"
+    weekly: str = "0 7 * * 1"
+    monthly: str = "0 8 1 * *"
+    sensor_seconds: Count = 15
+
+    @field_validator("time_zone")
+    @classmethod
+    def _is_a_zone(cls, name: str) -> str:
+        try:
+            ZoneInfo(name)
+        except (ZoneInfoNotFoundError, ValueError, OSError):
+            raise ValueError(f"{name!r} is not a time zone such as 'Europe/London'") from None
+        return name
+
+
+class Settings(Section):
+    regimes: RegimeSettings = RegimeSettings()
+    credibility: CredibilitySettings = CredibilitySettings()
+    overrides: OverrideSettings = OverrideSettings()
+    resolution: ResolutionSettings = ResolutionSettings()
+    attribution: AttributionSettings = AttributionSettings()
+    elo: EloSettings = EloSettings()
+    metrics: MetricSettings = MetricSettings()
+    report: ReportSettings = ReportSettings()
+    market: MarketSettings = MarketSettings()
+    schedule: ScheduleSettings = ScheduleSettings()
+
+    def flattened(self) -> dict[str, Any]:
+        """Every value under its dotted name, such as `credibility.half_life_days`."""
+        return {
+            f"{section}.{name}": value
+            for section, values in self.model_dump(mode="json").items()
+            for name, value in values.items()
+        }
+
+
+def load_settings(path: Path) -> Settings:
+    try:
+        return Settings.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+    except FileNotFoundError:
+        return Settings()
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise KoboError(f"{path} is not valid TOML: {error}") from None
+    except ValidationError as error:
+        raise KoboError(f"{path}: {describe_problems(error)}") from None
+
+
+def describe_problems(error: ValidationError) -> str:
+    return "; ".join(
+        f"{'.'.join(map(str, problem['loc']))}: "
+        + ("there is no such setting" if problem["type"] == "extra_forbidden" else problem["msg"])
+        for problem in error.errors()
+    )

@@ -1,0 +1,27 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("kobo", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("kobo")
+
+
+@pytest.fixture(autouse=True)
+def kobo_home(tmp_path, monkeypatch):
+    """Every test gets an empty home and no keys, so none can touch real data or a paid service."""
+    home = tmp_path / "home"
+    monkeypatch.setenv("KOBO_HOME", str(home))
+    for name in ("KOBO_WORKSPACE", "FRED_API_KEY", "ANTHROPIC_API_KEY", "OPENAI_API_KEY", "DAGSTER_HOME"):
+        monkeypatch.delenv(name, raising=False)
+    return home
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    folder = Path(os.environ.get("KOBO_TEST_DATA") or Path(__file__).parents[2] / "shared" / "data")
+    if not folder.is_dir():
+        reason = f"The real data is not in {folder}; set KOBO_TEST_DATA."
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+    return folder

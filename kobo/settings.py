@@ -105,6 +105,13 @@ class MarketSettings(Section):
     attempts: Count = 3
     max_gap_days: Count = 7
     max_seam_move: Positive = 0.25
+    # Outside these bounds an import is questioned. They sit well clear of anything on record.
+    vix_range: tuple[float, float] = (7, 150)
+    fed_funds_range: tuple[float, float] = (-1, 25)
+    min_index_level: Positive = 90
+    max_index_jump: Positive = 0.5
+    max_disagreement: Positive = 0.05
+    split_tolerance: OpenShare = 0.08
 
 
 class ScheduleSettings(Section):
@@ -113,6 +120,7 @@ class ScheduleSettings(Section):
     weekly: str = "0 7 * * 1"
     monthly: str = "0 8 1 * *"
     sensor_seconds: Count = 15
+    inbox_quiet_seconds: Annotated[float, Field(ge=0)] = 5
 
     @field_validator("time_zone")
     @classmethod

@@ -64,6 +64,7 @@ class OverrideSettings(Section):
     flag_rate: Share = 0.30
     flag_months: Count = 3
     flag_context_share: Share = 0.60
+    flag_context_overrides: Count = 5
 
 
 class ResolutionSettings(Section):

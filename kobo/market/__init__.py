@@ -1,0 +1,1 @@
+"""Market series from FRED, and the regimes that they imply."""

@@ -1,0 +1,1 @@
+"""The DuckDB warehouse that pipeline steps share, and the snapshot that everyone else reads."""

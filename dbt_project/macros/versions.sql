@@ -1,0 +1,33 @@
+{# A correction counts from when it was recorded, any other row always. Once a first version is
+   undone, the earliest row left for its key takes its place. #}
+{% macro valid_from(key) -%}
+    if(
+        is_correction and row_id > min(row_id) over (partition by {{ key }}),
+        known_at,
+        '-infinity'::timestamp
+    )
+{%- endmacro %}
+
+{# A result dated today with no hour is known from its import, not from midnight. #}
+{% macro stated_resolution() -%}
+    if(resolved_at - known_at < interval 1 day, least(resolved_at, known_at), resolved_at)
+{%- endmacro %}
+
+{# Each row of a merged record holds only what it changed. arg_max passes over nulls. #}
+{% macro latest(fields) -%}
+    {% for field in fields -%}
+    arg_max({{ field }}, row_id) as {{ field }}{{ "," if not loop.last }}
+    {% endfor -%}
+{%- endmacro %}
+
+{% macro context_dimensions() %}
+    {{ return(["domain", "sector", "metric_type", "time_horizon", "company_size", "growth_stage"]) }}
+{% endmacro %}
+
+{% macro context_columns(table) -%}
+    {% for name in context_dimensions() %}{{ table }}.{{ name }}{{ ", " if not loop.last }}{% endfor %}
+{%- endmacro %}
+
+{% macro run_value(name) -%}
+    (select {{ name }} from {{ source("ledger", "run_context") }})
+{%- endmacro %}

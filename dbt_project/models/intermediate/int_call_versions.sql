@@ -1,0 +1,165 @@
+with
+questions as (select * from {{ ref("int_question_versions") }}),
+
+calls as (
+    select stored.* replace (epochs.valid_from as valid_from)
+    from {{ ref("int_epochs") }} as epochs
+    join {{ ref("stg_calls") }} as stored
+        on stored.question = epochs.question and stored.valid_from <= epochs.valid_from
+    qualify row_number() over (
+        partition by stored.question, epochs.valid_from, agent, variant, made_at order by row_id desc
+    ) = 1
+),
+
+grades as (
+    select
+        epochs.question,
+        epochs.valid_from,
+        agent,
+        variant,
+        made_at,
+        arg_max(correct, row_id) as correct,
+        coalesce(arg_max(resolved_at, row_id), min(known_at)) as graded_at
+    from {{ ref("int_epochs") }} as epochs
+    join {{ ref("stg_grades") }} as stored
+        on stored.question = epochs.question
+        and stored.valid_from <= epochs.valid_from
+        and stored.known_at <= epochs.sees_until
+    group by all
+),
+
+positions as (
+    select
+        calls.* exclude (row_id, confidence),
+        questions.valid_to,
+        questions.corrected_at,
+        questions.is_market,
+        questions.is_regraded,
+        questions.outcome_choice,
+        questions.action_choice,
+        if(questions.outcome is not null, questions.resolved_at, null) as outcome_at,
+        grades.correct,
+        grades.graded_at,
+        windows.entered_at,
+        windows.exited_at,
+        windows.market_return,
+        case when probability > 0.5 then 'yes' when probability < 0.5 then 'no' end as favoured,
+        coalesce({{ as_choice("answer", "questions.is_market") }}, favoured) as choice,
+        coalesce(greatest(probability, 1 - probability), calls.confidence) as confidence
+    from calls
+    join questions using (question, valid_from)
+    left join grades using (question, valid_from, agent, variant, made_at)
+    left join {{ ref("int_price_windows") }} as windows
+        on windows.symbol = questions.symbol
+        and windows.horizon_days = questions.horizon_days
+        and windows.corrected_at = questions.corrected_at
+        and windows.moment = calls.made_at
+),
+
+compared as (
+    select
+        *,
+        {{ side("coalesce(favoured, choice)") }} as side,
+        side * market_return as signed_return,
+        case
+            when market_return is null or market_return = 0 then null
+            when probability = 0.5 then 0.5
+            else (signed_return > 0)::double
+        end as price_grade,
+        case
+            when outcome_choice is null or outcome_choice = 'void' then null
+            when probability = 0.5 then 0.5
+            when probability is not null and outcome_choice in ('yes', 'up', 'worked') then (side = 1)::double
+            when probability is not null and outcome_choice in ('no', 'down', 'failed') then (side = -1)::double
+            -- Only the chosen option was seen, so backing another one says nothing about it.
+            when outcome_choice in ('worked', 'failed') then case
+                when choice in ('worked', 'failed') then choice = outcome_choice
+                when choice = action_choice then outcome_choice = 'worked'
+                when choice in ('yes', 'no') and action_choice is null
+                    then (choice = 'yes') = (outcome_choice = 'worked')
+            end::double
+            when is_market and 'neutral' in (choice, outcome_choice) then null
+            when is_market and side is not null and {{ side("outcome_choice") }} is not null
+                then (side = {{ side("outcome_choice") }})::double
+            else (choice = outcome_choice)::double
+        end as outcome_grade,
+        case
+            when is_regraded and price_grade is not null then 'prices'
+            when correct is not null then 'imported'
+            when outcome_choice is not null then 'outcome'
+            when exited_at is not null then 'prices'
+        end as grade_source,
+        origin = 'replay' and not {{ run_value("count_replays") }} as is_uncounted_replay,
+        least(
+            outcome_at,
+            min(graded_at) over (partition by question, valid_from, agent),
+            -- Once the first call's window has ended, a later caller has seen how it went.
+            if(
+                grade_source in ('imported', 'outcome'),
+                null,
+                min(exited_at) over (partition by question, valid_from) - interval 1 microsecond
+            )
+        ) as closes_at
+    from positions
+),
+
+ranked as (
+    select
+        *,
+        coalesce(made_at > closes_at, false) as is_late,
+        status <> 'failed' and not is_uncounted_replay and not is_late as can_count,
+        row_number() over (
+            partition by question, valid_from, agent order by can_count desc, made_at desc, variant desc
+        ) = 1 as is_last,
+        case grade_source
+            when 'imported' then correct when 'outcome' then outcome_grade else price_grade
+        end as earned,
+        case grade_source
+            when 'imported' then graded_at when 'outcome' then outcome_at else exited_at
+        end as resolved_at,
+        coalesce(resolved_at <= {{ run_value("now") }}, false) as is_resolved,
+        choice is not null
+            and max(correct) over same_answer > 0.5
+            and min(correct) over same_answer < 0.5 as is_graded_both_ways
+    from compared
+    window same_answer as (partition by question, valid_from, choice)
+)
+
+select
+    question,
+    valid_from,
+    valid_to,
+    corrected_at,
+    agent,
+    nullif(variant, '') as variant,
+    made_at,
+    answer,
+    choice,
+    confidence,
+    probability,
+    status,
+    origin,
+    case
+        when status <> 'answered' then status
+        when is_uncounted_replay then 'replay'
+        when is_late then 'late'
+        when not is_last then 'superseded'
+        when outcome_choice = 'void' then 'void'
+        when not is_resolved then 'open'
+        when earned is null then 'ungradable'
+        else 'graded'
+    end as state,
+    if(state in ('graded', 'ungradable'), resolved_at, null) as resolved_at,
+    if(state = 'graded', earned, null) as grade,
+    if(state = 'graded', grade_source, null) as grade_source,
+    coalesce(
+        state = 'graded'
+        and ranked.grade_source = 'imported'
+        and (is_graded_both_ways or abs(correct - coalesce(price_grade, outcome_grade)) > 0.5),
+        false
+    ) as is_doubtful,
+    entered_at,
+    exited_at,
+    market_return,
+    signed_return
+from ranked

@@ -1,0 +1,61 @@
+models:
+  - name: graded_calls
+    description: One row for each question and agent whose call has a grade today.
+    data_tests:
+      - grain:
+          arguments:
+            columns:
+              - question
+              - agent
+      - holds:
+          name: grades_are_shares
+          arguments:
+            condition: grade is not null and grade between 0 and 1
+    columns:
+      - name: question
+        description: The question's id.
+      - name: agent
+        description: Who made the call.
+      - name: variant
+        description: The agent's prompt or model version, if it has one.
+      - name: made_at
+        description: When the call was made (UTC).
+      - name: resolved_at
+        description: When the result became known (UTC).
+      - name: confidence
+        description: The stated chance of being right. For a probability, that of the side it favours.
+      - name: grade
+        description: 1 for right, 0 for wrong, or anything between.
+      - name: regime
+        description: The last market regime known when the call was made, or unknown.
+      - name: context
+        description: The question's context as a JSON object.
+      - name: answer
+        description: The answer as it was written.
+      - name: choice
+        description: 'The answer in one spelling: up, down, neutral, yes, no, or its lower case.'
+      - name: probability
+        description: The stated chance of yes.
+      - name: grade_source
+        description: imported, outcome or prices.
+      - name: is_doubtful
+        description: An imported grade that contradicts another grade of the same answer, the outcome or the prices.
+      - name: share
+        description: 'How much of one observation the call is: under 1 where it overlaps the agent''s other calls
+          on the symbol.'
+      - name: symbol
+        description: The ticker whose prices settle the question.
+      - name: signed_return
+        description: The return of holding the side taken over the window.
+      - name: domain
+        description: 'Context: the domain.'
+      - name: sector
+        description: 'Context: the sector.'
+      - name: metric_type
+        description: 'Context: what is measured.'
+      - name: time_horizon
+        description: 'Context: how far ahead.'
+      - name: company_size
+        description: 'Context: the company''s size.'
+      - name: growth_stage
+        description: 'Context: the company''s stage.'

@@ -1,0 +1,13 @@
+select
+    row_id,
+    question,
+    agent,
+    coalesce(variant, '') as variant,
+    made_at,
+    answer,
+    confidence,
+    probability,
+    coalesce(status, 'answered') as status,
+    coalesce(origin, if(entry_id in (from {{ source("ledger", "raw_imports") }}), 'imported', 'live')) as origin,
+    {{ valid_from("question, agent, variant, made_at") }} as valid_from
+from {{ source("ledger", "raw_calls") }}

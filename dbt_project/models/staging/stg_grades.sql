@@ -1,0 +1,11 @@
+select
+    row_id,
+    question,
+    agent,
+    coalesce(variant, '') as variant,
+    made_at,
+    correct,
+    {{ stated_resolution() }} as resolved_at,
+    known_at,
+    {{ valid_from("question, agent, variant, made_at") }} as valid_from
+from {{ source("ledger", "raw_grades") }}

@@ -1,0 +1,12 @@
+select
+    row_id,
+    question,
+    text,
+    options::varchar[] as options,
+    symbol,
+    horizon_days,
+    resolve_by,
+    is_regraded,
+    {{ context_columns("raw") }},
+    {{ valid_from("question") }} as valid_from
+from {{ source("ledger", "raw_questions") }} as raw

@@ -1,0 +1,64 @@
+"""Whether an agent is getting better or worse."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import stdtr
+
+from kobo.scoring.records import Track
+from kobo.scoring.running import Running, days, ratio
+from kobo.settings import CredibilitySettings
+
+# Block means that differ by less than this differ by rounding alone.
+_FLAT = 1e-18
+
+
+@dataclass(frozen=True)
+class Trend:
+    """At each moment. NaN where the history is too short to fit."""
+
+    change_ahead: np.ndarray
+    r_squared: np.ndarray
+    p_value: np.ndarray
+    is_significant: np.ndarray
+
+
+def fit_trend(track: Track, moments: np.ndarray, settings: CredibilitySettings) -> Trend:
+    """Regress the plain accuracy of recent blocks on time.
+
+    The blocks do not overlap. On a rolling mean, constant skill shows R² > 0.3 about 60% of the time.
+    """
+    block, span = days(settings.trend_block_days), days(settings.trend_block_days * settings.trend_blocks)
+    old_enough = Running(moments, np.maximum(track.counts_from, track.made_at + span), track.counts_until)
+    recent = (track.made_at + span > moments[0]) & (track.made_at <= moments[-1])
+    made_at, grade = track.made_at[recent], track.grade[recent]
+    counts_from, counts_until = track.counts_from[recent], track.counts_until[recent]
+    accuracy = np.empty((settings.trend_blocks, len(moments)))
+    for age in range(settings.trend_blocks):
+        inside = Running(
+            moments,
+            np.maximum(counts_from, made_at + age * block),
+            np.minimum(counts_until, made_at + (age + 1) * block),
+        )
+        accuracy[age] = ratio(inside.total(grade), inside.total())
+
+    is_filled = ~np.isnan(accuracy)
+    filled = is_filled.sum(axis=0)
+    x = _centred(-np.arange(settings.trend_blocks)[:, None] * float(settings.trend_block_days), is_filled)
+    y = _centred(accuracy, is_filled)
+    xx, xy, yy = (x * x).sum(axis=0), (x * y).sum(axis=0), (y * y).sum(axis=0)
+    r_squared = np.minimum(ratio(xy**2, xx * yy * (yy > _FLAT), 0), 1)
+    freedom = np.maximum(filled - 2, 1)
+    p_value = 2 * stdtr(freedom, -np.sqrt(ratio(r_squared * freedom, 1 - r_squared, np.inf)))
+    can_fit = (old_enough.total() > 0) & (filled >= settings.trend_min_blocks)
+    return Trend(
+        change_ahead=np.where(can_fit, ratio(xy, xx, 0) * settings.trend_ahead_days, np.nan),
+        r_squared=np.where(can_fit, r_squared, np.nan),
+        p_value=np.where(can_fit, p_value, np.nan),
+        is_significant=can_fit & (r_squared > settings.trend_min_r2) & (p_value < settings.trend_max_p),
+    )
+
+
+def _centred(values: np.ndarray, is_filled: np.ndarray) -> np.ndarray:
+    mean = ratio(np.where(is_filled, values, 0).sum(axis=0), is_filled.sum(axis=0), 0)
+    return np.where(is_filled, values - mean, 0)

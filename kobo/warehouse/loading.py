@@ -1,0 +1,141 @@
+"""Copying what is new in the ledger into the warehouse's raw tables, one for each kind of record."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+
+from kobo.clock import naive_utc
+from kobo.ledger.chain import GENESIS_HASH
+from kobo.ledger.kinds import KINDS, Kind
+from kobo.ledger.reading import Reader
+from kobo.ledger.store import IMPORT, Ledger
+from kobo.settings import Settings
+from kobo.warehouse.store import Warehouse, quoted
+
+_SQL_TYPES = {
+    "text": "VARCHAR",
+    "number": "DOUBLE",
+    "integer": "INTEGER",
+    "boolean": "BOOLEAN",
+    "time": "TIMESTAMP",
+    "date": "DATE",
+    "json": "JSON",
+}
+_BATCH_SCHEMA = pa.schema(
+    [
+        ("row_id", pa.int64()),
+        ("entry_id", pa.int64()),
+        ("kind", pa.string()),
+        ("known_at", pa.string()),
+        ("is_correction", pa.bool_()),
+        ("body", pa.large_string()),
+    ]
+)
+
+
+@dataclass(frozen=True)
+class Loaded:
+    entry_id: int
+    new_rows: int
+    is_rebuilt: bool
+    row_counts: dict[str, int]
+
+
+def raw_table(kind: Kind) -> str:
+    return f"raw_{kind.name}s"
+
+
+def load_ledger(ledger: Ledger, warehouse: Warehouse, settings: Settings) -> Loaded:
+    """Bring the raw tables up to the ledger's newest entry, in one transaction."""
+    connection = warehouse.connection
+    with ledger.read() as reader:
+        head = reader.head()
+        # Taken after the read began, so that nothing read was recorded later than `now`.
+        now = naive_utc(ledger.clock())
+        connection.begin()
+        try:
+            last_entry, last_row = _resume_point(reader, warehouse)
+            if not last_entry:
+                _create_tables(warehouse)
+            for batch in reader.batches(last_row):
+                _insert(warehouse, batch)
+            _note_imports(reader, warehouse, last_entry)
+            _delete_removed(reader, warehouse, last_entry)
+            context = {
+                "now": now,
+                "entry_id": head.id if head else 0,
+                "entry_hash": head.hash if head else GENESIS_HASH,
+                "layout": _layout(),
+                "count_replays": settings.credibility.count_replays,
+                "max_gap_days": settings.market.max_gap_days,
+            }
+            warehouse.write("run_context", pd.DataFrame([context]))
+            connection.commit()
+        except BaseException:
+            connection.rollback()
+            raise
+    return Loaded(
+        entry_id=head.id if head else 0,
+        new_rows=(head.next_row - 1 if head else 0) - last_row,
+        is_rebuilt=not last_entry,
+        row_counts={raw_table(kind): warehouse.count(raw_table(kind)) for kind in KINDS.values()},
+    )
+
+
+def _layout() -> str:
+    return json.dumps({name: kind.fields for name, kind in KINDS.items()})
+
+
+def _resume_point(reader: Reader, warehouse: Warehouse) -> tuple[int, int]:
+    """The last entry and row loaded, or zeros when the warehouse does not continue this ledger."""
+    if not warehouse.has("run_context"):
+        return 0, 0
+    context = warehouse.read("run_context").iloc[0]
+    entry = reader.entry(int(context["entry_id"]))
+    if entry is None or entry.hash != context["entry_hash"] or context["layout"] != _layout():
+        return 0, 0
+    return entry.id, entry.next_row - 1
+
+
+def _create_tables(warehouse: Warehouse) -> None:
+    warehouse.connection.execute("create or replace table raw_imports (entry_id BIGINT)")
+    for kind in KINDS.values():
+        fields = ", ".join(f"{quoted(name)} {_SQL_TYPES[type_]}" for name, type_ in kind.fields.items())
+        warehouse.connection.execute(
+            f"create or replace table {raw_table(kind)} "
+            f"(row_id BIGINT, entry_id BIGINT, known_at TIMESTAMP, is_correction BOOLEAN, {fields})"
+        )
+
+
+def _insert(warehouse: Warehouse, rows: Sequence[Sequence[Any]]) -> None:
+    batch = pa.table(list(zip(*rows, strict=True)), schema=_BATCH_SCHEMA)
+    warehouse.connection.register("batch", batch)
+    for name in batch["kind"].unique().to_pylist():
+        if kind := KINDS.get(name):
+            shape = json.dumps({field: _SQL_TYPES[type_] for field, type_ in kind.fields.items()})
+            warehouse.connection.execute(
+                f"insert into {raw_table(kind)} "
+                "select row_id, entry_id, known_at::TIMESTAMP, is_correction, "
+                f"unnest(from_json(body, '{shape}')) from batch where kind = ? and body is not null",
+                [name],
+            )
+    warehouse.connection.unregister("batch")
+
+
+def _note_imports(reader: Reader, warehouse: Warehouse, last_entry: int) -> None:
+    imports = [entry.id for entry in reader.entries(IMPORT, after=last_entry)]
+    warehouse.connection.execute("insert into raw_imports select unnest(?::BIGINT[])", [imports])
+
+
+def _delete_removed(reader: Reader, warehouse: Warehouse, last_entry: int) -> None:
+    removed = reader.removed_rows(after=last_entry)
+    if not removed.ranges:
+        return
+    warehouse.connection.register("removed", pa.table({"row_id": pa.array(removed.ids(), pa.int64())}))
+    for kind in KINDS.values():
+        warehouse.connection.execute(f"delete from {raw_table(kind)} where row_id in (from removed)")
+    warehouse.connection.unregister("removed")

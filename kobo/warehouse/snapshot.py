@@ -1,0 +1,135 @@
+"""The published result tables: Parquet files in a folder that one atomic rename makes current."""
+
+import json
+import os
+import shutil
+import time
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from kobo.errors import unknown_name
+from kobo.home import Folder
+from kobo.settings import Settings
+
+if TYPE_CHECKING:
+    from kobo.warehouse.store import Warehouse
+
+_POINTER = "CURRENT"
+_MANIFEST = "manifest.json"
+_ROWS_PER_GROUP = 20_000
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """One refresh's tables. Its moments are UTC with no zone attached."""
+
+    version: str
+    computed_at: datetime
+    entry_id: int
+    entry_hash: str
+    settings: Settings
+    files: dict[str, pa.MemoryMappedFile]
+
+    def table(self, name: str, columns: Sequence[str] | None = None, **equal_to: object) -> pd.DataFrame:
+        """A table, or only the rows whose columns equal the given values."""
+        if name not in self.files:
+            raise unknown_name("table", name, self.files)
+        filters = [(column, "==", value) for column, value in equal_to.items()] or None
+        source = self.files[name]
+        content = pa.BufferReader(source.get_stream(0, source.size()).read_buffer())
+        return pq.read_table(content, columns=columns, filters=filters).to_pandas(date_as_object=False)
+
+
+def current_version(folder: Folder) -> str | None:
+    try:
+        return (folder.snapshots / _POINTER).read_text(encoding="utf-8")
+    except FileNotFoundError:
+        return None
+
+
+def open_snapshot(folder: Folder) -> Snapshot | None:
+    while (version := current_version(folder)) is not None:
+        try:
+            return _open_version(folder.snapshots / version)
+        except FileNotFoundError:
+            if current_version(folder) == version:
+                break
+    return None
+
+
+def _open_version(path: Path) -> Snapshot:
+    manifest = json.loads((path / _MANIFEST).read_text(encoding="utf-8"))
+    return Snapshot(
+        version=path.name,
+        computed_at=datetime.fromisoformat(manifest["computed_at"]),
+        entry_id=manifest["entry_id"],
+        entry_hash=manifest["entry_hash"],
+        settings=Settings.model_validate(manifest["settings"]),
+        files={name: pa.memory_map(str(path / f"{name}.parquet")) for name in manifest["tables"]},
+    )
+
+
+def publish(
+    warehouse: "Warehouse", folder: Folder, tables: Iterable[str], settings: Settings
+) -> dict[str, int]:
+    """Make these tables the current snapshot and return their row counts. Needs the warehouse lock.
+
+    A table that the warehouse lacks keeps its last published rows, so that a rebuilt warehouse does
+    not hide the weekly results until their job next runs.
+    """
+    previous = current_version(folder)
+    target = folder.snapshots / f"{time.time_ns():020d}"
+    target.mkdir(parents=True)
+    try:
+        counts = {}
+        for name in tables:
+            path = target / f"{name}.parquet"
+            if warehouse.has(name):
+                warehouse.connection.table(name).write_parquet(str(path), row_group_size=_ROWS_PER_GROUP)
+            elif previous and (earlier := folder.snapshots / previous / path.name).exists():
+                shutil.copyfile(earlier, path)
+            else:
+                continue
+            _flush(path)
+            counts[name] = pq.read_metadata(path).num_rows
+        context = warehouse.read("run_context").iloc[0]
+        manifest = {
+            "computed_at": context["now"].isoformat(),
+            "entry_id": int(context["entry_id"]),
+            "entry_hash": context["entry_hash"],
+            "settings": settings.model_dump(mode="json"),
+            "tables": counts,
+        }
+        _write(target / _MANIFEST, json.dumps(manifest, indent=1))
+        _write(target / _POINTER, target.name)
+        _flush(target)
+    except BaseException:
+        shutil.rmtree(target, ignore_errors=True)
+        raise
+    (target / _POINTER).replace(folder.snapshots / _POINTER)
+    _flush(folder.snapshots)
+    for path in folder.snapshots.iterdir():
+        # The one just replaced stays for any reader that is opening it at this instant.
+        if path.is_dir() and path.name not in (target.name, previous):
+            shutil.rmtree(path, ignore_errors=True)
+    return counts
+
+
+def _write(path: Path, text: str) -> None:
+    path.write_text(text, encoding="utf-8")
+    _flush(path)
+
+
+def _flush(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

@@ -1,0 +1,91 @@
+"""Taking turns at the warehouse file, and moving frames in and out of it."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import datetime
+
+import duckdb
+import pandas as pd
+import pyarrow as pa
+from filelock import FileLock, Timeout
+from tenacity import retry, retry_if_exception, stop_after_delay, wait_fixed
+
+from kobo.home import Folder
+
+# After a kill, an orphaned dbt process keeps the file for some seconds.
+_ORPHAN_SECONDS = 120
+
+
+@contextmanager
+def warehouse_lock(folder: Folder, on_wait: Callable[[], None] = lambda: None) -> Iterator[None]:
+    """DuckDB takes one writer and then no reader, so a whole run holds this lock, dbt included."""
+    lock = FileLock(folder.root / "warehouse.lock", thread_local=False)
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        on_wait()
+        lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def quoted(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+class Warehouse:
+    """An open warehouse. Its moments are UTC with no zone attached."""
+
+    def __init__(self, connection: duckdb.DuckDBPyConnection) -> None:
+        self.connection = connection
+
+    def has(self, table: str) -> bool:
+        found = "select 1 from information_schema.tables where table_name = ?"
+        return bool(self.connection.execute(found, [table]).fetchall())
+
+    def read(self, table: str, *columns: str) -> pd.DataFrame:
+        return self.query(f"select {', '.join(map(quoted, columns)) or '*'} from {quoted(table)}")
+
+    def query(self, sql: str, *parameters: object) -> pd.DataFrame:
+        return self.connection.sql(sql, params=parameters).to_arrow_table().to_pandas(date_as_object=False)
+
+    def count(self, table: str) -> int:
+        return self.connection.execute(f"select count(*) from {quoted(table)}").fetchall()[0][0]
+
+    def write(self, table: str, frame: pd.DataFrame) -> None:
+        self.connection.register("incoming", pa.Table.from_pandas(frame, preserve_index=False))
+        try:
+            self.connection.execute(f"create or replace table {quoted(table)} as select * from incoming")
+        finally:
+            self.connection.unregister("incoming")
+
+    def now(self) -> datetime:
+        """The moment at which the ledger was read. Every step of a run computes for it."""
+        return self.connection.execute("select now from run_context").fetchall()[0][0]
+
+
+def _is_held_elsewhere(error: BaseException) -> bool:
+    return isinstance(error, duckdb.IOException) and "lock" in str(error).lower()
+
+
+when_free = retry(
+    retry=retry_if_exception(_is_held_elsewhere),
+    stop=stop_after_delay(_ORPHAN_SECONDS),
+    wait=wait_fixed(0.25),
+    reraise=True,
+)
+
+
+@contextmanager
+def open_warehouse(folder: Folder) -> Iterator[Warehouse]:
+    """For a caller that holds `warehouse_lock`."""
+    with when_free(duckdb.connect)(folder.warehouse_file) as connection:
+        yield Warehouse(connection)
+
+
+def delete_warehouse(folder: Folder) -> None:
+    """For a caller that holds `warehouse_lock`. The next load reads the whole ledger."""
+    folder.warehouse_file.with_suffix(".duckdb.wal").unlink(missing_ok=True)
+    folder.warehouse_file.unlink(missing_ok=True)

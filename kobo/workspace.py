@@ -1,0 +1,148 @@
+"""The public face of the library: one workspace's records and scores."""
+
+import logging
+from collections.abc import Mapping
+from datetime import datetime, timedelta
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from kobo.clock import Clock, Moment, naive_utc, system_clock, to_utc
+from kobo.errors import KoboError
+from kobo.home import DEMO, Folder, find_folder
+from kobo.ledger.store import Ledger
+from kobo.results.scorer import Scorer
+from kobo.scoring.records import Credibility
+from kobo.warehouse.snapshot import Snapshot, current_version, open_snapshot
+
+if TYPE_CHECKING:
+    from kobo.ledger.writing import Receipt
+
+log = logging.getLogger("kobo")
+
+
+class Workspace:
+    """Records go to the ledger at once. Scores come from the snapshot of the last refresh."""
+
+    def __init__(self, folder: Folder, clock: Clock = system_clock) -> None:
+        self._folder = folder
+        self._folder_for_writing = folder
+        self._clock = clock
+        self._open_ledger: Ledger | None = None
+        self._opened: tuple[Snapshot, Scorer] | None = None
+        self._warned_of: str | None = None
+
+    @classmethod
+    def open(cls, name: str | None = None, *, clock: Clock = system_clock) -> "Workspace":
+        """The named workspace, else KOBO_WORKSPACE, else the default. The first record creates it."""
+        workspace = cls(find_folder(name), clock)
+        if workspace.name == DEMO:
+            workspace._folder_for_writing = find_folder(name, is_for_writing=True)
+        return workspace
+
+    @property
+    def name(self) -> str:
+        return self._folder.name
+
+    def __repr__(self) -> str:
+        return f"Workspace.open({self.name!r})"
+
+    def record_question(self, question: str, **columns: Any) -> None:
+        """Record a question. `columns` are those of `kobo import questions`."""
+        self._record("questions", question=question, **columns)
+
+    def record_call(self, question: str, agent: str, made_at: Moment | None = None, **columns: Any) -> None:
+        """Record an agent's position, made now unless told. `columns` are those of `kobo import calls`."""
+        self._record("calls", question=question, agent=agent, made_at=made_at, **columns)
+
+    def record_decision(
+        self, question: str, action: str, decided_at: Moment | None = None, **columns: Any
+    ) -> None:
+        """Record what the team did. `columns` are those of `kobo import decisions`."""
+        self._record("decisions", question=question, action=action, decided_at=decided_at, **columns)
+
+    def record_outcome(
+        self, question: str, outcome: object = None, resolved_at: Moment | None = None, **columns: Any
+    ) -> None:
+        """Record what turned out true. A second outcome for a question corrects the first from now on."""
+        self._record("outcomes", question=question, outcome=outcome, resolved_at=resolved_at, **columns)
+
+    def record_review(
+        self,
+        question: str | None = None,
+        agent: str | None = None,
+        verdict: str | None = None,
+        **columns: Any,
+    ) -> None:
+        """Record a person's verdict on a call, or on a `task`. `columns` are those of `kobo import reviews`."""
+        self._record("reviews", question=question, agent=agent, verdict=verdict, **columns)
+
+    def credibility(
+        self,
+        agent: str,
+        as_of: Moment | None = None,
+        context: Mapping[str, object] | None = None,
+        method: str | None = None,
+    ) -> Credibility:
+        """The chance that the agent's next call is right, from what was known at `as_of`."""
+        return self._published()[1].credibility(agent, self._moment(as_of), context, method)
+
+    def table(self, name: str) -> pd.DataFrame:
+        """A result table. Its moments are in UTC."""
+        return with_zone(self._published()[0].table(name))
+
+    def tables(self) -> list[str]:
+        return sorted(self._published()[0].files)
+
+    def _moment(self, as_of: Moment | None) -> datetime:
+        return naive_utc(self._clock() if as_of is None else to_utc(as_of, is_end_of_day=True))
+
+    def _record(self, kind: str, **values: Any) -> "Receipt":
+        from kobo.ingest.recording import record
+
+        if self._folder != self._folder_for_writing:
+            self._folder, self._open_ledger, self._opened = self._folder_for_writing, None, None
+        return record(self._ledger(), kind, values)
+
+    def _ledger(self) -> Ledger:
+        if self._open_ledger is None:
+            self._open_ledger = Ledger(self._folder.create().ledger_file, self._clock)
+        return self._open_ledger
+
+    def _published(self) -> tuple[Snapshot, Scorer]:
+        if self._opened is None or self._opened[0].version != current_version(self._folder):
+            snapshot = open_snapshot(self._folder)
+            if snapshot is None:
+                raise KoboError(
+                    f"The workspace {self.name!r} has no results yet. Run `kobo refresh -w {self.name}`."
+                )
+            self._opened = snapshot, Scorer.of_snapshot(snapshot)
+        self._warn_if_stale(self._opened[0])
+        return self._opened
+
+    def _warn_if_stale(self, snapshot: Snapshot) -> None:
+        if self._warned_of == snapshot.version:
+            return
+        with self._ledger().read() as reader:
+            head = reader.head()
+        if head and head.hash != snapshot.entry_hash:
+            self._warned_of = snapshot.version
+            age = _in_words(naive_utc(self._clock()) - snapshot.computed_at)
+            log.warning(
+                f"These results are {age} old ({snapshot.computed_at:%Y-%m-%d %H:%M} UTC), and the ledger has "
+                "changed since. `kobo refresh` brings them up to date."
+            )
+
+
+def with_zone(table: pd.DataFrame) -> pd.DataFrame:
+    """Mark a stored table's moments as UTC. Dates stay dates."""
+    moments = [name for name in table.select_dtypes("datetime").columns if name not in ("date", "week")]
+    return table.assign(**{name: table[name].dt.tz_localize("UTC") for name in moments})
+
+
+def _in_words(age: timedelta) -> str:
+    seconds = max(age.total_seconds(), 0)
+    for unit, length in (("days", 86_400), ("hours", 3_600), ("minutes", 60)):
+        if seconds >= 2 * length:
+            return f"{seconds // length:.0f} {unit}"
+    return f"{seconds:.0f} seconds"

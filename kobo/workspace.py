@@ -74,7 +74,7 @@ class Workspace:
         verdict: str | None = None,
         **columns: Any,
     ) -> None:
-        """Record a person's verdict on a call, or on a `task`. `columns` are those of `kobo import reviews`."""
+        """Record a verdict on a call, or on a `task`. `columns` are those of `kobo import reviews`."""
         self._record("reviews", question=question, agent=agent, verdict=verdict, **columns)
 
     def credibility(
@@ -93,6 +93,10 @@ class Workspace:
 
     def tables(self) -> list[str]:
         return sorted(self._published()[0].files)
+
+    def agents(self) -> list[str]:
+        """Everyone with a call or a review, rated or not."""
+        return sorted(set(self._published()[0].table("credibility_scores", ["agent"])["agent"]))
 
     def _moment(self, as_of: Moment | None) -> datetime:
         return naive_utc(self._clock() if as_of is None else to_utc(as_of, is_end_of_day=True))
@@ -129,8 +133,8 @@ class Workspace:
             self._warned_of = snapshot.version
             age = _in_words(naive_utc(self._clock()) - snapshot.computed_at)
             log.warning(
-                f"These results are {age} old ({snapshot.computed_at:%Y-%m-%d %H:%M} UTC), and the ledger has "
-                "changed since. `kobo refresh` brings them up to date."
+                f"These results are {age} old ({snapshot.computed_at:%Y-%m-%d %H:%M} UTC), and the ledger "
+                "has changed since. `kobo refresh` brings them up to date."
             )
 
 

@@ -50,6 +50,11 @@ class Entry:
     def next_row(self) -> int:
         return self.first_row + self.row_count
 
+    def summary(self) -> str:
+        details = self.details
+        counts = ", ".join(f"{count:,} {kind}" for kind, count in details.get("kinds", {}).items())
+        return f"takes back entry {details['entry']}" if "entry" in details else counts
+
     def expected_hash(self) -> str:
         content = [self.id, self.recorded_at, self.action, self.detail, self.first_row, self.row_count]
         return hashlib.sha256(encode([*content, self.rows_hash, self.previous_hash]).encode()).hexdigest()

@@ -64,6 +64,11 @@ class Folder:
         return self.root / "mlflow"
 
     @property
+    def simulated(self) -> Path:
+        """The files that the demo wrote and imported."""
+        return self.root / "simulated"
+
+    @property
     def cache(self) -> Path:
         """Whatever the libraries want to keep. Safe to delete."""
         return self.root / "cache"

@@ -1,3 +1,49 @@
+"""`kobo demo`: the whole pipeline on a simulated team, with no key and no network."""
+
 import click
 
-COMMANDS: list[click.Command] = []
+from kobo.cli.options import format_option
+from kobo.cli.output import print_frame, say
+
+
+@click.command()
+@click.option("--no-ui", is_flag=True, help="Stop after the findings.")
+@format_option
+def demo(no_ui: bool, output_format: str) -> None:
+    """Simulate six years of a team whose true skills are known, and see what KOBO finds."""
+    import pandas as pd
+
+    from kobo.cli.pipeline import run_refresh, serve_uis
+    from kobo.demo.building import build_demo
+    from kobo.demo.findings import planted_traits, skills_today
+    from kobo.home import DEMO, find_folder
+    from kobo.ledger.store import Ledger
+    from kobo.workspace import Workspace
+
+    folder = find_folder(DEMO).create()
+    say(f"Simulating a market and seven agents in {folder.root}")
+    simulation = build_demo(folder, Ledger(folder.ledger_file))
+    say(f"Imported {len(simulation.calls):,} calls and {len(simulation.reviews):,} reviews.")
+    run_refresh(folder, "all")
+
+    workspace = Workspace(folder)
+    skills, traits = skills_today(workspace, simulation), planted_traits(workspace, simulation)
+    if output_format == "table":
+        click.echo(
+            "\nAll of this data is simulated, which is why the truth is known.\n\nWhom to trust today\n"
+        )
+        print_frame(skills, output_format)
+        click.echo("\nWhat was planted, and what KOBO found (95% intervals)\n")
+        print_frame(traits, output_format)
+    else:
+        say("All of this data is simulated.")
+        today = skills.rename(columns={"true_skill": "truth", "credibility": "found"}).assign(
+            trait="right today"
+        )
+        print_frame(pd.concat([today[traits.columns], traits]), output_format)
+    say("\nNext: `kobo report -w demo`, `kobo credibility improver -w demo`, or `kobo import calls FILE`.")
+    if not no_ui:
+        serve_uis(folder)
+
+
+COMMANDS = [demo]

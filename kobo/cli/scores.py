@@ -88,9 +88,7 @@ def credibility(
         say("There are no agents yet. Run `kobo import calls FILE`, then `kobo refresh`.")
     for each in scores:
         if each.doubtful:
-            say(
-                f"Warning: {each.doubtful:,} of {each.agent}'s {each.n:,} grades are doubtful. See `kobo report`."
-            )
+            say(f"Warning: {each.doubtful:,} of {each.agent}'s {each.n:,} grades are doubtful.")
 
 
 def _explained(found: "Credibility") -> str:

@@ -1,0 +1,92 @@
+"""Simulating the demo's records and importing them as a user's files would be."""
+
+import json
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta
+
+import pandas as pd
+
+from kobo.clock import naive_utc
+from kobo.demo.market import SECTORS, Market, simulate_market
+from kobo.demo.team import YEARS, ask_questions, make_calls, make_decisions, make_reviews
+from kobo.errors import KoboError
+from kobo.home import Folder
+from kobo.ingest.importing import ImportOptions, import_file
+from kobo.ledger.kinds import MARKET_SERIES
+from kobo.ledger.store import Ledger
+
+SEED = 0
+# The latest calls peek at closes that have not been published yet.
+_LOOK_AHEAD = timedelta(days=14)
+_CALL_COLUMNS = [
+    "question", "agent", "variant", "made_at", "answer", "confidence", "status",
+    "symbol", "horizon_days", "domain", "sector",
+]  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Simulation:
+    """Everything that had happened by `now`."""
+
+    now: datetime
+    market: Market
+    calls: pd.DataFrame
+    reviews: pd.DataFrame
+    decisions: pd.DataFrame
+
+
+def simulate(now: datetime, start: date | None = None, seed: int = SEED) -> Simulation:
+    now = naive_utc(now)
+    market = simulate_market(start or _usual_start(now), (now + _LOOK_AHEAD).date(), seed)
+    calls = make_calls(ask_questions(market), seed)
+    reviews, decisions = make_reviews(calls, seed), make_decisions(calls)
+    has_closed = market.days["closed_at"] <= now
+    return Simulation(
+        now=now,
+        market=Market(market.days[has_closed], market.closes[has_closed]),
+        calls=calls[calls["made_at"] <= now].sort_values(["made_at", "agent"], ignore_index=True),
+        reviews=reviews[reviews["reviewed_at"] <= now],
+        decisions=decisions[decisions["decided_at"] <= now],
+    )
+
+
+def build_demo(folder: Folder, ledger: Ledger, seed: int = SEED) -> Simulation:
+    """Fill the workspace. Run again later, it adds the days since and keeps what the user has added."""
+    now = ledger.clock()
+    simulation = simulate(now, _remembered_start(folder, ledger, now), seed)
+    days = simulation.market.days
+
+    def take(kind: str, name: str, rows: pd.DataFrame, options: ImportOptions) -> None:
+        path = folder.simulated / f"{name}.csv"
+        rows.to_csv(path, index=False)
+        import_file(ledger, kind, path, options, folder.settings())
+
+    for series in MARKET_SERIES:
+        # A day's rate is published on the next.
+        known = days.iloc[:-1] if series == "fed_funds" else days
+        take("market", series, known[["date"]].assign(value=known[series]), ImportOptions(series=series))
+    for symbol in SECTORS:
+        prices = days[["date"]].assign(close=simulation.market.closes[symbol])
+        take("prices", symbol, prices, ImportOptions(symbol=symbol))
+    take("calls", "calls", simulation.calls[_CALL_COLUMNS], ImportOptions())
+    take("decisions", "decisions", simulation.decisions, ImportOptions())
+    take("reviews", "reviews", simulation.reviews, ImportOptions())
+    return simulation
+
+
+def _usual_start(now: datetime) -> date:
+    return (pd.Timestamp(now) - pd.DateOffset(years=YEARS)).date()
+
+
+def _remembered_start(folder: Folder, ledger: Ledger, now: datetime) -> date:
+    note = folder.simulated / "start.json"
+    if not note.exists():
+        with ledger.read() as reader:
+            if reader.head():
+                raise KoboError(
+                    f"The workspace {folder.name!r} holds records that are not simulated. "
+                    f"Rename its folder, {folder.root}, and run the demo again."
+                )
+        note.parent.mkdir(exist_ok=True)
+        note.write_text(json.dumps({"start": _usual_start(now).isoformat()}), encoding="utf-8")
+    return date.fromisoformat(json.loads(note.read_text(encoding="utf-8"))["start"])

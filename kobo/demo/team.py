@@ -1,0 +1,115 @@
+"""Seven simulated agents. Each answers by peeking at the result, and gets it right as often as its skill."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from kobo.demo.market import SECTORS, Market, draws
+
+YEARS = 6
+HORIZON_DAYS = 5
+FIXED_IN_YEAR = 4.5
+_REVIEWED_SHARE = 0.3
+_OVERRIDE_REASONS = np.array(["missed_qualitative_factor", "stale_data", "flawed_logic"])
+_STAKE = 10_000
+
+
+@dataclass(frozen=True)
+class Member:
+    name: str
+    # The true chance of being right, given each question's year, regime and sector.
+    skill: Callable[[pd.DataFrame], np.ndarray | float]
+    boast: float = 0.0
+    override_rate: float = 0.04
+    failure_rate: float = 0.005
+
+
+TEAM = (
+    Member("bull_specialist", lambda asked: np.where(asked["regime"].str.startswith("bull"), 0.78, 0.48)),
+    Member("improver", lambda asked: 0.50 + 0.30 * np.minimum(asked["year"] / YEARS, 1)),
+    Member("fixed_model", lambda asked: np.where(asked["year"] < FIXED_IN_YEAR, 0.45, 0.76)),
+    Member("sector_expert", lambda asked: np.where(asked["sector"] == "technology", 0.85, 0.55)),
+    Member("often_overridden", lambda asked: 0.56, override_rate=0.5),
+    Member("overconfident", lambda asked: 0.57, boast=0.35),
+    Member("coin_flipper", lambda asked: 0.50, failure_rate=0.04),
+)
+
+
+def ask_questions(market: Market) -> pd.DataFrame:
+    """One a day, asked before the open and so under the regime of the day before."""
+    day = np.flatnonzero(market.days["year"] >= 0)[:-HORIZON_DAYS]
+    column = day % len(SECTORS)
+    closes = market.closes.to_numpy()
+    dates = market.days["date"].iloc[day].reset_index(drop=True)
+    symbols = pd.Series(np.array(list(SECTORS))[column])
+    return pd.DataFrame(
+        {
+            "question": symbols + " " + dates.dt.strftime("%Y-%m-%d"),
+            "symbol": symbols,
+            "horizon_days": HORIZON_DAYS,
+            "domain": "markets",
+            "sector": symbols.map(SECTORS),
+            "made_at": dates + pd.Timedelta(hours=12),
+            "year": market.days["year"].to_numpy()[day],
+            "regime": market.days["regime"].to_numpy()[day - 1],
+            "rises": closes[day + HORIZON_DAYS, column] > closes[day, column],
+        }
+    )
+
+
+def make_calls(questions: pd.DataFrame, seed: int) -> pd.DataFrame:
+    """Every member's calls, each with its `true_skill`, which KOBO is never shown."""
+    calls = []
+    for member in TEAM:
+        ease, luck, mishap = draws(seed, member.name).random((len(questions), 3)).T
+        skill = np.broadcast_to(member.skill(questions), len(questions))
+        # An agent with an edge can tell its easier questions from its harder ones.
+        chance = skill + (2 * ease - 1) * np.clip(skill - 0.5, 0, 0.12)
+        has_failed = mishap < member.failure_rate
+        is_fixed = (member.name == "fixed_model") & (questions["year"] >= FIXED_IN_YEAR)
+        says_up = (luck < chance) == questions["rises"]
+        calls.append(
+            questions.assign(
+                agent=member.name,
+                variant=np.where(is_fixed, "v2", "v1"),
+                answer=pd.Series(np.where(says_up, "up", "down")).mask(has_failed),
+                confidence=pd.Series(np.clip(chance + member.boast, 0.52, 0.99).round(2)).mask(has_failed),
+                status=np.where(has_failed, "failed", "answered"),
+                true_skill=skill,
+            )
+        )
+    return pd.concat(calls)
+
+
+def make_reviews(calls: pd.DataFrame, seed: int) -> pd.DataFrame:
+    reviews = []
+    for member in TEAM:
+        own = calls[calls["agent"] == member.name]
+        picked, doubt, reason = draws(seed, f"reviews of {member.name}").random((len(own), 3)).T
+        is_override = doubt < member.override_rate
+        reviewed = own[["question", "agent"]].assign(
+            verdict=np.select([is_override, doubt > 0.9], ["overridden", "minor_revision"], "approved"),
+            reviewed_at=own["made_at"] + pd.Timedelta(hours=1),
+            reason=np.where(
+                is_override, _OVERRIDE_REASONS[(reason * len(_OVERRIDE_REASONS)).astype(int)], ""
+            ),
+            final_answer=own["answer"].map({"up": "down", "down": "up"}).where(is_override),
+        )
+        reviews.append(reviewed[(picked < _REVIEWED_SHARE) & own["answer"].notna()])
+    return pd.concat(reviews)
+
+
+def make_decisions(calls: pd.DataFrame) -> pd.DataFrame:
+    """The team stakes money where six of the seven agree. KOBO follows the rest on paper."""
+    votes = calls.groupby(["question", "made_at", "answer"], as_index=False).size()
+    agreed = votes[votes["size"] >= len(TEAM) - 1]
+    return pd.DataFrame(
+        {
+            "question": agreed["question"],
+            "action": agreed["answer"],
+            "decided_at": agreed["made_at"] + pd.Timedelta(hours=2),
+            "size": _STAKE,
+        }
+    )

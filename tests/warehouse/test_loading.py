@@ -1,0 +1,74 @@
+import shutil
+
+import pandas as pd
+import pytest
+from pipeline import Team, build
+
+from kobo.ledger.undo import undo
+from kobo.warehouse.snapshot import open_snapshot
+from kobo.warehouse.store import delete_warehouse
+
+HEADER = "question,agent,made_at,answer,outcome,resolved_at\n"
+JANUARY = HEADER + "jan,a,2026-01-05,A,A,2026-01-09\njan,b,2026-01-05,B,A,2026-01-09"
+JUNE = HEADER + "jun,a,2026-06-05,A,B,2026-06-09"
+
+
+def assert_same_tables(one, other):
+    for name, table in one.items():
+        pd.testing.assert_frame_equal(table, other[name], obj=name)
+
+
+def test_only_new_rows_are_loaded_and_a_rebuild_gives_the_same_tables(tmp_path):
+    team = build(tmp_path, JANUARY)
+    team.take("calls", JUNE)
+    incremental = team.build().tables
+    assert (team.loaded.new_rows, team.loaded.is_rebuilt) == (2, False)
+    delete_warehouse(team.folder)
+    assert_same_tables(incremental, team.build().tables)
+    assert team.loaded.is_rebuilt
+
+
+def test_the_order_of_two_imports_does_not_matter(tmp_path):
+    assert_same_tables(
+        build(tmp_path / "a", JANUARY, JUNE).tables, build(tmp_path / "b", JUNE, JANUARY).tables
+    )
+
+
+def test_an_undone_import_leaves_the_warehouse(tmp_path):
+    team = build(tmp_path, JANUARY, JUNE)
+    undo(team.ledger, 1)
+    assert list(team.build()["calls"]["question"]) == ["jun"]
+
+
+def test_a_ledger_that_was_swapped_for_another_is_loaded_afresh(tmp_path):
+    team, other = build(tmp_path / "a", JANUARY), Team(tmp_path / "b")
+    other.take("calls", JUNE)
+    shutil.copy(other.folder.ledger_file, team.folder.ledger_file)
+    assert list(team.build()["calls"]["question"]) == ["jun"]
+
+
+@pytest.mark.parametrize("name", ["x'); drop table raw_calls; --", "{{ 1 + 1 }}", "007", "NA", "调研"])
+def test_a_name_stays_text(tmp_path, name):
+    team = Team(tmp_path)
+    team.workspace.record_call("q", name, "2026-01-05", correct=1, resolved_at="2026-01-06", domain=name)
+    assert team.build().workspace.credibility(name, context={"domain": name}).n == 1
+
+
+def test_an_open_snapshot_outlives_the_refreshes_that_replace_it(tmp_path):
+    team = build(tmp_path, JANUARY)
+    snapshot = open_snapshot(team.folder)
+    team.take("calls", JUNE)
+    team.build().build()
+    assert not (team.folder.snapshots / snapshot.version).exists()
+    assert (len(snapshot.table("calls")), len(team.workspace.table("calls"))) == (2, 3)
+
+
+def test_a_reader_says_once_how_old_the_snapshot_is_when_the_ledger_has_moved_on(tmp_path, caplog):
+    team = build(tmp_path, JANUARY)
+    team.workspace.table("calls")
+    assert not caplog.messages
+    team.now = "2026-12-04"
+    team.take("calls", JUNE)
+    team.workspace.table("calls")
+    team.workspace.credibility("a")
+    assert ["3 days old" in message for message in caplog.messages] == [True]

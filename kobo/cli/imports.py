@@ -1,3 +1,239 @@
+"""`kobo import`: files into the ledger."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any
+
 import click
 
-COMMANDS: list[click.Command] = []
+from kobo.cli.import_output import after_storing, next_step, print_results, say_notices
+from kobo.cli.options import Command, format_option, workspace_name, workspace_option
+from kobo.cli.output import print_frame, say
+from kobo.errors import KoboError
+from kobo.ledger.kinds import MARKET_SERIES
+
+if TYPE_CHECKING:
+    from kobo.home import Folder
+    from kobo.ingest.importing import ImportOptions, ImportResult
+
+
+def _options(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
+    def apply(command: Command) -> Command:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return apply
+
+
+_reading = _options(
+    click.option("--dry-run", is_flag=True, help="Show how each file is understood, and store nothing."),
+    click.option("--map", "maps", multiple=True, metavar="COLUMN=FIELD", help="COLUMN= leaves one out."),
+    click.option("--skip-bad-rows", is_flag=True, help="Take the good rows, and keep the rest in a file."),
+    click.option("--restore", is_flag=True, help="Let rows bring back values that were corrected since."),
+    click.option("--date-order", type=click.Choice(["dmy", "mdy"]), help="For dates like 03/04/2024."),
+    click.option("--decimal", type=click.Choice(["point", "comma"]), help="For numbers like 1,234."),
+    click.option("--encoding", metavar="NAME", help="Such as cp1252, for text that is not UTF-8."),
+    click.option("--sheet", metavar="NAME", help="The worksheet to read."),
+    format_option,
+    workspace_option,
+)
+_paths = click.argument("paths", nargs=-1, required=True, type=click.Path(path_type=Path))
+_time_zone = click.option("--time-zone", metavar="NAME", help="For times that give none.  [default: UTC]")
+_horizon = click.option(
+    "--horizon-days", type=int, metavar="N", help="Trading days, for questions with a symbol and no horizon."
+)
+_resolves_after = click.option(
+    "--resolves-after", metavar="1d", help="When an undated outcome or grade was known, from its call."
+)
+_insist = click.option("--insist", is_flag=True, help="Import values that look implausible.")
+
+
+@click.group("import")
+@workspace_option
+def import_group() -> None:
+    """Add files, or folders of them, to the ledger.
+
+    CSV, TSV, xlsx, JSON, JSON Lines and Parquet are read. One bad row refuses its file, and the same
+    rows twice change nothing.
+    """
+
+
+@import_group.command()
+@click.argument("paths", nargs=-1, type=click.Path(path_type=Path))
+@_options(_horizon, _resolves_after, _time_zone)
+@click.option("--scale", type=click.Choice(["fraction", "percent"]), help="Of confidence and probability.")
+@click.option("--regrade", is_flag=True, help="Settle questions with imported grades from stored prices.")
+@_reading
+def calls(paths: Sequence[Path], regrade: bool, **flags: Any) -> None:
+    """Agents' calls, with or without their questions and outcomes.
+
+    Needs question (or symbol), agent and made_at, and one of answer, confidence, probability and correct.
+    """
+    if not paths and not regrade:
+        raise click.UsageError("Missing argument 'PATHS...'.")
+    if regrade:
+        _require_prices(flags["dry_run"])
+    if paths:
+        _import("calls", paths, **flags)
+    if regrade:
+        _regrade(flags["horizon_days"], None if paths else flags["output_format"])
+
+
+@import_group.command()
+@_options(_paths, _horizon, _time_zone, _reading)
+def questions(**flags: Any) -> None:
+    """Questions: their text, options, symbol, horizon and context.
+
+    Needs question.
+    """
+    _import("questions", **flags)
+
+
+@import_group.command()
+@_options(_paths, _horizon, _resolves_after, _time_zone, _reading)
+def decisions(**flags: Any) -> None:
+    """What the team did.
+
+    Needs question (or symbol), action and decided_at.
+    """
+    _import("decisions", **flags)
+
+
+@import_group.command()
+@_options(_paths, _resolves_after, _time_zone, _reading)
+def outcomes(**flags: Any) -> None:
+    """What turned out true.
+
+    Needs question, and outcome or pnl. Without resolved_at, an outcome is known from its import.
+    """
+    _import("outcomes", **flags)
+
+
+@import_group.command()
+@_options(_paths, _time_zone, _reading)
+def reviews(**flags: Any) -> None:
+    """People's verdicts on calls and drafts.
+
+    Needs question or task, agent, verdict and reviewed_at.
+    """
+    _import("reviews", **flags)
+
+
+@import_group.command()
+@click.option("--series", type=click.Choice(MARKET_SERIES), required=True)
+@click.option("--frequency", type=click.Choice(["daily", "monthly"]), help="Of fed_funds, if it is misread.")
+@_options(_paths, _insist, _reading)
+def market(**flags: Any) -> None:
+    """A series behind the regimes, as downloaded from FRED, Cboe, Nasdaq, Yahoo or Stooq."""
+    _import("market", **flags)
+
+
+@import_group.command()
+@click.option("--symbol", metavar="S", help="By default it comes from a column, or else the file's name.")
+@_options(_paths, _insist, _reading)
+def prices(**flags: Any) -> None:
+    """Daily prices, which settle market questions."""
+    _import("prices", **flags)
+
+
+def _import(kind: str, paths: Sequence[Path], output_format: str, **flags: Any) -> None:
+    from kobo.home import find_folder
+    from kobo.ingest.findings import Refusal
+
+    options = _import_options(**flags)
+    folder = find_folder(workspace_name(), is_for_writing=True)
+    files = [file for path in paths for file in _files_at(path)]
+    results, refusals = [], []
+    for file in files:
+        try:
+            results.append(_import_one(folder, kind, file, options))
+        except Refusal as refusal:
+            refusals.append(str(refusal))
+        else:
+            say_notices(results[-1], options.dry_run)
+    if results:
+        print_results(results, options.dry_run, output_format)
+        say(next_step(folder, results, options.dry_run))
+    if refusals:
+        heading = [f"{len(refusals)} of {len(files)} files were refused."] if len(files) > 1 else []
+        raise KoboError("\n".join(heading + refusals))
+
+
+def _import_options(maps: Sequence[str], resolves_after: str | None = None, **flags: Any) -> "ImportOptions":
+    from kobo.ingest.options import ImportOptions, parse_duration
+
+    mapping: dict[str, str] = {}
+    for pair in maps:
+        for each in pair.split(",") if pair.count("=") > 1 else [pair]:
+            column, equals, field = (part.strip() for part in each.rpartition("="))
+            if not equals or not column:
+                raise KoboError(f"--map takes COLUMN=FIELD, such as --map bot=agent, not {each!r}.")
+            if field and field.lower() in mapping.values():
+                raise KoboError(f"--map gives two columns for {field}.")
+            mapping[column] = field.lower()
+    delay = None if resolves_after is None else parse_duration(resolves_after)
+    return ImportOptions(mapping=mapping, resolves_after=delay, **flags)
+
+
+def _files_at(path: Path) -> list[Path]:
+    from kobo.ingest.sheets import SUFFIXES, files_under
+
+    if not path.is_dir():
+        return [path]
+    found = files_under(path)
+    files = [file for file in found if file.suffix.lower() in SUFFIXES]
+    if not files:
+        raise KoboError(f"{path} holds no file ending in {', '.join(SUFFIXES)}.")
+    if others := [file.name for file in found if file.suffix.lower() not in SUFFIXES]:
+        say(f"{path}: left out for their endings: {', '.join(others[:10])}{', ...' * (len(others) > 10)}")
+    return files
+
+
+def _import_one(folder: "Folder", kind: str, path: Path, options: "ImportOptions") -> "ImportResult":
+    from kobo.clock import system_clock
+    from kobo.ingest.importing import parse_file
+    from kobo.ledger.store import Ledger
+
+    parsed = parse_file(kind, path, options, folder.settings())
+    if not folder.ledger_file.exists():
+        if options.dry_run:
+            with TemporaryDirectory() as scratch:
+                return parsed.write(Ledger(Path(scratch) / folder.ledger_file.name))
+        parsed.check(system_clock())
+    return parsed.write(Ledger((folder if options.dry_run else folder.create()).ledger_file))
+
+
+def _require_prices(is_dry_run: bool) -> None:
+    from kobo.home import find_folder
+    from kobo.ingest.regrade import NO_PRICES, has_prices
+    from kobo.ledger.store import Ledger
+
+    if is_dry_run:
+        raise KoboError("--regrade has no dry run. `kobo undo` takes a regrade back.")
+    ledger_file = find_folder(workspace_name(), is_for_writing=True).ledger_file
+    if ledger_file.exists():
+        with Ledger(ledger_file).read() as reader:
+            if has_prices(reader):
+                return
+    raise KoboError(NO_PRICES)
+
+
+def _regrade(horizon_days: int | None, output_format: str | None) -> None:
+    import pandas as pd
+
+    from kobo.home import find_folder
+    from kobo.ingest.regrade import regrade
+    from kobo.ledger.store import Ledger
+
+    folder = find_folder(workspace_name(), is_for_writing=True)
+    result = regrade(Ledger(folder.ledger_file), horizon_days)
+    if output_format in ("json", "csv"):
+        print_frame(pd.DataFrame([vars(result) | {"skipped": result.skipped.total()}]), output_format)
+    say(result.summary)
+    if result.entry_id:
+        say(after_storing(folder, [result.entry_id]))
+
+
+COMMANDS: list[click.Command] = [import_group]

@@ -1,0 +1,1 @@
+"""Turning files as people save them, and values from Python, into validated ledger records."""

@@ -1,0 +1,184 @@
+"""Parsing a table's columns. Each distinct value is parsed once, however many rows repeat it."""
+
+import re
+from collections.abc import Callable, Collection
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime, time, tzinfo
+from functools import partial
+from typing import Any
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from kobo.clock import stamp, to_utc
+from kobo.ingest import conventions, words
+from kobo.ingest.dates import read_moment
+from kobo.ingest.findings import BadCell, Findings, Refusal
+from kobo.ingest.numbers import PLACEHOLDERS, hundredth, read_number
+from kobo.ingest.options import MAX_HORIZON_DAYS, ImportOptions
+from kobo.ingest.schemas import Schema
+from kobo.ingest.table import Table
+
+_WORDS: dict[str, Callable[[str], Any]] = {
+    "name": words.read_name,
+    "prose": words.read_prose,
+    "agent": words.read_agent,
+    "symbol": words.read_symbol,
+    "status": words.read_status,
+    "origin": words.read_origin,
+    "verdict": words.read_verdict,
+    "boolean": words.read_boolean,
+    "options": words.read_options,
+    "weights": words.read_weights,
+    "context": words.read_context,
+}
+# Here "NA" or "none" can be the value itself.
+_FREE_TEXT = ("name", "prose", "agent", "symbol")
+_TIMES = ("start", "end", "day")
+_GRADES = words.TRUTHS | {"correct": True, "right": True, "incorrect": False, "wrong": False}
+_SAYS_PERCENT = re.compile(r"%|pct|percent|0-100", re.I)
+_ORDERS = {"dmy": "day first", "mdy": "month first"}
+
+
+@dataclass(frozen=True)
+class ParsedColumn:
+    # One for each row, None where it is absent or bad.
+    values: list[Any]
+    # What was decided for the whole column, such as "day first".
+    conventions: list[str]
+
+
+def parse_columns(
+    table: Table, schema: Schema, options: ImportOptions, findings: Findings
+) -> dict[str, ParsedColumn]:
+    types = {field: schema.columns[field].type for field in table.places}
+    distinct = {field: dict.fromkeys(table.cells(field)) for field in types}
+    times = {field: distinct[field] for field, type_ in types.items() if type_ in _TIMES}
+    numbers = {field: distinct[field] for field in types if types[field] not in _WORDS and field not in times}
+    orders = {} if options.date_order else conventions.date_orders(table, times)
+    marks = {} if options.decimal else conventions.decimal_marks(table, numbers)
+    parsed = {}
+    for field, type_ in types.items():
+        read: Callable[[str], Any]
+        if field in times:
+            order = options.date_order or orders.get(field)
+            read, notes = _time_reader(table, type_, distinct[field], order, _zone(options.time_zone))
+        elif field in numbers:
+            read, notes = _number_reader(table, field, type_, options.decimal or marks[field], options.scale)
+        else:
+            read, notes = _WORDS[type_], []
+        values = _parse(table, field, distinct.pop(field), read, type_ not in _FREE_TEXT, findings)
+        parsed[field] = ParsedColumn(values, notes)
+    return parsed
+
+
+def _parse(
+    table: Table,
+    field: str,
+    parsed: dict[str, Any],
+    read: Callable[[str], Any],
+    has_placeholders: bool,
+    findings: Findings,
+) -> list[Any]:
+    reasons: dict[str, str] = {}
+    placeholders = set()
+    for cell in parsed:
+        text = cell.strip().rstrip("\0")
+        if has_placeholders and text.lower() in PLACEHOLDERS:
+            placeholders.add(cell)
+        elif text:
+            try:
+                parsed[cell] = read(text)
+            except BadCell as error:
+                reasons[cell] = str(error)
+    cells = table.cells(field)
+    for row, cell in enumerate(cells if reasons or placeholders else ()):
+        if cell in reasons:
+            findings.reject(row, field, reasons[cell])
+        elif cell in placeholders:
+            findings.count(f"Cells of {table.name_of(field)!r} with {cell.strip()!r}, read as empty", row)
+    return list(map(parsed.__getitem__, cells))
+
+
+def _zone(name: str | None) -> tzinfo:
+    try:
+        return ZoneInfo(name) if name else UTC
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        raise Refusal(f"--time-zone takes a name such as America/New_York, not {name!r}.") from None
+
+
+def _time_reader(
+    table: Table, type_: str, texts: Collection[str], order: str | None, zone: tzinfo
+) -> tuple[Callable[[str], str], list[str]]:
+    moment_of = partial(read_moment, order=order or "mdy", allows_month=type_ == "day")
+    notes = [_ORDERS[order]] if order else []
+    if type_ == "day":
+        # A trading day is the date as written, whatever zone follows it.
+        return lambda text: moment_of(text).isoformat()[:10], notes
+    holds_days = table.path is not None and _are_all_midnight(texts, moment_of)
+
+    def read(text: str) -> str:
+        moment = moment_of(text)
+        if isinstance(moment, datetime) and moment.tzinfo is None:
+            moment = moment.date() if holds_days else moment.replace(tzinfo=zone)
+        return stamp(to_utc(moment, is_end_of_day=type_ == "end"))
+
+    return read, [*notes, f"{type_} of the day" if holds_days else f"{zone} unless a zone is given"]
+
+
+def _are_all_midnight(texts: Collection[str], moment_of: Callable[[str], Any]) -> bool:
+    """pandas and spreadsheets save a column of dates as midnights with no zone."""
+    for text in texts:
+        with suppress(BadCell):
+            moment = moment_of(text.strip())
+            if isinstance(moment, datetime) and (moment.tzinfo or moment.time() != time.min):
+                return False
+    return True
+
+
+def _number_reader(
+    table: Table, field: str, type_: str, decimal: str, scale: str | None
+) -> tuple[Callable[[str], Any], list[str]]:
+    notes = ["decimal comma"] if decimal == "comma" else []
+    if type_ not in ("chance", "share"):
+        return partial(_read_quantity, type_, decimal), notes
+    if type_ == "share" or scale is None:
+        scale = "percent" if _SAYS_PERCENT.search(table.name_of(field)) else None
+    if type_ == "chance" and scale is None:
+        scale = conventions.scale_of(table, field, decimal)
+    can_rescale = type_ == "chance" and table.path is not None
+
+    def read(text: str) -> float:
+        if field == "correct" and text.lower() in _GRADES:
+            return float(_GRADES[text.lower()])
+        number = read_number(text, decimal)
+        value = hundredth(number.value) if scale == "percent" else number.fraction
+        if 0 <= value <= 1:
+            return abs(value)
+        if scale == "percent" or number.has_percent_sign:
+            raise BadCell("is outside 0% to 100%")
+        hint = (
+            ". If the whole column is in percent, pass --scale percent" if can_rescale and value > 1 else ""
+        )
+        raise BadCell(f"is outside 0 to 1{hint}")
+
+    return read, [*notes, "0 to 100" if scale == "percent" else "0 to 1"]
+
+
+def _read_quantity(type_: str, decimal: str, text: str) -> float | None:
+    number = read_number(re.sub(r"(?i) ?d(ays?)?$", "", text) if type_ == "days" else text, decimal)
+    value = number.value
+    if type_ == "number":
+        return number.fraction
+    if type_ == "rate":
+        return value
+    if number.has_percent_sign:
+        raise BadCell("cannot be a percentage")
+    if value < 0:
+        raise BadCell("is negative")
+    if type_ == "days":
+        if not value.is_integer() or value > MAX_HORIZON_DAYS:
+            raise BadCell(f"is not a whole number of trading days up to {MAX_HORIZON_DAYS}")
+        return int(value)
+    if type_ == "price" and value == 0:
+        raise BadCell("is not above zero")
+    return value

@@ -1,0 +1,77 @@
+"""JSON and JSON Lines as rows of text, under a header made of every key that occurs."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from kobo.ingest.cells import Rows, cell_text
+from kobo.ingest.findings import Refusal
+
+# Numbers keep their spelling, so that an id of 1.10 and a NaN meet the same rules as in a CSV file.
+decode = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str).decode
+
+
+class BrokenRow(list[str]):
+    """Stands for a line that is no JSON object, and holds its text."""
+
+
+def jsonl_rows(lines: Callable[[], Iterable[str]]) -> Rows:
+    def records() -> Iterator[tuple[int, Any]]:
+        for number, line in enumerate(lines(), 1):
+            if line.strip() and not line.startswith("```"):
+                try:
+                    yield number, decode(line)
+                except (ValueError, RecursionError):
+                    yield number, line.strip()
+
+    return _rows(records)
+
+
+def json_rows(path: Path, data: bytes) -> Rows:
+    try:
+        records = _records_in(decode(data.decode()))
+    except (ValueError, RecursionError) as error:
+        raise Refusal(f"{path} is not valid JSON: {error}.") from None
+    return _rows(lambda: enumerate(records, 1))
+
+
+def _records_in(document: Any) -> list[Any]:
+    if isinstance(document, list):
+        if document and all(isinstance(row, list) and len(row) == len(document[0]) for row in document):
+            return [dict(zip(map(cell_text, document[0]), row, strict=True)) for row in document[1:]]
+        return document
+    if not isinstance(document, dict) or not document:
+        return []
+    values = list(document.values())
+    if isinstance(document.get("columns"), list) and isinstance(document.get("data"), list):
+        return _records_in([document["columns"], *document["data"]])
+    tables = [each for each in values if isinstance(each, list) and each and isinstance(each[0], dict)]
+    if len(tables) == 1:
+        return tables[0]
+    if all(isinstance(each, list) and len(each) == len(values[0]) for each in values):
+        return [dict(zip(document, row, strict=True)) for row in zip(*values, strict=True)]
+    if all(isinstance(each, dict) for each in values):
+        # pandas writes a column, or a row, under each key. Row numbers tell which.
+        if all(key.isdigit() for key in values[0]):
+            labels = dict.fromkeys(label for column in values for label in column)
+            return [{name: column.get(label) for name, column in document.items()} for label in labels]
+        return values
+    return [document]
+
+
+def _rows(records: Callable[[], Iterable[tuple[int, Any]]]) -> Rows:
+    keys: dict[str, Any] = {}
+    for _, record in records():
+        if isinstance(record, dict) and not record.keys() <= keys.keys():
+            keys |= dict.fromkeys(record)
+    yield 0, list(keys)
+    for number, record in records():
+        if isinstance(record, dict):
+            yield number, [each if type(each) is str else _text(each) for each in map(record.get, keys)]
+        else:
+            yield number, BrokenRow([_text(record)])
+
+
+def _text(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False) if isinstance(value, dict | list) else cell_text(value)

@@ -1,0 +1,51 @@
+"""What a user can say about a file that the file does not say itself."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import timedelta
+from typing import Literal
+
+from kobo.errors import KoboError
+
+MAX_HORIZON_DAYS = 25_000
+_DURATION = re.compile(r"(\d{1,5}(?:\.\d+)?) ?(min|minutes?|h|hours?|d|days?|w|weeks?)")
+_UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+
+
+@dataclass(frozen=True)
+class ImportOptions:
+    """Each is the flag of the same name. What is left as None is worked out from the file."""
+
+    # A column's header, and the field that it holds; an empty field leaves the column out.
+    mapping: Mapping[str, str] = field(default_factory=dict)
+    encoding: str | None = None
+    sheet: str | None = None
+    date_order: Literal["dmy", "mdy"] | None = None
+    time_zone: str | None = None
+    decimal: Literal["point", "comma"] | None = None
+    scale: Literal["fraction", "percent"] | None = None
+    resolves_after: timedelta | None = None
+    horizon_days: int | None = None
+    series: str | None = None
+    frequency: Literal["daily", "monthly"] | None = None
+    symbol: str | None = None
+    skip_bad_rows: bool = False
+    restore: bool = False
+    insist: bool = False
+    dry_run: bool = False
+
+    def __post_init__(self) -> None:
+        check_horizon(self.horizon_days)
+
+
+def check_horizon(days: int | None) -> None:
+    if days is not None and not (isinstance(days, int) and 0 <= days <= MAX_HORIZON_DAYS):
+        raise KoboError(f"--horizon-days takes a whole number from 0 to {MAX_HORIZON_DAYS}, not {days!r}.")
+
+
+def parse_duration(text: str) -> timedelta:
+    match = _DURATION.fullmatch(text.strip().lower())
+    if not match:
+        raise KoboError(f"{text!r} is not a length of time. Write it as 30min, 6h, 1d or 2w.")
+    return timedelta(**{_UNITS[match[2][0]]: float(match[1])})

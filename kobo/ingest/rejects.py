@@ -1,0 +1,39 @@
+"""Keeping the rows that an import skipped, in a file that can be mended and imported."""
+
+import csv
+from collections.abc import Iterable, Iterator
+from itertools import count
+from pathlib import Path
+
+from kobo.errors import KoboError
+from kobo.ingest.findings import Problem
+from kobo.ingest.spreadsheet import REJECTS_COLUMNS, as_spreadsheet_text
+from kobo.ingest.table import Table
+
+
+def numbered_paths(path: Path) -> Iterator[Path]:
+    """The path, then others like it, for a caller that must overwrite nothing."""
+    yield path
+    yield from (path.with_stem(f"{path.stem} ({number})") for number in count(2))
+
+
+def write_rejects(folder: Path, table: Table, problems: Iterable[Problem]) -> Path:
+    assert table.path is not None
+    rows = [[*REJECTS_COLUMNS, *table.names]]
+    for problem in sorted(problems):
+        cells = table.misshapen.get(problem.row) or [column[problem.row] for column in table.columns]
+        rows.append([str(table.lines[problem.row]), table.explain(problem), *cells])
+    try:
+        folder.mkdir(exist_ok=True)
+        paths = numbered_paths(folder / f"{table.path.stem[:100]}.csv")
+        while True:
+            path = next(paths)
+            try:
+                # The byte-order mark tells Excel that it is UTF-8.
+                with path.open("x", encoding="utf-8-sig", errors="backslashreplace", newline="") as file:
+                    csv.writer(file).writerows(map(as_spreadsheet_text, row) for row in rows)
+            except FileExistsError:
+                continue
+            return path
+    except OSError as error:
+        raise KoboError(f"Cannot keep the bad rows in {folder}: {error.strerror}. Nothing changed.") from None

@@ -1,0 +1,190 @@
+"""The rules that one question's records must meet, among themselves and against the ledger."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime
+
+from kobo.clock import stamp
+from kobo.ingest.findings import Findings, quoted
+from kobo.ingest.numbers import PLACEHOLDERS
+from kobo.ingest.options import ImportOptions
+from kobo.ingest.splitting import Part, Parts
+from kobo.ingest.words import NO, YES
+from kobo.ledger.kinds import CALL, DECISION, GRADE, OUTCOME, QUESTION, Fields, Kind
+from kobo.ledger.reading import Key, Version
+
+# Outcomes that any question can have, whatever its options.
+_SPECIAL_OUTCOMES = frozenset({"void", "worked", "failed"})
+_STILL_OPEN = PLACEHOLDERS | {"nan", "pending", "tbd", "unknown", "unresolved", "?"}
+
+# What the ledger holds about one question.
+Stored = dict[Kind, dict[Key, list[Version]]]
+
+
+@dataclass(frozen=True)
+class Rules:
+    options: ImportOptions
+    # The present, as the ledger spells it.
+    now: str
+    findings: Findings
+
+    def apply(self, name: str, parts: Parts, stored: Stored) -> None:
+        """Complete the records with what the options imply, and reject the rows that break a rule."""
+        question_part = next(iter(parts.get(QUESTION, ())), None)
+        outcome_part = next(iter(parts.get(OUTCOME, ())), None)
+        calls = parts.get(CALL, [])
+        stored_calls = [versions[-1].fields for versions in stored.get(CALL, {}).values()]
+        question_versions = stored.get(QUESTION, {}).get((name,), [])
+        outcome_versions = stored.get(OUTCOME, {}).get((name,), [])
+
+        if question_part:
+            has_result = outcome_part or outcome_versions or parts.get(GRADE) or stored.get(GRADE)
+            self._require_horizon(question_part, question_versions, bool(has_result))
+        question = self._standing(question_versions, question_part)
+        if "options" in question:
+            self._spell_as_options(parts, question["options"])
+        if self.options.resolves_after is not None:
+            self._assume_dates(parts, stored, [*stored_calls, *(call.fields for call in calls)])
+        outcome = self._standing(outcome_versions, outcome_part)
+
+        if outcome:
+            resolved_at = outcome.get("resolved_at") or (
+                outcome_versions[0].known_at if outcome_versions else self.now
+            )
+            self._check_calls(calls, question, outcome, resolved_at)
+        if stored_calls:
+            replaced = {CALL.key_of(call.fields) for call in calls}
+            stored_calls = [call for call in stored_calls if CALL.key_of(call) not in replaced]
+        if outcome_part:
+            self._check_outcome(outcome_part, question, outcome, stored_calls)
+        if question_part and "options" in question_part.fields:
+            self._check_options(question_part, question["options"], stored_calls, outcome, outcome_part)
+        self._check_grades(parts.get(GRADE, []))
+
+    def _standing(self, versions: list[Version], part: Part | None) -> Fields:
+        """The record as it will be after this write."""
+        latest = versions[-1].fields if versions else {}
+        if part is None:
+            return latest
+        is_repeat = any(part.fields.items() <= version.fields.items() for version in versions)
+        return latest if is_repeat and not self.options.restore else latest | part.fields
+
+    def _require_horizon(self, part: Part, versions: list[Version], has_result: bool) -> None:
+        question = self._standing(versions, part)
+        if "symbol" not in part.fields or "horizon_days" in question:
+            return
+        if self.options.horizon_days is not None:
+            part.fields["horizon_days"] = self.options.horizon_days
+        elif not has_result:
+            reason = "needs a horizon to be settled from prices. Give horizon_days, or pass --horizon-days N"
+            part.reject(self.findings, "symbol", reason)
+
+    def _spell_as_options(self, parts: Parts, options: list[str]) -> None:
+        spellings = _spellings(options)
+        for kind, field in ((CALL, "answer"), (OUTCOME, "outcome"), (DECISION, "action")):
+            for part in parts.get(kind, ()):
+                word = part.fields.get(field, "").casefold()
+                if word in spellings:
+                    part.fields[field] = spellings[word]
+                elif word and _must_be_an_option(kind, part.fields):
+                    part.reject(self.findings, field, f"is not among the options {quoted('|'.join(options))}")
+
+    def _assume_dates(self, parts: Parts, stored: Stored, calls: list[Fields]) -> None:
+        """An assumed date never replaces one that is stored."""
+        assert self.options.resolves_after is not None
+        last_call = max((call["made_at"] for call in calls), default=None)
+        for kind in (GRADE, OUTCOME):
+            for part in parts.get(kind, ()):
+                versions = stored.get(kind, {}).get(kind.key_of(part.fields))
+                if "resolved_at" in part.fields or (versions and "resolved_at" in versions[-1].fields):
+                    continue
+                if start := part.fields.get("made_at", last_call):
+                    moment = datetime.fromisoformat(start) + self.options.resolves_after
+                    part.fields["resolved_at"] = stamp(moment)
+
+    def _check_calls(self, calls: list[Part], question: Fields, outcome: Fields, resolved_at: str) -> None:
+        can_grade_probability = _is_yes_or_no(outcome, question)
+        for call in calls:
+            if call.fields["made_at"] > resolved_at:
+                reason = f"is after the question's outcome, known at {_shown(resolved_at)}"
+                call.reject(self.findings, "made_at", reason)
+            elif "probability" in call.fields and not can_grade_probability:
+                reason = f"is the chance of yes, but the outcome {quoted(outcome['outcome'])} is no yes or no"
+                call.reject(self.findings, "probability", reason)
+
+    def _check_outcome(self, part: Part, question: Fields, outcome: Fields, calls: list[Fields]) -> None:
+        last = max(calls, key=lambda call: call["made_at"], default=None)
+        if last and last["made_at"] > outcome.get("resolved_at", self.now):
+            reason = (
+                f"is before the stored call that {quoted(last['agent'])} made at {_shown(last['made_at'])}"
+            )
+            part.reject(self.findings, "resolved_at", reason)
+        if not _is_yes_or_no(outcome, question) and any("probability" in call for call in calls):
+            part.reject(self.findings, "outcome", "is no yes or no, which the stored probabilities need")
+
+    def _check_options(
+        self, part: Part, options: list[str], calls: list[Fields], outcome: Fields, outcome_part: Part | None
+    ) -> None:
+        said = [call["answer"] for call in calls if "answer" in call and _must_be_an_option(CALL, call)]
+        if outcome_part is None and "outcome" in outcome and _must_be_an_option(OUTCOME, outcome):
+            said.append(outcome["outcome"])
+        spellings = _spellings(options) if said else {}
+        if stray := next((word for word in said if word.casefold() not in spellings), None):
+            part.reject(self.findings, "options", f"leaves out {quoted(stray)}, a stored answer or outcome")
+
+    def _check_grades(self, grades: list[Part]) -> None:
+        for grade in grades:
+            resolved_at = grade.fields.get("resolved_at", self.now)
+            if grade.fields["made_at"] > resolved_at:
+                grade.reject(self.findings, "made_at", f"is after its grade, known at {_shown(resolved_at)}")
+
+    def warn(self, parts: Parts) -> None:
+        """Note what is doubtful about records that are taken."""
+        grades, outcomes = parts.get(GRADE, []), parts.get(OUTCOME, [])
+        for what, results in (("Grades", grades), ("Outcomes", outcomes)):
+            for part in results:
+                # By the day, because a date alone stands for its end.
+                if part.fields.get("resolved_at", "")[:10] > self.now[:10]:
+                    notice = f"{what} dated in the future, which count only from then"
+                    self.findings.count(notice, part.rows[0].number)
+        for part in outcomes:
+            if (outcome := part.fields.get("outcome", "")).lower() in _STILL_OPEN:
+                notice = f"Outcomes {outcome!r}, taken as the true answer (leave an open one empty)"
+                self.findings.count(notice, part.rows[0].number)
+        sides = {
+            (grade.rows[0].values["answer"].casefold(), grade.fields["correct"] > 0.5)
+            for grade in grades
+            if "answer" in grade.rows[0].values and grade.fields["correct"] != 0.5
+        }
+        if len(sides) > len(dict(sides)):
+            notice = "Questions that grade one answer both right and wrong (--regrade settles from prices)"
+            self.findings.count(notice, grades[0].rows[0].number)
+
+
+def _spellings(options: Iterable[str]) -> dict[str, str]:
+    spellings = {option.casefold(): option for option in options}
+    for words in (YES, NO):
+        # Among the options 1|2|3, "yes" does not mean 1.
+        if len(spellings.keys() - YES - NO) == 0 and (meant := sorted(words & spellings.keys())):
+            spellings = dict.fromkeys(words, spellings[meant[0]]) | spellings
+    return spellings
+
+
+def _must_be_an_option(kind: Kind, fields: Fields) -> bool:
+    if kind is OUTCOME:
+        return fields["outcome"].casefold() not in _SPECIAL_OUTCOMES
+    return kind is CALL and fields.get("status", "answered") == "answered"
+
+
+def _is_yes_or_no(outcome: Fields, question: Fields) -> bool:
+    word = outcome.get("outcome", "void").casefold()
+    return (
+        word in YES
+        or word in NO
+        or word in _SPECIAL_OUTCOMES
+        or ("symbol" in question and word in ("up", "down"))
+    )
+
+
+def _shown(moment: str) -> str:
+    return f"{moment[:10]} {moment[11:19]} UTC"

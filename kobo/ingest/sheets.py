@@ -1,0 +1,157 @@
+"""Opening a file of any format as rows of text."""
+
+import csv
+import io
+import re
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from kobo.errors import KoboError
+from kobo.ingest import typed_formats
+from kobo.ingest.cells import Rows
+from kobo.ingest.findings import Refusal
+from kobo.ingest.json_rows import json_rows, jsonl_rows
+from kobo.ingest.options import ImportOptions
+
+SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".json", ".jsonl", ".ndjson", ".parquet")
+SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
+_JSON_START = re.compile(r'\s*(\[\s*)?(\{\s*["}]|\[|\]\s*$)')
+_NOT_DATA = re.compile(
+    r"^[.~#]|~$|\.(part|partial|filepart|crdownload|download|te?mp|swp|lock)$|^(thumbs\.db|desktop\.ini)$",
+    re.I,
+)
+_MARKS = {b"\xff\xfe\0\0": "utf-32", b"\0\0\xfe\xff": "utf-32", b"\xff\xfe": "utf-16", b"\xfe\xff": "utf-16"}
+_UNREADABLE = {
+    b"\xd0\xcf\x11\xe0": "an old or password-protected Excel file. Save it as .xlsx or CSV",
+    b"\x1f\x8b": "compressed. Unpack it first",
+    b"%PDF": "a PDF. Export the table as CSV",
+}
+# A reviewed draft can be longer than the module's limit of 128 kB for one cell.
+csv.field_size_limit(max(csv.field_size_limit(), 2**30))
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """One way to see a file as a table: a worksheet, or its text split at one separator."""
+
+    description: str
+    # What a row's number counts: lines, rows or records.
+    unit: str
+    rows: Callable[[], Rows]
+    worksheet: str | None = None
+    separator: str | None = None
+    notice: str | None = None
+
+
+def files_under(folder: Path, skipped_folders: Collection[str] = ()) -> list[Path]:
+    """The files in a folder and below it, but for hidden ones, unfinished downloads and editors' locks."""
+    found = []
+    try:
+        entries = sorted(folder.iterdir())
+    except OSError as error:
+        raise KoboError(f"Cannot read {folder}: {error.strerror}.") from None
+    for path in entries:
+        if _NOT_DATA.search(path.name):
+            continue
+        if path.is_file():
+            found.append(path)
+        elif path.is_dir() and not path.is_symlink() and path.name not in skipped_folders:
+            found += files_under(path)
+    return found
+
+
+def open_sheets(path: Path, options: ImportOptions) -> list[Sheet]:
+    """Read the file once, so that a log which is still growing is seen at a single moment."""
+    try:
+        data = path.read_bytes()
+    except OSError as error:
+        raise Refusal(f"Cannot read {path}: {error.strerror}.") from None
+    for start, what in _UNREADABLE.items():
+        if data.startswith(start):
+            raise Refusal(f"{path} is {what}.")
+    if data.startswith(b"PK\x03\x04"):
+        worksheets = typed_formats.worksheets(path, data, options.sheet)
+        return [Sheet(f"sheet {name!r}", "row", rows, worksheet=name) for name, rows in worksheets.items()]
+    if data.startswith(b"PAR1"):
+        return [Sheet("Parquet", "row", partial(typed_formats.parquet_rows, path, data))]
+    return _text_sheets(path, data, options.encoding)
+
+
+def _text_sheets(path: Path, data: bytes, given_encoding: str | None) -> list[Sheet]:
+    encoding, notice = (given_encoding, None) if given_encoding else _encoding_of(path, data)
+    try:
+        text = data.decode(encoding).removeprefix("\ufeff")
+        data = text.encode()
+    except (LookupError, UnicodeError) as error:
+        raise Refusal(f"Cannot read {path} as {encoding}: {error}. Name another with --encoding.") from None
+    if not text or text.isspace():
+        raise Refusal(f"{path} is empty.")
+
+    def lines() -> io.TextIOWrapper:
+        return io.TextIOWrapper(io.BytesIO(data), encoding="utf-8", newline="")
+
+    suffix = path.suffix.lower()
+    if suffix in (".json", ".jsonl", ".ndjson") or _JSON_START.match(text):
+        if _has_an_object_on_each_line(lines()):
+            return [Sheet("JSON Lines", "line", partial(jsonl_rows, lines), notice=notice)]
+        return [Sheet("JSON", "record", partial(json_rows, path, data), notice=notice)]
+    return [
+        Sheet(f"text with {name}", "line", partial(_csv_rows, path, lines, mark), None, mark, notice)
+        for mark, name in SEPARATORS.items()
+    ]
+
+
+def _encoding_of(path: Path, data: bytes) -> tuple[str, str | None]:
+    """The encoding, and a notice when it is a guess."""
+    if marked := next((name for mark, name in _MARKS.items() if data.startswith(mark)), None):
+        return marked, None
+    # UTF-16 without its mark is valid UTF-8 too, with a NUL for every other byte.
+    if b"\0" not in data[:4] and _is_utf8(data):
+        return "utf-8", None
+    from charset_normalizer import from_bytes
+
+    # Plain lines say nothing about the encoding and would drown out those that do.
+    telling = (
+        data if b"\0" in data[:4] else b"\n".join(re.findall(rb"[^\n,;\t]{0,40}[\x80-\xff][^\n]*", data))
+    )
+    guesses = from_bytes(telling)
+    best = guesses.best()
+    if best is None:
+        raise Refusal(f"{path} is not text in any encoding that can be told. Name one with --encoding.")
+    # A few accents fit many code pages equally well, and Western Windows is by far the commonest.
+    is_western = any("cp1252" in each.could_be_from_charset and each.chaos <= best.chaos for each in guesses)
+    encoding = "cp1252" if is_western else best.encoding
+    example = re.search(r"\w{0,20}[^\x00-\x7f]\w{0,20}", telling.decode(encoding, "replace"))
+    shown = f", which gives {example[0]!r}" if example else ""
+    return encoding, f"Not UTF-8, so read as {encoding}{shown}. If that is wrong, pass --encoding."
+
+
+def _is_utf8(data: bytes) -> bool:
+    try:
+        data.decode()
+    except UnicodeDecodeError as error:
+        # A log cut off inside a character is still UTF-8, and is refused as such.
+        return error.reason == "unexpected end of data" and not data[: error.start].isascii()
+    return True
+
+
+def _has_an_object_on_each_line(lines: Iterator[str]) -> bool:
+    filled = (line.strip() for line in lines if line.strip() and not line.startswith("```"))
+    first, second = next(filled, ""), next(filled, "")
+    return first.startswith("{") and first.endswith("}") and bool(second)
+
+
+def _csv_rows(path: Path, lines: Callable[[], io.TextIOWrapper], separator: str) -> Rows:
+    reader = csv.reader(lines(), delimiter=separator, skipinitialspace=True, strict=True)
+    line = 1
+    try:
+        for cells in reader:
+            yield line, cells
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise Refusal(
+            f"{path}, line {line}: the quotes do not pair up ({error}). "
+            "Close the quote, and double any quote inside a quoted value."
+        ) from None

@@ -1,0 +1,108 @@
+"""Splitting flat rows into records, and merging the rows that describe the same record."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from kobo.ingest.findings import Findings, quoted
+from kobo.ingest.table import Table
+from kobo.ledger.kinds import CALL, DECISION, GRADE, OUTCOME, QUESTION, REVIEW, Fields, Kind
+
+_KINDS_IN = {
+    "calls": (QUESTION, CALL, GRADE, OUTCOME),
+    "questions": (QUESTION, OUTCOME),
+    "decisions": (QUESTION, DECISION, OUTCOME),
+    "outcomes": (OUTCOME,),
+    "reviews": (REVIEW,),
+}
+# A row holds a record of these kinds only if it gives one of these fields.
+_SUBSTANCE = {QUESTION: set(QUESTION.fields) - {"question"}, GRADE: {"correct"}, OUTCOME: {"outcome", "pnl"}}
+
+
+class Row(NamedTuple):
+    number: int
+    values: Fields
+
+
+@dataclass(slots=True)
+class Part:
+    """One record, and the rows that it came from."""
+
+    fields: Fields
+    rows: list[Row]
+
+    def reject(self, findings: Findings, field: str, reason: str) -> None:
+        for row in [row for row in self.rows if field in row.values] or self.rows:
+            findings.reject(row.number, field, reason)
+
+
+Parts = dict[Kind, list[Part]]
+
+
+class Splitter:
+    def __init__(self, file_kind: str, fields: Iterable[str], table: Table, findings: Findings) -> None:
+        self._table = table
+        self._findings = findings
+        self._is_decisions = file_kind == "decisions"
+        present = set(fields)
+        self._names = {
+            kind: [name for name in kind.fields if name in present]
+            for kind in _KINDS_IN[file_kind]
+            if file_kind == "questions" or not present.isdisjoint(_SUBSTANCE.get(kind, present))
+        }
+        # A file of questions may declare one by its id alone.
+        self._substance = {k: v for k, v in _SUBSTANCE.items() if (k, file_kind) != (QUESTION, "questions")}
+
+    @property
+    def kinds(self) -> list[Kind]:
+        return list(self._names)
+
+    def split(self, rows: list[Row]) -> Parts:
+        return {kind: self._parts(kind, rows) for kind in self._names}
+
+    def _parts(self, kind: Kind, rows: list[Row]) -> list[Part]:
+        names, substance = self._names[kind], self._substance.get(kind)
+        parts: dict[tuple[Any, ...], Part] = {}
+        disputed = []
+        for row in rows:
+            values = row.values
+            fields = {name: values[name] for name in names if name in values}
+            # A decision's pnl with a date of its own is known from then, so it goes with the outcome.
+            if self._is_decisions and (kind is DECISION) == ("resolved_at" in values):
+                fields.pop("pnl", None)
+            if substance and substance.isdisjoint(fields):
+                continue
+            key = kind.key_of(fields)
+            part = parts.get(key)
+            if part is None:
+                parts[key] = Part(fields, [row])
+                continue
+            part.rows.append(row)
+            if fields != part.fields:
+                disputed += [(key, name) for name in merge_into(part.fields, fields)]
+        for key, name in dict.fromkeys(disputed):
+            reject_contradiction(parts[key].rows, name, kind.name, self._table, self._findings)
+        return list(parts.values())
+
+
+def merge_into(merged: Fields, fields: Fields) -> list[str]:
+    """Fill the blanks of `merged`, and return the fields on which the two disagree."""
+    return [name for name, value in fields.items() if not _agree(name, merged.setdefault(name, value), value)]
+
+
+def reject_contradiction(rows: list[Row], field: str, what: str, table: Table, findings: Findings) -> None:
+    """Nothing says which row is right, so all that take a side are bad."""
+    first, *others = (row for row in rows if field in row.values)
+    differing = [row for row in others if not _agree(field, first.values[field], row.values[field])]
+    numbers = {row.number for row in differing}
+    for row in (first, *others):
+        other = first if row.number in numbers else differing[0]
+        said = table.cells(field)[other.number] if field in table.places else other.values[field]
+        reason = f"contradicts {table.line_of(other.number)}, which has {quoted(said)} for the same {what}"
+        findings.reject(row.number, field, reason, is_echo=row.number not in numbers)
+
+
+def _agree(field: str, one: Any, other: Any) -> bool:
+    if field in ("answer", "outcome", "action"):
+        return one.casefold() == other.casefold()
+    return sorted(one) == sorted(other) if field == "options" else one == other

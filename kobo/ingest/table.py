@@ -1,0 +1,115 @@
+"""A file's rows as columns of text, each row with its place in the file."""
+
+from array import array
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+
+from kobo.ingest.findings import Findings, Problem, Refusal, quoted
+from kobo.ingest.header import Header, rows_of
+from kobo.ingest.json_rows import BrokenRow
+from kobo.ingest.spreadsheet import REJECTS_COLUMNS, from_spreadsheet_text
+
+_ROWS_PER_CHUNK = 20_000
+
+
+@dataclass
+class Table:
+    # None for a record from Python, which has no file or line to name.
+    path: Path | None
+    names: list[str]
+    places: dict[str, int]
+    # A repeated value is one shared string, so a column costs little more than a pointer for each row.
+    columns: list[list[str]]
+    lines: Sequence[int]
+    unit: str = "line"
+    separator: str | None = None
+    # Rows that do not fit the header, as they were found.
+    misshapen: dict[int, list[str]] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def cells(self, field: str) -> list[str]:
+        return self.columns[self.places[field]]
+
+    def name_of(self, field: str) -> str:
+        return self.names[self.places[field]]
+
+    def line_of(self, row: int) -> str:
+        return f"{self.unit} {self.lines[row]}"
+
+    def explain(self, problem: Problem) -> str:
+        """A problem's column, value and reason."""
+        if problem.field not in self.places:
+            return f"{problem.field} {problem.reason}" if problem.field else problem.reason
+        assert problem.field is not None
+        value = self.cells(problem.field)[problem.row]
+        fault = f"{quoted(value) if value.strip() else 'the value'} {problem.reason}"
+        return (
+            f"column {self.name_of(problem.field)!r}: {fault}" if self.path else f"{problem.field}: {fault}"
+        )
+
+    def refusal(self, problem: Problem, more: str = "") -> Refusal:
+        joint = ", " if problem.field in self.places else ": "
+        place = f"{self.path}, {self.line_of(problem.row)}{joint}" if self.path else ""
+        return Refusal(f"{place}{self.explain(problem)}.{more}")
+
+
+def read_table(path: Path, header: Header, findings: Findings) -> Table:
+    lines = array("q")
+    columns: list[list[str]] = [[] for _ in header.names]
+    table = Table(
+        path, header.names, header.places, columns, lines, header.sheet.unit, header.sheet.separator
+    )
+    shared: list[dict[str, str]] = [{} for _ in columns]
+    rows = _fitted_rows(header, table, lines, findings)
+    while chunk := list(islice(rows, _ROWS_PER_CHUNK)):
+        for column, seen, cells in zip(columns, shared, zip(*chunk, strict=True), strict=True):
+            column.extend(map(seen.setdefault, cells, cells))
+    if not lines:
+        raise Refusal(f"{path} has a header and no rows.")
+    if tuple(header.names[: len(REJECTS_COLUMNS)]) == REJECTS_COLUMNS:
+        table.columns = [list(map(from_spreadsheet_text, column)) for column in columns]
+    return table
+
+
+def _fitted_rows(
+    header: Header, table: Table, lines: "array[int]", findings: Findings
+) -> Iterator[list[str]]:
+    """The data rows at the header's width. It notes each one's line as it goes."""
+    width = len(header.names)
+    named = max(place for place, name in enumerate(header.names) if name) + 1
+    first_name = header.names[0]
+    for line, cells in islice(rows_of(header.sheet), header.rows_above + 1, None):
+        is_broken = type(cells) is BrokenRow
+        if not is_broken and not (cells and cells[0].strip()) and not "".join(cells).strip():
+            continue
+        if len(cells) != width or width != named or is_broken:
+            if len(cells) == 1 and cells[0].startswith(("#", "```")) and not is_broken:
+                continue
+            if fault := _misfit(cells, named, header):
+                findings.reject(len(lines), None, fault)
+                table.misshapen[len(lines)] = cells
+            cells = (cells + [""] * width)[:width]
+        # Logs that were joined end to end repeat their header.
+        if cells[0].removeprefix("\ufeff") == first_name and cells[1:] == header.names[1:]:
+            continue
+        lines.append(line)
+        yield cells
+
+
+def _misfit(cells: list[str], named: int, header: Header) -> str | None:
+    if isinstance(cells, BrokenRow):
+        return f"{quoted(cells[0])} is not a whole JSON object"
+    # A worksheet leaves out empty cells, and a note beside its table shifts nothing.
+    if header.sheet.worksheet:
+        return None
+    if len(cells) < named:
+        return f"the row has {len(cells)} of the header's {named} columns, and ends at {quoted(cells[-1])}"
+    if extra := next(filter(str.strip, cells[named:]), None):
+        return (
+            f"{quoted(extra)} lies beyond the last column. Put quotes round a value that holds the separator"
+        )
+    return None

@@ -1,0 +1,74 @@
+"""Workbooks and Parquet files as rows of text."""
+
+import io
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import datetime, time, timedelta
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from kobo.errors import unknown_name
+from kobo.ingest.cells import Rows, cell_text
+from kobo.ingest.findings import Refusal
+
+
+@contextmanager
+def _readable(path: Path, what: str) -> Iterator[None]:
+    try:
+        yield
+    # A damaged file surfaces as almost any error from these libraries' zip, XML and Thrift layers.
+    except Exception as error:
+        raise Refusal(f"{path} cannot be read as {what}: {error}") from None
+
+
+def worksheets(path: Path, data: bytes, chosen: str | None) -> dict[str, Callable[[], Rows]]:
+    import openpyxl
+
+    with _readable(path, "an Excel workbook"), warnings.catch_warnings(action="ignore"):
+        book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
+    found = {sheet.title: partial(_worksheet_rows, path, sheet) for sheet in book.worksheets}
+    if chosen is not None and chosen not in found:
+        raise Refusal(f"{path}: {unknown_name('sheet', chosen, found)}")
+    return {name: rows for name, rows in found.items() if chosen in (None, name)}
+
+
+def _worksheet_rows(path: Path, sheet: Any) -> Rows:
+    # Some programs record a wrong size, which would cut the sheet short.
+    sheet.reset_dimensions()
+    with _readable(path, "an Excel workbook"):
+        for number, cells in enumerate(sheet.iter_rows(), 1):
+            yield number, [_worksheet_text(cell) for cell in cells]
+
+
+def _worksheet_text(cell: Any) -> str:
+    value = cell.value
+    if isinstance(value, datetime) and value.time() == time.min and "h" not in cell.number_format.lower():
+        return value.date().isoformat()
+    if isinstance(value, int) and set(cell.number_format) == {"0"}:
+        # A 7 formatted to show as 007.
+        return cell_text(value).zfill(len(cell.number_format))
+    return str(value) if isinstance(value, timedelta) else cell_text(value)
+
+
+def parquet_rows(path: Path, data: bytes) -> Rows:
+    import pyarrow.parquet
+
+    with _readable(path, "Parquet"):
+        file = pyarrow.parquet.ParquetFile(io.BytesIO(data))
+        yield 0, file.schema_arrow.names
+        number = 1
+        for batch in file.iter_batches():
+            yield from enumerate(map(list, zip(*map(_parquet_texts, batch.columns), strict=True)), number)
+            number += len(batch)
+
+
+def _parquet_texts(column: Any) -> list[str]:
+    import pyarrow
+
+    try:
+        return column.cast(pyarrow.string()).fill_null("").to_pylist()
+    except pyarrow.ArrowException:
+        values = column.to_pylist(maps_as_pydicts="strict")
+        return [value.hex() if isinstance(value, bytes) else cell_text(value) for value in values]

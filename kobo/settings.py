@@ -98,6 +98,10 @@ class MetricSettings(Section):
 class ReportSettings(Section):
     min_observations: Count = 10
     doubtful_share: Share = 0.05
+    min_periods: Count = 5
+    verdict_level: OpenShare = 0.95
+    drop_gap: Share = 0.05
+    recent_share: OpenShare = 0.33
 
 
 class MarketSettings(Section):

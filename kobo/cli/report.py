@@ -1,3 +1,52 @@
+"""`kobo report`: whom to keep, whom to drop, and what cannot be told yet."""
+
 import click
 
-COMMANDS: list[click.Command] = []
+from kobo.cli.options import existing_workspace, format_option, workspace_name, workspace_option
+from kobo.cli.output import print_frame, printable, say
+from kobo.errors import KoboError
+
+
+@click.command()
+@click.option("--all", "shows_all", is_flag=True, help="List every agent of a large team in the tables.")
+@click.option("--regrade", is_flag=True, help="First settle imported grades from prices, and refresh.")
+@click.option(
+    "--horizon-days",
+    type=click.IntRange(min=0),
+    metavar="N",
+    help="With --regrade: trading days from entry to exit, for questions with no horizon. 0 is open to close.",
+)
+@format_option
+@workspace_option
+def report(shows_all: bool, regrade: bool, horizon_days: int | None, output_format: str) -> None:
+    """Whom to keep, whom to drop, and what cannot be told yet."""
+    from kobo.cli.report_notes import notes
+    from kobo.cli.report_text import report_text
+
+    if horizon_days is not None and not regrade:
+        raise KoboError("--horizon-days applies only with --regrade.")
+    if regrade:
+        _regrade(horizon_days)
+    workspace = existing_workspace()
+    agents = workspace.table("agent_report")
+    remarks = notes(agents, workspace.table("questions"), workspace.table("market_regimes"))
+    if output_format == "table":
+        click.echo(printable(report_text(agents, remarks, shows_all)))
+    else:
+        print_frame(agents, output_format)
+        for remark in remarks:
+            say(remark)
+
+
+def _regrade(horizon_days: int | None) -> None:
+    from kobo.cli.pipeline import run_refresh
+    from kobo.home import existing_folder
+    from kobo.ingest.regrade import regrade
+    from kobo.ledger.store import Ledger
+
+    folder = existing_folder(workspace_name())
+    say(regrade(Ledger(folder.ledger_file), horizon_days).summary)
+    run_refresh(folder, "daily")
+
+
+COMMANDS: list[click.Command] = [report]

@@ -1,0 +1,83 @@
+"""What a reader of the report must know: grades in doubt, a baseline that won, and what is missing."""
+
+from collections.abc import Iterator, Sequence
+
+import pandas as pd
+
+from kobo.scoring.records import UNKNOWN_REGIME
+
+_NAMES_LISTED = 8
+_LEFT_OUT = {
+    "late": "made after the result was known",
+    "ungradable": "that cannot be graded (no side taken, no price move, or an option that was never tried)",
+    "replay": "replayed, which a model may remember (the setting credibility.count_replays counts them)",
+}
+
+
+def notes(agents: pd.DataFrame, questions: pd.DataFrame, regimes: pd.DataFrame) -> list[str]:
+    if agents.empty:
+        return ["There are no calls yet. Add some with `kobo import calls FILE`, then run `kobo refresh`."]
+    return [*_doubts(agents), *_baselines(agents), *_missing(agents, questions, regimes)]
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(names: Sequence[str], limit: int = _NAMES_LISTED) -> str:
+    return ", ".join(names[:limit]) + (f" and {len(names) - limit:,} more" if len(names) > limit else "")
+
+
+def _doubts(agents: pd.DataFrame) -> Iterator[str]:
+    doubted = agents[agents["doubtful"] > 0].sort_values("doubtful", ascending=False)
+    if len(doubted):
+        names = listed([f"{row.agent} ({row.doubtful:,} of {row.n:,})" for row in doubted.itertuples()])
+        yield (
+            "Warning (!): some imported grades are doubtful, as they contradict another grade of the same "
+            f"answer, the outcome or the prices: {names}. To settle market calls from prices, run "
+            "`kobo import prices FILE`, then `kobo report --regrade --horizon-days N`."
+        )
+
+
+def _baselines(agents: pd.DataFrame) -> Iterator[str]:
+    compared = agents[agents["base_edge"].notna()]
+    beaten = compared[compared["base_edge"].round(9) < 0]
+    if len(beaten):
+        names = listed([f'"{name}"' for name in beaten["baseline"].value_counts().index], limit=3)
+        if len(beaten) < len(compared):
+            who = f"{len(beaten):,} of {counted(len(compared), 'agent')} ({listed(beaten['agent'].tolist())})"
+        else:
+            who = "every agent"
+        yield f"The baseline, {names}, did better than {who} on the agent's own questions."
+    if unknown := int(((agents["n"] > 0) & agents["base_edge"].isna()).sum()):
+        yield f"There is no baseline for {counted(unknown, 'agent')}: the grades do not show the right answers."
+
+
+def _missing(agents: pd.DataFrame, questions: pd.DataFrame, regimes: pd.DataFrame) -> Iterator[str]:
+    waiting = counted(agents["open"].sum(), "call")
+    if agents["open"].any() and not agents["n"].any():
+        yield f"No outcomes yet for {waiting}, so nobody is rated. Add them with `kobo import outcomes FILE`."
+    elif agents["open"].any():
+        yield f"Still waiting for an outcome: {waiting}."
+    if len(agents) == 1:
+        yield "There is only one agent, so there is no team to compare it with."
+    for state, why in _LEFT_OUT.items():
+        if agents[state].any():
+            yield f"Left out: {counted(agents[state].sum(), 'call')} {why}."
+    called = questions[questions["call_count"] > 0]
+    priced = called.groupby("symbol")["market_return"].count()
+    if unpriced := priced.index[priced == 0].tolist():
+        yield (
+            f"No prices cover a whole horizon yet for {listed(unpriced)}. "
+            "Add them with `kobo import prices FILE`, or wait for the horizon to end."
+        )
+    elif priced.empty and agents["baseline"].isin(("always up", "always down")).any():
+        yield (
+            "No prices stand behind these market calls, so there is no signed return. "
+            "That needs a symbol and horizon_days on each question, and `kobo import prices FILE`."
+        )
+    if (regimes["regime"].fillna(UNKNOWN_REGIME) == UNKNOWN_REGIME).all():
+        yield (
+            "No market data (S&P 500, VIX and Fed Funds are all needed), so the regime is unknown. "
+            "If it matters to your calls, use `kobo import market` or set FRED_API_KEY."
+        )

@@ -1,0 +1,39 @@
+"""The table of Elo ratings, one for each variant of each agent."""
+
+import numpy as np
+import pandas as pd
+
+from kobo.results.credit import SKILL
+from kobo.results.frames import typed_frame
+from kobo.scoring.elo import play_rounds, scores_from_credit
+from kobo.settings import Settings
+
+_COLUMNS = {"agent": "str", "variant": "str", "rating": float, "n": int}
+
+
+def elo_ratings(
+    graded_calls: pd.DataFrame, shapley_attributions: pd.DataFrame, settings: Settings
+) -> pd.DataFrame:
+    """Questions are played in the order in which they resolved. `n` counts those with a rival."""
+    credit = shapley_attributions.loc[shapley_attributions["game"] == SKILL, ["question", "agent", "value"]]
+    calls = graded_calls[["question", "agent", "variant", "made_at", "resolved_at", "grade"]].merge(credit)
+    by_player = calls.groupby(["agent", "variant"], dropna=False)
+    players = by_player.size().index.to_frame(index=False)
+    by_question = calls.groupby("question")
+    question = by_question.ngroup().to_numpy()
+    order = np.lexsort(
+        (question, by_question["made_at"].transform("min"), by_question["resolved_at"].transform("max"))
+    )
+    rows = order[np.bincount(question)[question[order]] > 1]
+    rounds, player = pd.factorize(question[rows])[0], by_player.ngroup().to_numpy()[rows]
+    if settings.elo.use_shapley_attribution:
+        scores = scores_from_credit(rounds, calls["value"].to_numpy()[rows])
+    else:
+        scores = calls["grade"].to_numpy()[rows]
+    table = players.assign(
+        rating=play_rounds(rounds, player, scores, len(players), settings.elo),
+        n=np.bincount(player, minlength=len(players)),
+    )
+    return typed_frame(table, _COLUMNS).sort_values(
+        "rating", ascending=False, kind="stable", ignore_index=True
+    )

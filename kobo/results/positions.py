@@ -1,0 +1,99 @@
+"""Calls as the games and the report need them: placed on their question, with a confidence and a support."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+
+from kobo.results.scorer import Scorer
+from kobo.scoring.running import MOMENT
+from kobo.settings import AttributionSettings
+
+NEUTRAL = "neutral"
+# The outcomes of a question on which only the chosen option is ever seen.
+CHOSEN_ONLY = ("worked", "failed")
+# Answers that have an opposite, the positive one first.
+OPPOSITES = (("up", "down"), ("yes", "no"), CHOSEN_ONLY)
+_SIDES = {choice: side for pair in OPPOSITES for choice, side in zip(pair, (1, -1), strict=True)}
+_SIGNALS = ("strong_bull", "bull", NEUTRAL, "bear", "strong_bear")
+
+
+def places_of(names: pd.Series, among: pd.Series | pd.Index) -> np.ndarray:
+    """Each name's row in `among`, or -1."""
+    codes, distinct = pd.factorize(names)
+    return np.append(pd.Index(among).get_indexer(distinct), -1)[codes]
+
+
+def sides_of(choices: pd.Series) -> np.ndarray:
+    """1 for up, yes and worked, -1 for their opposites, and 0 for any other answer."""
+    return _for_each_text(choices, lambda choice: _SIDES.get(choice, 0), missing=0)
+
+
+def positions(calls: pd.DataFrame, questions: pd.DataFrame, scorer: Scorer) -> pd.DataFrame:
+    """`calls`, with no confidence missing and these columns added.
+
+    place: the question's row. side: see `sides_of`. options: how many answers the question has.
+    signal: which of the five market signals the answer is, from strong_bull at 0, or else -1.
+    """
+    calls = calls.reset_index(drop=True)
+    place, side = places_of(calls["question"], questions["question"]), sides_of(calls["choice"])
+    # Where a third option is listed, "neutral" is an answer like any other.
+    is_market = (
+        questions["symbol"].notna() | questions["outcome_choice"].isin(OPPOSITES[0]) & ~_lists_many(questions)
+    ).to_numpy()[place]
+    choice = calls["choice"].mask(is_market & (side > 0), "up").mask(is_market & (side < 0), "down")
+    signal = _for_each_text(calls["answer"], _signal, missing=-1)
+    signal[(choice == NEUTRAL).to_numpy()] = _SIGNALS.index(NEUTRAL)
+    signal[~choice.isin((*OPPOSITES[0], NEUTRAL)).to_numpy() | _lists_many(questions).to_numpy()[place]] = -1
+    options = np.where(is_market, 2, _option_counts(place, choice, questions)[place])
+    return calls.assign(
+        place=place,
+        choice=choice,
+        side=side,
+        signal=signal,
+        options=options,
+        confidence=_confidences(calls, options, scorer),
+    )
+
+
+def support_for(calls: pd.DataFrame, actions: pd.Series, settings: AttributionSettings) -> np.ndarray:
+    """Each of these positions' support for the action in the same row."""
+    side, signal = sides_of(actions), calls["signal"].to_numpy()
+    agrees = (calls["choice"].array == actions.array) | ((side != 0) & (side == calls["side"].to_numpy()))
+    by_signal = np.array(settings.signal_support)[np.where(side > 0, signal, -1 - signal)]
+    return calls["confidence"].to_numpy() * np.where((signal >= 0) & (side != 0), by_signal, agrees)
+
+
+def _for_each_text(texts: pd.Series, number: Callable[[str], int], missing: int) -> np.ndarray:
+    codes, distinct = pd.factorize(texts)
+    return np.array([*map(number, distinct), missing], np.int8)[codes]
+
+
+def _signal(answer: str) -> int:
+    spelled = answer.lower().replace(" ", "_").replace("-", "_")
+    return _SIGNALS.index(spelled) if spelled in _SIGNALS else -1
+
+
+def _lists_many(questions: pd.DataFrame) -> pd.Series:
+    return questions["option_count"].astype(float) > 2
+
+
+def _option_counts(place: np.ndarray, choice: pd.Series, questions: pd.DataFrame) -> np.ndarray:
+    """Those listed, or else the distinct answers and the outcome, and at least two."""
+    outcome = questions["outcome_choice"]
+    codes, _ = pd.factorize(pd.concat([choice.astype("str"), outcome.mask(outcome.isin(CHOSEN_ONLY))]))
+    named = pd.DataFrame({"place": np.concatenate([place, np.arange(len(questions))]), "code": codes})
+    distinct = np.bincount(named[codes >= 0].drop_duplicates()["place"], minlength=len(questions))
+    listed = questions["option_count"].to_numpy(float, na_value=np.nan)
+    return np.maximum(np.where(np.isnan(listed), distinct, listed), 2)
+
+
+def _confidences(calls: pd.DataFrame, options: np.ndarray, scorer: Scorer) -> np.ndarray:
+    """A missing one is the agent's credibility just before the call, or a guess's when it was unrated."""
+    confidence = calls["confidence"].to_numpy(float, copy=True)
+    missing = np.flatnonzero(np.isnan(confidence))
+    just_before = calls["made_at"].to_numpy(MOMENT)[missing] - np.timedelta64(1, "us")
+    for agent, rows in calls[["agent"]].iloc[missing].groupby("agent").indices.items():
+        moments, which = np.unique(just_before[rows], return_inverse=True)
+        confidence[missing[rows]] = scorer.scores(agent, moments).score[which]
+    return np.where(np.isnan(confidence), 1 / options, confidence)

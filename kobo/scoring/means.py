@@ -1,0 +1,101 @@
+"""Each group's mean, with an interval that allows for rows that are not independent.
+
+Two errors are worked out, and the larger stands. One counts each row as its `share` of an observation.
+The other compares consecutive batches of rows, which catches calls that fail together for any other
+reason: many symbols in one rally, or a run of hard questions.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import stdtrit
+
+from kobo.scoring.intervals import z_score
+from kobo.scoring.running import ratio
+
+# Enough to estimate a variance, and few enough that each batch outlasts most runs of luck.
+_BATCHES = 20
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Rows in groups. `order` sorts them by group, then time. Rows of one period stay in one batch."""
+
+    groups: np.ndarray
+    group_count: int
+    order: np.ndarray
+    periods: np.ndarray
+    share: np.ndarray
+
+
+@dataclass(frozen=True)
+class Means:
+    """For each group. The mean is NaN where it has no row."""
+
+    mean: np.ndarray
+    n: np.ndarray
+    shares: np.ndarray
+    periods: np.ndarray
+    # The variance of one observation, and that of the mean as the batches see it.
+    variance: np.ndarray
+    batch_variance: np.ndarray
+    batches: np.ndarray
+
+    def observations(self, level: float) -> np.ndarray:
+        """How many independent rows would pin the mean down as well."""
+        widening = (_t_score(self.batches - 1, level) / z_score(level)) ** 2
+        by_batches = ratio(self.variance, self.batch_variance * widening, np.inf)
+        return np.minimum(self.shares, np.maximum(np.where(self.batches > 1, by_batches, 0), self.batches))
+
+    def bounded_interval(self, level: float, lowest: float, highest: float) -> tuple[np.ndarray, np.ndarray]:
+        """Wilson's interval, extended to any bounded value by using the variance that was seen.
+
+        Unlike Student's it stays wide after a short run with no miss.
+        """
+        n, z = self.observations(level), z_score(level)
+        centre = (n * self.mean + z**2 * (lowest + highest) / 2) / (n + z**2)
+        half_width = z * np.sqrt(n * self.variance + (z * (highest - lowest) / 2) ** 2) / (n + z**2)
+        return np.clip(centre - half_width, lowest, self.mean), np.clip(
+            centre + half_width, self.mean, highest
+        )
+
+    def interval(self, level: float, min_observations: int) -> tuple[np.ndarray, np.ndarray]:
+        """Student's interval, for values with no bound. NaN on too few observations."""
+        by_shares = _t_score(self.shares - 1, level) * np.sqrt(ratio(self.variance, self.shares - 1))
+        by_batches = _t_score(self.batches - 1, level) * np.sqrt(self.batch_variance)
+        is_enough = (self.shares >= min_observations) & (self.batches > 1)
+        half_width = np.where(is_enough, np.maximum(by_shares, by_batches), np.nan)
+        return self.mean - half_width, self.mean + half_width
+
+
+def group_means(sample: Sample, values: np.ndarray, weights: np.ndarray | None = None) -> Means:
+    """Rows whose value is NaN are left out."""
+    rows = sample.order[~np.isnan(values[sample.order])]
+    groups, values, count = sample.groups[rows], values[rows], sample.group_count
+    weights = np.ones(len(rows)) if weights is None else weights[rows]
+    n, total_weight = np.bincount(groups, minlength=count), np.bincount(groups, weights, count)
+    mean = ratio(np.bincount(groups, weights * values, count), total_weight)
+    parts = weights / total_weight[groups]
+    errors = parts * (values - mean[groups])
+
+    starts_period = (np.diff(groups, prepend=-1) != 0) | (np.diff(sample.periods[rows], prepend=0) != 0)
+    periods = np.bincount(groups[starts_period], minlength=count)
+    period = np.cumsum(starts_period) - 1 - (np.cumsum(periods) - periods)[groups]
+    batch = groups * _BATCHES + period * _BATCHES // periods[groups]
+    batch_errors, batch_parts = (
+        np.bincount(batch, each, count * _BATCHES).reshape(count, _BATCHES) for each in (errors, parts)
+    )
+    return Means(
+        mean=mean,
+        n=n,
+        shares=np.bincount(groups, sample.share[rows], count).round(9),
+        periods=periods,
+        variance=n * np.bincount(groups, errors**2, count),
+        # A large batch pulls the mean toward itself, which hides that part of its error.
+        batch_variance=ratio(batch_errors**2, (1 - batch_parts).round(9), 0).sum(axis=1),
+        batches=ratio(np.ones(count), (batch_parts**2).sum(axis=1), 0).round(9),
+    )
+
+
+def _t_score(freedom: np.ndarray, level: float) -> np.ndarray:
+    return stdtrit(np.maximum(freedom, 1), 0.5 + level / 2)

@@ -1,0 +1,75 @@
+"""Whether the record is enough to keep or drop an agent."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from kobo.scoring.means import Means
+from kobo.settings import ReportSettings
+
+KEEP, DROP, UNSURE = "keep", "drop", "cannot tell yet"
+
+
+@dataclass(frozen=True)
+class Edge:
+    """Each agent's grade less another's on the same questions: over its record, and of late."""
+
+    overall: Means
+    recent: np.ndarray
+    is_doubtful: np.ndarray
+
+
+@dataclass(frozen=True)
+class _Finding:
+    is_tested: np.ndarray
+    is_ahead: np.ndarray
+    is_behind: np.ndarray
+    # The whole record is clear, and the latest calls point the other way.
+    has_turned: np.ndarray
+
+
+def verdicts(
+    graded: np.ndarray, base: Edge, team: Edge, effect: Edge, settings: ReportSettings
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each agent's verdict and its reason. `effect` is the team's grade with the agent, less without it.
+
+    The chance of any false finding is spread over both edges of every agent (Bonferroni).
+    """
+    tests = sum(int(_is_enough(edge.overall, settings).sum()) for edge in (base, team))
+    level = 1 - (1 - settings.verdict_level) / max(tests, 1)
+    on_base, on_team, on_vote = (_test(edge, level, settings) for edge in (base, team, effect))
+    trails = on_team.is_behind & (team.overall.mean <= -settings.drop_gap)
+    rules = [
+        (graded == 0, UNSURE, "no graded call"),
+        (base.is_doubtful, UNSURE, "its grades are in doubt"),
+        (on_base.has_turned | on_team.has_turned, UNSURE, "its recent calls go against its earlier record"),
+        (on_base.is_behind, DROP, "does worse than the baseline"),
+        (trails & on_vote.is_behind, DROP, "trails the team, which does better without it"),
+        (on_base.is_ahead & on_team.is_ahead, KEEP, "beats the baseline and the rest of the team"),
+        (on_base.is_ahead & on_team.is_behind, KEEP, "beats the baseline, though it trails the team"),
+        (on_base.is_ahead, KEEP, "beats the baseline"),
+        (trails & on_base.is_tested, DROP, "trails the team, with no clear edge over the baseline"),
+        (trails, DROP, "trails the team"),
+        (on_team.is_ahead & ~on_base.is_tested, KEEP, "beats the rest of the team"),
+        (on_team.is_ahead, UNSURE, "beats the rest of the team, but not clearly the baseline"),
+        (on_team.is_behind, UNSURE, "trails the team, but only slightly"),
+        (on_base.is_tested | on_team.is_tested, UNSURE, "luck could still explain its edges"),
+        (team.is_doubtful, UNSURE, "its teammates' grades are in doubt"),
+        (base.overall.n + team.overall.n == 0, UNSURE, "no baseline or teammate to compare it with"),
+        (np.ones(len(graded), bool), UNSURE, "too few independent outcomes"),
+    ]
+    applies, verdict, reason = zip(*rules, strict=True)
+    first = np.argmax(applies, axis=0)
+    return np.array(verdict)[first], np.array(reason)[first]
+
+
+def _is_enough(means: Means, settings: ReportSettings) -> np.ndarray:
+    return (means.shares >= settings.min_observations) & (means.periods >= settings.min_periods)
+
+
+def _test(edge: Edge, level: float, settings: ReportSettings) -> _Finding:
+    is_tested = _is_enough(edge.overall, settings) & ~edge.is_doubtful
+    low, high = edge.overall.bounded_interval(level, -1, 1)
+    is_ahead, is_behind = is_tested & (low > 0), is_tested & (high < 0)
+    has_turned = (is_ahead & (edge.recent < 0)) | (is_behind & (edge.recent > 0))
+    return _Finding(is_tested, is_ahead, is_behind, has_turned)

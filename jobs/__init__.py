@@ -1,0 +1,1 @@
+"""The refresh jobs and their schedules."""

@@ -1,0 +1,1 @@
+"""Dagster resources: the workspace, its warehouse and dbt."""

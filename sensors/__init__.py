@@ -1,0 +1,1 @@
+"""Sensors: what starts work without a command."""

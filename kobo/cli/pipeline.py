@@ -1,3 +1,84 @@
+"""Running the pipeline: `kobo refresh` and `kobo up`."""
+
+import gc
+import importlib
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
 import click
 
-COMMANDS: list[click.Command] = []
+from kobo.cli.options import workspace_name, workspace_option
+from kobo.cli.output import say
+from kobo.errors import unknown_name
+
+if TYPE_CHECKING:
+    from kobo.home import Folder
+
+# The monthly job holds every asset.
+_CADENCES = {"daily": "daily", "weekly": "weekly", "monthly": "monthly", "all": "monthly"}
+_SLOW_IMPORTS = ("kobo_assets.launch", "great_expectations", "matplotlib.figure")
+
+
+@click.command()
+@click.argument("job_name", type=click.Choice(list(_CADENCES)), default="daily")
+@workspace_option
+def refresh(job_name: str) -> None:
+    """Bring the results up to date with the ledger.
+
+    daily (the default) covers market data, outcomes, scores, credit and metrics. weekly adds trends and
+    overrides. monthly, or all, also verifies the audit chain and rebuilds everything.
+    """
+    run_refresh(_chosen_folder(), job_name)
+    # The process is about to end, and a last collection over these libraries takes a second.
+    gc.freeze()
+
+
+def run_refresh(folder: "Folder", job_name: str = "daily") -> None:
+    """Run a refresh in this process, with progress on stderr. A failed run raises KoboError."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    from kobo_assets.environment import library_environment, replaced_environment
+    from kobo_assets.manifest import parsed_manifest
+
+    if job_name not in _CADENCES:
+        raise unknown_name("refresh", job_name, _CADENCES)
+    folder.create().settings()
+    started = time.monotonic()
+    say(f"Refreshing the workspace {folder.name!r}...")
+    with replaced_environment(os.environ | library_environment(folder)), _rare_collections():
+        # dbt parses in a process of its own, for about as long as these imports take.
+        with ThreadPoolExecutor(1) as pool:
+            parsing = pool.submit(parsed_manifest, folder)
+            for module in _SLOW_IMPORTS:
+                importlib.import_module(module)
+            parsing.result()
+        from kobo_assets.launch import execute_refresh
+
+        execute_refresh(folder, _CADENCES[job_name], say)
+    say(f"Refreshed in {time.monotonic() - started:.0f} s.")
+
+
+def _chosen_folder() -> "Folder":
+    from kobo.home import find_folder
+
+    folder = find_folder(workspace_name())
+    if not folder.exists():
+        say(f"Created the empty workspace {folder.create().name!r}.")
+    return folder
+
+
+@contextmanager
+def _rare_collections() -> Iterator[None]:
+    """The libraries make millions of lasting objects, and looking them over again and again costs seconds."""
+    before = gc.get_threshold()
+    gc.set_threshold(500_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*before)
+
+
+COMMANDS: list[click.Command] = [refresh]

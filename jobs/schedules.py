@@ -1,0 +1,25 @@
+"""When each refresh runs. After downtime, Dagster runs the last tick that each schedule missed."""
+
+import dagster as dg
+
+from kobo.errors import KoboError
+from kobo.settings import ScheduleSettings
+from kobo_assets.jobs.refresh import JOBS
+
+
+def refresh_schedules(settings: ScheduleSettings) -> list[dg.ScheduleDefinition]:
+    return [_schedule(cadence, getattr(settings, cadence), settings.time_zone) for cadence in JOBS]
+
+
+def _schedule(cadence: str, cron: str, time_zone: str) -> dg.ScheduleDefinition:
+    try:
+        return dg.ScheduleDefinition(
+            job=JOBS[cadence],
+            cron_schedule=cron,
+            execution_timezone=time_zone,
+            default_status=dg.DefaultScheduleStatus.RUNNING,
+        )
+    except dg.DagsterInvalidDefinitionError:
+        raise KoboError(
+            f"schedule.{cadence} in kobo.toml is {cron!r}, which is not a cron line such as '0 6 * * *'."
+        ) from None

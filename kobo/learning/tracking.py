@@ -1,0 +1,126 @@
+"""The workspace's MLflow store, and the record that each refresh leaves in it."""
+
+import hashlib
+import logging
+import math
+import re
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from filelock import FileLock
+from sqlalchemy import URL, NullPool, create_engine, event
+
+from kobo.home import Folder
+from kobo.warehouse.snapshot import Snapshot
+
+if TYPE_CHECKING:
+    from mlflow import MlflowClient
+
+REFRESH_EXPERIMENT = "refresh"
+_UNFIT_FOR_A_NAME = re.compile(r"[^\w\- ]")
+_NAME_CHARACTERS = 100
+
+
+@dataclass(frozen=True)
+class LoggedRun:
+    experiment_id: str
+    run_id: str
+    metrics: dict[str, float]
+
+    def link(self, address: str) -> str:
+        return f"{address}/#/experiments/{self.experiment_id}/runs/{self.run_id}"
+
+
+def tracking_uri(folder: Folder) -> str:
+    return f"sqlite:///{_store_file(folder)}"
+
+
+def artifact_root(folder: Folder) -> Path:
+    return folder.mlflow_home / "artifacts"
+
+
+def prepare_store(folder: Folder) -> None:
+    """Create the store if there is none, whole or not at all: MLflow cannot resume its own migrations."""
+    if _store_file(folder).exists():
+        return
+    folder.mlflow_home.mkdir(parents=True, exist_ok=True)
+    with FileLock(folder.mlflow_home / "store.lock"):
+        if not _store_file(folder).exists():
+            draft = folder.mlflow_home / "draft.db"
+            draft.unlink(missing_ok=True)
+            _create_tables(draft)
+            draft.replace(_store_file(folder))
+
+
+def open_client(folder: Folder) -> "MlflowClient":
+    from mlflow import MlflowClient
+
+    prepare_store(folder)
+    return MlflowClient(tracking_uri(folder), registry_uri=tracking_uri(folder))
+
+
+def experiment_id(folder: Folder, name: str) -> str:
+    """The experiment of this name, created or brought back from the bin if need be."""
+    client = open_client(folder)
+    with FileLock(folder.mlflow_home / "store.lock"):
+        experiment = client.get_experiment_by_name(name)
+        if experiment is None:
+            # Without the tag, MLflow's UI opens on traces instead of runs.
+            tags = {"mlflow.experimentKind": "custom_model_development"}
+            return client.create_experiment(name, (artifact_root(folder) / name).as_uri(), tags)
+        if experiment.lifecycle_stage == "deleted":
+            client.restore_experiment(experiment.experiment_id)
+        return experiment.experiment_id
+
+
+def log_refresh(folder: Folder, snapshot: Snapshot, tags: Mapping[str, str]) -> LoggedRun:
+    """Record a snapshot's settings and headline figures as one run."""
+    from mlflow.entities import Metric, Param
+
+    client, experiment = open_client(folder), experiment_id(folder, REFRESH_EXPERIMENT)
+    metrics, logged_at = snapshot_metrics(snapshot), int(time.time() * 1000)
+    ledger = {"ledger.entry_id": str(snapshot.entry_id), "ledger.entry_hash": snapshot.entry_hash}
+    name = f"{snapshot.computed_at:%Y-%m-%d %H:%M:%S}"
+    run_id = client.create_run(experiment, tags=ledger | dict(tags), run_name=name).info.run_id
+    status = "FAILED"
+    try:
+        client.log_batch(
+            run_id,
+            metrics=[Metric(name, value, logged_at, 0) for name, value in metrics.items()],
+            params=[Param(name, str(value)) for name, value in snapshot.settings.flattened().items()],
+        )
+        status = "FINISHED"
+    finally:
+        client.set_terminated(run_id, status)
+    return LoggedRun(experiment, run_id, metrics)
+
+
+def snapshot_metrics(snapshot: Snapshot) -> dict[str, float]:
+    scores = snapshot.table("credibility_scores", method=snapshot.settings.credibility.method)
+    metrics = {"agents": len(scores), "graded_calls": len(snapshot.table("graded_calls", ["grade"]))}
+    for agent, score in zip(scores["agent"], scores["score"], strict=True):
+        metrics[f"credibility/{_metric_name(agent)}"] = score
+    return {name: float(value) for name, value in metrics.items() if not math.isnan(value)}
+
+
+def _metric_name(text: str) -> str:
+    """MLflow allows few characters in a name. A hash keeps two names apart once they have lost some."""
+    name = _UNFIT_FOR_A_NAME.sub("_", text)[:_NAME_CHARACTERS]
+    return name if name == text else f"{name}-{hashlib.sha256(text.encode()).hexdigest()[:6]}"
+
+
+def _store_file(folder: Folder) -> Path:
+    return folder.mlflow_home / "mlflow.db"
+
+
+def _create_tables(path: Path) -> None:
+    from mlflow.store.db import utils
+
+    logging.getLogger(utils.__name__).setLevel(logging.WARNING)
+    engine = create_engine(URL.create("sqlite", database=str(path)), poolclass=NullPool)
+    # A draft that is cut short is thrown away, so its hundreds of small steps need no journal file.
+    event.listen(engine, "connect", lambda connection, _: connection.execute("pragma journal_mode = memory"))
+    utils._initialize_tables(engine)

@@ -1,0 +1,40 @@
+"""Whom to trust."""
+
+from datetime import datetime
+
+import pandas as pd
+
+from kobo.results import credibility, overrides, plots
+from kobo.results.scorer import Scorer
+from kobo.settings import Settings
+from kobo_assets.tables import table_asset
+
+
+@table_asset(plot=plots.credibility_with_intervals)
+def credibility_scores(scorer: Scorer, agents: list[str], now: datetime) -> pd.DataFrame:
+    """The chance that each agent's next call is right, by each method, with its interval and steps."""
+    return credibility.credibility_scores(scorer, agents, now)
+
+
+@table_asset()
+def credibility_history(scorer: Scorer, agents: list[str], now: datetime) -> pd.DataFrame:
+    """Each agent's credibility day by day, from what was known on the day."""
+    return credibility.credibility_history(scorer, agents, now)
+
+
+@table_asset()
+def accuracy_by_context(graded_calls: pd.DataFrame, settings: Settings) -> pd.DataFrame:
+    """Each agent's plain accuracy in each regime, variant and value of context."""
+    return credibility.accuracy_by_context(graded_calls, settings)
+
+
+@table_asset(cadence="weekly")
+def credibility_trends(scorer: Scorer, agents: list[str], now: datetime) -> pd.DataFrame:
+    """Whether each agent is improving or declining."""
+    return credibility.credibility_trends(scorer, agents, now)
+
+
+@table_asset(cadence="weekly")
+def override_rates(scorer: Scorer, review_versions: pd.DataFrame, now: datetime) -> pd.DataFrame:
+    """How often people overrule each agent, and how often they were right to."""
+    return overrides.override_rates(scorer, review_versions, now)

@@ -1,0 +1,11 @@
+"""What `dagster dev` and `kobo up` load: the graph of the workspace that the environment names."""
+
+import os
+
+from kobo.home import find_folder
+from kobo_assets.environment import library_environment
+from kobo_assets.graph import build_definitions
+
+_folder = find_folder()
+os.environ.update(library_environment(_folder))
+defs = build_definitions(_folder)

@@ -1,0 +1,33 @@
+"""Everything that Dagster knows about one workspace."""
+
+import dagster as dg
+
+from kobo.home import Folder
+from kobo_assets import credibility, grading, ledger, market, publishing
+from kobo_assets.jobs.refresh import JOBS
+from kobo_assets.jobs.schedules import refresh_schedules
+from kobo_assets.manifest import parsed_manifest
+from kobo_assets.resources.dbt import DbtResource
+from kobo_assets.resources.warehouse import WarehouseResource
+from kobo_assets.resources.workspace import WorkspaceResource
+
+ASSET_MODULES = [ledger, market, credibility, publishing]
+
+
+def build_definitions(folder: Folder) -> dg.Definitions:
+    schedule = folder.settings().schedule
+    workspace = WorkspaceResource(root=str(folder.root))
+    found = dg.load_assets_from_modules(ASSET_MODULES)
+    assets = [asset for asset in found if isinstance(asset, dg.AssetsDefinition)]
+    assets.append(grading.dbt_models(parsed_manifest(folder)))
+    return dg.Definitions(
+        assets=[*assets, publishing.snapshot_of(assets)],
+        jobs=list(JOBS.values()),
+        schedules=refresh_schedules(schedule),
+        resources={
+            "workspace": workspace,
+            "warehouse": WarehouseResource(workspace=workspace),
+            "dbt": DbtResource.of_project(),
+        },
+        executor=dg.in_process_executor,
+    )

@@ -1,0 +1,91 @@
+"""The ledger's records, copied into the warehouse, and the audit of their chain."""
+
+from collections.abc import Iterator
+
+import dagster as dg
+import duckdb
+
+from kobo.ledger.kinds import KINDS
+from kobo.ledger.verify import verify
+from kobo.warehouse.loading import load_ledger, raw_table
+from kobo.warehouse.marks import PUBLISHED, Marks
+from kobo.warehouse.repair import is_cured_by_rebuilding
+from kobo.warehouse.snapshot import open_snapshot
+from kobo.warehouse.store import delete_warehouse
+from kobo_assets.metadata import rows_metadata
+from kobo_assets.resources.warehouse import WarehouseResource
+from kobo_assets.resources.workspace import WorkspaceResource
+from kobo_assets.tables import CADENCE_TAG, check_and_mark, suite_checks
+
+_PROBLEMS_SHOWN = 5
+_DESCRIPTIONS = {
+    "run_context": "One row: the moment and the ledger entry that this refresh computes for.",
+    "raw_imports": "The ledger entries that were imports of files.",
+    **{
+        raw_table(kind): f"Every standing version of each {kind.name.replace('_', ' ')} in the ledger."
+        for kind in KINDS.values()
+    },
+}
+
+
+class LoadConfig(dg.Config):
+    # Delete the warehouse first, and read the whole ledger again.
+    rebuild: bool = False
+
+
+@dg.asset(
+    group_name="ledger",
+    kinds={"sqlite"},
+    tags={CADENCE_TAG: "monthly"},
+    check_specs=[dg.AssetCheckSpec("is_intact", asset="audit_chain", blocking=True)],
+)
+def audit_chain(workspace: WorkspaceResource) -> dg.MaterializeResult:
+    """Every row and entry of the ledger, checked against its hash before the warehouse is rebuilt."""
+    last = open_snapshot(workspace.folder)
+    found = verify(workspace.ledger(), (last.entry_id, last.entry_hash) if last and last.entry_id else None)
+    summary = [[found.entries, found.rows, found.head_hash]]
+    problems = " ".join(found.problems[:_PROBLEMS_SHOWN]) or None
+    return dg.MaterializeResult(
+        metadata=rows_metadata(found.entries, ["entries", "rows", "head_hash"], summary),
+        check_results=[dg.AssetCheckResult(passed=found.is_intact, description=problems)],
+    )
+
+
+@dg.multi_asset(
+    specs=[
+        dg.AssetSpec(
+            name,
+            # One step writes them all, so two edges are enough to make it wait.
+            deps={"run_context": ["audit_chain"]}.get(name, []),
+            description=description,
+            group_name="ledger",
+            kinds={"sqlite", "duckdb"},
+            tags={CADENCE_TAG: "daily"},
+        )
+        for name, description in _DESCRIPTIONS.items()
+    ],
+    check_specs=suite_checks(_DESCRIPTIONS),
+)
+def raw_tables(config: LoadConfig, warehouse: WarehouseResource) -> Iterator[dg.MaterializeResult]:
+    try:
+        with warehouse.connect() as store:
+            # Whatever stopped the last run may lie in the warehouse, so only a published one is built on.
+            is_reusable = not config.rebuild and Marks(store, warehouse.settings).has(PUBLISHED)
+        results = _load(warehouse) if is_reusable else None
+    except duckdb.Error as error:
+        if not is_cured_by_rebuilding(error):
+            raise
+        results = None
+    if results is None:
+        delete_warehouse(warehouse.folder)
+        results = _load(warehouse)
+    yield from results
+
+
+def _load(warehouse: WarehouseResource) -> list[dg.MaterializeResult]:
+    with warehouse.connect() as store:
+        marks = Marks(store, warehouse.settings)
+        marks.clear(_DESCRIPTIONS)
+        loaded = load_ledger(warehouse.workspace.ledger(), store, warehouse.settings)
+        figures = {"entry_id": loaded.entry_id, "new_rows": loaded.new_rows, "is_rebuilt": loaded.is_rebuilt}
+        return check_and_mark(store, marks, _DESCRIPTIONS, {"run_context": figures})

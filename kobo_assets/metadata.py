@@ -1,0 +1,44 @@
+"""What a person sees of an asset in Dagster: its size, its first rows and a picture."""
+
+import base64
+import math
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import dagster as dg
+
+from kobo.warehouse.store import Warehouse, quoted
+
+Metadata = dict[str, Any]
+
+PREVIEW_ROWS = 10
+_CELL_CHARACTERS = 120
+# Dagster's log outlives an erasure from the ledger, so it gets ids and figures and no prose.
+_PROSE_COLUMNS = ("text", "final_text", "reason")
+
+
+def table_metadata(warehouse: Warehouse, table: str) -> Metadata:
+    first = warehouse.connection.sql(f"select * from {quoted(table)} limit {PREVIEW_ROWS}")
+    rows = first.to_arrow_table().to_pylist()
+    columns = [name for name in first.columns if name not in _PROSE_COLUMNS]
+    return rows_metadata(warehouse.count(table), columns, ([row[name] for name in columns] for row in rows))
+
+
+def rows_metadata(count: int, columns: Sequence[str], first_rows: Iterable[Sequence[object]]) -> Metadata:
+    """Dagster draws a table's cells as text, never as Markdown, so a user's markup does nothing."""
+    records = [dg.TableRecord(dict(zip(columns, map(_cell, row), strict=True))) for row in first_rows]
+    schema = dg.TableSchema([dg.TableColumn(name) for name in columns])
+    return {"dagster/row_count": count, "preview": dg.MetadataValue.table(records, schema)}
+
+
+def plot_metadata(png: bytes | None) -> Metadata:
+    if png is None:
+        return {}
+    return {"plot": dg.MetadataValue.md(f"![plot](data:image/png;base64,{base64.b64encode(png).decode()})")}
+
+
+def _cell(value: object) -> str:
+    if value is None or (isinstance(value, float) and math.isnan(value)):
+        return ""
+    text = f"{value:.6g}" if isinstance(value, float) else str(value)
+    return text if len(text) <= _CELL_CHARACTERS else text[:_CELL_CHARACTERS] + "…"

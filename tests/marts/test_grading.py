@@ -4,7 +4,8 @@ import pandas as pd
 import pytest
 from pipeline import Team
 
-CALLS = """question,agent,made_at,answer,confidence,probability,correct,status,origin,options,outcome,resolved_at
+CALLS = """
+question,agent,made_at,answer,confidence,probability,correct,status,origin,options,outcome,resolved_at
 plain,right,2026-01-05,b,0.8,,,,,A|B|C,B,2026-01-09
 plain,wrong,2026-01-05,A,0.8,,,,,A|B|C,B,2026-01-09
 plain,graded elsewhere,2026-01-05,A,0.8,,1,,,A|B|C,B,2026-01-09

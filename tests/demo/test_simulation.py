@@ -1,0 +1,45 @@
+import pandas as pd
+import pytest
+from pipeline import Team
+
+from kobo.demo.building import build_demo
+from kobo.errors import KoboError
+from kobo.market.regimes import REGIMES
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    team = Team(tmp_path_factory.mktemp("demo"), now="2026-06-10T15:00")
+    team.simulation = build_demo(team.folder, team.ledger)
+    return team.build()
+
+
+def test_it_covers_six_years_ending_today_and_every_regime(demo):
+    made_at = demo["calls"]["made_at"]
+    assert (made_at.min(), made_at.max()) == (
+        pd.Timestamp("2020-06-10 12:00"),
+        pd.Timestamp("2026-06-10 12:00"),
+    )
+    assert set(demo["graded_calls"]["regime"]) == set(REGIMES)
+
+
+def test_grades_from_the_imported_prices_match_the_true_skills(demo):
+    graded = demo["graded_calls"].merge(demo.simulation.calls[["question", "agent", "true_skill"]])
+    by_agent = graded.groupby("agent")[["grade", "true_skill"]].mean()
+    assert len(by_agent) == 7
+    assert list(by_agent["grade"]) == pytest.approx(list(by_agent["true_skill"]), abs=0.04)
+
+
+def test_running_it_again_later_adds_days_and_corrects_nothing(demo):
+    demo.now = "2026-06-24T15:00"
+    build_demo(demo.folder, demo.ledger)
+    versions = demo.build()["graded_call_versions"]
+    assert versions["counts_until"].isna().all()
+    assert len(demo["calls"]) == len(demo.simulation.calls) + 10 * 7
+
+
+def test_it_never_mixes_with_real_records(tmp_path):
+    team = Team(tmp_path)
+    team.workspace.record_call("q", "a", answer="up")
+    with pytest.raises(KoboError, match="not simulated"):
+        build_demo(team.folder, team.ledger)

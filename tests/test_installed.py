@@ -1,0 +1,73 @@
+"""The wheel and the README, used from outside the checkout."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+import sysconfig
+import zipfile
+from pathlib import Path
+
+import pytest
+
+CHECKOUT = Path(__file__).parents[1]
+
+
+def files_under(folder):
+    return {path for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.fixture(scope="module")
+def installed(tmp_path_factory):
+    """A built wheel in an environment that borrows this one's libraries but not its editable install."""
+    root = tmp_path_factory.mktemp("installed")
+    ignored = shutil.ignore_patterns(".*", "build", "*.egg-info", "__pycache__")
+    shutil.copytree(CHECKOUT, root / "source", ignore=ignored)
+    build = [sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", root, root / "source"]
+    subprocess.run(build, check=True, capture_output=True)
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", root / "env"], check=True)
+    [site] = (root / "env").glob("lib/*/site-packages")
+    zipfile.ZipFile(next(root.glob("*.whl"))).extractall(site)
+    (site / "libraries.pth").write_text(sysconfig.get_path("purelib"))
+    (root / "env" / "bin" / "dbt").symlink_to(Path(sys.executable).with_name("dbt"))
+    return root / "env"
+
+
+def test_the_wheel_adds_no_generic_name(installed):
+    names = {path.name for path in installed.glob("lib/*/site-packages/*") if path.suffix == ""}
+    assert names == {"kobo", "kobo_assets"}
+
+
+def test_the_demo_runs_from_the_wheel_and_writes_only_in_its_workspace(installed, tmp_path, kobo_home):
+    elsewhere, user_home = tmp_path / "elsewhere", tmp_path / "user"
+    elsewhere.mkdir(), user_home.mkdir()
+    before = files_under(installed)
+    environment = {
+        "PATH": os.defpath,
+        "HOME": user_home,
+        "KOBO_HOME": kobo_home,
+        "PYTHONDONTWRITEBYTECODE": "1",
+    }
+    demo = [installed / "bin" / "python", "-m", "kobo.cli", "demo", "--no-ui"]
+    result = subprocess.run(demo, cwd=elsewhere, env=environment, capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    assert "simulated" in result.stdout
+    assert re.search(r"sector_expert +right on technology +0\.8500 +0\.8", result.stdout)
+    assert (list(elsewhere.iterdir()), list(user_home.iterdir()), files_under(installed)) == ([], [], before)
+    assert [path.name for path in kobo_home.iterdir()] == ["demo"]
+
+
+def test_the_readme_works_as_written(tmp_path):
+    blocks = re.findall(r"```(\w+)\n(.*?)```", (CHECKOUT / "README.md").read_text(), re.DOTALL)
+    (tmp_path / "calls.csv").write_text(dict(blocks)["csv"])
+    commands = [
+        line for kind, text in blocks if kind == "sh" for line in text.splitlines() if line[:5] == "kobo "
+    ]
+    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.defpath}"}
+    script = subprocess.run(
+        ["sh", "-ec", "\n".join(commands)], cwd=tmp_path, env=environment, capture_output=True
+    )
+    assert script.returncode == 0, script.stderr
+    assert b"planner" in script.stdout
+    assert "skill" in subprocess.check_output([sys.executable, "-c", dict(blocks)["python"]], text=True)

@@ -125,6 +125,9 @@ class ScheduleSettings(Section):
     weekly: str = "0 7 * * 1"
     monthly: str = "0 8 1 * *"
     sensor_seconds: Count = 15
+    # After a failed refresh the sensor waits this long, and twice as long after each further one.
+    retry_seconds: Count = 60
+    max_retry_seconds: Count = 3600
     inbox_quiet_seconds: Annotated[float, Field(ge=0)] = 5
 
     @field_validator("time_zone")

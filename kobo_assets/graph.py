@@ -3,15 +3,17 @@
 import dagster as dg
 
 from kobo.home import Folder
-from kobo_assets import credibility, grading, ledger, market, publishing
+from kobo_assets import credibility, credit, evaluation, grading, ledger, market, publishing
 from kobo_assets.jobs.refresh import JOBS
 from kobo_assets.jobs.schedules import refresh_schedules
 from kobo_assets.manifest import parsed_manifest
 from kobo_assets.resources.dbt import DbtResource
 from kobo_assets.resources.warehouse import WarehouseResource
 from kobo_assets.resources.workspace import WorkspaceResource
+from kobo_assets.sensors.inbox import inbox_sensor
+from kobo_assets.sensors.ledger import ledger_sensor
 
-ASSET_MODULES = [ledger, market, credibility, publishing]
+ASSET_MODULES = [ledger, market, credibility, credit, evaluation, publishing]
 
 
 def build_definitions(folder: Folder) -> dg.Definitions:
@@ -24,6 +26,7 @@ def build_definitions(folder: Folder) -> dg.Definitions:
         assets=[*assets, publishing.snapshot_of(assets)],
         jobs=list(JOBS.values()),
         schedules=refresh_schedules(schedule),
+        sensors=[inbox_sensor(schedule), ledger_sensor(schedule)],
         resources={
             "workspace": workspace,
             "warehouse": WarehouseResource(workspace=workspace),

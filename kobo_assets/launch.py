@@ -17,6 +17,7 @@ _PROGRESS = {
     "raw_tables": "Reading the ledger",
     "dbt_models": "Grading calls",
     "credibility_scores": "Scoring agents",
+    "shapley_games": "Sharing out credit",
     "snapshot": "Publishing",
 }
 # With this tag the UI lists the run under its job, as it does those that it launched.

@@ -26,6 +26,8 @@ _DESCRIPTIONS = {
         for kind in KINDS.values()
     },
 }
+# One step writes every raw table, so these two edges make them all wait.
+_AFTER = {"run_context": ["audit_chain"], "raw_market_values": ["fred_series"]}
 
 
 class LoadConfig(dg.Config):
@@ -55,8 +57,7 @@ def audit_chain(workspace: WorkspaceResource) -> dg.MaterializeResult:
     specs=[
         dg.AssetSpec(
             name,
-            # One step writes them all, so two edges are enough to make it wait.
-            deps={"run_context": ["audit_chain"]}.get(name, []),
+            deps=_AFTER.get(name),
             description=description,
             group_name="ledger",
             kinds={"sqlite", "duckdb"},

@@ -18,10 +18,13 @@ _PROSE_COLUMNS = ("text", "final_text", "reason")
 
 
 def table_metadata(warehouse: Warehouse, table: str) -> Metadata:
-    first = warehouse.connection.sql(f"select * from {quoted(table)} limit {PREVIEW_ROWS}")
-    rows = first.to_arrow_table().to_pylist()
-    columns = [name for name in first.columns if name not in _PROSE_COLUMNS]
-    return rows_metadata(warehouse.count(table), columns, ([row[name] for name in columns] for row in rows))
+    whole = warehouse.connection.table(table)
+    types = {name: str(type_) for name, type_ in zip(whole.columns, whole.types, strict=True)}
+    columns = [name for name in types if name not in _PROSE_COLUMNS]
+    # DuckDB spells the rest, since Python has no infinite date.
+    cells = [quoted(name) + ("" if types[name] == "DOUBLE" else "::VARCHAR") for name in columns]
+    rows = whole.limit(PREVIEW_ROWS).project(", ".join(cells)).fetchall()
+    return rows_metadata(warehouse.count(table), columns, rows)
 
 
 def rows_metadata(count: int, columns: Sequence[str], first_rows: Iterable[Sequence[object]]) -> Metadata:

@@ -36,6 +36,20 @@ def refresh(job_name: str) -> None:
     gc.freeze()
 
 
+@click.command()
+@workspace_option
+def up() -> None:
+    """Serve Dagster, with its schedules and sensors, and MLflow on this machine until Ctrl-C."""
+    serve_uis(_chosen_folder())
+
+
+def serve_uis(folder: "Folder") -> None:
+    """Print each UI's address once it answers, and return when interrupted, with every server ended."""
+    from kobo.cli.serving import serve
+
+    serve(folder)
+
+
 def run_refresh(folder: "Folder", job_name: str = "daily") -> None:
     """Run a refresh in this process, with progress on stderr. A failed run raises KoboError."""
     from concurrent.futures import ThreadPoolExecutor
@@ -81,4 +95,4 @@ def _rare_collections() -> Iterator[None]:
         gc.set_threshold(*before)
 
 
-COMMANDS: list[click.Command] = [refresh]
+COMMANDS: list[click.Command] = [refresh, up]

@@ -14,6 +14,7 @@ from filelock import FileLock
 from sqlalchemy import URL, NullPool, create_engine, event
 
 from kobo.home import Folder
+from kobo.results.metrics import TEAM
 from kobo.warehouse.snapshot import Snapshot
 
 if TYPE_CHECKING:
@@ -101,6 +102,8 @@ def log_refresh(folder: Folder, snapshot: Snapshot, tags: Mapping[str, str]) -> 
 def snapshot_metrics(snapshot: Snapshot) -> dict[str, float]:
     scores = snapshot.table("credibility_scores", method=snapshot.settings.credibility.method)
     metrics = {"agents": len(scores), "graded_calls": len(snapshot.table("graded_calls", ["grade"]))}
+    for row in snapshot.table("eval_metrics", scope_kind=TEAM).itertuples():
+        metrics[str(row.metric)] = row.value
     for agent, score in zip(scores["agent"], scores["score"], strict=True):
         metrics[f"credibility/{_metric_name(agent)}"] = score
     return {name: float(value) for name, value in metrics.items() if not math.isnan(value)}

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from kobo.warehouse.store import Warehouse
 
 _LARGEST_FLOAT = 1.79e308
+# A weighted mean of ones can miss 1 in its last digit.
+_ROUNDING = 1e-9
 
 
 @dataclass(frozen=True)
@@ -73,6 +75,24 @@ SUITES = {
     "override_rates": Suite(
         unique=["agent"], shares=["rate", "factor", "person_right_rate"], ordered=[("overrides", "reviews")]
     ),
+    "decision_outcomes": Suite(
+        unique=["question"], required=["question", "is_paper"], finite=["pnl"], shares=["risk"]
+    ),
+    "shapley_attributions": Suite(required=["question", "agent", "game", "value"], finite=["value"]),
+    "credit_by_agent": Suite(
+        unique=["agent", "game", "is_paper", "unit"], required=["total"], finite=["total"], ordered=_INTERVAL
+    ),
+    "agent_synergy": Suite(required=["agent", "other", "mean"], finite=["mean"]),
+    "elo_ratings": Suite(required=["agent", "rating"], finite=["rating"], counts=["n"]),
+    "eval_metrics": Suite(
+        unique=["metric", "scope", "scope_kind"], required=["metric"], finite=["value"], ordered=_INTERVAL
+    ),
+    "agent_report": Suite(
+        unique=["agent"],
+        required=["agent", "verdict"],
+        shares=["credibility", "accuracy", "base_rate", "failure_rate"],
+        ordered=[*_INTERVAL, ("base_edge_low", "base_edge_high")],
+    ),
 }
 
 
@@ -124,7 +144,7 @@ def _expectations(suite: Suite) -> list[Any]:
             gxe.ExpectColumnValuesToNotBeNull(column=name, description=f"{name} is set")
             for name in suite.required
         ),
-        *between(suite.shares, 0, 1, "is from 0 to 1"),
+        *between(suite.shares, -_ROUNDING, 1 + _ROUNDING, "is from 0 to 1"),
         *between(suite.counts, 0, _LARGEST_FLOAT, "is not negative"),
         *between(suite.finite, -_LARGEST_FLOAT, _LARGEST_FLOAT, "is finite"),
         *(

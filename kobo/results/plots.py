@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 
 from kobo.market.regimes import REGIMES
-from kobo.results.plotting import BLUE, as_png, name_rows, new_axes
+from kobo.results.credit import SKILL
+from kobo.results.plotting import BLUE, GREY, RED, as_png, name_rows, new_axes
 from kobo.scoring.records import UNKNOWN_REGIME
 from kobo.settings import Settings
 
@@ -67,6 +68,26 @@ def credibility_with_intervals(credibility_scores: pd.DataFrame, settings: Setti
     beside.tick_params(length=0, pad=8)
     beside.spines["right"].set_visible(False)
     axes.set(xlim=(0, 1), xlabel="Chance that the next call is right")
+    axes.grid(axis="x", alpha=0.3)
+    return as_png(axes)
+
+
+def credit_with_intervals(credit_by_agent: pd.DataFrame, settings: Settings) -> bytes | None:
+    skill = credit_by_agent[credit_by_agent["game"] == SKILL]
+    if skill.empty:
+        return None
+    shown = skill.nlargest(_MOST_AGENTS, "n").sort_values("mean", ascending=False)
+    level = settings.credibility.interval_level
+    title = f"Credit for each question (skill game) with {level * 100:g}% intervals"
+    axes = new_axes(title + _selection(len(shown), len(skill)), _height(len(shown)) + 0.2)
+    rows = range(len(shown))
+    colours = np.select([shown["is_null_player"], shown["mean"] > 0], [GREY, BLUE], RED)
+    axes.barh(rows, shown["mean"], height=0.65, color=colours.tolist(), alpha=0.7)
+    axes.hlines(rows, shown["low"], shown["high"], color="black", linewidth=1)
+    axes.axvline(0, color="black", linewidth=0.6)
+    name_rows(axes, shown["agent"].tolist())
+    axes.locator_params(axis="x", nbins=6)
+    axes.set_xlabel("Mean gain in the team's Brier score\nGrey: cannot be told from zero")
     axes.grid(axis="x", alpha=0.3)
     return as_png(axes)
 

@@ -1,0 +1,166 @@
+"""The servers behind `kobo up`. One more UI is one more `Server`."""
+
+import os
+import sys
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass, field
+from http.client import HTTPConnection, HTTPException
+from pathlib import Path
+
+import click
+import psutil
+import yaml
+from filelock import FileLock, Timeout
+
+from kobo.cli import processes
+from kobo.cli.output import say
+from kobo.errors import KoboError
+from kobo.home import Folder
+from kobo.learning.tracking import artifact_root, prepare_store, tracking_uri
+from kobo_assets.addresses import HOST, USUAL_PORTS, address, address_of, remember_ports
+from kobo_assets.environment import library_environment, replaced_environment
+from kobo_assets.instance import LOCATION, fail_abandoned_runs, open_instance
+from kobo_assets.jobs.schedules import refresh_schedules
+from kobo_assets.manifest import parsed_manifest
+
+_START_SECONDS = 300
+_POLL_SECONDS = 0.2
+_LOG_LINES_SHOWN = 8
+
+
+@dataclass(frozen=True)
+class Server:
+    # Its key in USUAL_PORTS.
+    name: str
+    # A Python module and its arguments, to which --host and --port are added.
+    command: Sequence[str]
+    health_path: str
+    environment: Mapping[str, str] = field(default_factory=dict)
+
+
+def servers(folder: Folder) -> list[Server]:
+    stores = [
+        "--backend-store-uri",
+        tracking_uri(folder),
+        "--default-artifact-root",
+        artifact_root(folder).as_uri(),
+    ]
+    return [
+        Server(
+            "Dagster",
+            ["dagster", "dev", "--workspace", str(_code_locations(folder)), "--log-level", "warning"],
+            "/server_info",
+            {"DAGSTER_HOME": str(folder.dagster_home)},
+        ),
+        Server(
+            "MLflow",
+            ["mlflow", "server", *stores, "--no-serve-artifacts", "--workers", "1"],
+            "/health",
+            # Its pool of job workers takes gigabytes and outlives the server.
+            {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"},
+        ),
+    ]
+
+
+def serve(folder: Folder) -> None:
+    # A bad cron line would otherwise show only as a code location that fails to load.
+    refresh_schedules(folder.create().settings().schedule)
+    names = {"KOBO_HOME": str(folder.root.parent), "KOBO_WORKSPACE": folder.name}
+    with _sole_server(folder), replaced_environment(os.environ | library_environment(folder) | names):
+        say(f"Starting the UIs of the workspace {folder.name!r}...")
+        _prepare(folder)
+        with processes.ending_signals() as signals:
+            running: dict[str, psutil.Popen] = {}
+            try:
+                ports = _start(folder, running)
+                _watch(folder, running, ports, signals)
+            finally:
+                # The terminal may be gone.
+                with suppress(OSError):
+                    say("Stopping...")
+                processes.end(list(running.values()))
+                with open_instance(folder) as instance:
+                    fail_abandoned_runs(instance)
+
+
+@contextmanager
+def _sole_server(folder: Folder) -> Iterator[None]:
+    """A second daemon would run every schedule and sensor twice."""
+    lock = FileLock(folder.root / "up.lock")
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        raise KoboError(
+            f"The workspace {folder.name!r} is being served already, at {address_of(folder, 'Dagster')}."
+        ) from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _prepare(folder: Folder) -> None:
+    """Make here, once, what several processes would otherwise race to make."""
+    with ThreadPoolExecutor(1) as pool:
+        parsing = pool.submit(parsed_manifest, folder)
+        open_instance(folder).dispose()
+        prepare_store(folder)
+        parsing.result()
+    module = {"module_name": "kobo_assets.definitions", "location_name": LOCATION}
+    _code_locations(folder).write_text(yaml.safe_dump({"load_from": [{"python_module": module}]}), "utf-8")
+
+
+def _start(folder: Folder, running: dict[str, psutil.Popen]) -> dict[str, int]:
+    ports: dict[str, int] = {}
+    for server in servers(folder):
+        port = ports[server.name] = processes.free_port(HOST, USUAL_PORTS[server.name], ports.values())
+        command = [sys.executable, "-P", "-m", *server.command, "--host", HOST, "--port", str(port)]
+        environment = {**os.environ, **server.environment}
+        # Not the workspace's root, where the folders dagster/ and mlflow/ could be taken for packages.
+        running[server.name] = processes.start(command, environment, folder.cache, _log(folder, server.name))
+    remember_ports(folder, ports)
+    return ports
+
+
+def _watch(
+    folder: Folder, running: Mapping[str, psutil.Popen], ports: Mapping[str, int], signals: list[int]
+) -> None:
+    starting, deadline = servers(folder), time.monotonic() + _START_SECONDS
+    while not signals:
+        for name, process in running.items():
+            if process.poll() is not None:
+                raise KoboError(f"{name} stopped. {_end_of_log(folder, name)}")
+        if starting and _answers(ports[starting[0].name], starting[0].health_path):
+            name = starting.pop(0).name
+            click.echo(f"{name + ':':9}{address(ports[name])}")
+            if not starting:
+                say(f"Files dropped in {folder.inbox} are imported. Press Ctrl-C to stop.")
+        elif starting and time.monotonic() > deadline:
+            raise KoboError(f"{starting[0].name} did not start. {_end_of_log(folder, starting[0].name)}")
+        time.sleep(_POLL_SECONDS)
+
+
+def _answers(port: int, path: str) -> bool:
+    # http.client, because it takes no notice of a proxy in the environment.
+    with closing(HTTPConnection(HOST, port, timeout=2)) as connection:
+        try:
+            connection.request("GET", path)
+            return connection.getresponse().status == 200
+        except (OSError, HTTPException):
+            return False
+
+
+def _end_of_log(folder: Folder, name: str) -> str:
+    lines = _log(folder, name).read_text(encoding="utf-8", errors="replace").splitlines()
+    return "\n".join([f"Its log, {_log(folder, name)}, ends:", *lines[-_LOG_LINES_SHOWN:]])
+
+
+def _log(folder: Folder, name: str) -> Path:
+    return folder.cache / "logs" / f"{name.lower()}.log"
+
+
+def _code_locations(folder: Folder) -> Path:
+    return folder.dagster_home / "workspace.yaml"

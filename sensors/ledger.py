@@ -1,0 +1,73 @@
+"""Refreshing when the published results have fallen behind the ledger or the settings."""
+
+import time
+from itertools import takewhile
+
+import dagster as dg
+
+from kobo.ledger.kinds import KINDS
+from kobo.ledger.reading import ERASE, UNDO, Reader
+from kobo.settings import ScheduleSettings, Settings
+from kobo.warehouse.snapshot import Snapshot, open_snapshot
+from kobo_assets.instance import REFRESH_TAG, UNFINISHED, fail_abandoned_runs
+from kobo_assets.jobs.refresh import JOBS
+from kobo_assets.resources.workspace import WorkspaceResource
+
+# Enough doublings to reach any longest wait.
+_RUNS_CONSIDERED = 20
+
+
+def ledger_sensor(schedule: ScheduleSettings) -> dg.SensorDefinition:
+    @dg.sensor(
+        job=JOBS["daily"],
+        minimum_interval_seconds=schedule.sensor_seconds,
+        default_status=dg.DefaultSensorStatus.RUNNING,
+    )
+    def refresh_on_change(
+        context: dg.SensorEvaluationContext, workspace: WorkspaceResource
+    ) -> dg.RunRequest | dg.SkipReason:
+        """Starts a refresh when there is something new, one at a time, and tries a failed one again."""
+        if not workspace.folder.exists():
+            return dg.SkipReason("The workspace does not exist yet.")
+        fail_abandoned_runs(context.instance)
+        # Asked before the snapshot is read, or a run that ended in between would be repeated.
+        if context.instance.get_runs_count(_refreshes(UNFINISHED)):
+            return dg.SkipReason("A refresh is under way.")
+        settings, snapshot = workspace.folder.settings(), open_snapshot(workspace.folder)
+        with workspace.ledger().read() as reader:
+            if not _is_behind(snapshot, reader, settings):
+                return dg.SkipReason("The results are up to date.")
+        if (seconds := _seconds_until_retry(context.instance, settings.schedule)) > 0:
+            return dg.SkipReason(f"The last refresh failed. The next try is in {seconds:.0f} s.")
+        # With no run key, because Dagster never repeats one, even after a failure.
+        return dg.RunRequest()
+
+    return refresh_on_change
+
+
+def _is_behind(snapshot: Snapshot | None, reader: Reader, settings: Settings) -> bool:
+    if snapshot is None:
+        return reader.head() is not None
+    last_read = reader.entry(snapshot.entry_id)
+    is_another_ledger = snapshot.entry_id > 0 and (last_read is None or last_read.hash != snapshot.entry_hash)
+    return (
+        is_another_ledger
+        or snapshot.settings != settings
+        or any(
+            entry.action in (UNDO, ERASE) or KINDS.keys() & entry.details["kinds"]
+            for entry in reader.entries(after=snapshot.entry_id)
+        )
+    )
+
+
+def _seconds_until_retry(instance: dg.DagsterInstance, schedule: ScheduleSettings) -> float:
+    latest = instance.get_run_records(_refreshes(), limit=_RUNS_CONSIDERED)
+    failures = list(takewhile(lambda record: not record.dagster_run.is_success, latest))
+    if not failures:
+        return 0
+    wait = min(schedule.retry_seconds * 2 ** (len(failures) - 1), schedule.max_retry_seconds)
+    return (failures[0].end_time or failures[0].create_timestamp.timestamp()) + wait - time.time()
+
+
+def _refreshes(statuses: list[dg.DagsterRunStatus] | None = None) -> dg.RunsFilter:
+    return dg.RunsFilter(tags={REFRESH_TAG: list(JOBS)}, statuses=statuses)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
 from kobo.clock import naive_utc
@@ -59,3 +60,40 @@ def publish_results(team):
         for name, table in tables.items():
             warehouse.write(name, table)
         publish(warehouse, team.folder, [*team.tables, *tables], team.settings)
+
+
+def simulated_marts(is_up, says_up, confidence=0.6, horizon_days=None):
+    """Graded calls and their questions, without the cost of a ledger.
+
+    `is_up` is by day and symbol, and `says_up` by day, symbol and agent. With a horizon, every day's window
+    overlaps the next.
+    """
+    day, symbol, agent = (each.ravel() for each in np.indices(says_up.shape))
+    names = np.arange(is_up.size).astype(str)
+    outcome, choice = (np.where(each.ravel(), "up", "down") for each in (is_up, says_up))
+    ticker = None if horizon_days is None else "X"
+    questions = pd.DataFrame({"question": names, "outcome": outcome, "outcome_choice": outcome}).assign(
+        symbol=ticker, horizon_days=horizon_days, options=None, option_count=np.nan
+    )
+    place = day * is_up.shape[1] + symbol
+    calls = pd.DataFrame({"question": names[place], "agent": agent.astype(str), "choice": choice}).assign(
+        made_at=np.datetime64("2020-01-01", "us") + (day * 7 // 5).astype("timedelta64[D]"),
+        answer=choice,
+        confidence=np.broadcast_to(confidence, says_up.shape).ravel(),
+        grade=(choice == outcome[place]) * 1.0,
+        share=np.where(day == 0, 1, 1 / (horizon_days or 1)),
+        symbol=ticker,
+        state="graded",
+        is_doubtful=False,
+        probability=np.nan,
+        signed_return=np.nan,
+    )
+    return calls, questions
+
+
+def overlapping_sides(rng, shape, horizon_days, common=0.0):
+    """Whether each day's window of a random walk rose. `common` of its variance is shared along axis 1."""
+    days = shape[0] + horizon_days
+    shared = rng.normal(size=(days, 1, *shape[2:]))
+    walk = np.cumsum(common**0.5 * shared + (1 - common) ** 0.5 * rng.normal(size=(days, *shape[1:])), axis=0)
+    return walk[horizon_days:] > walk[:-horizon_days]

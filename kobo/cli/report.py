@@ -14,7 +14,7 @@ from kobo.errors import KoboError
     "--horizon-days",
     type=click.IntRange(min=0),
     metavar="N",
-    help="With --regrade: trading days from entry to exit, for questions with no horizon. 0 is open to close.",
+    help="With --regrade: the trading days held, for questions with no horizon. 0 is open to close.",
 )
 @format_option
 @workspace_option

@@ -7,6 +7,9 @@ import pandas as pd
 from kobo.scoring.records import UNKNOWN_REGIME
 
 _NAMES_LISTED = 8
+_BASELINES_NAMED = 3
+# A wide interval beside a long record needs explaining once each observation takes this many calls.
+_THIN_RECORD_CALLS = 10
 _LEFT_OUT = {
     "late": "made after the result was known",
     "ungradable": "that cannot be graded (no side taken, no price move, or an option that was never tried)",
@@ -17,7 +20,12 @@ _LEFT_OUT = {
 def notes(agents: pd.DataFrame, questions: pd.DataFrame, regimes: pd.DataFrame) -> list[str]:
     if agents.empty:
         return ["There are no calls yet. Add some with `kobo import calls FILE`, then run `kobo refresh`."]
-    return [*_doubts(agents), *_baselines(agents), *_missing(agents, questions, regimes)]
+    return [
+        *_doubts(agents),
+        *_baselines(agents),
+        *_thin_records(agents),
+        *_missing(agents, questions, regimes),
+    ]
 
 
 def counted(count: int, noun: str) -> str:
@@ -43,14 +51,24 @@ def _baselines(agents: pd.DataFrame) -> Iterator[str]:
     compared = agents[agents["base_edge"].notna()]
     beaten = compared[compared["base_edge"].round(9) < 0]
     if len(beaten):
-        names = listed([f'"{name}"' for name in beaten["baseline"].value_counts().index], limit=3)
+        names = " or ".join(
+            f'"{name}"' for name in beaten["baseline"].value_counts().index[:_BASELINES_NAMED]
+        )
         if len(beaten) < len(compared):
             who = f"{len(beaten):,} of {counted(len(compared), 'agent')} ({listed(beaten['agent'].tolist())})"
         else:
             who = "every agent"
-        yield f"The baseline, {names}, did better than {who} on the agent's own questions."
+        yield f"The baseline {names} did better than {who} on the agent's own questions."
     if unknown := int(((agents["n"] > 0) & agents["base_edge"].isna()).sum()):
-        yield f"There is no baseline for {counted(unknown, 'agent')}: the grades do not show the right answers."
+        yield f"There is no baseline for {counted(unknown, 'agent')}: the right answers are not recorded."
+
+
+def _thin_records(agents: pd.DataFrame) -> Iterator[str]:
+    if thin := int((agents["effective_n"] * _THIN_RECORD_CALLS < agents["n"]).sum()):
+        yield (
+            f"The calls of {counted(thin, 'agent')} are old or overlap, so they say less about the next call "
+            "than their number suggests. The credibility interval is wide for that reason."
+        )
 
 
 def _missing(agents: pd.DataFrame, questions: pd.DataFrame, regimes: pd.DataFrame) -> Iterator[str]:

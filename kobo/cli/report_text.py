@@ -19,12 +19,12 @@ _NAME_WIDTH = 28
 _BASELINE_WIDTH = 16
 _NOTHING = "-"
 _SCORES_KEY = (
-    "Credibility is the chance that the next call is right. Edges are points of accuracy on the same questions, "
-    "over the best constant answer and over the other agents. Brackets hold the intervals."
+    "Credibility is the chance that the next call is right. Edges are points of accuracy on the same "
+    "questions, over the best constant answer and over the other agents. Brackets hold the intervals."
 )
 _RESULTS_KEY = (
-    "Return is the mean signed return. Credit is the mean Shapley share of the gain in the team's Brier score "
-    "(~ cannot be told from zero). Team is the accuracy of its vote with > without the agent."
+    "Return is the mean signed return. Credit is the mean Shapley share of the gain in the team's Brier "
+    "score (~ cannot be told from zero). Team is the accuracy of its vote with > without the agent."
 )
 
 
@@ -34,7 +34,7 @@ def report_text(agents: pd.DataFrame, remarks: Sequence[str], shows_all: bool) -
         shown = agents if shows_all else _most_telling(agents)
         heading = f"{counted(len(agents), 'agent')}, {counted(agents['n'].sum(), 'graded call')}."
         if len(shown) < len(agents):
-            heading += f" Showing {len(shown)}: those with a verdict, then the longest records. --all shows the rest."
+            heading += f" Showing {len(shown)}, by verdict and length of record. --all shows the rest."
         rows = list(shown.itertuples())
         blocks = [
             _wrapped(heading),

@@ -88,7 +88,7 @@ def _on_paper(
             "resolved_at": asked["resolved_at"],
             "risk": 0.0,
         }
-    )
+    ).dropna(subset="pnl")
 
 
 def _points(choice: pd.Series, asked: pd.DataFrame) -> pd.Series:
@@ -98,4 +98,5 @@ def _points(choice: pd.Series, asked: pd.DataFrame) -> pd.Series:
     is_right = (choice == outcome) | (side * outcome_side > 0)
     is_flat = ((choice == NEUTRAL) & (outcome_side != 0)) | ((outcome == NEUTRAL) & (side != 0))
     is_flat &= ~(asked["option_count"].astype(float) > 2)
-    return pd.Series(np.select([outcome.isna(), is_right, is_flat], [np.nan, 1, 0], -1), choice.index)
+    is_unseen = outcome.isna() | (outcome.isin(CHOSEN_ONLY) & (side == 0))
+    return pd.Series(np.select([is_unseen, is_right, is_flat], [np.nan, 1, 0], -1), choice.index)

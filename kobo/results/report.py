@@ -19,7 +19,7 @@ from kobo.settings import Settings
 _STATES = ("open", "late", "ungradable", "replay", "abstained", "failed")
 _COLUMNS = {
     **dict.fromkeys(("agent", "verdict", "reason"), "str"),
-    **dict.fromkeys(("credibility", "low", "high", "accuracy"), float),
+    **dict.fromkeys(("credibility", "low", "high", "effective_n", "accuracy"), float),
     **dict.fromkeys(("n", "doubtful"), int),
     "baseline": "str",
     "base_rate": float,
@@ -53,8 +53,7 @@ def agent_report(
     table = pd.DataFrame(
         {
             "credibility": scores["score"],
-            "low": scores["low"],
-            "high": scores["high"],
+            **{name: scores[name] for name in ("low", "high", "effective_n")},
             **_activity(calls, agents),
             **_credit(credit_by_agent),
             **_comparisons(graded, len(agents), questions, scorer.settings),

@@ -16,7 +16,7 @@ def shapley_values(
 ) -> np.ndarray:
     """Each agent's Shapley value (Shapley, 1953) in each of m decisions among n agents.
 
-    A coalition is worth the decision's pnl if the sum of weight × support over its members reaches
+    A coalition is worth the decision's pnl if the sum of weight * support over its members reaches
     `threshold`, and otherwise nothing. So a row sums to its pnl, or to zero if even the whole team falls
     short. Weights are used as given. Values are exact up to 16 agents, and a seeded sample beyond.
 

@@ -10,7 +10,7 @@ _MEAN_SIZE = np.sqrt(2 / np.pi)
 
 
 def brier_scores(confidence: np.ndarray, grade: np.ndarray) -> np.ndarray:
-    """Each call's squared error. A grade of 0.5 is half right and half wrong, so a 50% forecast costs 0.25."""
+    """Each call's squared error. A grade of 0.5 is half right and half wrong: a 50% forecast costs 0.25."""
     return grade * (1 - confidence) ** 2 + (1 - grade) * confidence**2
 
 
@@ -39,8 +39,8 @@ def calibration_error(
 
     part = calls / np.maximum(n, 1)[:, None]
     in_bin = part * observations[:, None]
-    # One more hit and one more miss keep a bin with no miss so far from looking free of noise.
-    seen, claimed = (ratio(right, calls, 0) * in_bin + 1) / (in_bin + 2), ratio(stated, calls, 0)
+    # Two more hits and misses (Agresti and Coull) keep a bin with few misses from looking free of noise.
+    seen, claimed = (ratio(right, calls, 0) * in_bin + 2) / (in_bin + 4), ratio(stated, calls, 0)
     noise = part * np.sqrt(ratio(np.maximum(seen * (1 - seen), claimed * (1 - claimed)), in_bin, 0))
     reach = z_score(level) * np.sqrt((noise**2).sum(axis=1))
     low = error - _MEAN_SIZE * noise.sum(axis=1) - np.sqrt(1 - _MEAN_SIZE**2) * reach

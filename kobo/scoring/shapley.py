@@ -13,8 +13,8 @@ from kobo.settings import AttributionSettings
 # A coalition's worth, from how far its members' contributions exceed what is needed.
 Worth = Callable[[np.ndarray], np.ndarray]
 
-# Coalitions valued at once: few enough to stay in the processor's cache.
-_CELLS = 2**17
+# Coalitions valued at once. More would leave the cache, and start BLAS threads that stall on a busy machine.
+_CELLS = 2**15
 # Anything smaller is what rounding leaves when a null player's terms cancel.
 ROUNDING = 1e-12
 # A standard error from fewer independent draws is itself too noisy to quote.

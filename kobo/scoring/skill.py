@@ -21,7 +21,7 @@ def split_skill(
     team, and a pair's interaction is -2 d_i·d_j.
     """
     uniform = 1 / options[:, None]
-    # A call spreads the rest evenly, so d_i = lean_i × (its choice as a unit vector - u).
+    # A call spreads the rest evenly, so d_i = lean_i * (its choice as a unit vector - u).
     lean = weights * (confidence - uniform) / (1 - uniform)
     agree = choices[:, :, None] == choices[:, None, :]
     products = lean[:, :, None] * lean[:, None, :] * (agree - uniform[:, :, None])

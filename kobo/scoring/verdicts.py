@@ -39,13 +39,15 @@ def verdicts(
     level = 1 - (1 - settings.verdict_level) / max(tests, 1)
     on_base, on_team, on_vote = (_test(edge, level, settings) for edge in (base, team, effect))
     trails = on_team.is_behind & (team.overall.mean <= -settings.drop_gap)
+    # Few agents clearly lead their team, so the second test of one that does needs no allowance.
+    leads_both = on_team.is_ahead & _test(base, settings.verdict_level, settings).is_ahead
     rules = [
         (graded == 0, UNSURE, "no graded call"),
         (base.is_doubtful, UNSURE, "its grades are in doubt"),
         (on_base.has_turned | on_team.has_turned, UNSURE, "its recent calls go against its earlier record"),
         (on_base.is_behind, DROP, "does worse than the baseline"),
         (trails & on_vote.is_behind, DROP, "trails the team, which does better without it"),
-        (on_base.is_ahead & on_team.is_ahead, KEEP, "beats the baseline and the rest of the team"),
+        (leads_both, KEEP, "beats the baseline and the rest of the team"),
         (on_base.is_ahead & on_team.is_behind, KEEP, "beats the baseline, though it trails the team"),
         (on_base.is_ahead, KEEP, "beats the baseline"),
         (trails & on_base.is_tested, DROP, "trails the team, with no clear edge over the baseline"),

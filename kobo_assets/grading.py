@@ -9,7 +9,7 @@ from typing import Any
 import dagster as dg
 from dagster_dbt import DagsterDbtTranslator, DbtCliInvocation, dbt_assets
 
-from kobo.learning.tracking import prepare_store
+from kobo.learning.tracking import warm_up
 from kobo.warehouse.marks import Marks
 from kobo_assets.metadata import table_metadata
 from kobo_assets.resources.dbt import DbtResource
@@ -39,8 +39,8 @@ def dbt_models(manifest: Path) -> dg.AssetsDefinition:
             marks.clear(key.path[-1] for key in selected)
         invocation = dbt.start_build(context, warehouse.folder)
         try:
-            # On a first refresh this takes as long as dbt does to start, and the other core is idle.
-            prepare_store(warehouse.folder)
+            # MLflow takes about as long to load as dbt does, and this process has only to wait.
+            warm_up(warehouse.folder)
             with redirect_stdout(io.StringIO()) as output:
                 events = list(invocation.stream())
         finally:

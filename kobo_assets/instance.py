@@ -7,9 +7,11 @@ import time
 import dagster as dg
 import psutil
 import yaml
+from dagster._core.instance.ref import InstanceRef
 from filelock import FileLock
 
 from kobo.home import Folder
+from kobo_assets.event_log import kept_open_storage
 
 LOCATION = "kobo"
 # On the runs of the refresh jobs.
@@ -39,15 +41,26 @@ _INSTANCE_SETTINGS = {
 def open_instance(folder: Folder) -> dg.DagsterInstance:
     home = folder.dagster_home
     with FileLock(folder.root / "dagster.lock"):
-        if not home.exists():
-            # Built aside and renamed, since Dagster does not finish creating tables that it once began.
-            draft = folder.cache / "dagster-draft"
-            shutil.rmtree(draft, ignore_errors=True)
-            draft.mkdir(parents=True)
-            (draft / "dagster.yaml").write_text(yaml.safe_dump(_INSTANCE_SETTINGS), encoding="utf-8")
-            dg.DagsterInstance.from_config(str(draft)).dispose()
-            draft.rename(home)
-        return dg.DagsterInstance.from_config(str(home))
+        if not (home / "dagster.yaml").exists():
+            _create_home(folder)
+        chosen = yaml.safe_load((home / "dagster.yaml").read_text(encoding="utf-8")) or {}
+        has_own_storage = {"storage", "event_log_storage"} & chosen.keys()
+        overrides = None if has_own_storage else kept_open_storage(home)
+        return dg.DagsterInstance.from_ref(InstanceRef.from_dir(str(home), overrides=overrides))
+
+
+def _create_home(folder: Folder) -> None:
+    """Built aside and renamed, since Dagster does not finish creating tables that it once began."""
+    is_new = not folder.dagster_home.exists()
+    draft = folder.cache / "dagster-draft"
+    shutil.rmtree(draft, ignore_errors=True)
+    draft.mkdir(parents=True)
+    (draft / "dagster.yaml").write_text(yaml.safe_dump(_INSTANCE_SETTINGS), encoding="utf-8")
+    if is_new:
+        dg.DagsterInstance.from_config(str(draft)).dispose()
+        draft.rename(folder.dagster_home)
+    else:
+        (draft / "dagster.yaml").rename(folder.dagster_home / "dagster.yaml")
 
 
 def claim_run(instance: dg.DagsterInstance, run_id: str) -> None:

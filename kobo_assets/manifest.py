@@ -16,7 +16,8 @@ from kobo_assets.environment import dbt_environment
 
 PROJECT = Path(dbt_project.__file__).parent
 # This interpreter's dbt, whatever is on PATH. It lives for seconds, so collecting garbage only slows it.
-DBT_COMMAND = [sys.executable, "-P", "-c", "import gc; gc.disable(); from dbt.cli.main import cli; cli()"]
+_DBT = "import atexit, gc; gc.disable(); atexit.register(gc.freeze); from dbt.cli.main import cli; cli()"
+DBT_COMMAND = [sys.executable, "-P", "-c", _DBT]
 
 
 def dbt_target(folder: Folder) -> Path:

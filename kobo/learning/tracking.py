@@ -1,6 +1,7 @@
 """The workspace's MLflow store, and the record that each refresh leaves in it."""
 
 import hashlib
+import importlib
 import logging
 import math
 import re
@@ -54,6 +55,12 @@ def prepare_store(folder: Folder) -> None:
             draft.unlink(missing_ok=True)
             _create_tables(draft)
             draft.replace(_store_file(folder))
+
+
+def warm_up(folder: Folder) -> None:
+    """Do the slow part of a first `open_client`, for a caller with nothing else to do."""
+    importlib.import_module("mlflow.store.tracking.sqlalchemy_store")
+    prepare_store(folder)
 
 
 def open_client(folder: Folder) -> "MlflowClient":

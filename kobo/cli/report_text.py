@@ -18,9 +18,14 @@ _NAMES_PER_VERDICT = 12
 _NAME_WIDTH = 28
 _BASELINE_WIDTH = 16
 _NOTHING = "-"
+_MONEY_COLUMNS = (
+    ("credit for real pnl", "money_credit", "+,.2f"),
+    ("team's paper return with it", "team_return_with", "+.2%"),
+    ("without it", "team_return_without", "+.2%"),
+)
 _SCORES_KEY = (
-    "Credibility is the chance that the next call is right. Edges are points of accuracy on the same "
-    "questions, over the best constant answer and over the other agents. Brackets hold the intervals."
+    "Credibility is the chance that the next call is right; `kobo credibility AGENT` shows its steps. Edges "
+    "are points of accuracy on the same questions, over the best constant answer and over the other agents."
 )
 _RESULTS_KEY = (
     "Return is the mean signed return. Credit is the mean Shapley share of the gain in the team's Brier "
@@ -85,18 +90,14 @@ def _results(row: Any) -> dict[str, str]:
 
 
 def _money(agents: pd.DataFrame) -> Iterator[str]:
-    if agents[["money_credit", "team_return_with"]].notna().any(axis=None):
-        yield _table(
-            [
-                {
-                    "agent": _cell(row.agent, _NAME_WIDTH),
-                    "credit for real pnl": _number(row.money_credit, "+,.2f"),
-                    "team's paper return with it": _number(row.team_return_with, "+.2%"),
-                    "without it": _number(row.team_return_without, "+.2%"),
-                }
-                for row in agents.itertuples()
-            ]
-        )
+    figures = {
+        heading: [_number(value, style) for value in agents[column]]
+        for heading, column, style in _MONEY_COLUMNS
+        if agents[column].notna().any()
+    }
+    if figures:
+        names = [_cell(name, _NAME_WIDTH) for name in agents["agent"]]
+        yield _table(pd.DataFrame({"agent": names, **figures}).to_dict("records"))
 
 
 def _verdicts(agents: pd.DataFrame, shows_all: bool) -> Iterator[str]:

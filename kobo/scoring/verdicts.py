@@ -41,11 +41,14 @@ def verdicts(
     trails = on_team.is_behind & (team.overall.mean <= -settings.drop_gap)
     # Few agents clearly lead their team, so the second test of one that does needs no allowance.
     leads_both = on_team.is_ahead & _test(base, settings.verdict_level, settings).is_ahead
+    # Among equals who all lag the baseline, luck decides whose lag is clear first. That singles out nobody.
+    is_singled_out = on_team.is_behind | ~on_team.is_tested | on_base.is_behind[on_base.is_tested].all()
     rules = [
         (graded == 0, UNSURE, "no graded call"),
         (base.is_doubtful, UNSURE, "its grades are in doubt"),
         (on_base.has_turned | on_team.has_turned, UNSURE, "its recent calls go against its earlier record"),
-        (on_base.is_behind, DROP, "does worse than the baseline"),
+        (on_base.is_behind & is_singled_out, DROP, "does worse than the baseline"),
+        (on_base.is_behind, UNSURE, "does worse than the baseline, but not clearly worse than its teammates"),
         (trails & on_vote.is_behind, DROP, "trails the team, which does better without it"),
         (leads_both, KEEP, "beats the baseline and the rest of the team"),
         (on_base.is_ahead & on_team.is_behind, KEEP, "beats the baseline, though it trails the team"),

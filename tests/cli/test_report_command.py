@@ -61,8 +61,9 @@ def test_it_says_what_is_missing(team):
 
 
 def test_it_counts_the_calls_that_it_left_out(team):
-    team.take("calls", "question,agent,made_at,answer\nq,a,2026-01-05,hold\nq,b,2026-01-07,up")
-    team.workspace.record_outcome("q", "up", "2026-01-06")
+    team.take("prices", "date,close\n2026-01-05,100\n2026-01-06,101\n2026-01-07,102", symbol="X")
+    team.workspace.record_call("q", "a", "2026-01-05", answer="hold", symbol="X", horizon_days=1)
+    team.workspace.record_call("q", "b", "2026-01-07", answer="up")
     text = report(team).stdout
     assert "1 call made after the result" in text and "1 call that cannot be graded" in text
 

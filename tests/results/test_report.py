@@ -86,6 +86,14 @@ def test_an_agent_as_good_as_its_teammates_is_rarely_dropped(report_on, agents, 
     assert sum("drop" in set(verdicts) for verdicts in runs) <= 1
 
 
+@pytest.mark.parametrize(("days", "verdict"), [(500, "cannot tell yet"), (5000, "drop")])
+def test_equal_agents_who_lag_a_rising_market_share_one_verdict(report_on, days, verdict):
+    rng = np.random.default_rng(0)
+    report = report_on(rng.random((days, 1)) < 0.62, rng.random((days, 1, 8)) < 0.5)
+    assert report["reason"].str.startswith("does worse than the baseline").any()
+    assert set(report["verdict"]) == {verdict}
+
+
 def test_overlapping_luck_earns_no_verdict(report_on):
     rng, shape = np.random.default_rng(0), (400, 4, 40)
     market = overlapping_sides(rng, shape[:2], 20, common=0.7), overlapping_sides(rng, shape, 60, common=0.7)

@@ -92,9 +92,7 @@ def undo(entry: int | None) -> None:
         if not imports:
             raise KoboError("There is no import to take back. `kobo log` lists the entries.")
         entry = imports[-1]
-    say(
-        f"Took back entry {entry}: {undo_entry(ledger, entry):,} rows. Run `kobo refresh` to update the scores."
-    )
+    say(f"Took back entry {entry}: {undo_entry(ledger, entry):,} rows. Now run `kobo refresh`.")
 
 
 COMMANDS = [verify, log, undo]

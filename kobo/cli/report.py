@@ -29,7 +29,7 @@ def report(shows_all: bool, regrade: bool, horizon_days: int | None, output_form
         _regrade(horizon_days)
     workspace = existing_workspace()
     agents = workspace.table("agent_report")
-    remarks = notes(agents, workspace.table("questions"), workspace.table("market_regimes"))
+    remarks = notes(agents, *map(workspace.table, ("questions", "market_regimes", "credit_by_agent")))
     if output_format == "table":
         click.echo(printable(report_text(agents, remarks, shows_all)))
     else:

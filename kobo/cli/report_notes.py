@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
+from kobo.ledger.kinds import UNATTRIBUTED
 from kobo.scoring.records import UNKNOWN_REGIME
 
 _NAMES_LISTED = 8
@@ -17,11 +18,14 @@ _LEFT_OUT = {
 }
 
 
-def notes(agents: pd.DataFrame, questions: pd.DataFrame, regimes: pd.DataFrame) -> list[str]:
+def notes(
+    agents: pd.DataFrame, questions: pd.DataFrame, regimes: pd.DataFrame, credit: pd.DataFrame
+) -> list[str]:
     if agents.empty:
         return ["There are no calls yet. Add some with `kobo import calls FILE`, then run `kobo refresh`."]
     return [
         *_doubts(agents),
+        *_unattributed(credit),
         *_baselines(agents),
         *_thin_records(agents),
         *_missing(agents, questions, regimes),
@@ -42,8 +46,18 @@ def _doubts(agents: pd.DataFrame) -> Iterator[str]:
         names = listed([f"{row.agent} ({row.doubtful:,} of {row.n:,})" for row in doubted.itertuples()])
         yield (
             "Warning (!): some imported grades are doubtful, as they contradict another grade of the same "
-            f"answer, the outcome or the prices: {names}. To settle market calls from prices, run "
-            "`kobo import prices FILE`, then `kobo report --regrade --horizon-days N`."
+            f"answer, the outcome or the prices: {names}. To settle market calls, import each "
+            "symbol's prices and run `kobo report --regrade --horizon-days N`. Calls that prices do not "
+            "cover keep their grades."
+        )
+
+
+def _unattributed(credit: pd.DataFrame) -> Iterator[str]:
+    money = credit.query("game == 'threshold' and unit == 'money' and not is_paper")
+    if left := money.loc[money["agent"] == UNATTRIBUTED, "total"].sum():
+        yield (
+            f"Real pnl totals {money['total'].sum():+,.2f}. Of that, {left:+,.2f} is in no agent's credit: "
+            "it came from decisions that the team's support was too weak to carry."
         )
 
 
@@ -82,6 +96,11 @@ def _missing(agents: pd.DataFrame, questions: pd.DataFrame, regimes: pd.DataFram
     for state, why in _LEFT_OUT.items():
         if agents[state].any():
             yield f"Left out: {counted(agents[state].sum(), 'call')} {why}."
+    uncalled = questions.loc[(questions["call_count"] == 0) & questions["outcome"].notna(), "question"]
+    if len(uncalled):
+        yield f"Outcomes of questions that nobody called, perhaps a mistyped id: {listed(uncalled.tolist())}."
+    if len(twins := agents.loc[agents["agent"].str.casefold().duplicated(keep=False), "agent"]):
+        yield f"These names differ only by case, and count as different agents: {listed(sorted(twins))}."
     called = questions[questions["call_count"] > 0]
     priced = called.groupby("symbol")["market_return"].count()
     if unpriced := priced.index[priced == 0].tolist():

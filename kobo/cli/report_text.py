@@ -29,7 +29,7 @@ _SCORES_KEY = (
 )
 _RESULTS_KEY = (
     "Return is the mean signed return. Credit is the mean Shapley share of the gain in the team's Brier "
-    "score (~ cannot be told from zero). Team is the accuracy of its vote with > without the agent."
+    "score (~ cannot be told from zero). Team is the accuracy of its vote with / without the agent."
 )
 
 
@@ -83,7 +83,7 @@ def _results(row: Any) -> dict[str, str]:
         "baseline": _cell(row.baseline, _BASELINE_WIDTH) if pd.notna(row.baseline) else _NOTHING,
         "return": _number(row.signed_return, "+.2%"),
         "credit": _number(row.credit, "+.4f") + ("~" if is_null_player else ""),
-        "team": f"{row.team_with:.1%} > {row.team_without:.1%}" if has_team else _NOTHING,
+        "team": f"{row.team_with:.1%} / {row.team_without:.1%}" if has_team else _NOTHING,
         "failed": _number(row.failure_rate, ".1%"),
         "last call": _number(row.last_call_at, "%Y-%m-%d"),
     }

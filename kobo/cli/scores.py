@@ -1,5 +1,6 @@
 """`kobo show`, `kobo credibility` and `kobo settings`: reading what the last refresh published."""
 
+import sys
 from typing import TYPE_CHECKING
 
 import click
@@ -47,7 +48,7 @@ def show(table: str | None, where: dict[str, str], limit: int | None, output_for
         if column not in frame:
             raise unknown_name("column", column, frame.columns)
         frame = frame[frame[column].astype(str).str.casefold() == value.casefold()]
-    if limit is None and output_format == "table" and click.get_text_stream("stdout").isatty():
+    if limit is None and output_format == "table" and sys.stdout.isatty():
         limit = _ROWS_ON_A_SCREEN
     print_frame(frame.head(limit) if limit else frame, output_format)
     if frame.empty:
@@ -86,6 +87,10 @@ def credibility(
         print_frame(frame.drop(columns="steps"), output_format)
     if not known:
         say("There are no agents yet. Run `kobo import calls FILE`, then `kobo refresh`.")
+    for name, value in context.items():
+        seen = workspace._published()[0].table("graded_call_versions", [name])[name].drop_duplicates()
+        if not seen.str.casefold().eq(value.casefold()).any():
+            say(f"Warning: no graded call has {name}={value}, so it changes nothing.")
     for each in scores:
         if each.doubtful:
             say(f"Warning: {each.doubtful:,} of {each.agent}'s {each.n:,} grades are doubtful.")
@@ -123,9 +128,9 @@ def settings(output_format: str) -> None:
     if workspace_name() and not folder.exists():
         raise KoboError(f"There is no workspace {folder.name!r}.")
     values, defaults = folder.settings().flattened(), Settings().flattened()
-    spell = str if output_format == "table" else lambda value: value
-    rows = [(name, spell(value), spell(defaults[name])) for name, value in values.items()]
-    print_frame(pd.DataFrame(rows, columns=["setting", "value", "default"], dtype=object), output_format)
+    rows = [(name, value, defaults[name]) for name, value in values.items()]
+    frame = pd.DataFrame(rows, columns=["setting", "value", "default"], dtype=object)
+    print_frame(frame.map(str) if output_format == "table" else frame, output_format)
     say(f"Change them in {folder.settings_file}. Scores follow at the next refresh.")
 
 

@@ -3,12 +3,11 @@
 import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
-from sqlalchemy import Row, select
+from sqlalchemy import select
 
 from kobo.ledger.chain import GENESIS_HASH, Entry, RowSet, row_digest
-from kobo.ledger.reading import ERASE, Reader
+from kobo.ledger.reading import ERASE, AnyRow, Reader
 from kobo.ledger.store import Ledger
 from kobo.ledger.tables import records
 
@@ -83,7 +82,7 @@ def _row_problems(reader: Reader, entry: Entry, erased: RowSet) -> list[str]:
     return problems
 
 
-def _is_sound(row: Row[Any], erased: RowSet) -> bool:
+def _is_sound(row: AnyRow, erased: RowSet) -> bool:
     *content, digest = row
     if row.id in erased:
         return (row.subject, row.body, row.salt) == (None, None, None) and isinstance(digest, bytes)

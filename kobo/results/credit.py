@@ -132,7 +132,8 @@ class _Tables:
         low, high = means.interval(
             self._settings.credibility.interval_level, self._settings.report.min_observations
         )
-        is_null = ~((low > 0) | (high < 0))
+        # With a handful of decisions nothing can be told from zero, which is no finding about the agent.
+        is_null = ~((low > 0) | (high < 0)) & (means.n >= self._settings.report.min_observations)
         table = holders.assign(n=means.n, total=means.n * means.mean, mean=means.mean, low=low, high=high)
         self._by_agent.append(typed_frame(table.assign(is_null_player=is_null)[means.n > 0], _BY_AGENT))
 

@@ -87,3 +87,21 @@ def test_json_and_csv_hold_only_data_and_the_notes_go_to_stderr(team):
 def test_a_mistake_gets_one_message(team, arguments, message):
     result = CliRunner().invoke(main, ["report", *arguments])
     assert result.exit_code == 2 and message in result.stderr
+
+
+def test_a_loss_that_is_in_no_agents_credit_is_not_hidden(team):
+    for question, confidence, pnl in (("won", 0.9, 100), ("lost", 0.5, -40)):
+        team.workspace.record_call(question, "a", "2026-01-05", answer="go", confidence=confidence)
+        team.workspace.record_decision(question, "go", "2026-01-06")
+        team.workspace.record_outcome(question, pnl=pnl, resolved_at="2026-01-07")
+    assert "Real pnl totals +60.00. Of that, -40.00 is in no agent's credit" in words(report(team).stdout)
+    assert not team.workspace.table("credit_by_agent")["is_null_player"].any()
+
+
+def test_likely_typos_are_pointed_out(team):
+    for agent in ("ann", "Ann"):
+        team.workspace.record_call("q1", agent, "2026-01-05", answer="yes")
+    team.workspace.record_outcome("q11", "yes", "2026-01-07")
+    text = words(report(team).stdout)
+    assert "mistyped id: q11" in text
+    assert "different agents: Ann, ann" in text

@@ -3,28 +3,30 @@
 import dagster as dg
 
 from kobo_assets.instance import REFRESH_TAG
-from kobo_assets.tables import CADENCE_TAG, Cadence
+from kobo_assets.tables import CADENCE_TAG
 
-
-def _refresh_job(
-    cadence: Cadence, *included: Cadence, description: str, config: dict | None = None
-) -> "dg.UnresolvedAssetJobDefinition":
-    selection = dg.AssetSelection.tag(CADENCE_TAG, cadence)
-    for other in included:
-        selection |= dg.AssetSelection.tag(CADENCE_TAG, other)
-    return dg.define_asset_job(
-        f"{cadence}_refresh", selection, config=config, description=description, tags={REFRESH_TAG: cadence}
-    )
-
+_DAILY = dg.AssetSelection.tag(CADENCE_TAG, "daily")
+_WEEKLY = _DAILY | dg.AssetSelection.tag(CADENCE_TAG, "weekly")
+_MONTHLY = _WEEKLY | dg.AssetSelection.tag(CADENCE_TAG, "monthly")
 
 JOBS = {
-    "daily": _refresh_job("daily", description="Market data, outcomes, scores, credit and metrics."),
-    "weekly": _refresh_job("weekly", "daily", description="The daily refresh, with trends and overrides."),
-    "monthly": _refresh_job(
-        "monthly",
-        "weekly",
-        "daily",
+    "daily": dg.define_asset_job(
+        "daily_refresh",
+        _DAILY,
+        description="Market data, outcomes, scores, credit and metrics.",
+        tags={REFRESH_TAG: "daily"},
+    ),
+    "weekly": dg.define_asset_job(
+        "weekly_refresh",
+        _WEEKLY,
+        description="The daily refresh, with trends and overrides.",
+        tags={REFRESH_TAG: "weekly"},
+    ),
+    "monthly": dg.define_asset_job(
+        "monthly_refresh",
+        _MONTHLY,
         description="Verifies the audit chain, then rebuilds every table from the ledger.",
+        tags={REFRESH_TAG: "monthly"},
         config={"ops": {"raw_tables": {"config": {"rebuild": True}}}},
     ),
 }

@@ -62,21 +62,21 @@ def _mark_and_describe(
     invocation: DbtCliInvocation,
     events: list[Any],
 ) -> list[Any]:
-    results = [event for event in events if isinstance(event, dg.AssetCheckResult)]
-    passed = {(result.asset_key, result.check_name) for result in results if result.passed}
-    ran = {(result.asset_key, result.check_name) for result in results}
-    blocking = {
-        (spec.asset_key, spec.name)
-        for spec in context.assets_def.node_check_specs_by_output_name.values()
-        if spec.blocking
+    results = {
+        dg.AssetCheckKey(event.asset_key, event.check_name): event.passed
+        for event in events
+        if isinstance(event, dg.AssetCheckResult) and event.asset_key and event.check_name
     }
+    # Those left out of the run's selection too: a model whose tests did not run is not marked.
+    specs = context.assets_def.node_check_specs_by_output_name.values()
+    unmet = [spec.key for spec in specs if spec.blocking and not results.get(spec.key)]
     with warehouse.connect() as store:
         marks = Marks(store, warehouse.settings)
         # Tests can be run alone, on a model that was marked before.
-        marks.clear(key.path[-1] for key, _ in blocking & ran - passed)
+        marks.clear(check.asset_key.path[-1] for check in unmet if check in results)
         if invocation.is_successful():
-            unchecked = {key for key, _ in blocking - passed}
-            marks.set(key.path[-1] for key in context.selected_asset_keys - unchecked)
+            checked = context.selected_asset_keys - {check.asset_key for check in unmet}
+            marks.set(key.path[-1] for key in checked)
         return [
             event.with_metadata({**event.metadata, **table_metadata(store, event.output_name)})
             if isinstance(event, dg.Output)

@@ -1,6 +1,5 @@
 """The workspace's Dagster instance, and the runs in it whose process has died."""
 
-import os
 import shutil
 import time
 
@@ -26,6 +25,7 @@ UNFINISHED = [
 # Dagster's UI hides tags that begin with a dot and its own name.
 _PROCESS_TAG = ".dagster/kobo_process"
 _LAUNCH_SECONDS = 300
+_CLOCK_DRIFT_SECONDS = 60
 _INSTANCE_SETTINGS = {
     "telemetry": {"enabled": False},
     "nux": {"enabled": False},
@@ -65,7 +65,8 @@ def _create_home(folder: Folder) -> None:
 
 def claim_run(instance: dg.DagsterInstance, run_id: str) -> None:
     """Note that this process executes the run."""
-    instance.add_run_tags(run_id, {_PROCESS_TAG: _identity(os.getpid()) or ""})
+    process = psutil.Process()
+    instance.add_run_tags(run_id, {_PROCESS_TAG: f"{process.pid} {process.create_time():.0f}"})
 
 
 def fail_abandoned_runs(instance: dg.DagsterInstance) -> None:
@@ -73,7 +74,7 @@ def fail_abandoned_runs(instance: dg.DagsterInstance) -> None:
     for record in instance.get_run_records(dg.RunsFilter(statuses=UNFINISHED)):
         run = record.dagster_run
         if process := run.tags.get(_PROCESS_TAG):
-            is_abandoned = _identity(int(process.split()[0])) != process
+            is_abandoned = not _is_alive(process)
         else:
             is_launching = run.status == dg.DagsterRunStatus.STARTING or REFRESH_TAG in run.tags
             is_abandoned = (
@@ -86,10 +87,12 @@ def fail_abandoned_runs(instance: dg.DagsterInstance) -> None:
             instance.report_run_failed(run_now, "The process that was executing this run is gone.")
 
 
-def _identity(pid: int) -> str | None:
+def _is_alive(process_tag: str) -> bool:
     """Process ids are used again, so one is known by its start as well."""
+    pid, started_at = map(int, process_tag.split())
     try:
         process = psutil.Process(pid)
-        return None if process.status() == psutil.STATUS_ZOMBIE else f"{pid} {process.create_time():.0f}"
+        is_same = abs(process.create_time() - started_at) < _CLOCK_DRIFT_SECONDS
+        return is_same and process.status() != psutil.STATUS_ZOMBIE
     except psutil.Error:
-        return None
+        return False

@@ -41,7 +41,7 @@ def execute_refresh(folder: Folder, cadence: str, say: Callable[[str], None]) ->
             raise_on_error=False,
         )
     if not result.success:
-        raise KoboError(_explain(result))
+        raise KoboError(explain_failure(result))
 
 
 def _relay(entry: dg.EventLogEntry, say: Callable[[str], None]) -> None:
@@ -51,7 +51,7 @@ def _relay(entry: dg.EventLogEntry, say: Callable[[str], None]) -> None:
         say(f"{_PROGRESS[entry.step_key]}...")
 
 
-def _explain(result: dg.ExecuteInProcessResult) -> str:
+def explain_failure(result: dg.ExecuteInProcessResult) -> str:
     causes = [
         f"The check {check.check_name} failed on {check.asset_key.to_user_string()}{_detail(check)}"
         for check in result.get_asset_check_evaluations()

@@ -16,7 +16,7 @@ from kobo_assets.resources.warehouse import WarehouseResource
 from kobo_assets.tables import CADENCE_TAG, Table, tables_asset
 
 
-@dg.asset(group_name="market", kinds={"python", "sqlite"}, tags={CADENCE_TAG: "daily"})
+@dg.asset(group_name="ledger", kinds={"python", "sqlite"}, tags={CADENCE_TAG: "daily"})
 def fred_series(context: dg.AssetExecutionContext, warehouse: WarehouseResource) -> dg.MaterializeResult:
     """New values of the S&P 500, the VIX and the Fed Funds rate, fetched from FRED into the ledger."""
     columns = ["series", "added", "corrected", "error"]

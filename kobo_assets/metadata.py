@@ -12,7 +12,7 @@ from kobo.warehouse.store import Warehouse, quoted
 Metadata = dict[str, Any]
 
 PREVIEW_ROWS = 10
-_CELL_CHARACTERS = 120
+_CELL_CHARACTERS = 40
 # Dagster's log outlives an erasure from the ledger, so it gets ids and figures and no prose.
 _PROSE_COLUMNS = ("text", "final_text", "reason")
 

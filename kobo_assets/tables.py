@@ -136,7 +136,7 @@ def check_and_mark(
     return [
         dg.MaterializeResult(
             asset_key=name,
-            metadata=table_metadata(store, name) | more_metadata.get(name, {}),
+            metadata=more_metadata.get(name, {}) | table_metadata(store, name),
             check_results=results,
         )
         for name, results in checks.items()

@@ -19,7 +19,12 @@ class DbtResource(DbtCliResource):
     @classmethod
     def of_project(cls) -> "DbtResource":
         program, *arguments = DBT_COMMAND
-        return cls(PROJECT, global_config_flags=arguments, profiles_dir=PROJECT, dbt_executable=program)
+        return cls(
+            project_dir=str(PROJECT),
+            profiles_dir=str(PROJECT),
+            global_config_flags=arguments,
+            dbt_executable=program,
+        )
 
     def start_build(self, context: dg.AssetExecutionContext, folder: Folder) -> DbtCliInvocation:
         """Start building and testing the selected models. The caller holds the warehouse lock."""

@@ -5,7 +5,7 @@ import signal
 import socket
 import subprocess
 import time
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -18,14 +18,20 @@ _PORTS_TRIED = 200
 _ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
-def free_port(host: str, usual: int, taken: Collection[int] = ()) -> int:
+@contextmanager
+def reserved_port(host: str, usual: int) -> Iterator[int]:
     """The usual port or the next free one, so that an address tends to stay the same from day to day."""
     for port in range(usual, usual + _PORTS_TRIED):
-        with socket.socket() as probe, suppress(OSError):
-            probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-            probe.bind((host, port))
-            if port not in taken:
-                return port
+        # A server takes many seconds to bind. Holding the UDP port of the same number keeps another
+        # `kobo up` from choosing it meanwhile, and is not in the server's way.
+        with socket.socket(type=socket.SOCK_DGRAM) as claim:
+            try:
+                claim.bind((host, port))
+                socket.create_server((host, port)).close()
+            except OSError:
+                continue
+            yield port
+            return
     raise KoboError(f"No port from {usual} to {usual + _PORTS_TRIED - 1} is free.")
 
 

@@ -5,7 +5,7 @@ import sys
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from http.client import HTTPConnection, HTTPException
 from pathlib import Path
@@ -72,10 +72,16 @@ def serve(folder: Folder) -> None:
     with _sole_server(folder), replaced_environment(os.environ | library_environment(folder) | names):
         say(f"Starting the UIs of the workspace {folder.name!r}...")
         _prepare(folder)
-        with processes.ending_signals() as signals:
+        with processes.ending_signals() as signals, ExitStack() as reservations:
+            ports = {
+                name: reservations.enter_context(processes.reserved_port(HOST, usual))
+                for name, usual in USUAL_PORTS.items()
+            }
+            remember_ports(folder, ports)
             running: dict[str, psutil.Popen] = {}
             try:
-                ports = _start(folder, running)
+                for server in servers(folder):
+                    running[server.name] = _start(folder, server, ports[server.name])
                 _watch(folder, running, ports, signals)
             finally:
                 # The terminal may be gone.
@@ -113,16 +119,12 @@ def _prepare(folder: Folder) -> None:
     _code_locations(folder).write_text(yaml.safe_dump({"load_from": [{"python_module": module}]}), "utf-8")
 
 
-def _start(folder: Folder, running: dict[str, psutil.Popen]) -> dict[str, int]:
-    ports: dict[str, int] = {}
-    for server in servers(folder):
-        port = ports[server.name] = processes.free_port(HOST, USUAL_PORTS[server.name], ports.values())
-        command = [sys.executable, "-P", "-m", *server.command, "--host", HOST, "--port", str(port)]
-        environment = {**os.environ, **server.environment}
-        # Not the workspace's root, where the folders dagster/ and mlflow/ could be taken for packages.
-        running[server.name] = processes.start(command, environment, folder.cache, _log(folder, server.name))
-    remember_ports(folder, ports)
-    return ports
+def _start(folder: Folder, server: Server, port: int) -> psutil.Popen:
+    command = [sys.executable, "-P", "-m", *server.command, "--host", HOST, "--port", str(port)]
+    # Not in the workspace's root, where the folders dagster/ and mlflow/ could be taken for packages.
+    return processes.start(
+        command, {**os.environ, **server.environment}, folder.cache, _log(folder, server.name)
+    )
 
 
 def _watch(

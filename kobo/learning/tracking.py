@@ -33,7 +33,10 @@ class LoggedRun:
     metrics: dict[str, float]
 
     def link(self, address: str) -> str:
-        return f"{address}/#/experiments/{self.experiment_id}/runs/{self.run_id}"
+        # Without the workflow type, MLflow's UI shows its pages for traces instead of those for runs.
+        return (
+            f"{address}/#/experiments/{self.experiment_id}/runs/{self.run_id}?workflowType=machine_learning"
+        )
 
 
 def tracking_uri(folder: Folder) -> str:
@@ -76,9 +79,7 @@ def experiment_id(folder: Folder, name: str) -> str:
     with FileLock(folder.mlflow_home / "store.lock"):
         experiment = client.get_experiment_by_name(name)
         if experiment is None:
-            # Without the tag, MLflow's UI opens on traces instead of runs.
-            tags = {"mlflow.experimentKind": "custom_model_development"}
-            return client.create_experiment(name, (artifact_root(folder) / name).as_uri(), tags)
+            return client.create_experiment(name, (artifact_root(folder) / name).as_uri())
         if experiment.lifecycle_stage == "deleted":
             client.restore_experiment(experiment.experiment_id)
         return experiment.experiment_id

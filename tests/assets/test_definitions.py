@@ -1,0 +1,158 @@
+"""The graph that Dagster loads, pinned so that nothing joins or leaves it unnoticed, and `kobo up`."""
+
+import importlib
+import json
+import os
+import re
+import signal
+import socket
+import subprocess
+import sys
+from contextlib import suppress
+from http.client import HTTPConnection
+from pathlib import Path
+
+import dagster as dg
+import psutil
+import pytest
+import yaml
+from click.testing import CliRunner
+
+from kobo.cli import main
+from kobo.home import Folder
+from kobo_assets.addresses import address_of
+from kobo_assets.environment import replaced_environment
+from kobo_assets.tables import PUBLISHED_TAG, table_asset
+
+KINDS = ["calls", "decisions", "grades", "outcomes", "prices", "questions", "reviews"]
+MARTS = {
+    "calls",
+    "graded_call_versions",
+    "graded_calls",
+    "questions",
+    "recorded_decisions",
+    "review_versions",
+}
+WEEKLY = {"credibility_trends", "override_rates"}
+GROUPS = {
+    "ledger": {"audit_chain", "fred_series", "run_context", "raw_imports", "raw_market_values"}
+    | {f"raw_{kind}" for kind in KINDS},
+    "market": {"market_regimes", "regime_versions"},
+    "staging": {f"stg_{kind}" for kind in KINDS},
+    "grading": {"int_call_versions", "int_epochs", "int_price_windows", "int_question_versions", *MARTS},
+    "credibility": {"accuracy_by_context", "credibility_history", "credibility_scores", *WEEKLY},
+    "credit": {
+        "agent_synergy",
+        "credit_by_agent",
+        "decision_outcomes",
+        "elo_ratings",
+        "shapley_attributions",
+    },
+    "evaluation": {"agent_report", "eval_metrics"},
+    "publishing": {"mlflow_run", "snapshot"},
+}
+EVERY_ASSET = set().union(*GROUPS.values())
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = Folder(tmp_path_factory.mktemp("home") / "default").create()
+    folder.settings_file.write_text('[schedule]\ntime_zone = "Asia/Tokyo"\nweekly = "30 5 * * 6"')
+    return folder
+
+
+@pytest.fixture(scope="module")
+def defs(folder):
+    (location,) = yaml.safe_load((Path(__file__).parents[2] / "workspace.yaml").read_text())["load_from"]
+    with replaced_environment(os.environ | {"KOBO_HOME": str(folder.root.parent), "KOBO_WORKSPACE": ""}):
+        return importlib.import_module(location["python_module"]["module_name"]).defs
+
+
+def names(keys):
+    return {key.path[0] for key in keys}
+
+
+def test_the_assets_are_these_and_all_are_described(defs):
+    dg.Definitions.validate_loadable(defs)
+    specs = defs.resolve_all_asset_specs()
+    groups = {spec.group_name for spec in specs}
+    assert {group: names(s.key for s in specs if s.group_name == group) for group in groups} == GROUPS
+    assert all(spec.description and not spec.description.startswith("dbt model") for spec in specs)
+
+
+def test_the_snapshot_waits_for_every_result_and_each_has_a_blocking_check(defs):
+    graph = defs.resolve_asset_graph()
+    results = MARTS.union(*(GROUPS[group] for group in ("market", "credibility", "credit", "evaluation")))
+    assert names(graph.get(dg.AssetKey("snapshot")).parent_keys) == results
+    assert names(spec.key for spec in defs.resolve_all_asset_specs() if PUBLISHED_TAG in spec.tags) == results
+    assert results <= names(
+        key.asset_key for key in graph.asset_check_keys if graph.get_check_spec(key).blocking
+    )
+
+
+@pytest.mark.parametrize(
+    ("job", "left_out"),
+    [
+        ("daily_refresh", {"audit_chain", *WEEKLY}),
+        ("weekly_refresh", {"audit_chain"}),
+        ("monthly_refresh", set()),
+    ],
+)
+def test_each_job_holds_these_assets_and_one_dbt_step(defs, job, left_out):
+    resolved = defs.resolve_job_def(job)
+    assert names(resolved.asset_layer.executable_asset_keys) == EVERY_ASSET - left_out
+    assert [node.name for node in resolved.nodes if node.name.startswith("dbt")] == ["dbt_models"]
+
+
+def test_every_run_stays_in_the_process_that_holds_the_lock(defs):
+    assert {job.executor_def.name for job in defs.resolve_all_job_defs()} == {"in_process"}
+
+
+def test_schedules_and_sensors_follow_the_settings_and_run_by_default(defs):
+    assert {each.job_name: (each.cron_schedule, each.execution_timezone) for each in defs.schedules} == {
+        "daily_refresh": ("0 6 * * *", "Asia/Tokyo"),
+        "weekly_refresh": ("30 5 * * 6", "Asia/Tokyo"),
+        "monthly_refresh": ("0 8 1 * *", "Asia/Tokyo"),
+    }
+    assert [sensor.name for sensor in defs.sensors] == ["import_inbox_files", "refresh_on_change"]
+    assert {each.default_status.value for each in [*defs.schedules, *defs.sensors]} == {"RUNNING"}
+
+
+def test_a_table_cannot_be_declared_without_a_suite():
+    with pytest.raises(LookupError, match="Give newcomer a suite"):
+
+        @table_asset()
+        def newcomer(calls): ...
+
+
+def test_a_bad_cron_line_is_named(kobo_home):
+    Folder(kobo_home / "default").create().settings_file.write_text('[schedule]\ndaily = "at six"')
+    result = CliRunner().invoke(main, ["up"])
+    assert result.exit_code == 2
+    assert "schedule.daily in kobo.toml is 'at six'" in result.stderr
+
+
+def test_up_serves_beside_a_taken_port_and_leaves_no_process(folder, defs, monkeypatch):
+    monkeypatch.setenv("KOBO_HOME", str(folder.root.parent))
+    with socket.socket() as usual:
+        usual.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        with suppress(OSError):
+            usual.bind(("127.0.0.1", 3000))
+            usual.listen()
+        up = psutil.Popen([sys.executable, "-m", "kobo.cli", "up"], stdout=subprocess.PIPE, text=True)
+        try:
+            addresses = dict(re.split(r":\s+", up.stdout.readline().strip()) for _ in range(2))
+            assert addresses == {name: address_of(folder, name) for name in ("Dagster", "MLflow")}
+            assert not addresses["Dagster"].endswith(":3000")
+            dagster = HTTPConnection(addresses["Dagster"].removeprefix("http://"))
+            query = json.dumps({"query": "{assetNodes {id}}"})
+            dagster.request("POST", "/graphql", query, {"Content-Type": "application/json"})
+            assert len(json.load(dagster.getresponse())["data"]["assetNodes"]) == len(EVERY_ASSET)
+            assert "being served already" in CliRunner().invoke(main, ["up"]).stderr
+            started = up.children(recursive=True)
+        finally:
+            up.send_signal(signal.SIGTERM)
+            status = up.wait(60)
+    assert status == 0
+    assert len(started) >= 4
+    assert not [each for each in started if each.is_running() and each.status() != psutil.STATUS_ZOMBIE]

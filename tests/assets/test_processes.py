@@ -1,0 +1,36 @@
+import os
+import signal
+import socket
+
+import psutil
+import pytest
+
+from kobo.cli import processes
+
+
+def test_ending_a_server_ends_an_orphan_that_ignores_sigterm(tmp_path, monkeypatch):
+    monkeypatch.setattr(processes, "_GRACE_SECONDS", 0.2)
+    log = tmp_path / "log"
+    server = processes.start(["sh", "-c", "trap '' TERM; sleep 60 & echo $!"], os.environ, tmp_path, log)
+    server.wait()
+    orphan = psutil.Process(int(log.read_text()))
+    processes.end([server])
+    assert not orphan.is_running() or orphan.status() == psutil.STATUS_ZOMBIE
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+def test_each_way_of_stopping_is_caught(number):
+    before = signal.signal(number, signal.default_int_handler)
+    with processes.ending_signals() as received:
+        signal.raise_signal(number)
+    assert received == [number]
+    assert signal.signal(number, before) is signal.default_int_handler
+
+
+def test_a_port_is_not_chosen_twice_before_its_server_is_up():
+    with (
+        processes.reserved_port("127.0.0.1", 23000) as one,
+        processes.reserved_port("127.0.0.1", one) as other,
+    ):
+        assert other > one
+        socket.create_server(("127.0.0.1", one)).close()

@@ -1,6 +1,7 @@
 """Parsing a table's columns. Each distinct value is parsed once, however many rows repeat it."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,7 +13,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 from kobo.clock import stamp, to_utc
 from kobo.ingest import conventions, words
 from kobo.ingest.dates import read_moment
-from kobo.ingest.findings import BadCell, Findings, Refusal
+from kobo.ingest.findings import BadCell, Findings, Refusal, quoted
 from kobo.ingest.numbers import PLACEHOLDERS, hundredth, read_number
 from kobo.ingest.options import MAX_HORIZON_DAYS, ImportOptions
 from kobo.ingest.schemas import Schema
@@ -36,6 +37,8 @@ _FREE_TEXT = ("name", "prose", "agent", "symbol")
 _TIMES = ("start", "end", "day")
 _GRADES = words.TRUTHS | {"correct": True, "right": True, "incorrect": False, "wrong": False}
 _SAYS_PERCENT = re.compile(r"%|pct|percent|0-100", re.I)
+_UTC_SECONDS = re.compile(r"\d{4}-\d\d-\d\dT[0-2]\d(?<!24):\d\d:\d\dZ", re.A)
+_LIKE_BLANKS = PLACEHOLDERS | {"nan", "pending", "tbd", "unknown", "unresolved", "?"}
 _ORDERS = {"dmy": "day first", "mdy": "month first"}
 
 
@@ -68,6 +71,8 @@ def parse_columns(
             read, notes = _WORDS[type_], []
         values = _parse(table, field, distinct.pop(field), read, type_ not in _FREE_TEXT, findings)
         parsed[field] = ParsedColumn(values, notes)
+        if field in ("agent", "answer", "outcome", "action"):
+            findings.notices += _doubts(table.name_of(field), values, are_names=field == "agent")
     return parsed
 
 
@@ -99,6 +104,20 @@ def _parse(
     return list(map(parsed.__getitem__, cells))
 
 
+def _doubts(column: str, values: list[str | None], *, are_names: bool) -> list[str]:
+    """Notices about words that are kept as written but may not be meant so, such as "up." or "pending"."""
+    twins, blanks = [], []
+    first_spellings: dict[str, str] = {}
+    for value in filter(None, dict.fromkeys(values)):
+        plain = unicodedata.normalize("NFKC", value).casefold().strip(".!*")
+        first = first_spellings.setdefault(plain, value)
+        if first != value and (are_names or first.casefold() != value.casefold()):
+            twins.append(f"has both {quoted(first)} and {quoted(value)}, which count as different")
+        if not are_names and value.lower() in _LIKE_BLANKS:
+            blanks.append(f"has {value!r}, which is taken at its word. Where there is none, leave it empty")
+    return [f"Column {column!r} {doubt}." for doubt in twins[:1] + blanks[:1]]
+
+
 def _zone(name: str | None) -> tzinfo:
     try:
         return ZoneInfo(name) if name else UTC
@@ -118,6 +137,9 @@ def _time_reader(
 
     def read(text: str) -> str:
         moment = moment_of(text)
+        # The usual spelling in a log is nearly the ledger's own.
+        if _UTC_SECONDS.fullmatch(text):
+            return f"{text[:-1]}.000000Z"
         if isinstance(moment, datetime) and moment.tzinfo is None:
             moment = moment.date() if holds_days else moment.replace(tzinfo=zone)
         return stamp(to_utc(moment, is_end_of_day=type_ == "end"))

@@ -7,12 +7,12 @@ from statistics import median
 from typing import Any
 
 from kobo.ingest.findings import Findings, Refusal
-from kobo.ingest.splitting import Row, merge_into, reject_contradiction
+from kobo.ingest.splitting import Row, merge_into, reject_contradiction, rows_at
 from kobo.ingest.table import Table
 
 NOT_YET_PUBLISHED = "Values that cannot have been published yet, left out"
-# Yahoo keeps single precision, and works its adjusted closes out afresh for each download.
-_NOISE = 2e-6
+# Yahoo keeps its closes in single precision.
+_NOISE = 1.2e-7
 _CENTS = 2
 # With fewer rows than this, wide spacing says little.
 _ROWS_TO_TELL_SPACING = 12
@@ -23,18 +23,13 @@ def daily_rows(
 ) -> list[Row]:
     """The rows that have one of `values`, in order of symbol and date, one for each."""
     by_day: dict[tuple[str, str], list[Row]] = {}
-    for number, cells in enumerate(zip(*columns.values(), strict=True)):
-        if number in findings.problems:
-            continue
-        row = Row(
-            number, {field: cell for field, cell in zip(columns, cells, strict=True) if cell is not None}
-        )
+    for row in rows_at(range(len(table)), columns, findings):
         if row.values.keys().isdisjoint(values):
-            findings.count("Days with no value, left out", number)
+            findings.count("Days with no value, left out", row.number)
         elif absent := [
             field for field in ("date", "symbol") if field in columns and field not in row.values
         ]:
-            findings.reject(number, absent[0], "is missing")
+            findings.reject(row.number, absent[0], "is missing")
         else:
             by_day.setdefault((row.values.get("symbol", ""), row.values["date"]), []).append(row)
     rows = []

@@ -1,7 +1,9 @@
 """Importing one file in one write: all of it, or nothing."""
 
+import gc
 import re
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -59,6 +61,18 @@ class ImportResult:
     rejects_file: Path | None
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Rows hold no cycles, and searching a million of them for one takes a third of an import's time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
 class _DryRun(Exception):
     """Rolls the write back."""
 
@@ -105,6 +119,7 @@ class ParsedFile:
             rejects_file=rejects_file,
         )
 
+    @_collector_paused()
     def _store(self, writer: Writer | None, now: datetime) -> Findings:
         findings = self.findings.copy()
         self.contents.store(writer, now, findings)
@@ -129,6 +144,7 @@ def import_file(
     return parse_file(kind, Path(path), options, settings).write(ledger)
 
 
+@_collector_paused()
 def parse_file(
     kind: str, path: Path, options: ImportOptions, settings: Settings, heads: list[Head] | None = None
 ) -> ParsedFile:

@@ -19,6 +19,8 @@ from kobo.settings import MarketSettings
 Days = dict[str, Fields]
 _SMALLEST_SPLIT = 1.5
 _NEXT_SPLIT = 2
+# Yahoo works its adjusted closes out afresh for each download, and they wander by about this much.
+_DRIFT = 2e-6
 
 
 def is_split_like(ratio: float, settings: MarketSettings) -> bool:
@@ -122,16 +124,16 @@ def _agreeing(new: Days, stored: Days, shared: list[str], name: str) -> int:
 
 def _fits(new: Fields, old: Fields, ratio: float) -> bool:
     """Whether two adjusted closes are the same but for scale and rounding."""
-    if ratio == 1 and is_same(new["adjusted"], old["adjusted"]):
+    if new["adjusted"] * ratio == old["adjusted"]:
         return True
     # A rescaled value no longer shows how it was rounded, but its raw close does.
-    slack = sum(
-        max(rounding_error(each[name]) / each[name] for name in ("adjusted", "close")) for each in (new, old)
-    )
-    if ratio == 1 and not is_same(new["close"], old["close"]) and new["close"] == new["adjusted"]:
-        return old["close"] != old["adjusted"] and abs(new["adjusted"] / old["adjusted"] - 1) <= slack
-    # The ratio is measured on rounded values too.
-    return abs(new["adjusted"] * ratio / old["adjusted"] - 1) <= slack * (1 if ratio == 1 else 2)
+    slack = _slack((new, old), ("adjusted", "close"))
+    # A ratio other than 1 was measured on two rounded values, and is applied to two more.
+    return abs(new["adjusted"] * ratio / old["adjusted"] - 1) <= slack * (1 if ratio == 1 else 4)
+
+
+def _slack(prices: tuple[Fields, Fields], names: tuple[str, str]) -> float:
+    return _DRIFT + max(rounding_error(each[name]) / each[name] for each in prices for name in names)
 
 
 def _link(new: Days, basis: Days, stored: Days, settings: MarketSettings) -> Link | None:
@@ -149,10 +151,10 @@ def _link(new: Days, basis: Days, stored: Days, settings: MarketSettings) -> Lin
         (basis[day]["adjusted"] / basis[day]["close"]) / (new[day]["adjusted"] / new[day]["close"])
         for day in shared
     )
-    moved = median_low(basis[day]["close"] / new[day]["close"] for day in shared)
-    # Days that agree on no ratio, in a file that adds none, are a list of corrections.
-    is_errata = support(measured) < 2 and new.keys() <= stored.keys() and not is_split_like(moved, settings)
-    ratio = unsplit if is_errata else max(1.0, unsplit, measured, key=support)
+    if support(measured) < 2 and _is_errata(new, basis, stored, settings):
+        ratio = 1.0 if support(1.0) else min(1.0, unsplit, key=lambda each: abs(each - measured))
+    else:
+        ratio = max(1.0, unsplit, measured, key=support)
 
     steps = []
     for place, day in enumerate(shared):
@@ -163,6 +165,17 @@ def _link(new: Days, basis: Days, stored: Days, settings: MarketSettings) -> Lin
         elif any(_fits(new[other], basis[other], ratios[day]) for other in neighbours):
             steps.append((day, ratios[day]))
     return Link(ratio, steps)
+
+
+def _is_errata(new: Days, basis: Days, stored: Days, settings: MarketSettings) -> bool:
+    """Days that agree on no ratio are corrections if they add no day and sit near the stored closes."""
+    if not new.keys() <= stored.keys():
+        return False
+    first = min(new.keys() & basis.keys())
+    nearest = min(
+        basis.keys() - new.keys(), key=lambda day: (abs(days_between(first, day)), day), default=first
+    )
+    return not is_split_like(basis[nearest]["close"] / new[first]["close"], settings)
 
 
 def _seam(new: Days, basis: Days, settings: MarketSettings) -> Link | None:
@@ -192,12 +205,9 @@ def _with_open(old: Fields, new: Fields) -> Fields:
     """The stored price, with the new open where it had none or a different one."""
     if "open" not in new:
         return old
-    is_same_scale = is_same(old["close"], new["close"])
-    scale = 1 if is_same_scale else old["close"] / new["close"]
+    scale = 1 if is_same(old["close"], new["close"]) else old["close"] / new["close"]
     if "open" in old:
-        slack = sum(
-            rounding_error(each[name]) / each[name] for each in (new, old) for name in ("open", "close")
-        )
+        slack = _slack((new, old), ("open", "close")) * (1 if scale == 1 else 4)
         if abs(new["open"] * scale / old["open"] - 1) <= slack:
             return old
     return old | {"open": new["open"] * scale}

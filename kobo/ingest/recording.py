@@ -3,7 +3,6 @@
 import math
 from collections.abc import Mapping
 from contextlib import suppress
-from datetime import datetime
 
 import numpy as np
 
@@ -44,16 +43,17 @@ def append_record(writer: Writer, kind: str, values: Mapping[str, object]) -> No
     schema = RECORD_SCHEMAS.get(kind) or RECORD_SCHEMAS.get(f"{kind}s")
     if schema is None:
         raise unknown_name("kind of record", kind, RECORD_SCHEMAS)
-    cells = _cells(schema, values)
-    if (field := _EVENT_TIMES.get(schema.kind)) and field not in cells:
-        cells[field] = cell_text(_time_of(writer, schema.kind, cells))
+    cells = _cells(schema, values) or {"question": ""}
+    time_field = _EVENT_TIMES.get(schema.kind)
+    waived = time_field if time_field not in cells and _is_stored(writer, schema.kind, cells) else None
+    if time_field and time_field not in cells and not waived:
+        cells[time_field] = cell_text(writer.now)
     places = {field: place for place, field in enumerate(cells)}
     table = Table(None, list(cells), places, [[cell] for cell in cells.values()], [1])
     findings = Findings()
     columns = {field: each.values for field, each in parse_columns(table, schema, _OPTIONS, findings).items()}
-    RecordFile(schema.kind, table, columns, _OPTIONS, default_origin="live").store(
-        writer, writer.now, findings
-    )
+    contents = RecordFile(schema.kind, table, columns, _OPTIONS, default_origin="live", waived=waived)
+    contents.store(writer, writer.now, findings)
     if findings.problems:
         raise table.refusal(findings.problems[0])
 
@@ -80,11 +80,10 @@ def _cells(schema: Schema, values: Mapping[str, object]) -> dict[str, str]:
     return cells
 
 
-def _time_of(writer: Writer, kind: str, cells: dict[str, str]) -> datetime | str:
-    """The present, or the time of the stored decision or outcome that this repeats or corrects."""
+def _is_stored(writer: Writer, kind: str, cells: dict[str, str]) -> bool:
+    """Whether this repeats or corrects a decision or outcome, whose time then stands."""
     if kind in _ONE_PER_QUESTION:
         with suppress(BadCell):
             question = read_name(cells.get("question", "").strip())
-            for stored in writer.current(_ONE_PER_QUESTION[kind], [question]):
-                return stored.get(_EVENT_TIMES[kind], "")
-    return writer.now
+            return bool(writer.versions(_ONE_PER_QUESTION[kind], [question]))
+    return False

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
-from itertools import groupby
 from typing import Any
 
 from kobo.clock import stamp
@@ -11,7 +10,7 @@ from kobo.ingest.findings import Findings
 from kobo.ingest.options import ImportOptions
 from kobo.ingest.rules import Rules, Stored
 from kobo.ingest.schemas import RECORD_SCHEMAS
-from kobo.ingest.splitting import Parts, Row, Splitter, merge_into
+from kobo.ingest.splitting import Parts, Row, Splitter, merge_into, rows_at
 from kobo.ingest.table import Table
 from kobo.ingest.words import NO, YES
 from kobo.ledger.kinds import CALL, CONTEXT_DIMENSIONS, GRADE, OUTCOME, QUESTION, Fields, Kind
@@ -31,13 +30,15 @@ class RecordFile:
     options: ImportOptions
     # The origin that the ledger assumes for this write, and so leaves out.
     default_origin: str = "imported"
+    # A required field that the stored record has already.
+    waived: str | None = None
 
     def __post_init__(self) -> None:
-        self._required = RECORD_SCHEMAS[self.kind].required
+        self._required = [group for group in RECORD_SCHEMAS[self.kind].required if group != (self.waived,)]
         if "question" not in self.columns and "symbol" in self.columns:
             self.columns = self.columns | {"question": self._questions_from_symbols()}
         if "question" in self.columns and self.kind != "reviews":
-            self._required = (("question",), *self._required[1:])
+            self._required[0] = ("question",)
 
     def store(self, writer: Writer | None, now: datetime, findings: Findings) -> None:
         """Append the good rows. With no writer, only check them, as against an empty ledger."""
@@ -74,27 +75,18 @@ class RecordFile:
         absent = [None] * len(self.table)
         pairs = zip(self.columns.get("question", absent), self.columns.get("task", absent), strict=True)
         subjects = [question or task or "" for question, task in pairs]
-        columns = list(self.columns.items())
+        # Sorted, a question's rows meet in one batch, and the ledger's index fills in order.
+        order = sorted(range(len(subjects)), key=subjects.__getitem__)
         batch: dict[str, list[Row]] = {}
         size = 0
-        # Sorted, a question's rows meet in one batch, and the ledger's index fills in order.
-        for name, numbers in groupby(
-            sorted(range(len(subjects)), key=subjects.__getitem__), subjects.__getitem__
-        ):
-            rows = [
-                Row(
-                    number,
-                    {field: value for field, column in columns if (value := column[number]) is not None},
-                )
-                for number in numbers
-                if number not in rules.findings.problems
-            ]
-            if rows := [row for row in rows if self._is_usable(row, rules)]:
-                batch[name] = rows
-                size += len(rows)
-            if size >= _ROWS_PER_BATCH:
+        for row in rows_at(order, self.columns, rules.findings):
+            name = subjects[row.number]
+            if size >= _ROWS_PER_BATCH and name not in batch:
                 yield batch
                 batch, size = {}, 0
+            if self._is_usable(row, rules):
+                batch.setdefault(name, []).append(row)
+                size += 1
         if batch:
             yield batch
 

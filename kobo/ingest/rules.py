@@ -6,7 +6,6 @@ from datetime import datetime
 
 from kobo.clock import stamp
 from kobo.ingest.findings import Findings, quoted
-from kobo.ingest.numbers import PLACEHOLDERS
 from kobo.ingest.options import ImportOptions
 from kobo.ingest.splitting import Part, Parts
 from kobo.ingest.words import NO, YES
@@ -15,7 +14,6 @@ from kobo.ledger.reading import Key, Version
 
 # Outcomes that any question can have, whatever its options.
 _SPECIAL_OUTCOMES = frozenset({"void", "worked", "failed"})
-_STILL_OPEN = PLACEHOLDERS | {"nan", "pending", "tbd", "unknown", "unresolved", "?"}
 
 # What the ledger holds about one question.
 Stored = dict[Kind, dict[Key, list[Version]]]
@@ -147,10 +145,6 @@ class Rules:
                 if part.fields.get("resolved_at", "")[:10] > self.now[:10]:
                     notice = f"{what} dated in the future, which count only from then"
                     self.findings.count(notice, part.rows[0].number)
-        for part in outcomes:
-            if (outcome := part.fields.get("outcome", "")).lower() in _STILL_OPEN:
-                notice = f"Outcomes {outcome!r}, taken as the true answer (leave an open one empty)"
-                self.findings.count(notice, part.rows[0].number)
         sides = {
             (grade.rows[0].values["answer"].casefold(), grade.fields["correct"] > 0.5)
             for grade in grades

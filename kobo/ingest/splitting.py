@@ -1,6 +1,6 @@
 """Splitting flat rows into records, and merging the rows that describe the same record."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -22,6 +22,15 @@ _SUBSTANCE = {QUESTION: set(QUESTION.fields) - {"question"}, GRADE: {"correct"},
 class Row(NamedTuple):
     number: int
     values: Fields
+
+
+def rows_at(numbers: Sequence[int], columns: dict[str, list[Any]], findings: Findings) -> Iterator[Row]:
+    """These rows of the parsed columns, without the bad ones and without absent values."""
+    picked = (map(column.__getitem__, numbers) for column in columns.values())
+    for number, cells in zip(numbers, zip(*picked, strict=True), strict=True):
+        if number not in findings.problems:
+            pairs = zip(columns, cells, strict=True)
+            yield Row(number, {name: cell for name, cell in pairs if cell is not None})
 
 
 @dataclass(slots=True)

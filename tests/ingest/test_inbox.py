@@ -1,0 +1,111 @@
+import os
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from kobo.errors import KoboError
+from kobo.home import Folder
+from kobo.ingest import inbox
+from kobo.ingest.inbox import import_inbox
+from kobo.settings import Settings
+
+CALLS = "question,agent,made_at,answer\nq,a,2024-01-01,up\n"
+CLOSES = "date,close\n2024-01-02,14\n"
+
+
+def drop(desk, name, text, is_settled=True):
+    path = desk.folder / "inbox" / name
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text)
+    if is_settled:
+        os.utime(path, (1e9, 1e9))
+    return path
+
+
+def sweep(desk):
+    return import_inbox(Folder(desk.folder), desk.ledger, Settings())
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "kind"),
+    [
+        ("llm_market.csv", CALLS, "call"),
+        ("vix_outcomes.csv", CALLS, "call"),
+        ("x.csv", "question,outcome\nq,up\n", "outcome"),
+        ("outcomes/x.csv", "question,outcome,note\nq,up,hm\n", "outcome"),
+        ("june-outcomes.csv", "question,outcome,note\nq,up,hm\n", "outcome"),
+        ("x.csv", "question,options\nq,A|B\n", "question"),
+        ("x.csv", "question,action,date\nq,buy,2024-01-01\n", "decision"),
+        ("x.jsonl", '{"task": "t", "agent": "a", "verdict": "approved", "date": "2024-01-01"}\n', "review"),
+        ("fredgraph.csv", "observation_date,DFF\n2024-01-02,5.33\n", "market_value"),
+        ("VIX_History.csv", CLOSES, "market_value"),
+        ("market/vix/x.csv", CLOSES, "market_value"),
+        ("fed_funds.csv", "date,value\n2024-01-02,5.33\n", "market_value"),
+        ("ABC.csv", CLOSES, "price"),
+    ],
+)
+def test_the_kind_is_told_by_folder_name_or_columns(desk, name, text, kind):
+    path = drop(desk, name, text)
+    (delivery,) = sweep(desk)
+    assert delivery.result.receipt.added == {kind: 1}
+    assert not path.exists()
+    assert (desk.folder / "inbox" / "imported" / name).read_text() == text
+    assert sweep(desk) == []
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (CALLS.replace("2024-01-01", "soon"), "line 2"),
+        ("question,bot,made_at,answer,outcome\nq,a,2024-01-01,up,up\n", "say what it holds"),
+        ("", "is empty"),
+    ],
+)
+def test_a_refused_file_is_kept_beside_its_reason_and_overwrites_nothing(desk, text, cause):
+    for _ in range(2):
+        drop(desk, "x.csv", text)
+        assert cause in sweep(desk)[0].reason
+    refused = desk.folder / "inbox" / "refused"
+    assert len(list(refused.iterdir())) == 4
+    assert (refused / "x (2).csv").read_text() == text
+    assert cause in (refused / "x (2).csv.reason.txt").read_text()
+    assert desk.head() is None
+
+
+def test_fresh_hidden_partial_and_lock_files_are_left_alone(desk):
+    paths = [
+        drop(desk, name, CALLS) for name in (".x.csv", "x.csv.part", "~$x.xlsx", ".sync/x.csv", "x.lock")
+    ]
+    paths.append(drop(desk, "fresh.csv", CALLS, is_settled=False))
+    assert sweep(desk) == []
+    assert all(path.exists() for path in paths)
+
+
+def test_a_file_that_grows_while_it_is_read_waits(desk, monkeypatch):
+    path = drop(desk, "x.csv", CALLS[:-2])
+    parse_file = inbox.parse_file
+
+    def parse_as_the_writer_goes_on(*arguments):
+        path.write_text(CALLS)
+        return parse_file(*arguments)
+
+    monkeypatch.setattr(inbox, "parse_file", parse_as_the_writer_goes_on)
+    assert sweep(desk) == []
+    assert path.exists()
+    assert desk.head() is None
+
+
+def test_a_broken_ledger_is_not_blamed_on_the_file(desk):
+    path = drop(desk, "x.csv", CALLS)
+    desk.ledger.path.write_bytes(b"not a database" * 100)
+    with pytest.raises(KoboError, match="Cannot use the ledger"):
+        sweep(desk)
+    assert path.exists()
+
+
+def test_sweeps_at_once_import_each_file_once(desk):
+    for number in range(8):
+        drop(desk, f"{number}.csv", CALLS.replace("q,a", f"q{number},a"))
+    with ThreadPoolExecutor(4) as pool:
+        deliveries = [each for swept in pool.map(sweep, [desk] * 4) for each in swept]
+    assert sorted(each.result.receipt.entry_id for each in deliveries) == list(range(1, 9))

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Row, func, select
+from sqlalchemy import Connection, func, select
 
 from kobo.ledger.chain import Entry, RowSet
 from kobo.ledger.kinds import Fields, Kind
@@ -16,7 +16,6 @@ _SUBJECTS_PER_QUERY = 5000
 _ROWS_PER_BATCH = 100_000
 
 Key = tuple[Any, ...]
-AnyRow = Row[*tuple[Any, ...]]
 
 
 class Version(NamedTuple):
@@ -72,13 +71,13 @@ class Reader:
         query = select(func.max(records.c.id)).where(records.c.kind.in_([kind.name for kind in kinds]))
         return self.connection.scalar(query) or 0
 
-    def batches(self, after_row: int) -> Iterator[Sequence[AnyRow]]:
+    def batches(self, after_row: int) -> Iterator[Sequence[Any]]:
         """Rows in order as (id, entry_id, kind, known_at, is_correction, body), removed ones included."""
         columns = records.c["id", "entry_id", "kind", "known_at", "is_correction", "body"]
         query = select(*columns).where(records.c.id > after_row).order_by(records.c.id)
         return self.connection.execute(query).partitions(_ROWS_PER_BATCH)
 
-    def _rows(self, kind: Kind, subjects: Iterable[str] | None) -> Iterator[AnyRow]:
+    def _rows(self, kind: Kind, subjects: Iterable[str] | None) -> Iterator[Any]:
         query = select(records.c.id, records.c.known_at, records.c.body).where(records.c.kind == kind.name)
         # By subject first, which lets the index give the order.
         query = query.order_by(records.c.subject, records.c.id)

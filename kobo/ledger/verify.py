@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from sqlalchemy import select
 
 from kobo.ledger.chain import GENESIS_HASH, Entry, RowSet, row_digest
-from kobo.ledger.reading import ERASE, AnyRow, Reader
+from kobo.ledger.reading import ERASE, Reader
 from kobo.ledger.store import Ledger
 from kobo.ledger.tables import records
 
@@ -82,7 +82,7 @@ def _row_problems(reader: Reader, entry: Entry, erased: RowSet) -> list[str]:
     return problems
 
 
-def _is_sound(row: AnyRow, erased: RowSet) -> bool:
+def _is_sound(row: Any, erased: RowSet) -> bool:
     *content, digest = row
     if row.id in erased:
         return (row.subject, row.body, row.salt) == (None, None, None) and isinstance(digest, bytes)

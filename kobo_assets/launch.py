@@ -84,5 +84,7 @@ def _errors(result: dg.ExecuteInProcessResult) -> list[str]:
             message = error.message.strip()
             if error.cls_name in ("KoboError", "Failure"):
                 message = message.partition(": ")[2]
+            elif error.cls_name == "DagsterExecutionInterruptedError":
+                message = "The run was interrupted."
             messages.append(f"{event.step_key}: {message}" if event.step_key else message)
     return list(dict.fromkeys(messages))

@@ -56,8 +56,10 @@ def _about_the_market(warehouse: Warehouse) -> Iterator[str]:
         which = f" for {' or '.join(absent)}" if present else ""
         yield f"There is no market data{which}, so the regime is unknown. {remedy}"
         return
-    last = warehouse.query("select * from market_regimes order by date desc limit 1")
-    if last.empty or last["regime"][0] == UNKNOWN_REGIME:
-        yield f"The regime is unknown: it needs recent vix and fed_funds, and a year of sp500. {remedy}"
+    last = warehouse.query(
+        "select * from market_regimes where regime <> ? order by date desc limit 1", UNKNOWN_REGIME
+    )
+    if last.empty:
+        yield f"The regime is unknown: it needs vix and fed_funds, and a year of sp500 before them. {remedy}"
     elif last["expires_at"][0] <= warehouse.now():
-        yield f"The market data ends on {last['date'][0]:%Y-%m-%d}, so today's regime is unknown. {remedy}"
+        yield f"Today's regime is unknown: the last day with enough data is {last['date'][0]:%Y-%m-%d}. {remedy}"

@@ -96,7 +96,7 @@ def questions(**flags: Any) -> None:
 def decisions(**flags: Any) -> None:
     """What the team did.
 
-    Needs question (or symbol), action and decided_at.
+    Needs question (or symbol), action and decided_at. May give decided_by, size, weights, risk and pnl.
     """
     _import("decisions", **flags)
 
@@ -122,7 +122,7 @@ def reviews(**flags: Any) -> None:
 
 
 @import_group.command()
-@click.option("--series", type=click.Choice(MARKET_SERIES), required=True)
+@click.option("--series", type=click.Choice(MARKET_SERIES), help="By default the file's columns or name say.")
 @click.option("--frequency", type=click.Choice(["daily", "monthly"]), help="Of fed_funds, if it is misread.")
 @_options(_paths, _insist, _reading)
 def market(**flags: Any) -> None:

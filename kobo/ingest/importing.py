@@ -4,16 +4,17 @@ import gc
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 
-from kobo.errors import KoboError, unknown_name
+from kobo.errors import unknown_name
 from kobo.ingest.columns import ParsedColumn, parse_columns
-from kobo.ingest.findings import Findings, quoted
+from kobo.ingest.findings import Findings, Refusal, quoted
 from kobo.ingest.header import Head, find_header, folded, heads_of
 from kobo.ingest.options import ImportOptions
 from kobo.ingest.prices import PriceFile
+from kobo.ingest.recognising import series_of
 from kobo.ingest.records import RecordFile
 from kobo.ingest.rejects import write_rejects
 from kobo.ingest.schemas import IMPORT_KINDS, PRICES, RECORD_SCHEMAS, Schema, market_schema
@@ -148,8 +149,13 @@ def import_file(
 def parse_file(
     kind: str, path: Path, options: ImportOptions, settings: Settings, heads: list[Head] | None = None
 ) -> ParsedFile:
-    schema = schema_of(kind, options.series)
-    header = find_header(path, heads or heads_of(open_sheets(path, options)), schema, options.mapping)
+    heads = heads or heads_of(open_sheets(path, options))
+    if kind == "market" and options.series is None:
+        options = replace(options, series=series_of(path, heads))
+        if options.series is None:
+            raise Refusal(f"Say which series {path} holds: --series {'|'.join(MARKET_SERIES)}.")
+    schema = schema_of(kind, options.series or "")
+    header = find_header(path, heads, schema, options.mapping)
     findings = Findings(notices=[header.sheet.notice] if header.sheet.notice else [])
     unused = [name for name in header.unused if name not in REJECTS_COLUMNS and name not in options.mapping]
     if kind not in RECORD_SCHEMAS:
@@ -174,14 +180,10 @@ def parse_file(
     return ParsedFile(path, kind, layout, options, table, _readings(table, parsed), contents, findings)
 
 
-def schema_of(kind: str, series: str | None) -> Schema:
+def schema_of(kind: str, series: str) -> Schema:
     if kind not in IMPORT_KINDS:
         raise unknown_name("kind of import", kind, IMPORT_KINDS)
-    if kind != "market":
-        return RECORD_SCHEMAS.get(kind, PRICES)
-    if series is None:
-        raise KoboError(f"Say which series the file holds: --series {'|'.join(MARKET_SERIES)}.")
-    return market_schema(series)
+    return market_schema(series) if kind == "market" else RECORD_SCHEMAS.get(kind, PRICES)
 
 
 def _readings(table: Table, parsed: dict[str, ParsedColumn]) -> list[ColumnReading]:

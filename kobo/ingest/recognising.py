@@ -19,15 +19,13 @@ _UNDEMANDING = ("outcomes", "questions")
 def recognise(path: Path, folders: tuple[str, ...], heads: list[Head]) -> tuple[str, str | None]:
     """The kind of import, and the series if it is market data."""
     headers = {schema.kind: header for schema in _SCHEMAS if (header := best_header(heads, schema, {}))}
-    words = re.findall(r"[a-z&]+(?:500)?", path.stem.lower().replace("fed_funds", "fedfunds"))
     kind = next((folded(name) for name in folders if folded(name) in IMPORT_KINDS), None)
     if kind and kind != "market":
         return kind, None
     told = next(filter(None, map(series_named, folders)), None)
-    if kind is None and told is None and (found := _record_kind(words, headers)):
+    if kind is None and told is None and (found := _record_kind(_words(path), headers)):
         return found, None
-    columns = headers["prices"].names if headers else []
-    if series := told or _only_series(columns) or _only_series([path.stem, *words]):
+    if series := told or series_of(path, heads):
         return "market", series
     if kind is None and headers and not headers["prices"].missing:
         return "prices", None
@@ -35,6 +33,16 @@ def recognise(path: Path, folders: tuple[str, ...], heads: list[Head]) -> tuple[
         f"Neither the name nor the columns of {path} say what it holds. Put it in a folder of the inbox "
         f"named {', '.join(RECORD_SCHEMAS)}, prices, sp500, vix or fed_funds."
     )
+
+
+def series_of(path: Path, heads: list[Head]) -> str | None:
+    """The market series that a file's columns name, or else its own name."""
+    header = best_header(heads, PRICES, {})
+    return _only_series(header.names if header else []) or _only_series([path.stem, *_words(path)])
+
+
+def _words(path: Path) -> list[str]:
+    return re.findall(r"[a-z&]+(?:500)?", path.stem.lower().replace("fed_funds", "fedfunds"))
 
 
 def _record_kind(words: list[str], headers: dict[str, Header]) -> str | None:

@@ -62,4 +62,5 @@ def _about_the_market(warehouse: Warehouse) -> Iterator[str]:
     if last.empty:
         yield f"The regime is unknown: it needs vix and fed_funds, and a year of sp500 before them. {remedy}"
     elif last["expires_at"][0] <= warehouse.now():
-        yield f"Today's regime is unknown: the last day with enough data is {last['date'][0]:%Y-%m-%d}. {remedy}"
+        day = f"{last['date'][0]:%Y-%m-%d}"
+        yield f"Today's regime is unknown: the last day with enough data is {day}. {remedy}"

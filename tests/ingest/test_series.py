@@ -102,3 +102,10 @@ def test_real_downloads_import_as_they_are_and_agree(desk, real_data, series, da
     stored = desk.stored("market_value")
     assert [fields["value"] for fields in stored if fields["date"] == day] == [value]
     assert sum(fields["is_monthly"] for fields in stored) == (860 if series == "fed_funds" else 0)
+
+
+def test_the_series_comes_from_the_columns_or_the_name_and_is_never_guessed(desk):
+    desk.load("market", "DATE,VIXCLS\n2024-01-02,14")
+    desk.load("market", "date,value\n2024-01-02,4742", "sp500.csv")
+    assert desk.column("market_value", "series") == ["sp500", "vix"]
+    assert "--series" in desk.refusal("market", "date,value\n2024-01-02,14")

@@ -31,17 +31,17 @@ class Reader:
 
     def head(self) -> Entry | None:
         row = self.connection.execute(select(entries).order_by(entries.c.id.desc()).limit(1)).first()
-        return Entry(*row) if row else None
+        return Entry(**row._asdict()) if row else None
 
     def entry(self, entry_id: int) -> Entry | None:
         row = self.connection.execute(select(entries).where(entries.c.id == entry_id)).first()
-        return Entry(*row) if row else None
+        return Entry(**row._asdict()) if row else None
 
     def entries(self, *actions: str, after: int = 0) -> list[Entry]:
         query = select(entries).where(entries.c.id > after).order_by(entries.c.id)
         if actions:
             query = query.where(entries.c.action.in_(actions))
-        return [Entry(*row) for row in self.connection.execute(query)]
+        return [Entry(**row._asdict()) for row in self.connection.execute(query)]
 
     def removed_rows(self, after: int = 0) -> RowSet:
         """The rows that were undone or erased by entries later than `after`."""

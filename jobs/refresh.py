@@ -19,13 +19,13 @@ JOBS = {
     "weekly": dg.define_asset_job(
         "weekly_refresh",
         _WEEKLY,
-        description="The daily refresh, with trends and overrides.",
+        description="The daily refresh, with trends, overrides, back-tests and the champion's checks.",
         tags={REFRESH_TAG: "weekly"},
     ),
     "monthly": dg.define_asset_job(
         "monthly_refresh",
         _MONTHLY,
-        description="Verifies the audit chain, then rebuilds every table from the ledger.",
+        description="Verifies the audit chain, rebuilds every table from the ledger, then tunes.",
         tags={REFRESH_TAG: "monthly"},
         config={"ops": {"raw_tables": {"config": {"rebuild": True}}}},
     ),

@@ -1,19 +1,21 @@
 """Every threshold, typed. A workspace overrides them in its kobo.toml."""
 
 import tomllib
+from collections.abc import Mapping
+from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
-from kobo.errors import KoboError
+from kobo.errors import KoboError, unknown_name
 
 Share = Annotated[float, Field(ge=0, le=1)]
 OpenShare = Annotated[float, Field(gt=0, lt=1)]
 Positive = Annotated[float, Field(gt=0)]
 Count = Annotated[int, Field(ge=1)]
-Method = Literal["simple", "multi_factor"]
+Method = Literal["simple", "multi_factor", "adaptive"]
 
 
 class Section(BaseModel):
@@ -33,7 +35,7 @@ class RegimeSettings(Section):
 
 
 class CredibilitySettings(Section):
-    method: Method = "multi_factor"
+    method: Method = "adaptive"
     interval_level: OpenShare = 0.95
     count_replays: bool = False
     half_life_days: Positive = 730.5
@@ -52,6 +54,58 @@ class CredibilitySettings(Section):
     trend_max_p: OpenShare = 0.05
     trend_weight: Share = 0.3
     trend_ahead_days: Positive = 182.625
+
+
+class AdaptiveSettings(Section):
+    level_half_lives_days: Annotated[tuple[Positive, ...], Field(min_length=1)] = (7, 14, 30, 90, 365, 1461)
+    form_half_lives_days: Annotated[tuple[Positive, ...], Field(min_length=1)] = (45, 90, 180, 365)
+    lasting_half_life_days: Positive = 1461
+    # Evidence for a half-life is divided by this, since neighbouring questions are not independent.
+    caution: Positive = 4
+
+
+class BacktestSettings(Section):
+    max_horizon_days: Positive = 182
+    steps_per_horizon: Count = 6
+    min_calls: Count = 5
+
+
+class CalibrationSettings(Section):
+    calibrator: Literal["auto", "platt", "temperature", "isotonic", "none"] = "auto"
+    min_calls: Count = 10
+    min_domain_calls: Count = 30
+    # An agent's own curve counts for half once it has this many calls.
+    prior_calls: Positive = 20
+    refit_growth: Annotated[float, Field(ge=1)] = 1.3
+    refit_days: Count = 180
+
+
+class AbstentionSettings(Section):
+    alpha: OpenShare = 0.05
+    domain_alpha: dict[str, OpenShare] = {}
+    confidence: OpenShare = 0.90
+    min_questions: Count = 100
+
+
+class PoolingSettings(Section):
+    max_credibility: Annotated[float, Field(gt=0.5, lt=1)] = 0.98
+    min_weight: Positive = 0.01
+    copy_distance: Positive = 0.25
+    min_questions: Count = 20
+
+
+class TuningSettings(Section):
+    # The latest share of the calls, which a search never sees and on which its winner is judged.
+    held_out_share: OpenShare = 0.3
+    min_questions: Count = 100
+    # The least fall in the Brier score that is worth a change.
+    min_gain: Share = 0.001
+    promotes: bool = True
+    # The share of live questions that are pooled with the challenger's settings. 0 keeps it in shadow.
+    live_share: Share = 0.0
+    min_resolution_accuracy: Share = 0.80
+    max_override_rate: Share = 0.25
+    max_latency_ms: Positive = 500
 
 
 class OverrideSettings(Section):
@@ -140,9 +194,28 @@ class ScheduleSettings(Section):
         return name
 
 
+class Era(Section):
+    """A past span in which a promotion gave some settings other values than they have now."""
+
+    until: datetime
+    values: dict[str, Any]
+
+
+class Promoted(Section):
+    """What the ledger's promotions add. kobo.toml cannot set it."""
+
+    earlier: tuple[Era, ...] = ()
+    challenger: dict[str, Any] = {}
+
+
 class Settings(Section):
     regimes: RegimeSettings = RegimeSettings()
     credibility: CredibilitySettings = CredibilitySettings()
+    adaptive: AdaptiveSettings = AdaptiveSettings()
+    backtest: BacktestSettings = BacktestSettings()
+    calibration: CalibrationSettings = CalibrationSettings()
+    abstention: AbstentionSettings = AbstentionSettings()
+    pooling: PoolingSettings = PoolingSettings()
     overrides: OverrideSettings = OverrideSettings()
     resolution: ResolutionSettings = ResolutionSettings()
     attribution: AttributionSettings = AttributionSettings()
@@ -151,19 +224,45 @@ class Settings(Section):
     report: ReportSettings = ReportSettings()
     market: MarketSettings = MarketSettings()
     schedule: ScheduleSettings = ScheduleSettings()
+    tuning: TuningSettings = TuningSettings()
+    promoted: Promoted = Promoted()
 
     def flattened(self) -> dict[str, Any]:
         """Every value under its dotted name, such as `credibility.half_life_days`."""
         return {
             f"{section}.{name}": value
-            for section, values in self.model_dump(mode="json").items()
+            for section, values in self.model_dump(mode="json", exclude={"promoted"}).items()
             for name, value in values.items()
         }
+
+    def pinned(self) -> set[str]:
+        """The dotted names that kobo.toml sets."""
+        return {
+            f"{section}.{name}"
+            for section in self.model_fields_set
+            for name in getattr(self, section).model_fields_set
+        }
+
+    def changed(self, values: Mapping[str, Any]) -> "Settings":
+        """These settings with some dotted names given other values, and as if they had always been so."""
+        sections = self.model_dump(exclude={"promoted"})
+        for dotted, value in values.items():
+            section, _, name = dotted.partition(".")
+            if name not in sections.get(section, ()):
+                raise unknown_name("setting", dotted, self.flattened())
+            sections[section][name] = value
+        try:
+            return Settings.model_validate(sections)
+        except ValidationError as error:
+            raise KoboError(describe_problems(error)) from None
 
 
 def load_settings(path: Path) -> Settings:
     try:
-        return Settings.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+        written = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        if "promoted" in written:
+            raise KoboError(f"{path}: promoted: there is no such setting")
+        return Settings.model_validate(written)
     except FileNotFoundError:
         return Settings()
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:

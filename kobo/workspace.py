@@ -1,7 +1,7 @@
 """The public face of the library: one workspace's records and scores."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Any
 
@@ -11,12 +11,14 @@ from kobo.clock import Clock, Moment, naive_utc, system_clock, to_utc
 from kobo.errors import KoboError
 from kobo.home import DEMO, Folder, find_folder
 from kobo.ledger.store import Ledger
-from kobo.results.scorer import Scorer
+from kobo.results.published import Published
 from kobo.scoring.records import Credibility
 from kobo.warehouse.snapshot import Snapshot, current_version, open_snapshot
 
 if TYPE_CHECKING:
     from kobo.ledger.writing import Receipt
+    from kobo.results.abstention import Calibrated
+    from kobo.results.pooling import Pooled
 
 log = logging.getLogger("kobo")
 
@@ -29,7 +31,7 @@ class Workspace:
         self._folder_for_writing = folder
         self._clock = clock
         self._open_ledger: Ledger | None = None
-        self._opened: tuple[Snapshot, Scorer] | None = None
+        self._opened: Published | None = None
         self._warned_of: str | None = None
 
     @classmethod
@@ -85,18 +87,47 @@ class Workspace:
         method: str | None = None,
     ) -> Credibility:
         """The chance that the agent's next call is right, from what was known at `as_of`."""
-        return self._published()[1].credibility(agent, self._moment(as_of), context, method)
+        return self._published().scorer.credibility(agent, self._moment(as_of), context, method)
+
+    def calibrate(
+        self, agent: str, confidence: float | None = None, context: Mapping[str, object] | None = None
+    ) -> "Calibrated":
+        """The chance that a call made now at this confidence is right, and whether it may be answered."""
+        from kobo.results.live import Forecaster
+
+        return self._published().once(Forecaster).calibrate(agent, confidence, context, self._moment(None))
+
+    def pool(
+        self,
+        question: str | Sequence[Mapping[str, Any]] | None = None,
+        calls: Sequence[Mapping[str, Any]] | None = None,
+        *,
+        options: str | Sequence[str] | None = None,
+        context: Mapping[str, object] | None = None,
+    ) -> "Pooled":
+        """One answer, with its probability, from a question's recorded calls or from `calls`.
+
+        Each of `calls` has an agent, and an answer with its confidence or else a probability of yes.
+        """
+        from kobo.results.live import Forecaster
+        from kobo.results.live_calls import live_poll
+
+        if question is not None and not isinstance(question, str):
+            question, calls = None, question
+        now = self._moment(None)
+        poll = live_poll(self._ledger(), question, calls, options, context, now)
+        return self._published().once(Forecaster).for_question(question).pool(poll)
 
     def table(self, name: str) -> pd.DataFrame:
         """A result table. Its moments are in UTC."""
-        return with_zone(self._published()[0].table(name))
+        return with_zone(self._published().snapshot.table(name))
 
     def tables(self) -> list[str]:
-        return sorted(self._published()[0].files)
+        return sorted(self._published().snapshot.files)
 
     def agents(self) -> list[str]:
         """Everyone with a call or a review, rated or not."""
-        return sorted(set(self._published()[0].table("credibility_scores", ["agent"])["agent"]))
+        return sorted(set(self._published().snapshot.table("credibility_scores", ["agent"])["agent"]))
 
     def _moment(self, as_of: Moment | None) -> datetime:
         return naive_utc(self._clock() if as_of is None else to_utc(as_of, is_end_of_day=True))
@@ -113,15 +144,15 @@ class Workspace:
             self._open_ledger = Ledger(self._folder.create().ledger_file, self._clock)
         return self._open_ledger
 
-    def _published(self) -> tuple[Snapshot, Scorer]:
-        if self._opened is None or self._opened[0].version != current_version(self._folder):
+    def _published(self) -> Published:
+        if self._opened is None or self._opened.snapshot.version != current_version(self._folder):
             snapshot = open_snapshot(self._folder)
             if snapshot is None:
                 raise KoboError(
                     f"The workspace {self.name!r} has no results yet. Run `kobo refresh -w {self.name}`."
                 )
-            self._opened = snapshot, Scorer.of_snapshot(snapshot)
-        self._warn_if_stale(self._opened[0])
+            self._opened = Published(snapshot)
+        self._warn_if_stale(self._opened.snapshot)
         return self._opened
 
     def _warn_if_stale(self, snapshot: Snapshot) -> None:

@@ -4,10 +4,28 @@ from datetime import datetime
 
 import pandas as pd
 
+from kobo.learning.backtest import backtest_results
 from kobo.results import credibility, overrides, plots
 from kobo.results.scorer import Scorer
+from kobo.results.team import team_tables
 from kobo.settings import Settings
-from kobo_assets.tables import table_asset
+from kobo_assets.tables import Table, table_asset, tables_asset
+
+
+@tables_asset(
+    Table(
+        "team_levels", "How often the team's recent calls were right, at each moment that a grade arrived."
+    ),
+    Table("adaptive_fits", "What the adaptive method had learned of the team at each of its fits."),
+)
+def team_model(scorer: Scorer) -> tuple[pd.DataFrame, pd.DataFrame]:
+    return team_tables(scorer.team())
+
+
+@table_asset(cadence="weekly")
+def backtests(scorer: Scorer, graded_calls: pd.DataFrame) -> pd.DataFrame:
+    """How well each method of credibility would have predicted this log: what `kobo backtest` prints."""
+    return backtest_results(scorer, graded_calls)
 
 
 @table_asset(plot=plots.credibility_with_intervals)

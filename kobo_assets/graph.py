@@ -3,7 +3,17 @@
 import dagster as dg
 
 from kobo.home import Folder
-from kobo_assets import credibility, credit, evaluation, grading, ledger, market, publishing
+from kobo_assets import (
+    credibility,
+    credit,
+    evaluation,
+    forecasts,
+    grading,
+    ledger,
+    market,
+    publishing,
+    tuning,
+)
 from kobo_assets.jobs.refresh import JOBS
 from kobo_assets.jobs.schedules import refresh_schedules
 from kobo_assets.manifest import parsed_manifest
@@ -13,7 +23,7 @@ from kobo_assets.resources.workspace import WorkspaceResource
 from kobo_assets.sensors.inbox import inbox_sensor
 from kobo_assets.sensors.ledger import ledger_sensor
 
-ASSET_MODULES = [ledger, market, credibility, credit, evaluation, publishing]
+ASSET_MODULES = [ledger, market, credibility, credit, forecasts, evaluation, tuning, publishing]
 
 
 def build_definitions(folder: Folder) -> dg.Definitions:
@@ -24,6 +34,7 @@ def build_definitions(folder: Folder) -> dg.Definitions:
     assets.append(grading.dbt_models(parsed_manifest(folder)))
     return dg.Definitions(
         assets=[*assets, publishing.snapshot_of(assets)],
+        asset_checks=[tuning.rollback_checks],
         jobs=list(JOBS.values()),
         schedules=refresh_schedules(schedule),
         sensors=[inbox_sensor(schedule), ledger_sensor(schedule)],

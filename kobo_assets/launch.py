@@ -18,7 +18,9 @@ _PROGRESS = {
     "dbt_models": "Grading calls",
     "credibility_scores": "Scoring agents",
     "shapley_games": "Sharing out credit",
+    "calibrators": "Calibrating",
     "snapshot": "Publishing",
+    "tuning_runs": "Tuning",
 }
 # With this tag the UI lists the run under its job, as it does those that it launched.
 _REPOSITORY = {".dagster/repository": f"__repository__@{LOCATION}"}

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import dagster as dg
 
 from kobo.errors import KoboError
-from kobo.learning.tracking import log_refresh
+from kobo.learning.refresh_log import log_refresh
 from kobo.results.gaps import what_is_missing
 from kobo.warehouse.marks import PUBLISHED, Marks
 from kobo.warehouse.snapshot import open_snapshot, publish
@@ -31,7 +31,7 @@ def snapshot_of(assets: Iterable[dg.AssetsDefinition]) -> dg.AssetsDefinition:
             counts = publish(store, warehouse.folder, tables, warehouse.settings)
             marks.set([PUBLISHED])
         if later := [name for name in tables if name not in counts]:
-            missing.append(f"Not computed yet: {', '.join(later)}. `kobo refresh all` adds them.")
+            missing.append(f"Not computed yet: {', '.join(later)}. `kobo refresh weekly` adds them.")
         for note in missing:
             context.log.warning(note)
         metadata = rows_metadata(sum(counts.values()), ["table", "rows"], counts.items())

@@ -16,6 +16,7 @@ from typing import Any, Literal
 import dagster as dg
 import pandas as pd
 
+from kobo.learning.promotions import Standing, read_standings
 from kobo.results.expectations import SUITES, check_table
 from kobo.settings import Settings
 from kobo.warehouse.marks import Marks
@@ -50,7 +51,12 @@ def _agents(_: WarehouseResource, warehouse: Warehouse) -> list[str]:
     return warehouse.query(everyone)["agent"].tolist()
 
 
+def _standings(resource: WarehouseResource, _: Warehouse) -> dict[str, Standing]:
+    return read_standings(resource.workspace.ledger())
+
+
 PROVIDED = {
+    "standings": Provided([], _standings),
     "settings": Provided([], lambda resource, _: resource.settings),
     "now": Provided(["run_context"], lambda _, warehouse: warehouse.now()),
     "scorer": Provided(

@@ -8,6 +8,7 @@ from dagster_duckdb import DuckDBResource
 from pydantic import PrivateAttr
 
 from kobo.home import Folder
+from kobo.learning.promotions import settings_in_force
 from kobo.results.scorer import Scorer
 from kobo.settings import Settings
 from kobo.warehouse.repair import discard_if_damaged
@@ -31,7 +32,7 @@ class WarehouseResource(dg.ConfigurableResource):
             claim_run(context.instance, context.run.run_id)
             fail_abandoned_runs(context.instance)
         with warehouse_lock(self.folder.create(), lambda: log.warning("Waiting for another refresh to end.")):
-            self._settings = self.folder.settings()
+            self._settings = settings_in_force(self.folder, self.workspace.ledger())
             # This also waits for an orphaned dbt. DuckDBResource would retry a damaged file for minutes.
             if discard_if_damaged(self.folder):
                 log.warning("The warehouse was damaged, so it is rebuilt from the ledger.")

@@ -5,6 +5,7 @@ from itertools import takewhile
 
 import dagster as dg
 
+from kobo.learning.promotions import settings_in_force
 from kobo.ledger.kinds import KINDS
 from kobo.ledger.reading import ERASE, UNDO, Reader
 from kobo.settings import ScheduleSettings, Settings
@@ -33,7 +34,10 @@ def ledger_sensor(schedule: ScheduleSettings) -> dg.SensorDefinition:
         # Asked before the snapshot is read, or a run that ended in between would be repeated.
         if context.instance.get_runs_count(_refreshes(UNFINISHED)):
             return dg.SkipReason("A refresh is under way.")
-        settings, snapshot = workspace.folder.settings(), open_snapshot(workspace.folder)
+        settings, snapshot = (
+            settings_in_force(workspace.folder, workspace.ledger()),
+            open_snapshot(workspace.folder),
+        )
         with workspace.ledger().read() as reader:
             if not _is_behind(snapshot, reader, settings):
                 return dg.SkipReason("The results are up to date.")

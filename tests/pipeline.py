@@ -18,9 +18,11 @@ from filelock import FileLock
 
 from kobo.clock import to_utc
 from kobo.home import Folder
+from kobo.learning.promotions import settings_in_force
 from kobo.ledger.store import Ledger
 from kobo.market.regimes import market_regimes
 from kobo.results.scorer import Scorer
+from kobo.results.team import team_tables
 from kobo.warehouse.loading import load_ledger
 from kobo.warehouse.snapshot import publish
 from kobo.warehouse.store import open_warehouse
@@ -55,7 +57,7 @@ class Team:
 
     def build(self):
         """Load, transform and publish. `self.scorer` and `self[table]` then give the results."""
-        self.settings = self.folder.settings()
+        self.settings = settings_in_force(self.folder, self.ledger)
         with open_warehouse(self.folder) as warehouse:
             self.loaded = load_ledger(self.ledger, warehouse, self.settings)
             regimes = market_regimes(
@@ -71,10 +73,15 @@ class Team:
                     warehouse.connection.execute(
                         f"create or replace {kind} {node['name']} as {node['compiled_code']}"
                     )
-            names = [*MARTS, "market_regimes", "regime_versions"]
+            self.scorer = Scorer.of_warehouse(warehouse, self.settings)
+            learned = dict(
+                zip(("team_levels", "adaptive_fits"), team_tables(self.scorer.team()), strict=True)
+            )
+            for name, table in learned.items():
+                warehouse.write(name, table)
+            names = [*MARTS, "market_regimes", "regime_versions", *learned]
             publish(warehouse, self.folder, names, self.settings)
             self.tables = {name: warehouse.read(name) for name in names}
-            self.scorer = Scorer.of_warehouse(warehouse, self.settings)
         return self
 
     def __getitem__(self, table):

@@ -4,7 +4,7 @@ import sys
 
 import click
 
-from kobo.cli import demo, imports, ledger, pipeline, report, scores
+from kobo.cli import backtest, calibration, demo, imports, ledger, pipeline, report, scores, tuning
 from kobo.cli.options import workspace_option
 from kobo.errors import KoboError
 
@@ -32,6 +32,6 @@ def main() -> None:
     """
 
 
-for module in (demo, imports, ledger, pipeline, report, scores):
+for module in (backtest, calibration, demo, imports, ledger, pipeline, report, scores, tuning):
     for command in module.COMMANDS:
         main.add_command(command)

@@ -24,7 +24,7 @@ def demo(no_ui: bool, output_format: str) -> None:
     say(f"Simulating a market and seven agents in {folder.root}")
     simulation = build_demo(folder, Ledger(folder.ledger_file))
     say(f"Imported {len(simulation.calls):,} calls and {len(simulation.reviews):,} reviews.")
-    run_refresh(folder, "all")
+    run_refresh(folder, "weekly")
 
     workspace = Workspace(folder)
     skills, traits = skills_today(workspace, simulation), planted_traits(workspace, simulation)

@@ -13,7 +13,7 @@ _WORKSPACE = "kobo.workspace"
 
 
 def _remember_workspace(context: click.Context, _: click.Parameter, name: str | None) -> None:
-    if name is not None:
+    if name:
         context.meta[_WORKSPACE] = name
 
 

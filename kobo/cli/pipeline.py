@@ -28,8 +28,8 @@ _SLOW_IMPORTS = ("kobo_assets.launch", "great_expectations", "matplotlib.figure"
 def refresh(job_name: str) -> None:
     """Bring the results up to date with the ledger.
 
-    daily (the default) covers market data, outcomes, scores, credit and metrics. weekly adds trends and
-    overrides. monthly, or all, also verifies the audit chain and rebuilds everything.
+    daily (the default) covers market data, outcomes, scores, credit, forecasts and metrics. weekly adds
+    trends, overrides and back-tests. monthly, or all, also verifies the audit chain, rebuilds and tunes.
     """
     run_refresh(_chosen_folder(), job_name)
     # The process is about to end, and a last collection over these libraries takes a second.

@@ -88,7 +88,7 @@ def credibility(
     if not known:
         say("There are no agents yet. Run `kobo import calls FILE`, then `kobo refresh`.")
     for name, value in context.items():
-        seen = workspace._published()[0].table("graded_call_versions", [name])[name].drop_duplicates()
+        seen = workspace._published().snapshot.table("graded_call_versions", [name])[name].drop_duplicates()
         if not seen.str.casefold().eq(value.casefold()).any():
             say(f"Warning: no graded call has {name}={value}, so it changes nothing.")
     for each in scores:
@@ -122,12 +122,16 @@ def settings(output_format: str) -> None:
     import pandas as pd
 
     from kobo.home import find_folder
+    from kobo.learning.promotions import settings_in_force
+    from kobo.ledger.store import Ledger
     from kobo.settings import Settings
 
     folder = find_folder(workspace_name())
     if workspace_name() and not folder.exists():
         raise KoboError(f"There is no workspace {folder.name!r}.")
-    values, defaults = folder.settings().flattened(), Settings().flattened()
+    has_ledger = folder.ledger_file.exists()
+    in_force = settings_in_force(folder, Ledger(folder.ledger_file)) if has_ledger else folder.settings()
+    values, defaults = in_force.flattened(), Settings().flattened()
     rows = [(name, value, defaults[name]) for name, value in values.items()]
     frame = pd.DataFrame(rows, columns=["setting", "value", "default"], dtype=object)
     print_frame(frame.map(str) if output_format == "table" else frame, output_format)

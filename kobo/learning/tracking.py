@@ -1,12 +1,7 @@
-"""The workspace's MLflow store, and the record that each refresh leaves in it."""
+"""The workspace's MLflow store."""
 
-import hashlib
 import importlib
 import logging
-import math
-import re
-import time
-from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,15 +10,9 @@ from filelock import FileLock
 from sqlalchemy import URL, NullPool, create_engine, event
 
 from kobo.home import Folder
-from kobo.results.metrics import TEAM
-from kobo.warehouse.snapshot import Snapshot
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
-
-REFRESH_EXPERIMENT = "refresh"
-_UNFIT_FOR_A_NAME = re.compile(r"[^\w\- ]")
-_NAME_CHARACTERS = 100
 
 
 @dataclass(frozen=True)
@@ -83,44 +72,6 @@ def experiment_id(folder: Folder, name: str) -> str:
         if experiment.lifecycle_stage == "deleted":
             client.restore_experiment(experiment.experiment_id)
         return experiment.experiment_id
-
-
-def log_refresh(folder: Folder, snapshot: Snapshot, tags: Mapping[str, str]) -> LoggedRun:
-    """Record a snapshot's settings and headline figures as one run."""
-    from mlflow.entities import Metric, Param
-
-    client, experiment = open_client(folder), experiment_id(folder, REFRESH_EXPERIMENT)
-    metrics, logged_at = snapshot_metrics(snapshot), int(time.time() * 1000)
-    ledger = {"ledger.entry_id": str(snapshot.entry_id), "ledger.entry_hash": snapshot.entry_hash}
-    name = f"{snapshot.computed_at:%Y-%m-%d %H:%M:%S}"
-    run_id = client.create_run(experiment, tags=ledger | dict(tags), run_name=name).info.run_id
-    status = "FAILED"
-    try:
-        client.log_batch(
-            run_id,
-            metrics=[Metric(name, value, logged_at, 0) for name, value in metrics.items()],
-            params=[Param(name, str(value)) for name, value in snapshot.settings.flattened().items()],
-        )
-        status = "FINISHED"
-    finally:
-        client.set_terminated(run_id, status)
-    return LoggedRun(experiment, run_id, metrics)
-
-
-def snapshot_metrics(snapshot: Snapshot) -> dict[str, float]:
-    scores = snapshot.table("credibility_scores", method=snapshot.settings.credibility.method)
-    metrics = {"agents": len(scores), "graded_calls": len(snapshot.table("graded_calls", ["grade"]))}
-    for row in snapshot.table("eval_metrics", scope_kind=TEAM).itertuples():
-        metrics[str(row.metric)] = row.value
-    for agent, score in zip(scores["agent"], scores["score"], strict=True):
-        metrics[f"credibility/{_metric_name(agent)}"] = score
-    return {name: float(value) for name, value in metrics.items() if not math.isnan(value)}
-
-
-def _metric_name(text: str) -> str:
-    """MLflow allows few characters in a name. A hash keeps two names apart once they have lost some."""
-    name = _UNFIT_FOR_A_NAME.sub("_", text)[:_NAME_CHARACTERS]
-    return name if name == text else f"{name}-{hashlib.sha256(text.encode()).hexdigest()[:6]}"
 
 
 def _store_file(folder: Folder) -> Path:

@@ -143,5 +143,24 @@ PRICE = Kind(
     event_time="published_at",
 )
 
+# One step in a tuned model's life. `event` is challenger, champion or rollback.
+PROMOTION = Kind(
+    "promotion",
+    {
+        "model": "text",
+        "step": "integer",
+        "event": "text",
+        "version": "integer",
+        "at": "time",
+        "values": "json",
+        # The search saw nothing that became known after this.
+        "searched_until": "time",
+        "run_id": "text",
+        "evidence": "text",
+    },
+    key=("model", "step"),
+    event_time="at",
+)
+
 # The kinds that the warehouse loads.
 KINDS = {kind.name: kind for kind in (QUESTION, CALL, GRADE, DECISION, OUTCOME, REVIEW, MARKET_VALUE, PRICE)}

@@ -20,6 +20,7 @@ REGIMES = (
 )
 # A return of exactly 10% must not miss its threshold by a rounding error.
 _RETURN_DECIMALS = 12
+_INPUTS = ("sp500_yoy", "fed_funds", "vix")
 
 
 @dataclass(frozen=True)
@@ -59,10 +60,18 @@ def market_regimes(market_values: pd.DataFrame, now: datetime, settings: RegimeS
         known = values[~is_correction | (values["known_at"] <= moment)].drop_duplicates(key, keep="last")
         before, days = days, _label_days(known, settings)
         changes.append(days[days["regime"] != before["regime"]].assign(valid_from=moment))
-    versions = pd.concat(changes, ignore_index=True)[["known_at", "expires_at", "regime", "valid_from"]]
+    versions = pd.concat(changes, ignore_index=True)[
+        ["known_at", "expires_at", "regime", *_INPUTS, "valid_from"]
+    ]
     versions["valid_to"] = versions.groupby("known_at")["valid_from"].shift(-1)
     spell = days["regime"].ne(days["regime"].shift()).cumsum()
     return Regimes(days.assign(held_days=days.groupby(spell).cumcount() + 1), versions)
+
+
+def relabelled(versions: pd.DataFrame, settings: RegimeSettings) -> pd.DataFrame:
+    """The same days under other thresholds."""
+    sp500_yoy, rate, vix = (versions[name].to_numpy(float) for name in _INPUTS)
+    return versions.assign(regime=classify(sp500_yoy, rate, vix, settings))
 
 
 def _label_days(values: pd.DataFrame, settings: RegimeSettings) -> pd.DataFrame:

@@ -68,6 +68,23 @@ SUITES = {
     "credibility_history": Suite(
         required=["date", "score", "low", "high"], shares=["score", "low", "high"], ordered=_INTERVAL
     ),
+    "team_levels": Suite(required=["valid_from", "level", "lineup"], shares=["level"]),
+    "adaptive_fits": Suite(required=["noise", "spread"], shares=["real_share"]),
+    "backtests": Suite(required=["measure", "value"], ordered=_INTERVAL),
+    "calibrators": Suite(required=["fitted_at", "calibrator"], shares=["trust"]),
+    "calibrated_calls": Suite(
+        required=["question", "agent", "calibrated", "is_answered"], shares=["calibrated"]
+    ),
+    "calibration_summary": Suite(required=["scope", "brier"], shares=["ece", "brier", "miscalibration"]),
+    "abstention_thresholds": Suite(required=["valid_from", "reason"], shares=["alpha", "threshold"]),
+    "abstention_curve": Suite(
+        shares=["coverage", "error", "error_bound"], ordered=[("error", "error_bound")]
+    ),
+    "pooled_forecasts": Suite(required=["question", "answer", "probability"], shares=["probability"]),
+    "near_copies": Suite(unique=["agent", "other"], shares=["similarity"]),
+    "pool_fits": Suite(required=["fitted_at", "slope", "intercept"], finite=["slope", "intercept"]),
+    "challengers": Suite(unique=["model"], required=["version", "verdict"], ordered=_INTERVAL),
+    "rollback_triggers": Suite(unique=["check"], required=["status", "limit"]),
     "credibility_trends": Suite(unique=["agent"], required=["agent", "direction"], shares=["p_value"]),
     "accuracy_by_context": Suite(
         required=["agent", "accuracy"], shares=["accuracy", "low", "high"], ordered=_INTERVAL

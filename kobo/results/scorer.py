@@ -10,10 +10,14 @@ import pandas as pd
 
 from kobo.errors import unknown_name
 from kobo.ledger.kinds import CONTEXT_DIMENSIONS
-from kobo.market.regimes import RegimeTimeline
+from kobo.market.regimes import RegimeTimeline, relabelled
+from kobo.results.team import stored_team
+from kobo.results.tracks import as_reviews, as_track
+from kobo.scoring.adaptive import adaptive_scores
 from kobo.scoring.credibility import multi_factor_scores, simple_scores
-from kobo.scoring.records import Credibility, Labels, Reviews, Scores, Track
-from kobo.scoring.running import FOREVER, MOMENT
+from kobo.scoring.records import Credibility, Scores
+from kobo.scoring.running import MOMENT
+from kobo.scoring.team import TeamModel, learn_team
 from kobo.settings import Method, Settings
 from kobo.warehouse.snapshot import Snapshot
 
@@ -31,19 +35,29 @@ class Scorer:
         self,
         calls_of: RowsOfAgent,
         reviews_of: RowsOfAgent,
+        team: Callable[[], TeamModel | None],
+        everyone: Callable[[], tuple[pd.DataFrame, pd.DataFrame]],
         regime_versions: pd.DataFrame,
         settings: Settings,
     ) -> None:
         self.settings = settings
+        self._everyone, self._regime_versions = cache(everyone), regime_versions
+        self._era_ends = np.array([era.until for era in settings.promoted.earlier], MOMENT)
+        self._of_era = cache(lambda era: self.under(settings.changed(settings.promoted.earlier[era].values)))
         self.regimes = RegimeTimeline(regime_versions)
-        self.track = cache(lambda agent: _as_track(calls_of(agent)))
-        self.reviews = cache(lambda agent: _as_reviews(reviews_of(agent)))
+        self.track = cache(lambda agent: as_track(calls_of(agent)))
+        self.reviews = cache(lambda agent: as_reviews(reviews_of(agent)))
+        # None while nobody has a grade.
+        self.team = cache(team)
 
     @classmethod
     def of_frames(
         cls, calls: pd.DataFrame, reviews: pd.DataFrame, regimes: pd.DataFrame, settings: Settings
     ) -> "Scorer":
-        return cls(_by_agent(calls), _by_agent(reviews), regimes, settings)
+        def team() -> TeamModel | None:
+            return learn_team(as_track(calls), settings.adaptive) if len(calls) else None
+
+        return cls(_by_agent(calls), _by_agent(reviews), team, lambda: (calls, reviews), regimes, settings)
 
     @classmethod
     def of_warehouse(cls, warehouse: "Warehouse", settings: Settings) -> "Scorer":
@@ -57,9 +71,19 @@ class Scorer:
         return cls(
             lambda agent: snapshot.table("graded_call_versions", agent=agent),
             lambda agent: snapshot.table("review_versions", agent=agent),
+            lambda: stored_team(snapshot.table("team_levels"), snapshot.table("adaptive_fits")),
+            lambda: (snapshot.table("graded_call_versions"), snapshot.table("review_versions")),
             snapshot.table("regime_versions"),
             snapshot.settings,
         )
+
+    def under(self, settings: Settings) -> "Scorer":
+        """The same record, scored with other settings."""
+        (calls, reviews), regimes = self._everyone(), self._regime_versions
+        if settings.regimes != self.settings.regimes:
+            regimes = relabelled(regimes, settings.regimes)
+            calls = calls.assign(regime=RegimeTimeline(regimes).at(calls["made_at"].to_numpy(MOMENT)))
+        return Scorer.of_frames(calls, reviews, regimes, settings)
 
     def scores(
         self,
@@ -68,13 +92,27 @@ class Scorer:
         context: Mapping[str, object] | None = None,
         method: str | None = None,
     ) -> Scores:
-        """Credibility at each of one or more ascending moments."""
+        """Credibility at each of one or more ascending moments, under the settings promoted by then."""
+        spans = np.split(moments, np.searchsorted(moments, self._era_ends))
+        return _joined(
+            [self._at(span[0])._scores(agent, span, context, method) for span in spans if len(span)]
+        )
+
+    def _at(self, moment: np.datetime64) -> "Scorer":
+        era = int(np.searchsorted(self._era_ends, moment, side="right"))
+        return self if era == len(self._era_ends) else self._of_era(era)
+
+    def _scores(
+        self, agent: str, moments: np.ndarray, context: Mapping[str, object] | None, method: str | None
+    ) -> Scores:
         asked, track = checked_context(context), self.track(agent)
         if self.method(method) == "simple":
             return simple_scores(track, moments, self.settings)
+        regimes = self.regimes.at(moments)
+        if self.method(method) == "adaptive":
+            return adaptive_scores(track, self.team(), moments, regimes, asked, self.settings)
         rules = self.settings.credibility
         half_life_days = rules.agent_half_life_days.get(agent, rules.half_life_days)
-        regimes = self.regimes.at(moments)
         return multi_factor_scores(
             track, self.reviews(agent), moments, regimes, asked, half_life_days, self.settings
         )
@@ -86,12 +124,13 @@ class Scorer:
         context: Mapping[str, object] | None = None,
         method: str | None = None,
     ) -> Credibility:
+        method = self._at(np.datetime64(as_of, "us")).method(method)
         scores = self.scores(agent, np.array([as_of], MOMENT), context, method)
         if not scores.n[0]:
-            return Credibility(agent, self.method(method))
+            return Credibility(agent, method)
         return Credibility(
             agent=agent,
-            method=self.method(method),
+            method=method,
             score=float(scores.score[0]),
             low=float(scores.low[0]),
             high=float(scores.high[0]),
@@ -99,6 +138,14 @@ class Scorer:
             effective_n=float(scores.effective_n[0]),
             doubtful=int(scores.doubtful[0]),
             steps={name: float(values[0]) for name, values in scores.steps.items()},
+        )
+
+    def team_level(self, moments: np.ndarray) -> np.ndarray:
+        """How often the team's recent calls were right, whoever made them. NaN before any had a grade."""
+        if (team := self.team()) is None:
+            return np.full(len(moments), np.nan)
+        return np.where(
+            moments < team.level.valid_from[0], np.nan, team.level.level[team.level.place(moments)]
         )
 
     def method(self, name: str | None) -> str:
@@ -119,35 +166,12 @@ def _by_agent(rows: pd.DataFrame) -> RowsOfAgent:
     return lambda agent: rows.iloc[places.get(agent, [])]
 
 
-def _as_track(calls: pd.DataFrame) -> Track:
-    return Track(
-        made_at=calls["made_at"].to_numpy(MOMENT),
-        counts_from=calls["counts_from"].to_numpy(MOMENT),
-        counts_until=_until(calls),
-        grade=calls["grade"].to_numpy(float),
-        share=calls["share"].to_numpy(float),
-        is_doubtful=calls["is_doubtful"].to_numpy(bool),
-        labels={name: _as_labels(calls[name]) for name in ("regime", "variant", *CONTEXT_DIMENSIONS)},
+def _joined(parts: list[Scores]) -> Scores:
+    if len(parts) == 1:
+        return parts[0]
+    shared = [name for name in parts[0].steps if all(name in part.steps for part in parts)]
+    figures = [name for name in vars(parts[0]) if name != "steps"]
+    return Scores(
+        **{name: np.concatenate([getattr(part, name) for part in parts]) for name in figures},
+        steps={name: np.concatenate([part.steps[name] for part in parts]) for name in shared},
     )
-
-
-def _as_reviews(reviews: pd.DataFrame) -> Reviews:
-    return Reviews(
-        reviewed_at=reviews["reviewed_at"].to_numpy(MOMENT),
-        counts_from=reviews["counts_from"].to_numpy(MOMENT),
-        counts_until=_until(reviews),
-        is_override=(reviews["verdict"] == "overridden").to_numpy(bool),
-    )
-
-
-def _until(rows: pd.DataFrame) -> np.ndarray:
-    until = rows["counts_until"].to_numpy(MOMENT)
-    return np.where(np.isnat(until), FOREVER, until)
-
-
-def _as_labels(column: pd.Series) -> Labels:
-    codes, spellings = pd.factorize(column)
-    code_of: dict[str, int] = {}
-    folded = [code_of.setdefault(spelling.casefold(), len(code_of)) for spelling in spellings]
-    # A missing value has the code -1, which picks the -1 appended here.
-    return Labels(np.array([*folded, -1])[codes], code_of)

@@ -15,8 +15,8 @@ from kobo.settings import CredibilitySettings, Settings
 def simple_scores(track: Track, moments: np.ndarray, settings: Settings) -> Scores:
     """The plain mean grade at each of the ascending `moments`."""
     calls = Running(moments, track.counts_from, track.counts_until)
-    steps = {"simple": _plain_mean(track, calls)}
-    return _with_interval(track, calls, steps, calls.total(track.share), settings)
+    steps = {"simple": plain_mean(track, calls)}
+    return with_interval(track, calls, steps, calls.total(track.share), settings)
 
 
 def multi_factor_scores(
@@ -30,8 +30,8 @@ def multi_factor_scores(
 ) -> Scores:
     """Decay, context, regime, trend and overrides in turn. `regimes` is the regime at each moment."""
     rules = settings.credibility
-    calls = Decaying(moments, track.counts_from, track.counts_until, track.made_at, half_life_days)
-    simple = _plain_mean(track, calls)
+    calls = Decaying(Running(moments, track.counts_from, track.counts_until), track.made_at, half_life_days)
+    simple = plain_mean(track, calls)
     decay = _accuracy(track, calls, np.ones(len(track.grade), bool), otherwise=simple)
     decay[np.isnan(simple)] = np.nan
     in_context, effective_n = _context_step(track, calls, decay, context, rules)
@@ -48,10 +48,10 @@ def multi_factor_scores(
         "trend": trending,
         "override": trending * count_overrides(reviews, moments, settings.overrides).factor,
     }
-    return _with_interval(track, calls, steps, effective_n, settings)
+    return with_interval(track, calls, steps, effective_n, settings)
 
 
-def _plain_mean(track: Track, calls: Running) -> np.ndarray:
+def plain_mean(track: Track, calls: Running) -> np.ndarray:
     return np.clip(ratio(calls.total(track.grade), calls.total()), 0, 1)
 
 
@@ -93,7 +93,7 @@ def _regime_shift(
     return shift
 
 
-def _with_interval(
+def with_interval(
     track: Track, calls: Running, steps: dict[str, np.ndarray], effective_n: np.ndarray, settings: Settings
 ) -> Scores:
     score = list(steps.values())[-1]

@@ -21,15 +21,19 @@ class Labels:
 
 @dataclass(frozen=True)
 class Track:
-    """One agent's graded calls. A corrected call is several rows whose spans do not overlap."""
+    """Graded calls, of one agent or all. A corrected call is several rows whose spans do not overlap."""
 
     made_at: np.ndarray
+    resolved_at: np.ndarray
     counts_from: np.ndarray
     counts_until: np.ndarray
     grade: np.ndarray
     share: np.ndarray
     is_doubtful: np.ndarray
-    # The regime, the variant and each dimension of context.
+    # The mean grade on the call's question when it began to count, and over how many calls.
+    question_accuracy: np.ndarray
+    question_calls: np.ndarray
+    # The agent, the regime, the variant and each dimension of context.
     labels: Mapping[str, Labels]
 
 

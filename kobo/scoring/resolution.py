@@ -2,17 +2,28 @@
 
 from collections.abc import Iterable
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 from kobo.scoring.records import Credibility
 from kobo.settings import ResolutionSettings
 
 
 def more_credible(one: Credibility, other: Credibility, settings: ResolutionSettings) -> Credibility | None:
     """The agent whose view prevails in a disagreement, or None when a person must decide."""
-    if one.score is None or other.score is None or min(one.n, other.n) < settings.min_calls:
+    if one.score is None or other.score is None:
         return None
-    if abs(one.score - other.score) <= max(settings.min_gap, _half_width(one) + _half_width(other)):
+    half_widths = _half_width(one) + _half_width(other)
+    if not is_clear_gap(one.score - other.score, half_widths, min(one.n, other.n), settings):
         return None
     return one if one.score > other.score else other
+
+
+def is_clear_gap(
+    gap: ArrayLike, half_widths: ArrayLike, fewest_calls: ArrayLike, settings: ResolutionSettings
+) -> np.ndarray:
+    is_wide = np.abs(gap) > np.maximum(settings.min_gap, half_widths)
+    return is_wide & (np.asarray(fewest_calls) >= settings.min_calls)
 
 
 def lesson_owner(candidates: Iterable[Credibility], settings: ResolutionSettings) -> Credibility | None:

@@ -30,19 +30,18 @@ class Running:
 
 
 class Decaying(Running):
-    """As `Running`, with each row weighted by 0.5 ** (age / half-life)."""
+    """The same rows, each weighted by 0.5 ** (age / half-life).
+
+    Ages are taken at each moment, or at the matching entry of `aged_to`, which must ascend too.
+    """
 
     def __init__(
-        self,
-        moments: np.ndarray,
-        counts_from: np.ndarray,
-        counts_until: np.ndarray,
-        made_at: np.ndarray,
-        half_life_days: float,
+        self, rows: Running, made_at: np.ndarray, half_life_days: float, aged_to: np.ndarray | None = None
     ) -> None:
-        super().__init__(moments, counts_from, counts_until)
-        self._elapsed = (moments - moments[0]) / DAY / half_life_days
-        made = (made_at - moments[0]) / DAY / half_life_days
+        self.moments, self.start, self.stop = rows.moments, rows.start, rows.stop
+        aged_to = rows.moments if aged_to is None else aged_to
+        self._elapsed = (aged_to - aged_to[0]) / DAY / half_life_days
+        made = (made_at - aged_to[0]) / DAY / half_life_days
         padded = np.append(self._elapsed, np.inf)
         counts = self.start < self.stop
         self._entering = np.exp2(np.minimum(made - padded[self.start], 0)) * counts

@@ -33,14 +33,35 @@ MARTS = {
     "recorded_decisions",
     "review_versions",
 }
-WEEKLY = {"credibility_trends", "override_rates"}
+WEEKLY = {"backtests", "challengers", "credibility_trends", "override_rates", "rollback_triggers"}
+MONTHLY = {"audit_chain", "tuning_runs"}
 GROUPS = {
     "ledger": {"audit_chain", "fred_series", "run_context", "raw_imports", "raw_market_values"}
     | {f"raw_{kind}" for kind in KINDS},
     "market": {"market_regimes", "regime_versions"},
     "staging": {f"stg_{kind}" for kind in KINDS},
     "grading": {"int_call_versions", "int_epochs", "int_price_windows", "int_question_versions", *MARTS},
-    "credibility": {"accuracy_by_context", "credibility_history", "credibility_scores", *WEEKLY},
+    "credibility": {
+        "accuracy_by_context",
+        "credibility_history",
+        "credibility_scores",
+        "adaptive_fits",
+        "team_levels",
+        "backtests",
+        "credibility_trends",
+        "override_rates",
+    },
+    "forecasts": {
+        "abstention_curve",
+        "abstention_thresholds",
+        "calibrated_calls",
+        "calibration_summary",
+        "calibrators",
+        "near_copies",
+        "pool_fits",
+        "pooled_forecasts",
+    },
+    "tuning": {"challengers", "rollback_triggers", "tuning_runs"},
     "credit": {
         "agent_synergy",
         "credit_by_agent",
@@ -82,7 +103,9 @@ def test_the_assets_are_these_and_all_are_described(defs):
 
 def test_the_snapshot_waits_for_every_result_and_each_has_a_blocking_check(defs):
     graph = defs.resolve_asset_graph()
-    results = MARTS.union(*(GROUPS[group] for group in ("market", "credibility", "credit", "evaluation")))
+    results = MARTS.union(
+        *(GROUPS[group] for group in ("market", "credibility", "credit", "forecasts", "evaluation")), WEEKLY
+    )
     assert names(graph.get(dg.AssetKey("snapshot")).parent_keys) == results
     assert names(spec.key for spec in defs.resolve_all_asset_specs() if PUBLISHED_TAG in spec.tags) == results
     assert results <= names(
@@ -93,8 +116,8 @@ def test_the_snapshot_waits_for_every_result_and_each_has_a_blocking_check(defs)
 @pytest.mark.parametrize(
     ("job", "left_out"),
     [
-        ("daily_refresh", {"audit_chain", *WEEKLY}),
-        ("weekly_refresh", {"audit_chain"}),
+        ("daily_refresh", MONTHLY | WEEKLY),
+        ("weekly_refresh", MONTHLY),
         ("monthly_refresh", set()),
     ],
 )

@@ -141,7 +141,7 @@ def test_every_asset_shows_its_size_and_first_rows(refreshed, graph):
 
 def test_plots_are_attached(refreshed):
     plots = {name: shown["plot"] for name, shown in refreshed.metadata.items() if "plot" in shown}
-    assert set(plots) == {"market_regimes", "credibility_scores", "credit_by_agent"}
+    assert set(plots) == {"market_regimes", "credibility_scores", "credit_by_agent", "calibrated_calls"}
     assert all(base64.b64decode(plot.split(",")[1][:-1]).startswith(b"\x89PNG") for plot in plots.values())
 
 
@@ -266,7 +266,7 @@ def test_two_first_refreshes_at_once_with_imports_and_readers_beside_them(kobo_h
 
     result = CliRunner().invoke(main, ["refresh"])
     assert result.exit_code == 0
-    for note in ("only one agent", "no outcomes yet", "Not computed yet: credibility_trends"):
+    for note in ("only one agent", "no outcomes yet", "Not computed yet: backtests"):
         assert note in result.stderr
     assert len(open_snapshot(folder).table("calls")) == imported > 0
     assert verify(Team(folder.root).ledger).is_intact

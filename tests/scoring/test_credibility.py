@@ -8,7 +8,7 @@ from kobo.scoring.credibility import multi_factor_scores
 from kobo.scoring.intervals import wilson_interval
 from kobo.scoring.records import Credibility, Labels, Reviews, Track
 from kobo.scoring.resolution import lesson_owner, more_credible
-from kobo.scoring.running import DAY, FOREVER, Decaying
+from kobo.scoring.running import DAY, FOREVER, Decaying, Running
 from kobo.scoring.trend import fit_trend
 from kobo.settings import Settings
 
@@ -26,10 +26,13 @@ def track(grades, ages=1, **labels):
     return Track(
         made_at,
         made_at,
+        made_at,
         np.full(size, FOREVER),
         np.array(grades, float),
         np.ones(size),
         np.zeros(size),
+        np.array(grades, float),
+        np.ones(size),
         coded,
     )
 
@@ -101,9 +104,8 @@ def test_running_sums_equal_summing_each_moment_afresh(rows, half_life_days):
     made = np.array([day for day, _ in rows], int)
     known = made + np.array([wait for _, wait in rows], int) % 40
     seen = np.arange(0, 2100, 7)
-    sums = Decaying(
-        NOW + seen * DAY, NOW + known * DAY, np.full(len(rows), FOREVER), NOW + made * DAY, half_life_days
-    )
+    counted = Running(NOW + seen * DAY, NOW + known * DAY, np.full(len(rows), FOREVER))
+    sums = Decaying(counted, NOW + made * DAY, half_life_days)
     expected = [np.exp2((made[known <= day] - day) / half_life_days).sum() for day in seen]
     assert sums.weighted(np.ones(len(rows))) == pytest.approx(expected, rel=1e-9, abs=1e-100)
 

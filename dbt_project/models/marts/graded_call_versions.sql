@@ -61,6 +61,17 @@ spans as (
         least(placed.valid_to, regimes.valid_to) as counts_until
     from placed
     left join regimes on regimes.known_at = placed.regime_known_at
+    where counts_from < counts_until
+),
+
+crowds as (
+    select moments.question, moments.counts_from, avg(grade) as question_accuracy, count(*) as question_calls
+    from (select distinct question, counts_from from spans) as moments
+    join spans
+        on spans.question = moments.question
+        and spans.counts_from <= moments.counts_from
+        and moments.counts_from < spans.counts_until
+    group by all
 )
 
 select
@@ -75,9 +86,11 @@ select
     {{ context_columns("spans") }},
     coalesce(shares.share, 1) as share,
     is_doubtful,
+    question_accuracy,
+    question_calls,
     counts_from,
     nullif(counts_until, 'infinity') as counts_until
 from spans
 left join shares using (agent, symbol, question, made_at)
-where counts_from < counts_until
+join crowds using (question, counts_from)
 order by agent, counts_from, question

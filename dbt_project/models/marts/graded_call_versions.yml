@@ -41,6 +41,10 @@ models:
           on the symbol.'
       - name: is_doubtful
         description: An imported grade that contradicts another grade of the same answer, the outcome or the prices.
+      - name: question_accuracy
+        description: The mean grade on the question when this version began to count.
+      - name: question_calls
+        description: How many calls that mean is over.
       - name: counts_from
         description: The first moment at which this version counts.
       - name: counts_until

@@ -1,0 +1,133 @@
+"""How well KOBO predicts on real logs, with default settings: back-tests, calibration, abstention, pooling.
+
+python benchmarks/prediction.py [DATA_FOLDER]
+"""
+
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from tabulate import tabulate
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+
+from forecasts_of import forecasts_of, plain_brier, pooled_brier, true_skill_ratios
+from pipeline import Team, build
+
+from kobo.demo.building import build_demo
+from kobo.learning.backtest import ERROR_RATIO, backtest_results
+from kobo.results.reliability import calibration_summary
+
+QUIZZES = ("llm_lsat", "llm_sciq", "llm_boolq")
+FORECASTS = ("solar_c1", "llm_market", "spf_early")
+
+
+def show(title, rows, *headers):
+    print(f"\n{title}\n\n{tabulate(rows, headers=headers, floatfmt='.3f')}", flush=True)
+
+
+def backtests(teams):
+    rows = []
+    for name in (*FORECASTS, "llm_lsat"):
+        found = backtest_results(teams[name].scorer, teams[name]["graded_calls"]).set_index(
+            ["measure", "method"]
+        )
+        ratios = found.sort_index().loc[ERROR_RATIO]
+        rows.append(
+            [
+                name,
+                *ratios.loc["adaptive", ["value", "low", "high"]],
+                *ratios["value"][["multi_factor", "agent_blind"]],
+            ]
+        )
+    rows.append(["geometric mean of the first three", np.exp(np.log([row[1] for row in rows[:3]]).mean())])
+    show(
+        "Back-test error over simple's", rows, "log", "adaptive", "low", "high", "multi_factor", "agent_blind"
+    )
+
+
+def demo_teams(root):
+    ratios = []
+    for seed in range(5):
+        team = Team(root / f"demo{seed}")
+        simulation = build_demo(team.folder, team.ledger, seed)
+        ratios.append(true_skill_ratios(team.build(), simulation))
+    table = pd.DataFrame(ratios)
+    rows = [[name, values[0], values[1:].min(), values[1:].max()] for name, values in table.items()]
+    show(
+        "Simulated team: adaptive's error over simple's, against true skill",
+        rows,
+        "of",
+        "demo",
+        "other seeds from",
+        "to",
+    )
+
+
+def calibration(teams):
+    rows = []
+    for name in QUIZZES:
+        calls = forecasts_of(teams[name]).calibrated_calls
+        half = calibration_summary(calls.iloc[len(calls) // 2 :], teams[name].settings).query(
+            "scope_kind == 'team'"
+        )
+        rows.append([name, *half["ece"], *half["brier"]])
+    show("Calibration over each log's second half", rows, "log", "raw ECE", "ECE", "raw Brier", "Brier")
+
+
+def abstention(root, data, teams):
+    for has_domains in (True, False):
+        team = Team(root / f"together{has_domains}")
+        for name in QUIZZES:
+            team.take("calls", data / "calls" / f"{name}.csv", mapping={} if has_domains else {"domain": ""})
+        calls = forecasts_of(team.build()).calibrated_calls
+        groups = [*calls.groupby(calls["question"].str.partition("-")[0]), ("all", calls)]
+        rows = [
+            [name, own["is_answered"].mean(), 1 - own["grade"][own["is_answered"]].mean()]
+            for name, own in groups
+        ]
+        show(
+            f"Abstention in one workspace, {'with' if has_domains else 'without'} the domain column",
+            rows,
+            "log",
+            "answered",
+            "of those, wrong",
+        )
+    market = forecasts_of(teams["llm_market"])
+    print(f"\nllm_market: {market.calibrated_calls['is_answered'].sum()} calls answered.")
+    print(market.abstention_thresholds.set_index("domain").loc[["spy"], "reason"].iloc[-1])
+
+
+def pooling(teams):
+    pooled = forecasts_of(teams["llm_lsat"]).pooled_forecasts
+    rows = [
+        [
+            "llm_lsat, accuracy",
+            pooled.loc[pooled.groupby("question")["probability"].idxmax(), "happened"].mean(),
+        ]
+    ]
+    for name in ("solar_c1", "spf_early"):
+        rows.append(
+            [f"{name}, Brier over the plain mean's", pooled_brier(teams[name]) / plain_brier(teams[name])]
+        )
+    show("Pooling", rows, "log", "figure")
+
+
+def main():
+    data = Path(sys.argv[1]) if len(sys.argv) > 1 else Path(__file__).parents[2] / "shared" / "data"
+    with tempfile.TemporaryDirectory() as scratch:
+        root = Path(scratch)
+        teams = {name: build(root / name, data / "calls" / f"{name}.csv") for name in (*FORECASTS, *QUIZZES)}
+        teams["llm_market"].take_market(data)
+        teams["llm_market"].build()
+        backtests(teams)
+        calibration(teams)
+        pooling(teams)
+        abstention(root, data, teams)
+        demo_teams(root)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,52 @@
+"""`kobo calibration`: how far confidence can be relied on, and where calls may go without a person."""
+
+import click
+
+from kobo.cli.options import existing_workspace, format_option, workspace_option
+from kobo.cli.output import as_table, print_frame, printable, say
+
+_DOMAINS_SHOWN = 20
+
+
+@click.command()
+@format_option
+@workspace_option
+def calibration(output_format: str) -> None:
+    """Each agent's confidence before and after calibration, and what is certified in each domain."""
+    workspace = existing_workspace()
+    summary = workspace.table("calibration_summary")
+    if output_format != "table":
+        print_frame(summary, output_format)
+        return
+    if summary.empty:
+        say("No graded call states a confidence yet.")
+    else:
+        stated, calibrated = (
+            summary[summary["confidence"] == kind].reset_index() for kind in ("stated", "calibrated")
+        )
+        both = stated[["scope", "n"]].assign(
+            stated_ece=stated["ece"],
+            calibrated_ece=calibrated["ece"],
+            stated_brier=stated["brier"],
+            calibrated_brier=calibrated["brier"],
+        )
+        click.echo(
+            "Each call was calibrated on the outcomes known before it. Lower is "
+            f"better.\n\n{as_table(both)}\n"
+        )
+    calls = workspace.table("calibrated_calls")
+    answered = calls[calls["is_answered"]]
+    wrong = (
+        f", and {1 - answered['grade'].mean():.1%} of those with a grade were wrong"
+        if answered["grade"].count()
+        else ""
+    )
+    click.echo(f"{len(answered):,} of {len(calls):,} calls could be answered without a person{wrong}.\n")
+    today = workspace.table("abstention_thresholds").drop_duplicates("domain", keep="last")
+    for row in today.sort_values("threshold").head(_DOMAINS_SHOWN).itertuples():
+        click.echo(printable(f"{row.domain or '(no domain)'}: {row.reason}"))
+    if len(today) > _DOMAINS_SHOWN:
+        say(f"{len(today) - _DOMAINS_SHOWN:,} more domains are in `kobo show abstention_thresholds`.")
+
+
+COMMANDS = [calibration]

@@ -1,0 +1,96 @@
+"""`kobo tune`, `kobo models` and `kobo rollback`."""
+
+import os
+
+import click
+
+from kobo.cli.options import existing_workspace, format_option, workspace_option
+from kobo.cli.output import print_frame, say
+
+_TRIALS_SHOWN = 3
+
+
+@click.command()
+@click.argument("experiment", default="all")
+@click.option("--no-promote", is_flag=True, help="Leave a winner as the challenger.")
+@format_option
+@workspace_option
+def tune(experiment: str, no_promote: bool, output_format: str) -> None:
+    """Search for better settings, and promote a winner that also wins on later questions.
+
+    EXPERIMENT is credibility, calibration, all (the default) or a YAML file of your own.
+    """
+    import pandas as pd
+
+    from kobo.learning import tuning
+    from kobo.learning.experiments import find_experiments
+    from kobo_assets.addresses import address_of
+    from kobo_assets.environment import library_environment
+
+    workspace, experiments = existing_workspace(), find_experiments(experiment)
+    folder, published = workspace._folder, workspace._published()
+    os.environ.update(library_environment(folder))
+    say(f"Tuning {' and '.join(each.model for each in experiments)}...")
+    results = tuning.tune(folder, workspace._ledger(), published, experiments, not no_promote)
+    rows: list[tuple[str, float, object]] = []
+    for each in results:
+        ranked = sorted(each.trials, key=lambda trial: trial.brier)
+        for place, trial in enumerate(ranked):
+            if output_format != "table":
+                rows.append((each.model, trial.brier, trial.values))
+            elif place < _TRIALS_SHOWN or not trial.values:
+                rows.append((each.model, trial.brier, _in_words(trial.values) or "(in force)"))
+    if rows or output_format != "table":
+        print_frame(pd.DataFrame(rows, columns=["model", "search_brier", "settings"]), output_format)
+    for each in results:
+        say(f"\n{each.model}: {each.outcome}")
+        if each.run:
+            say(f"While `kobo up` runs: {each.run.link(address_of(folder, 'MLflow'))}")
+
+
+@click.command()
+@format_option
+@workspace_option
+def models(output_format: str) -> None:
+    """Every tuned version, and which is the champion or the challenger."""
+    import pandas as pd
+
+    from kobo.learning.promotions import read_standings
+
+    rows = []
+    for model, standing in read_standings(existing_workspace()._ledger()).items():
+        roles = dict.fromkeys((each.version for each in standing.champions), "former champion")
+        roles |= dict.fromkeys((each.version for each in standing.rolled_back), "rolled back")
+        holders = {"champion": standing.champion, "challenger": standing.challenger}
+        roles |= {holder.version: role for role, holder in holders.items() if holder}
+        since = {event["version"]: pd.Timestamp(event["at"]) for event in standing.events}
+        for number, version in standing.versions.items():
+            values = _in_words(version.values) if output_format == "table" else version.values
+            rows.append((model, number, roles.get(number, "passed over"), since[number], values))
+    print_frame(pd.DataFrame(rows, columns=["model", "version", "role", "since", "settings"]), output_format)
+    if not rows:
+        say("Nothing has been tuned yet, so the defaults and kobo.toml are in force.")
+
+
+@click.command()
+@click.argument("model", required=False)
+@workspace_option
+def rollback(model: str | None) -> None:
+    """Retire a model's champion, by default the one promoted last, and return to the one before."""
+    from kobo.learning.promotions import read_standings, roll_back
+    from kobo.learning.registry import mirror
+    from kobo_assets.environment import library_environment
+
+    workspace = existing_workspace()
+    retired, restored = roll_back(workspace._ledger(), model)
+    successor = f"version {restored.version}" if restored else "the untuned settings"
+    say(f"Rolled back version {retired.version} of {retired.model}. The next refresh uses {successor}.")
+    os.environ.update(library_environment(workspace._folder))
+    mirror(workspace._folder, read_standings(workspace._ledger()))
+
+
+def _in_words(values: dict[str, object]) -> str:
+    return " ".join(f"{name.partition('.')[2]}={value}" for name, value in values.items())
+
+
+COMMANDS = [tune, models, rollback]

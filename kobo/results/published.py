@@ -1,0 +1,22 @@
+"""A snapshot with whatever has been built from it, kept until the next refresh replaces it."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from kobo.results.scorer import Scorer
+from kobo.warehouse.snapshot import Snapshot
+
+Built = TypeVar("Built")
+
+
+class Published:
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.snapshot = snapshot
+        self.scorer = Scorer.of_snapshot(snapshot)
+        self._built: dict[Callable[..., Any], Any] = {}
+
+    def once(self, build: Callable[["Published"], Built]) -> Built:
+        """What `build` makes of this snapshot, made only the first time that it is asked for."""
+        if build not in self._built:
+            self._built[build] = build(self)
+        return self._built[build]

@@ -1,0 +1,71 @@
+"""Tuning the settings, and watching the champion and its challengers."""
+
+from datetime import datetime
+
+import dagster as dg
+import pandas as pd
+
+from kobo.errors import KoboError
+from kobo.learning import champion_health
+from kobo.learning.contest import Contest
+from kobo.learning.experiments import find_experiments
+from kobo.learning.promotions import Standing
+from kobo.learning.tuning import tune
+from kobo.results.published import Published
+from kobo.results.scorer import Scorer
+from kobo.warehouse.snapshot import open_snapshot
+from kobo_assets.addresses import address_of
+from kobo_assets.metadata import rows_metadata
+from kobo_assets.resources.workspace import WorkspaceResource
+from kobo_assets.tables import CADENCE_TAG, table_asset
+from kobo_assets.targets import target_checks
+
+
+@table_asset(cadence="weekly")
+def challengers(
+    scorer: Scorer,
+    graded_calls: pd.DataFrame,
+    graded_call_versions: pd.DataFrame,
+    questions: pd.DataFrame,
+    standings: dict[str, Standing],
+) -> pd.DataFrame:
+    """Each challenger in shadow, against the settings in force, on questions that its search never saw."""
+    return champion_health.challengers(
+        Contest(scorer, graded_calls, graded_call_versions, questions), standings
+    )
+
+
+@table_asset(cadence="weekly")
+def rollback_triggers(
+    scorer: Scorer, graded_calls: pd.DataFrame, review_versions: pd.DataFrame, now: datetime
+) -> pd.DataFrame:
+    """The signs that the settings in force should be rolled back."""
+    return champion_health.rollback_triggers(scorer, graded_calls, review_versions, now)
+
+
+rollback_checks = target_checks(
+    "rollback_triggers",
+    champion_health.TRIGGERS,
+    "If this began with a promotion, `kobo rollback` takes it back.",
+)
+
+
+@dg.asset(deps=["snapshot"], group_name="tuning", kinds={"mlflow"}, tags={CADENCE_TAG: "monthly"})
+def tuning_runs(context: dg.AssetExecutionContext, workspace: WorkspaceResource) -> dg.MaterializeResult:
+    """A search for better settings, as MLflow runs. A winner is promoted, and the next refresh uses it."""
+    snapshot = open_snapshot(workspace.folder)
+    if snapshot is None:
+        raise KoboError("There is no snapshot to tune on yet. Run `kobo refresh`.")
+    results = tune(workspace.folder, workspace.ledger(), Published(snapshot), find_experiments())
+    metadata = rows_metadata(
+        len(results), ["model", "trials"], [(each.model, len(each.trials)) for each in results]
+    )
+    for each in results:
+        metadata[each.model] = each.outcome
+        if each.run:
+            metadata[f"{each.model}_run"] = dg.MetadataValue.url(
+                each.run.link(address_of(workspace.folder, "MLflow"))
+            )
+        if each.is_promoted:
+            context.log.warning(f"{each.model}: {each.outcome}")
+    return dg.MaterializeResult(metadata=metadata)

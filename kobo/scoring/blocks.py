@@ -4,6 +4,8 @@ import numpy as np
 from scipy.special import stdtrit
 
 _RESAMPLES = 1000
+# Blocks as long as the window cut some overlaps in two, and so see only this share of the variance.
+_SEEN_IN_A_BLOCK = 2 / 3
 
 
 def ratio_interval(
@@ -23,7 +25,9 @@ def ratio_interval(
     drawn = ((starts + np.arange(block)) % dates).reshape(_RESAMPLES, -1)[:, :dates]
     top, bottom = errors[drawn].sum(axis=1), base_errors[drawn].sum(axis=1)
     is_usable = (top > 0) & (bottom > 0)
-    spread = np.log(top[is_usable] / bottom[is_usable]).std() * np.sqrt(blocks / (blocks - 1))
+    spread = np.log(top[is_usable] / bottom[is_usable]).std() * np.sqrt(
+        blocks / (blocks - 1) / _SEEN_IN_A_BLOCK
+    )
     reach = np.exp(stdtrit(blocks, 0.5 + level / 2) * spread)
     value = errors.sum() / base_errors.sum()
     return value / reach, value * reach

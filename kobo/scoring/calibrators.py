@@ -5,6 +5,7 @@ A calibrator is a curve: a value for each hundredth of confidence, and a last on
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from scipy.special import expit, logit
@@ -45,9 +46,16 @@ def fit_logistic(
     logits: np.ndarray, right: np.ndarray, wrong: np.ndarray, has_intercept: bool
 ) -> tuple[float, float]:
     """The slope and intercept, on Platt's (1999) smoothed targets, which stay finite with no miss."""
+    return _fit_logistic(np.array([logits, right, wrong], float).tobytes(), has_intercept)
+
+
+# A team with one domain, and each trial of a search, asks for the very same fits again.
+@lru_cache(maxsize=10_000)
+def _fit_logistic(packed: bytes, has_intercept: bool) -> tuple[float, float]:
     from sklearn import config_context
     from sklearn.linear_model import LogisticRegression
 
+    logits, right, wrong = np.frombuffer(packed).reshape(3, -1)
     hit, miss = 1 - 1 / (right.sum() + 2), 1 / (wrong.sum() + 2)
     ones = right * hit + wrong * miss
     model = LogisticRegression(fit_intercept=has_intercept, solver="newton-cholesky")

@@ -58,8 +58,8 @@ class CredibilitySettings(Section):
 
 class AdaptiveSettings(Section):
     level_half_lives_days: Annotated[tuple[Positive, ...], Field(min_length=1)] = (7, 14, 30, 90, 365, 1461)
-    form_half_lives_days: Annotated[tuple[Positive, ...], Field(min_length=1)] = (45, 90, 180, 365)
-    lasting_half_life_days: Positive = 1461
+    form_half_lives_days: Annotated[tuple[Positive, ...], Field(min_length=1)] = (90, 180, 365)
+    lasting_half_life_days: Positive = 730
     # Evidence for a half-life is divided by this, since neighbouring questions are not independent.
     caution: Positive = 4
 

@@ -27,6 +27,8 @@ class Workspace:
     """Records go to the ledger at once. Scores come from the snapshot of the last refresh."""
 
     def __init__(self, folder: Folder, clock: Clock = system_clock) -> None:
+        if not isinstance(folder, Folder):
+            raise KoboError(f"Open a workspace with Workspace.open({folder!r}).")
         self._folder = folder
         self._folder_for_writing = folder
         self._clock = clock
@@ -159,8 +161,8 @@ class Workspace:
         if self._warned_of == snapshot.version:
             return
         with self._ledger().read() as reader:
-            head = reader.head()
-        if head and head.hash != snapshot.entry_hash:
+            is_behind = snapshot.is_behind(reader)
+        if is_behind:
             self._warned_of = snapshot.version
             age = _in_words(naive_utc(self._clock()) - snapshot.computed_at)
             log.warning(

@@ -6,8 +6,7 @@ from itertools import takewhile
 import dagster as dg
 
 from kobo.learning.promotions import settings_in_force
-from kobo.ledger.kinds import KINDS
-from kobo.ledger.reading import ERASE, UNDO, Reader
+from kobo.ledger.reading import Reader
 from kobo.settings import ScheduleSettings, Settings
 from kobo.warehouse.snapshot import Snapshot, open_snapshot
 from kobo_assets.instance import REFRESH_TAG, UNFINISHED, fail_abandoned_runs
@@ -52,16 +51,7 @@ def ledger_sensor(schedule: ScheduleSettings) -> dg.SensorDefinition:
 def _is_behind(snapshot: Snapshot | None, reader: Reader, settings: Settings) -> bool:
     if snapshot is None:
         return reader.head() is not None
-    last_read = reader.entry(snapshot.entry_id)
-    is_another_ledger = snapshot.entry_id > 0 and (last_read is None or last_read.hash != snapshot.entry_hash)
-    return (
-        is_another_ledger
-        or snapshot.settings != settings
-        or any(
-            entry.action in (UNDO, ERASE) or KINDS.keys() & entry.details["kinds"]
-            for entry in reader.entries(after=snapshot.entry_id)
-        )
-    )
+    return snapshot.settings != settings or snapshot.is_behind(reader)
 
 
 def _seconds_until_retry(instance: dg.DagsterInstance, schedule: ScheduleSettings) -> float:

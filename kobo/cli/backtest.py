@@ -62,7 +62,7 @@ def _tables(results: "pd.DataFrame") -> list[str]:
         ]
     if len(split := results[results["measure"] == measures.RESOLVED_SHARE]):
         lines += [
-            f"On the {split['n'].iloc[0]:,} questions where agents disagreed:\n",
+            f"Disagreements after the first horizon ({split['n'].iloc[0]:,}):\n",
             table(
                 ".0%",
                 settled_by_credibility=measures.RESOLVED_SHARE,

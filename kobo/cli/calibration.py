@@ -31,7 +31,7 @@ def calibration(output_format: str) -> None:
             calibrated_brier=calibrated["brier"],
         )
         click.echo(
-            "Each call was calibrated on the outcomes known before it. Lower is "
+            "Graded calls that state a confidence, each calibrated on the outcomes known before it. Lower is "
             f"better.\n\n{as_table(both)}\n"
         )
     calls = workspace.table("calibrated_calls")

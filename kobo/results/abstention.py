@@ -28,7 +28,7 @@ _CURVE_COLUMNS = {
     "error": float,
     "error_bound": float,
 }
-_NO_RECORD = "No call in this domain has a grade yet."
+_NO_RECORD = "No call in this domain has a grade yet. Calls with no domain count as one of their own."
 
 
 @dataclass(frozen=True)

@@ -29,8 +29,14 @@ class Forecaster:
     def calibrate(
         self, agent: str, confidence: object, context: Mapping[str, object] | None, now: datetime
     ) -> Calibrated:
-        return self._gate.judge(
-            agent, checked_chance("confidence", confidence), checked_context(context).get("domain"), now
+        domain = checked_context(context).get("domain")
+        judged = self._gate.judge(agent, checked_chance("confidence", confidence), domain, now)
+        if len(self.scorer.track(agent).grade):
+            return judged
+        return replace(
+            judged,
+            is_answered=False,
+            reason=f"{agent!r} has no graded call, so this is the team's calibration.",
         )
 
     def pool(self, poll: Poll) -> Pooled:

@@ -38,6 +38,8 @@ def live_poll(
             about = next(iter(reader.current(QUESTION, [question])), {})
             if calls is None:
                 calls = sorted(reader.current(CALL, [question]), key=lambda call: call["made_at"])
+                if not calls:
+                    raise KoboError(f"No call on the question {question!r} has been recorded.")
     if options is not None:
         about["options"] = [
             str(each).strip() for each in (options.split("|") if isinstance(options, str) else options)
@@ -49,7 +51,7 @@ def poll_of(calls: Sequence[Mapping[str, Any]], about: Fields, now: datetime) ->
     """`about` is a question's record. Of an agent's calls the last counts, and a failure is no call."""
     listed = about.get("options") or []
     if listed and len({each.lower() for each in listed}) < 2:
-        raise KoboError("A question needs two or more options.")
+        raise KoboError("A question needs two or more options, as a list or as A|B|C.")
     # Elsewhere "hold" or "strong_buy" may be options in their own right.
     is_market = "symbol" in about or sorted(each.lower() for each in listed) in ([], ["down", "up"])
     checked = [_checked(call) for call in calls]

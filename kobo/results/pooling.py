@@ -105,9 +105,13 @@ def pool_live(
     pooled, weights = _pool(poll, alike, calibrators, scorer)
     probability, _ = _recalibrated(poll, pooled, poll.calls["made_at"].to_numpy(MOMENT)[:1], fits)
     order = np.argsort(-probability, kind="stable")
+    # Among many options, doubt about one answer is no reason to name another that nobody gave.
+    best = (
+        order[0] if poll.questions["is_two_sided"].iloc[0] else order[np.isin(order, poll.ballots.option)][0]
+    )
     return Pooled(
-        answer=poll.labels[order[0]],
-        probability=float(probability[order[0]]),
+        answer=poll.labels[best],
+        probability=float(probability[best]),
         probabilities=dict(zip(poll.labels[order], probability[order].tolist(), strict=True)),
         weights=dict(zip(agents, (weights / weights.sum()).tolist(), strict=True)),
     )

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, get_args
 import numpy as np
 import pandas as pd
 
-from kobo.errors import unknown_name
+from kobo.errors import KoboError, unknown_name
 from kobo.ledger.kinds import CONTEXT_DIMENSIONS
 from kobo.market.regimes import RegimeTimeline, relabelled
 from kobo.results.team import stored_team
@@ -155,6 +155,8 @@ class Scorer:
 
 
 def checked_context(context: Mapping[str, object] | None) -> dict[str, str]:
+    if not isinstance(context, Mapping | None):
+        raise KoboError(f'A context is a mapping such as {{"domain": "law"}}, not {context!r}.')
     for name in context or {}:
         if name not in CONTEXT_DIMENSIONS:
             raise unknown_name("dimension of context", name, CONTEXT_DIMENSIONS)

@@ -14,13 +14,16 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from kobo.errors import unknown_name
+from kobo.errors import KoboError, unknown_name
 from kobo.home import Folder
+from kobo.ledger.kinds import KINDS
 from kobo.settings import Settings
 
 if TYPE_CHECKING:
+    from kobo.ledger.reading import Reader
     from kobo.warehouse.store import Warehouse
 
+_CHANGES_RESULTS = ("undo", "erase", "promotion", "rollback")
 _POINTER = "CURRENT"
 _MANIFEST = "manifest.json"
 _ROWS_PER_GROUP = 20_000
@@ -37,10 +40,21 @@ class Snapshot:
     settings: Settings
     files: dict[str, pa.MemoryMappedFile]
 
+    def is_behind(self, reader: "Reader") -> bool:
+        """Whether the ledger has changed in a way that bears on the results."""
+        last_read = reader.entry(self.entry_id)
+        is_another_ledger = self.entry_id > 0 and (last_read is None or last_read.hash != self.entry_hash)
+        return is_another_ledger or any(
+            entry.action in _CHANGES_RESULTS or KINDS.keys() & entry.details["kinds"]
+            for entry in reader.entries(after=self.entry_id)
+        )
+
     def table(self, name: str, columns: Sequence[str] | None = None, **equal_to: object) -> pd.DataFrame:
         """A table, or only the rows whose columns equal the given values."""
         if name not in self.files:
-            raise unknown_name("table", name, self.files)
+            raise KoboError(
+                f"{unknown_name('table', name, self.files)} `kobo refresh weekly` computes them all."
+            )
         filters = [(column, "==", value) for column, value in equal_to.items()] or None
         source = self.files[name]
         content = pa.BufferReader(source.get_stream(0, source.size()).read_buffer())

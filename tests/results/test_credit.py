@@ -92,7 +92,11 @@ def test_the_skill_game_credits_the_dissenter_who_was_right(results):
     assert values["c"] > 0 > values["a"] == pytest.approx(values["b"])
 
 
-def test_a_missing_confidence_is_a_guess_and_then_the_credibility_before_the_call(results):
+def test_a_missing_confidence_is_a_guess_and_then_the_credibility_before_the_call(tmp_path):
+    calls = """question,agent,made_at,answer,outcome,resolved_at
+        first,new,2024-01-01,yes,yes,2024-01-01
+        second,new,2024-01-02,yes,no,2024-01-02"""
+    results = results_of(build(tmp_path, calls, settings='[credibility]\nmethod = "simple"'))
     assert results.values("skill", "first")["new"] == 0
     # Right once before, so it counts as certain, and its Brier score is 2 against a guess's 0.5.
     assert results.values("skill", "second")["new"] == pytest.approx(-1.5)

@@ -35,7 +35,8 @@ def test_a_live_call_is_calibrated_and_gated_by_its_agents_record(team):
 def test_a_certificate_covers_no_other_domain_and_no_stranger(team):
     elsewhere = team.workspace.calibrate("sharp", 0.9, {"domain": "medicine"})
     assert (elsewhere.is_answered, elsewhere.threshold) == (False, None)
-    assert not team.workspace.calibrate("stranger", 1.0, {"domain": "law"}).is_answered
+    stranger = team.workspace.calibrate("stranger", 1.0, {"domain": "law"})
+    assert not stranger.is_answered and "no graded call" in stranger.reason
 
 
 def test_alpha_is_set_by_domain(tmp_path):

@@ -56,6 +56,14 @@ class Folder:
         return self.root / "inbox"
 
     @property
+    def index(self) -> Path:
+        return self.root / "index"
+
+    @property
+    def exports(self) -> Path:
+        return self.root / "exports"
+
+    @property
     def dagster_home(self) -> Path:
         return self.root / "dagster"
 

@@ -173,6 +173,31 @@ class MarketSettings(Section):
     split_tolerance: OpenShare = 0.08
 
 
+class MemorySettings(Section):
+    embeddings: Literal["local", "openai", "none"] = "local"
+    # For "local", a Hugging Face repository or a folder with onnx/model.onnx and tokenizer.json.
+    embedding_model: str = "Xenova/all-MiniLM-L6-v2"
+    embedding_url: str = "https://api.openai.com/v1"
+    # Such as cross-encoder/ms-marco-MiniLM-L6-v2.
+    reranker: str = ""
+    use_keywords: bool = True
+    use_authors_and_dates: bool = True
+    use_summaries: bool = True
+    thread_share: Share = 0.4
+    hops: Annotated[int, Field(ge=0, le=3)] = 2
+    entity_weight: Share = 0.8
+    causal_weight: Share = 0.4
+    semantic_weight: Share = 0.0
+    # The graph that a question's kind leans on counts this many times over.
+    asked_graph_factor: Positive = 1.5
+    fusion_k: Positive = 10
+    similar_cosine: Share = 0.6
+    enough_evidence: Share = 0.45
+    budget_tokens: Count = 4000
+    # How long outcomes and reviews stay in memory after they were recorded. 0 is for ever.
+    episode_days: Annotated[int, Field(ge=0, le=36_500)] = 90
+
+
 class ScheduleSettings(Section):
     time_zone: str = "UTC"
     daily: str = "0 6 * * *"
@@ -223,6 +248,7 @@ class Settings(Section):
     metrics: MetricSettings = MetricSettings()
     report: ReportSettings = ReportSettings()
     market: MarketSettings = MarketSettings()
+    memory: MemorySettings = MemorySettings()
     schedule: ScheduleSettings = ScheduleSettings()
     tuning: TuningSettings = TuningSettings()
     promoted: Promoted = Promoted()

@@ -1,7 +1,7 @@
 """The public face of the library: one workspace's records and scores."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Any
 
@@ -17,6 +17,9 @@ from kobo.warehouse.snapshot import Snapshot, current_version, open_snapshot
 
 if TYPE_CHECKING:
     from kobo.ledger.writing import Receipt
+    from kobo.memory.evidence import EvidencePack
+    from kobo.memory.hits import Hits
+    from kobo.memory.search import Memory
     from kobo.results.abstention import Calibrated
     from kobo.results.pooling import Pooled
 
@@ -34,6 +37,7 @@ class Workspace:
         self._clock = clock
         self._open_ledger: Ledger | None = None
         self._opened: Published | None = None
+        self._open_memory: Memory | None = None
         self._warned_of: str | None = None
 
     @classmethod
@@ -120,6 +124,36 @@ class Workspace:
         poll = live_poll(self._ledger(), question, calls, options, context, now)
         return self._published().once(Forecaster).for_question(question).pool(poll)
 
+    def search(
+        self, query: str, k: int = 10, as_of: Moment | None = None, *, layers: Collection[str] | None = None
+    ) -> "Hits":
+        """The best passages of what the team knew at `as_of`. `.is_enough` says if they cover it."""
+        return self._memory().search(query, k, self._moment(as_of), layers)
+
+    def evidence(
+        self, query: str, k: int = 8, as_of: Moment | None = None, *, budget_tokens: int | None = None
+    ) -> "EvidencePack":
+        """Numbered and cited passages that fit a prompt. `str()` gives their text."""
+        from kobo.memory.evidence import pack_evidence
+
+        budget = self._memory().settings.budget_tokens if budget_tokens is None else budget_tokens
+        return pack_evidence(self.search(query, k, as_of), budget, self._moment(as_of))
+
+    def remember(
+        self, text: str, layer: str = "fact", author: str | None = None, supersedes: Sequence[str] = ()
+    ) -> str:
+        """Add a fact or a lesson to memory, and return its id."""
+        from kobo.ingest.documents import store_documents
+        from kobo.memory.notes import note
+
+        fields = note(text, layer, author, [supersedes] if isinstance(supersedes, str) else supersedes)
+        if held := store_documents(self._ledger_for_writing(), [fields]).held:
+            kinds = ", ".join(held[fields["document"]])
+            log.warning(
+                f"Held for consent ({kinds}). `kobo docs --consent {fields['document']}` lets it be searched."
+            )
+        return fields["document"]
+
     def table(self, name: str) -> pd.DataFrame:
         """A result table. Its moments are in UTC."""
         return with_zone(self._published().snapshot.table(name))
@@ -137,9 +171,23 @@ class Workspace:
     def _record(self, kind: str, **values: Any) -> "Receipt":
         from kobo.ingest.recording import record
 
+        return record(self._ledger_for_writing(), kind, values)
+
+    def _ledger_for_writing(self) -> Ledger:
         if self._folder != self._folder_for_writing:
-            self._folder, self._open_ledger, self._opened = self._folder_for_writing, None, None
-        return record(self._ledger(), kind, values)
+            self._folder = self._folder_for_writing
+            self._open_ledger = self._opened = self._open_memory = None
+        return self._ledger()
+
+    def _memory(self) -> "Memory":
+        from kobo.memory.search import Memory
+
+        if not self._folder.exists():
+            raise KoboError(f"The workspace {self.name!r} holds nothing yet. Run `kobo import docs PATH`.")
+        settings = self._folder.settings().memory
+        if self._open_memory is None or self._open_memory.settings != settings:
+            self._open_memory = Memory(self._folder, self._ledger(), settings)
+        return self._open_memory
 
     def _ledger(self) -> Ledger:
         if self._open_ledger is None:

@@ -11,6 +11,7 @@ from kobo_assets import (
     grading,
     ledger,
     market,
+    memory,
     publishing,
     tuning,
 )
@@ -23,7 +24,7 @@ from kobo_assets.resources.workspace import WorkspaceResource
 from kobo_assets.sensors.inbox import inbox_sensor
 from kobo_assets.sensors.ledger import ledger_sensor
 
-ASSET_MODULES = [ledger, market, credibility, credit, forecasts, evaluation, tuning, publishing]
+ASSET_MODULES = [ledger, market, credibility, credit, forecasts, evaluation, memory, tuning, publishing]
 
 
 def build_definitions(folder: Folder) -> dg.Definitions:

@@ -4,7 +4,19 @@ import sys
 
 import click
 
-from kobo.cli import backtest, calibration, demo, imports, ledger, pipeline, report, scores, tuning
+from kobo.cli import (
+    backtest,
+    calibration,
+    demo,
+    documents,
+    imports,
+    ledger,
+    pipeline,
+    report,
+    scores,
+    search,
+    tuning,
+)
 from kobo.cli.options import workspace_option
 from kobo.errors import KoboError
 
@@ -32,6 +44,18 @@ def main() -> None:
     """
 
 
-for module in (backtest, calibration, demo, imports, ledger, pipeline, report, scores, tuning):
+for module in (
+    backtest,
+    calibration,
+    demo,
+    documents,
+    imports,
+    ledger,
+    pipeline,
+    report,
+    scores,
+    search,
+    tuning,
+):
     for command in module.COMMANDS:
         main.add_command(command)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from kobo.cli.documents import import_docs
 from kobo.cli.import_output import after_storing, next_step, print_results, say_notices
 from kobo.cli.options import Command, format_option, workspace_name, workspace_option
 from kobo.cli.output import print_frame, say
@@ -236,4 +237,5 @@ def _regrade(horizon_days: int | None, output_format: str | None) -> None:
         say(after_storing(folder, [result.entry_id]))
 
 
+import_group.add_command(import_docs)
 COMMANDS: list[click.Command] = [import_group]

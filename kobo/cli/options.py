@@ -49,3 +49,11 @@ def existing_workspace() -> "Workspace":
     from kobo.workspace import Workspace
 
     return Workspace(existing_folder(workspace_name()))
+
+
+def writable_workspace() -> "Workspace":
+    """The chosen workspace, for a command that records. It is never the demo unless that was named."""
+    from kobo.home import find_folder
+    from kobo.workspace import Workspace
+
+    return Workspace(find_folder(workspace_name(), is_for_writing=True))

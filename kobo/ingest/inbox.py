@@ -1,6 +1,7 @@
 """Importing the files that were dropped in a workspace's inbox."""
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,10 +9,12 @@ from filelock import FileLock, Timeout
 
 from kobo.errors import KoboError
 from kobo.home import Folder
+from kobo.ingest.document_formats import CODE_SUFFIXES, PROSE_SUFFIXES
+from kobo.ingest.documents import DocumentImport, read_documents, store_documents
 from kobo.ingest.findings import Refusal
 from kobo.ingest.header import heads_of
 from kobo.ingest.importing import ImportOptions, ImportResult, parse_file
-from kobo.ingest.recognising import recognise
+from kobo.ingest.recognising import is_prose, recognise
 from kobo.ingest.rejects import numbered_paths
 from kobo.ingest.sheets import files_under, open_sheets
 from kobo.ledger.store import Ledger
@@ -19,6 +22,7 @@ from kobo.settings import Settings
 
 IMPORTED = "imported"
 REFUSED = "refused"
+_DOCUMENT_FOLDERS = ("docs", "documents")
 _REASON = ".reason.txt"
 
 
@@ -29,7 +33,7 @@ class Delivery:
     path: Path
     # None for a file that grew during its import, and stays to be read again.
     moved_to: Path | None
-    result: ImportResult | None = None
+    result: ImportResult | DocumentImport | None = None
     reason: str | None = None
 
 
@@ -69,18 +73,30 @@ def _deliver(path: Path, inbox: Path, ledger: Ledger, settings: Settings) -> Del
         return None
     relative = path.relative_to(inbox)
     try:
-        heads = heads_of(open_sheets(path, ImportOptions()))
-        kind, series = recognise(path, relative.parts[:-1], heads)
-        parsed = parse_file(kind, path, ImportOptions(series=series), settings, heads)
+        write = _read(path, inbox, settings)
         if _state(path) != state:
             return None
-        result = parsed.write(ledger)
+        result = write(ledger)
     # Any other error is the ledger's or the machine's, and the file waits for the next try.
     except Refusal as refusal:
         if _state(path) != state:
             return None
         return Delivery(path, _move(path, inbox / REFUSED / relative, str(refusal)), reason=str(refusal))
     return Delivery(path, _move(path, inbox / IMPORTED / relative) if _state(path) == state else None, result)
+
+
+def _read(path: Path, inbox: Path, settings: Settings) -> Callable[[Ledger], ImportResult | DocumentImport]:
+    folders = path.relative_to(inbox).parts[:-1]
+    is_told = bool(folders) and folders[0].lower() in _DOCUMENT_FOLDERS
+    if not is_told and path.suffix.lower() not in (*PROSE_SUFFIXES, *CODE_SUFFIXES):
+        heads = heads_of(open_sheets(path, ImportOptions()))
+        if folders or not is_prose(path, heads):
+            kind, series = recognise(path, folders, heads)
+            return parse_file(kind, path, ImportOptions(series=series), settings, heads).write
+    documents, refusals = read_documents([path], inbox / folders[0] if is_told else inbox)
+    if refusals:
+        raise Refusal(refusals[0])
+    return lambda ledger: store_documents(ledger, documents)
 
 
 def _move(path: Path, wanted: Path, reason: str | None = None) -> Path:

@@ -31,7 +31,21 @@ def recognise(path: Path, folders: tuple[str, ...], heads: list[Head]) -> tuple[
         return "prices", None
     raise Refusal(
         f"Neither the name nor the columns of {path} say what it holds. Put it in a folder of the inbox "
-        f"named {', '.join(RECORD_SCHEMAS)}, prices, sp500, vix or fed_funds."
+        f"named {', '.join(RECORD_SCHEMAS)}, docs, prices, sp500, vix or fed_funds."
+    )
+
+
+def is_prose(path: Path, heads: list[Head]) -> bool:
+    """Whether a file that could be a table holds documents: text with no known header, or ids and texts."""
+    headers = {schema.kind: header for schema in _SCHEMAS if (header := best_header(heads, schema, {}))}
+    if path.suffix.lower() == ".txt":
+        return not any(len(header.places) > 1 for header in headers.values())
+    names = {folded(name) for name in headers["questions"].names} if headers else set()
+    is_lines = path.suffix.lower() in (".jsonl", ".ndjson") and "question" not in path.stem.lower()
+    return (
+        is_lines
+        and {"id", "text"} <= names
+        and not names & {"options", "convene", "symbol", "agent", "outcome"}
     )
 
 

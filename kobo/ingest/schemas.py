@@ -85,6 +85,7 @@ RECORD_SCHEMAS = {
             "size": Column("number", "quantity position_size"),
             "weights": Column("weights"),
             "risk": Column("share"),
+            "rationale": Column("prose", "reason why"),
             **_RESULT,
             **_ABOUT,
         },

@@ -58,16 +58,20 @@ def files_under(folder: Path, skipped_folders: Collection[str] = ()) -> list[Pat
         if path.is_file():
             found.append(path)
         elif path.is_dir() and not path.is_symlink() and path.name not in skipped_folders:
-            found += files_under(path)
+            found += files_under(path, skipped_folders)
     return found
+
+
+def read_bytes(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise Refusal(f"Cannot read {path}: {error.strerror}.") from None
 
 
 def open_sheets(path: Path, options: ImportOptions) -> list[Sheet]:
     """Read the file once, so that a log which is still growing is seen at a single moment."""
-    try:
-        data = path.read_bytes()
-    except OSError as error:
-        raise Refusal(f"Cannot read {path}: {error.strerror}.") from None
+    data = read_bytes(path)
     for start, what in _UNREADABLE.items():
         if data.startswith(start):
             raise Refusal(f"{path} is {what}.")
@@ -80,7 +84,7 @@ def open_sheets(path: Path, options: ImportOptions) -> list[Sheet]:
 
 
 def _text_sheets(path: Path, data: bytes, given_encoding: str | None) -> list[Sheet]:
-    encoding, notice = (given_encoding, None) if given_encoding else _encoding_of(path, data)
+    encoding, notice = (given_encoding, None) if given_encoding else encoding_of(path, data)
     try:
         text = data.decode(encoding).removeprefix("\ufeff")
         data = text.encode()
@@ -103,7 +107,7 @@ def _text_sheets(path: Path, data: bytes, given_encoding: str | None) -> list[Sh
     ]
 
 
-def _encoding_of(path: Path, data: bytes) -> tuple[str, str | None]:
+def encoding_of(path: Path, data: bytes) -> tuple[str, str | None]:
     """The encoding, and a notice when it is a guess."""
     if marked := next((name for mark, name in _MARKS.items() if data.startswith(mark)), None):
         return marked, None

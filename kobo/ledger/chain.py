@@ -53,6 +53,8 @@ class Entry:
     def summary(self) -> str:
         details = self.details
         counts = ", ".join(f"{count:,} {kind}" for kind, count in details.get("kinds", {}).items())
+        if "rows" in details and "entry" not in details:
+            return f"erases {sum(last - first + 1 for first, last in details['rows']):,} rows"
         return f"takes back entry {details['entry']}" if "entry" in details else counts
 
     def expected_hash(self) -> str:

@@ -18,6 +18,9 @@ MARKET_SERIES = ("sp500", "vix", "fed_funds")
 UNATTRIBUTED = "unattributed"
 
 
+_BY_NAME: dict[str, "Kind"] = {}
+
+
 @dataclass(frozen=True, eq=False)
 class Kind:
     name: str
@@ -28,6 +31,11 @@ class Kind:
     event_time: str | None = None
     # Whether a new version changes only the fields that it names, so that files can each add some.
     is_merged: bool = False
+    # Whether it is a model's working, on which no score rests, so that an erasure takes it whole.
+    is_derived: bool = False
+
+    def __post_init__(self) -> None:
+        _BY_NAME[self.name] = self
 
     def key_of(self, fields: Fields) -> tuple[Any, ...]:
         return tuple(map(fields.get, self.key))
@@ -37,6 +45,10 @@ class Kind:
             if name in fields:
                 return fields[name]
         raise ValueError(f"A {self.name} record needs one of {self.key}.")
+
+
+def kind_named(name: str) -> Kind:
+    return _BY_NAME[name]
 
 
 _CALL_KEY: dict[str, FieldType] = {"question": "text", "agent": "text", "variant": "text", "made_at": "time"}
@@ -90,6 +102,7 @@ DECISION = Kind(
         "size": "number",
         "weights": "json",
         "risk": "number",
+        "rationale": "text",
         "pnl": "number",
     },
     key=("question",),
@@ -141,6 +154,40 @@ PRICE = Kind(
     },
     key=("symbol", "date"),
     event_time="published_at",
+)
+
+CAUSAL_FIELDS = ("supersedes", "superseded_by", "caused_by", "contradicts")
+# Also a fact, a lesson or a playbook, as its `layer` says.
+DOCUMENT = Kind(
+    "document",
+    {
+        **dict.fromkeys(
+            ("document", "layer", "format", "title", "text", "author", "thread", "source", "path"), "text"
+        ),
+        "created_at": "time",
+        # The kinds of personal data that were found in it.
+        "personal": "json",
+        **dict.fromkeys(CAUSAL_FIELDS, "json"),
+        # Any record with this field is erased together with a document that it lists.
+        "cites": "json",
+    },
+    key=("document",),
+    event_time="created_at",
+)
+ACCESS = Kind(
+    "access",
+    {"document": "text", "is_private": "boolean", "consented_through": "integer"},
+    key=("document",),
+    is_merged=True,
+)
+TASK_STATE = Kind(
+    "task_state",
+    {
+        "task": "text",
+        "goal": "text",
+        **dict.fromkeys(("constraints", "plan_steps", "open_questions", "evidence_links"), "json"),
+    },
+    key=("task",),
 )
 
 # One step in a tuned model's life. `event` is challenger, champion or rollback.

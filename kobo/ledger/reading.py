@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Column, Connection, Select, func, select
 
 from kobo.ledger.chain import Entry, RowSet
 from kobo.ledger.kinds import Fields, Kind
@@ -22,6 +22,17 @@ class Version(NamedTuple):
     row_id: int
     known_at: str
     # The whole record as this version left it: for a merged kind, with the earlier fields too.
+    fields: Fields
+
+
+class Row(NamedTuple):
+    """One stored row, whether or not it has been undone."""
+
+    id: int
+    kind: str
+    subject: str
+    known_at: str
+    is_correction: bool
     fields: Fields
 
 
@@ -71,6 +82,40 @@ class Reader:
         query = select(func.max(records.c.id)).where(records.c.kind.in_([kind.name for kind in kinds]))
         return self.connection.scalar(query) or 0
 
+    def subjects(self, *kinds: Kind, rows: Iterable[Sequence[int]] | None = None) -> set[str]:
+        """What the rows of these kinds are about, undone ones too, in all or in these ranges of ids."""
+        query = select(records.c.subject).where(records.c.subject.is_not(None)).distinct()
+        names = [kind.name for kind in kinds]
+        if rows is None:
+            return set(self.connection.scalars(query.where(records.c.kind.in_(names))))
+        # The kind is disguised so that the planner walks the range, and not the kind's whole index.
+        query = query.where((records.c.kind + "").in_(names))
+        found: set[str] = set()
+        for first, last in rows:
+            found.update(self.connection.scalars(query.where(records.c.id.between(first, last))))
+        return found
+
+    def recorded_at(self, row_ids: Sequence[int]) -> dict[int, str]:
+        query = select(records.c.id, entries.c.recorded_at).join(entries, entries.c.id == records.c.entry_id)
+        return {row.id: row.recorded_at for row in self._among(query, records.c.id, row_ids)}
+
+    def rows_about(self, kind: str, subjects: Iterable[str]) -> list[Row]:
+        return list(
+            map(
+                _as_row,
+                self._among(select(records).where(records.c.kind == kind), records.c.subject, subjects),
+            )
+        )
+
+    def every_row(self, containing: str) -> Iterator[Row]:
+        """The rows whose stored text holds these ASCII characters, in any case."""
+        return map(
+            _as_row,
+            self.connection.execute(
+                select(records).where(records.c.body.icontains(containing, autoescape=True))
+            ),
+        )
+
     def batches(self, after_row: int) -> Iterator[Sequence[Any]]:
         """Rows in order as (id, entry_id, kind, known_at, is_correction, body), removed ones included."""
         columns = records.c["id", "entry_id", "kind", "known_at", "is_correction", "body"]
@@ -81,10 +126,18 @@ class Reader:
         query = select(records.c.id, records.c.known_at, records.c.body).where(records.c.kind == kind.name)
         # By subject first, which lets the index give the order.
         query = query.order_by(records.c.subject, records.c.id)
-        if subjects is None:
-            yield from self.connection.execute(query)
-            return
-        wanted = sorted(set(subjects))
+        return (
+            iter(self.connection.execute(query))
+            if subjects is None
+            else self._among(query, records.c.subject, subjects)
+        )
+
+    def _among(self, query: Select, column: Column, values: Iterable[Any]) -> Iterator[Any]:
+        wanted = sorted(set(values))
         for start in range(0, len(wanted), _SUBJECTS_PER_QUERY):
             some = wanted[start : start + _SUBJECTS_PER_QUERY]
-            yield from self.connection.execute(query.where(records.c.subject.in_(some)))
+            yield from self.connection.execute(query.where(column.in_(some)))
+
+
+def _as_row(row: Any) -> Row:
+    return Row(row.id, row.kind, row.subject, row.known_at, row.is_correction, json.loads(row.body))

@@ -43,6 +43,12 @@ class Ledger:
             yield writer
             writer.seal()
 
+    def compact(self) -> None:
+        """Rewrite the file, so that erased content lingers neither in free pages nor in the log."""
+        with self._engine.connect() as connection:
+            connection.exec_driver_sql("vacuum")
+            connection.exec_driver_sql("pragma wal_checkpoint(truncate)")
+
     def _connect(self) -> sqlite3.Connection:
         connection = sqlite3.connect(self.path, timeout=_BUSY_SECONDS, isolation_level=None)
         connection.execute("pragma synchronous = full")

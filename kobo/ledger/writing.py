@@ -73,6 +73,11 @@ class Writer(Reader):
                 versions.append(self._add_version(kind, fields, versions))
         self._flush()
 
+    def restate(self, kind: Kind, fields: Fields, known_at: str, is_correction: bool) -> None:
+        """Add a row in place of one that is being erased, as known when that one was."""
+        self._add(kind, fields, fields, known_at, is_correction)
+        self._flush()
+
     def rely_on(self, row_ids: Iterable[int]) -> None:
         """Note stored rows that this write repeats, so that undoing their import keeps them."""
         self._repeated.extend(row_id for row_id in row_ids if row_id < self._first_row)

@@ -34,6 +34,7 @@ MARTS = {
     "review_versions",
 }
 WEEKLY = {"backtests", "challengers", "credibility_trends", "override_rates", "rollback_triggers"}
+MAPS = {"memory_graphs", "summary_tree"}
 MONTHLY = {"audit_chain", "tuning_runs"}
 GROUPS = {
     "ledger": {"audit_chain", "fred_series", "run_context", "raw_imports", "raw_market_values"}
@@ -61,6 +62,7 @@ GROUPS = {
         "pool_fits",
         "pooled_forecasts",
     },
+    "memory": {"search_index", *MAPS},
     "tuning": {"challengers", "rollback_triggers", "tuning_runs"},
     "credit": {
         "agent_synergy",
@@ -116,7 +118,7 @@ def test_the_snapshot_waits_for_every_result_and_each_has_a_blocking_check(defs)
 @pytest.mark.parametrize(
     ("job", "left_out"),
     [
-        ("daily_refresh", MONTHLY | WEEKLY),
+        ("daily_refresh", MONTHLY | WEEKLY | MAPS),
         ("weekly_refresh", MONTHLY),
         ("monthly_refresh", set()),
     ],

@@ -33,9 +33,6 @@ def results(tmp_path_factory):
         dissent,a,2026-01-05,A,0.9,
         dissent,b,2026-01-05,B,0.9,
         dissent,c,2026-01-05,C,0.6,
-        first,new,2026-01-01,A,,
-        first,a,2026-01-01,B,0.5,
-        second,new,2026-01-10,A,,
         """,
     )
     weights = {"a": 6, "b": 4, "c": 4, "d": 3, "e": 2, "f": 1, "absent": 20}
@@ -52,8 +49,6 @@ def results(tmp_path_factory):
         question,outcome,resolved_at
         untried,worked,2026-02-01
         dissent,C,2026-02-01
-        first,A,2026-01-02
-        second,B,2026-01-11
         """,
     )
     return results_of(team.build())

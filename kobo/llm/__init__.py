@@ -1,0 +1,1 @@
+"""Models: the gateway for every call, and embeddings."""

@@ -1,0 +1,1 @@
+"""What the team knows: documents and the ledger's records, indexed, linked and cited."""

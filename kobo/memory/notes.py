@@ -1,0 +1,30 @@
+"""Curated facts and lessons: short documents that are written straight into memory."""
+
+import hashlib
+from collections.abc import Sequence
+
+from kobo.errors import KoboError, unknown_name
+from kobo.ingest.document_formats import storable
+from kobo.ledger.kinds import Fields
+
+NOTE_LAYERS = ("fact", "lesson")
+
+
+def note(
+    text: str, layer: str = "fact", author: str | None = None, supersedes: Sequence[str] = (), **more: object
+) -> Fields:
+    """Its id comes from its words, so the same note twice is one."""
+    if layer not in NOTE_LAYERS:
+        raise unknown_name("layer", layer, NOTE_LAYERS)
+    if not (text := storable(text).strip()):
+        raise KoboError(f"The {layer} is empty.")
+    name = f"{layer}:{hashlib.sha256(text.encode()).hexdigest()[:10]}"
+    fields = {
+        "document": name,
+        "layer": layer,
+        "text": text,
+        "author": author,
+        "supersedes": list(supersedes),
+        **more,
+    }
+    return {name: value for name, value in fields.items() if value}

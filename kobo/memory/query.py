@@ -1,0 +1,83 @@
+"""What a question asks for, by rules: its words, its kind, and any period that it names."""
+
+import calendar
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from kobo.errors import KoboError
+from kobo.memory.edges import CAUSAL, ENTITY, SEMANTIC, TEMPORAL
+from kobo.memory.words import key_words, words_of
+
+_MAX_TERMS = 48
+_KINDS = {
+    CAUSAL: r"\b(why|reasons?|caused?|led to|because|consequences?|replaced?|superseded?)\b",
+    TEMPORAL: r"\b(when|before|after|since|happened|history|latest|how long)\b",
+    ENTITY: r"\b(who|whom|whose|which|where)\b",
+}
+_BROAD_WORDS = frozenset(key_words("summarise summarize summary overview themes topics gist recap"))
+_VAGUE_WORDS = _BROAD_WORDS | set(
+    key_words(
+        "main key major give tell know knows everything team documents docs memory overall cover covered"
+    )
+)
+_MONTHS = {
+    name.lower(): number
+    for names in (calendar.month_name, calendar.month_abbr)
+    for number, name in enumerate(names)
+    if name
+}
+_MONTH, _DAY = "|".join(_MONTHS), r"\d{1,2}(?!\d)"
+_DATE = re.compile(
+    rf"\b(?:(?P<iso>(?:19|20)\d\d-\d\d(?:-\d\d)?)|(?:(?P<day>{_DAY})(?:st|nd|rd|th)? (?:of "
+    rf")?)?(?P<month>{_MONTH})\b"
+    rf"(?: (?P<later_day>{_DAY})(?:st|nd|rd|th)?)?,? ?(?P<year>(?:19|20)\d\d)|(?:in|during) "
+    r"(?P<lone_year>(?:19|20)\d\d))\b",
+    re.I,
+)
+_LONE_MONTH = re.compile(rf"\b(?:in|during|of) ({'|'.join(calendar.month_name[1:])})\b(?!,? ?\d)")
+# People tell of an event some days after it.
+_TOLD_WITHIN = np.timedelta64(7, "D")
+
+
+@dataclass(frozen=True)
+class Query:
+    text: str
+    terms: list[str]
+    # The graph that this kind of question leans on.
+    kind: str
+    # It asks about everything at once.
+    is_broad: bool
+
+    def in_period(self, moments: np.ndarray) -> np.ndarray | None:
+        """Which moments fall in a period that the question names, if it names one."""
+        if spans := [span for match in _DATE.finditer(self.text) if (span := _span(match))]:
+            return np.any(
+                [(start <= moments) & (moments < end + _TOLD_WITHIN) for start, end in spans], axis=0
+            )
+        if month := _LONE_MONTH.search(self.text):
+            return moments.astype("datetime64[M]").astype(int) % 12 + 1 == _MONTHS[month[1].lower()]
+        return None
+
+
+def read_query(text: str) -> Query:
+    if not isinstance(text, str) or not text.strip():
+        raise KoboError("The query is empty.")
+    text = text.replace("\0", " ").encode(errors="replace").decode()
+    terms = list(dict.fromkeys(key_words(text) or words_of(text)))[:_MAX_TERMS]
+    kind = next((kind for kind, cue in _KINDS.items() if re.search(cue, text, re.I)), SEMANTIC)
+    is_broad = bool(_BROAD_WORDS.intersection(terms)) and _VAGUE_WORDS.issuperset(terms)
+    return Query(text, terms, kind, is_broad)
+
+
+def _span(match: re.Match[str]) -> tuple[np.datetime64, np.datetime64] | None:
+    day = match["day"] or match["later_day"]
+    named = match["month"] and f"{match['year']}-{_MONTHS[match['month'].lower()]:02}" + (
+        f"-{int(day):02}" if day else ""
+    )
+    try:
+        start = np.datetime64(match["iso"] or named or match["lone_year"])
+    except ValueError:
+        return None
+    return start, (start.astype(int) + 1).astype(start.dtype)

@@ -1,0 +1,163 @@
+"""Ranking passages: keywords, vectors and the graphs each give an order, and reciprocal rank fuses them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from kobo.memory.edges import CAUSAL, ENTITY, SEMANTIC, entities_in
+from kobo.memory.graph import Graph
+from kobo.memory.index import Index
+from kobo.memory.query import Query
+from kobo.memory.view import View
+from kobo.settings import MemorySettings
+
+_DEPTH = 200
+_KEYWORD_MATCHES = 1000
+_SEEDS = 3
+# Passages with no word of the query and a lower cosine than this are unrelated to it.
+_LEAST_COSINE = 0.15
+
+
+@dataclass
+class Ranking:
+    """Every array has a place for each chunk of the view."""
+
+    index: Index
+    view: View
+    is_visible: np.ndarray
+    query: Query
+    vector: np.ndarray | None
+    settings: MemorySettings
+
+    @cached_property
+    def graph(self) -> Graph:
+        return Graph(self.index, self.view, self.is_visible)
+
+    @cached_property
+    def cosines(self) -> np.ndarray:
+        return (
+            np.zeros(len(self.view))
+            if self.vector is None
+            else (self.view.vectors @ self.vector) * self.is_visible
+        )
+
+    @cached_property
+    def authors(self) -> dict[str, list[int]]:
+        """The authors that the question names, by the word that names them."""
+        known = self.view.authors_by_name if self.settings.use_authors_and_dates else {}
+        named = {word for name in entities_in(self.query.text) for word in (name, *name.split())}
+        return {name: known[name] for name in named if name in known}
+
+    @cached_property
+    def terms(self) -> list[str]:
+        # In a conversation an author's name is mostly found in what the others say to them.
+        return [term for term in self.query.terms if term not in self.authors] or self.query.terms
+
+    def scores(self) -> np.ndarray:
+        settings = self.settings
+        signals = [
+            self._along_threads(each)
+            for each in (self._keyword_scores(), self._vector_scores())
+            if each.any()
+        ]
+        if len(signals) > 1:
+            # Ranks hide how far ahead a match is, so the order by summed scores weighs as much as the two.
+            signals += [np.sum([each / each.max() for each in signals], axis=0)] * 2
+        fused = sum((self._reciprocal_rank(each) for each in signals), np.zeros(len(self.view)))
+        for is_wanted in self._constraints():
+            if not signals:
+                fused = fused + self._reciprocal_rank(is_wanted * 1.0)
+            fused = fused + sum(self._reciprocal_rank(each * is_wanted) for each in signals)
+        if settings.hops and fused.any():
+            fused = fused + self._through_graphs(fused) * max(len(signals), 1)
+        return fused
+
+    def _reciprocal_rank(self, scores: np.ndarray) -> np.ndarray:
+        best, ranks = top(scores, _DEPTH), np.zeros(len(scores))
+        ranks[best] = 1 / (self.settings.fusion_k + np.arange(1, len(best) + 1))
+        return ranks
+
+    def _keyword_scores(self) -> np.ndarray:
+        scores = np.zeros(len(self.view))
+        if self.settings.use_keywords and self.terms:
+            # An early date may hide most of the best matches.
+            for limit in (_KEYWORD_MATCHES, len(self.view)):
+                found = np.array(self.index.keyword_scores(self.terms, limit)).reshape(-1, 2)
+                places = np.searchsorted(self.view.chunk, found[:, 0])
+                scores[places] = found[:, 1] * self.is_visible[places]
+                if len(found) < limit or self.is_visible[places].sum() >= _DEPTH:
+                    break
+        return scores
+
+    def _vector_scores(self) -> np.ndarray:
+        """Cosines above the usual one, so that adding a neighbour's adds only what stands out."""
+        if self.vector is None:
+            return self.cosines
+        seen = self.cosines[self.is_visible]
+        usual = np.median(seen) if len(seen) > _DEPTH else 0
+        return np.maximum(self.cosines - max(usual, _LEAST_COSINE), 0)
+
+    def _along_threads(self, scores: np.ndarray) -> np.ndarray:
+        """A turn often answers the one before it, and so shares in its neighbours' scores."""
+        shared = scores.copy()
+        for distance in (1, 2):
+            earlier, later = self.view.successions(self.is_visible, distance)
+            share = self.settings.thread_share / distance
+            shared[later] += share * scores[earlier]
+            shared[earlier] += share / 2 * scores[later]
+        # And a thread that holds a good match is likely to be about the question.
+        best = np.zeros(self.view.thread.max() + 2)
+        places = top(scores, _DEPTH)
+        np.maximum.at(best, self.view.thread[places], scores[places])
+        in_thread = np.where(self.view.thread >= 0, best[self.view.thread], scores)
+        shared += self.settings.thread_share * in_thread * self.is_visible
+        return shared
+
+    def _constraints(self) -> list[np.ndarray]:
+        if not self.settings.use_authors_and_dates:
+            return []
+        by_author = np.isin(self.view.author, [code for codes in self.authors.values() for code in codes])
+        wanted = [
+            each & self.is_visible
+            for each in (by_author, self.query.in_period(self.view.created_at))
+            if each is not None
+        ]
+        return [each for each in wanted if each.any()]
+
+    def _through_graphs(self, fused: np.ndarray) -> np.ndarray:
+        """Documents that the question names by title, and those that the best hits lead to."""
+        view, settings = self.view, self.settings
+        weights = {
+            ENTITY: settings.entity_weight,
+            CAUSAL: settings.causal_weight,
+            SEMANTIC: settings.semantic_weight,
+        }
+        if self.query.kind in weights:
+            weights[self.query.kind] *= settings.asked_graph_factor
+        named: dict[int, float] = {}
+        for name in set(entities_in(self.query.text)):
+            items = self.graph.named(name)
+            named |= {item: max(1 / len(items), named.get(item, 0)) for item in items}
+        seeds = {
+            int(view.item[place]): 1 / rank
+            for rank, place in reversed(list(enumerate(top(fused, _SEEDS), 1)))
+        }
+        seeds = {
+            item: max(seeds.get(item, 0), named.get(item, 0) / 2) for item in seeds.keys() | named.keys()
+        }
+        reached = self.graph.walk(seeds, weights, settings.hops, _SEEDS)
+        gains = np.zeros(len(view))
+        for item in reached.keys() | named.keys():
+            places = view.places_of_item(item)
+            strength = max(reached.get(item, 0), named.get(item, 0) * settings.entity_weight)
+            gains[places[np.argmax(fused[places] + 1e-3 * self.cosines[places])]] = min(strength, 1)
+        return gains / (settings.fusion_k + 1)
+
+
+def top(scores: np.ndarray, count: int) -> np.ndarray:
+    """The places of the highest scores above zero, best first."""
+    places = np.flatnonzero(scores > 0)
+    if len(places) > count:
+        places = np.sort(places[np.argpartition(-scores[places], count)[:count]])
+    return places[np.argsort(-scores[places], kind="stable")]

@@ -1,0 +1,27 @@
+"""A task's working memory. Each save is a new version in the ledger, so a crash loses none of it."""
+
+from pydantic import BaseModel, ConfigDict
+
+from kobo.ledger.kinds import TASK_STATE
+from kobo.ledger.reading import Reader
+from kobo.ledger.writing import Writer
+
+
+class TaskState(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    task: str
+    goal: str
+    constraints: tuple[str, ...] = ()
+    plan_steps: tuple[str, ...] = ()
+    open_questions: tuple[str, ...] = ()
+    # The ids of the documents that it has drawn on.
+    evidence_links: tuple[str, ...] = ()
+
+
+def save_state(writer: Writer, state: TaskState) -> None:
+    writer.append(TASK_STATE, [state.model_dump(mode="json")], can_restore=True)
+
+
+def load_state(reader: Reader, task: str) -> TaskState | None:
+    return next(map(TaskState.model_validate, reader.current(TASK_STATE, [task])), None)

@@ -1,0 +1,28 @@
+"""The words of a text or a query, as the keyword index sees them."""
+
+import re
+import unicodedata
+
+_COMMON = """
+a about after again all also am an and any are as at be because been before being both but by can could did
+do does doing done during each for from had has have having he her here hers him his how i if in into is it
+its just many may me might much my no nor not of off on once or other our ours out over s shall she should
+so some such t than that the their theirs them then there these they this those through to too until up us
+very was we were what when where whether which while who whom whose why will with would yes you your yours
+"""
+COMMON_WORDS = frozenset(_COMMON.split())
+# These scripts put no spaces between words, so each character is indexed as one.
+_UNSPACED = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
+
+
+def spaced(text: str) -> str:
+    return text if text.isascii() else _UNSPACED.sub(r" \g<0> ", unicodedata.normalize("NFKC", text))
+
+
+def words_of(text: str) -> list[str]:
+    # Marks belong to their word, which \w does not allow for.
+    return re.findall(r"(?:[^\W_]|[\u0300-\u036f\u0900-\u0963\u0980-\u0dff])+", spaced(text).lower())
+
+
+def key_words(text: str) -> list[str]:
+    return [word for word in words_of(text) if word not in COMMON_WORDS]

@@ -32,4 +32,4 @@ lint: install
 	$(BIN)/lint-imports --no-cache
 
 constraints: | $(UV)
-	$(UV) pip compile --quiet --universal --no-header --no-annotate --python-version 3.11 --all-extras pyproject.toml -o constraints.txt
+	$(UV) pip compile --quiet --universal --no-header --no-annotate --python-version 3.11 --extra dev pyproject.toml -o constraints.txt

@@ -37,7 +37,7 @@ VARIANTS = {
     "no causal graph": {"causal_weight": 0},
     "no gain for the kind of question": {"asked_graph_factor": 1},
     "with the semantic graph": {"semantic_weight": 0.3},
-    "one hop": {"hops": 1},
+    "no hops": {"hops": 0},
     "three hops": {"hops": 3},
 }
 RERANKER = {"with the cross-encoder": {"reranker": "cross-encoder/ms-marco-MiniLM-L6-v2"}}

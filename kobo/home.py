@@ -60,6 +60,10 @@ class Folder:
         return self.root / "index"
 
     @property
+    def personas(self) -> Path:
+        return self.root / "personas"
+
+    @property
     def exports(self) -> Path:
         return self.root / "exports"
 

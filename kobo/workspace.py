@@ -1,7 +1,7 @@
 """The public face of the library: one workspace's records and scores."""
 
 import logging
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +16,10 @@ from kobo.scoring.records import Credibility
 from kobo.warehouse.snapshot import Snapshot, current_version, open_snapshot
 
 if TYPE_CHECKING:
+    from kobo.agents.answering import Answer
+    from kobo.agents.desk import Desk
+    from kobo.agents.members import MemberSpec
+    from kobo.agents.minutes import Minutes
     from kobo.ledger.writing import Receipt
     from kobo.memory.evidence import EvidencePack
     from kobo.memory.hits import Hits
@@ -154,6 +158,29 @@ class Workspace:
             )
         return fields["document"]
 
+    def ask(self, question: str, as_of: Moment | None = None) -> "Answer":
+        """A model's answer from memory, with its claims checked. `.is_answered` is false if it abstained."""
+        from kobo.agents.answering import answer
+
+        return answer(self._desk(), question, None if as_of is None else self._moment(as_of))
+
+    def council(
+        self,
+        question: str,
+        options: Sequence[str] = (),
+        *,
+        symbol: str | None = None,
+        horizon_days: int | None = None,
+        members: Sequence["MemberSpec"] = (),
+        context: Mapping[str, object] | None = None,
+    ) -> "Minutes":
+        """Hold a council. A member is a persona's or an analyst's name, or a function of one `Brief`."""
+        from kobo.agents.council import convene
+
+        self._ledger_for_writing()
+        listed = options.split("|") if isinstance(options, str) else options
+        return convene(self._desk(), question, listed, symbol, horizon_days, members, context)
+
     def table(self, name: str) -> pd.DataFrame:
         """A result table. Its moments are in UTC."""
         return with_zone(self._published().snapshot.table(name))
@@ -178,6 +205,12 @@ class Workspace:
             self._folder = self._folder_for_writing
             self._open_ledger = self._opened = self._open_memory = None
         return self._ledger()
+
+    def _desk(self, say: Callable[[str], None] = log.info) -> "Desk":
+        from kobo.agents.desk import Desk
+        from kobo.learning.promotions import settings_in_force
+
+        return Desk(self._folder, self._ledger(), settings_in_force(self._folder, self._ledger()), say)
 
     def _memory(self) -> "Memory":
         from kobo.memory.search import Memory

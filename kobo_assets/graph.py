@@ -4,6 +4,7 @@ import dagster as dg
 
 from kobo.home import Folder
 from kobo_assets import (
+    councils,
     credibility,
     credit,
     evaluation,
@@ -15,16 +16,29 @@ from kobo_assets import (
     publishing,
     tuning,
 )
+from kobo_assets.jobs.agents import COUNCIL_JOB
 from kobo_assets.jobs.refresh import JOBS
 from kobo_assets.jobs.schedules import refresh_schedules
 from kobo_assets.manifest import parsed_manifest
 from kobo_assets.resources.dbt import DbtResource
 from kobo_assets.resources.warehouse import WarehouseResource
 from kobo_assets.resources.workspace import WorkspaceResource
+from kobo_assets.sensors.agents import council_sensors
 from kobo_assets.sensors.inbox import inbox_sensor
 from kobo_assets.sensors.ledger import ledger_sensor
 
-ASSET_MODULES = [ledger, market, credibility, credit, forecasts, evaluation, memory, tuning, publishing]
+ASSET_MODULES = [
+    ledger,
+    market,
+    credibility,
+    credit,
+    forecasts,
+    evaluation,
+    memory,
+    tuning,
+    councils,
+    publishing,
+]
 
 
 def build_definitions(folder: Folder) -> dg.Definitions:
@@ -36,9 +50,9 @@ def build_definitions(folder: Folder) -> dg.Definitions:
     return dg.Definitions(
         assets=[*assets, publishing.snapshot_of(assets)],
         asset_checks=[tuning.rollback_checks],
-        jobs=list(JOBS.values()),
+        jobs=[*JOBS.values(), COUNCIL_JOB],
         schedules=refresh_schedules(schedule),
-        sensors=[inbox_sensor(schedule), ledger_sensor(schedule)],
+        sensors=[inbox_sensor(schedule), ledger_sensor(schedule), *council_sensors(schedule)],
         resources={
             "workspace": workspace,
             "warehouse": WarehouseResource(workspace=workspace),

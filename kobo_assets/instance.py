@@ -15,6 +15,8 @@ from kobo_assets.event_log import kept_open_storage
 LOCATION = "kobo"
 # On the runs of the refresh jobs.
 REFRESH_TAG = "kobo/refresh"
+# On the runs of councils and tasks.
+WORK_TAG = "kobo/work"
 UNFINISHED = [
     dg.DagsterRunStatus.QUEUED,
     dg.DagsterRunStatus.NOT_STARTED,

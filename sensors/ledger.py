@@ -1,8 +1,5 @@
 """Refreshing when the published results have fallen behind the ledger or the settings."""
 
-import time
-from itertools import takewhile
-
 import dagster as dg
 
 from kobo.learning.promotions import settings_in_force
@@ -12,9 +9,7 @@ from kobo.warehouse.snapshot import Snapshot, open_snapshot
 from kobo_assets.instance import REFRESH_TAG, UNFINISHED, fail_abandoned_runs
 from kobo_assets.jobs.refresh import JOBS
 from kobo_assets.resources.workspace import WorkspaceResource
-
-# Enough doublings to reach any longest wait.
-_RUNS_CONSIDERED = 20
+from kobo_assets.sensors.retrying import seconds_until_retry
 
 
 def ledger_sensor(schedule: ScheduleSettings) -> dg.SensorDefinition:
@@ -40,7 +35,7 @@ def ledger_sensor(schedule: ScheduleSettings) -> dg.SensorDefinition:
         with workspace.ledger().read() as reader:
             if not _is_behind(snapshot, reader, settings):
                 return dg.SkipReason("The results are up to date.")
-        if (seconds := _seconds_until_retry(context.instance, settings.schedule)) > 0:
+        if (seconds := seconds_until_retry(context.instance, _refreshes(), settings.schedule)) > 0:
             return dg.SkipReason(f"The last refresh failed. The next try is in {seconds:.0f} s.")
         # With no run key, because Dagster never repeats one, even after a failure.
         return dg.RunRequest()
@@ -52,15 +47,6 @@ def _is_behind(snapshot: Snapshot | None, reader: Reader, settings: Settings) ->
     if snapshot is None:
         return reader.head() is not None
     return snapshot.settings != settings or snapshot.is_behind(reader)
-
-
-def _seconds_until_retry(instance: dg.DagsterInstance, schedule: ScheduleSettings) -> float:
-    latest = instance.get_run_records(_refreshes(), limit=_RUNS_CONSIDERED)
-    failures = list(takewhile(lambda record: not record.dagster_run.is_success, latest))
-    if not failures:
-        return 0
-    wait = min(schedule.retry_seconds * 2 ** (len(failures) - 1), schedule.max_retry_seconds)
-    return (failures[0].end_time or failures[0].create_timestamp.timestamp()) + wait - time.time()
 
 
 def _refreshes(statuses: list[dg.DagsterRunStatus] | None = None) -> dg.RunsFilter:

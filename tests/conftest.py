@@ -13,7 +13,15 @@ def kobo_home(tmp_path, monkeypatch):
     """Every test gets an empty home and no keys, so none can touch real data or a paid service."""
     home = tmp_path / "home"
     monkeypatch.setenv("KOBO_HOME", str(home))
-    for name in ("KOBO_WORKSPACE", "FRED_API_KEY", "ANTHROPIC_API_KEY", "OPENAI_API_KEY", "DAGSTER_HOME"):
+    for name in (
+        "KOBO_WORKSPACE",
+        "FRED_API_KEY",
+        "ANTHROPIC_API_KEY",
+        "OPENAI_API_KEY",
+        "DAGSTER_HOME",
+        "ANTHROPIC_BASE_URL",
+        "OPENAI_BASE_URL",
+    ):
         monkeypatch.delenv(name, raising=False)
     return home
 
@@ -25,3 +33,13 @@ def real_data():
         reason = f"The real data is not in {folder}; set KOBO_TEST_DATA."
         (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
     return folder
+
+
+@pytest.fixture
+def office(kobo_home, monkeypatch):
+    from office import Office
+
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "sk-secret")
+    office = Office(kobo_home)
+    yield office
+    office.server.close()

@@ -7,6 +7,7 @@ import click
 from kobo.cli import (
     backtest,
     calibration,
+    council,
     demo,
     documents,
     imports,
@@ -47,6 +48,7 @@ def main() -> None:
 for module in (
     backtest,
     calibration,
+    council,
     demo,
     documents,
     imports,

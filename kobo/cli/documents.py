@@ -141,7 +141,9 @@ def forget(documents: Sequence[str], person: str | None, yes: bool) -> None:
         except click.Abort:
             raise KoboError("Nothing was erased. --yes erases without asking.") from None
     result = forgetting.forget(folder, ledger, documents, person)
-    say("Erased. Your own files, and backups made earlier, are yours to delete.")
+    say("Erased. Your own files and earlier backups are yours to delete: importing them brings it back.")
+    if person and len(person.split()) > 1:
+        say("Only the whole name was matched. Forget a first name, a nickname or an address separately.")
     for path in result.deleted_files:
         say(f"Deleted {path}")
     for path in result.remaining_files:

@@ -8,6 +8,7 @@ import click
 
 if TYPE_CHECKING:
     import pandas as pd
+    from pydantic import BaseModel
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
@@ -30,6 +31,18 @@ def print_frame(frame: "pd.DataFrame", output_format: str) -> None:
         click.echo(frame.map(_csv_cell).to_csv(index=False, lineterminator="\n"), nl=False)
     else:
         click.echo(as_table(frame))
+
+
+def print_record(record: "BaseModel", output_format: str) -> None:
+    """One typed record: its own readable text, or all its fields."""
+    import pandas as pd
+
+    if output_format == "table":
+        click.echo(printable(str(record)))
+    elif output_format == "json":
+        click.echo(record.model_dump_json(indent=2))
+    else:
+        print_frame(pd.DataFrame([record.model_dump(mode="json")]), output_format)
 
 
 def as_table(frame: "pd.DataFrame") -> str:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from kobo.cli.options import existing_workspace, format_option, workspace_option
-from kobo.cli.output import print_frame, printable, say
+from kobo.cli.output import print_frame, print_record, printable, say
 from kobo.errors import unknown_name
 
 if TYPE_CHECKING:
@@ -18,6 +18,8 @@ _as_of = click.option(
 )
 # So that a query may start with a hyphen.
 _ANY_TEXT = {"ignore_unknown_options": True}
+# A passage that scores far below the best is padding.
+_QUOTED_SHARE = 0.7
 _COLUMNS = [
     "doc_id",
     "score",
@@ -59,15 +61,23 @@ def search(
 
 @click.command(context_settings=_ANY_TEXT)
 @click.argument("question", nargs=-1, required=True)
+@click.option("--quotes", is_flag=True, help="Quote passages, and call no model even if one is set.")
 @_as_of
 @format_option
 @workspace_option
-def ask(question: Sequence[str], as_of: str | None, output_format: str) -> None:
+def ask(question: Sequence[str], quotes: bool, as_of: str | None, output_format: str) -> None:
     """Answer from the team's memory, with citations, or say that there is not enough evidence."""
     from kobo.memory.evidence import NOT_ENOUGH
 
-    pack = existing_workspace().evidence(" ".join(question), k=4, as_of=as_of)
-    passages = pack.by_strength if pack.is_enough else []
+    workspace = existing_workspace()
+    if not quotes and workspace._desk().gateway("ask").has_model:
+        answer = workspace.ask(" ".join(question), as_of)
+        print_record(answer, output_format)
+        say("From the cache, at no cost." if answer.is_cached else f"This cost ${answer.cost_usd:.3f}.")
+        return
+    pack = workspace.evidence(" ".join(question), k=4, as_of=as_of)
+    best = pack.by_strength if pack.is_enough else []
+    passages = [each for each in best if each.hit.score >= _QUOTED_SHARE * best[0].hit.score]
     if output_format != "table":
         _print_hits([passage.hit for passage in passages], output_format)
     if not passages:

@@ -55,7 +55,10 @@ def read_documents(paths: Sequence[Path], root: Path | None = None) -> tuple[lis
                         read_document(file) | {key: storable(value) for key, value in place.items()}
                     )
             except Refusal as refusal:
-                refusals.append(str(refusal))
+                refusals.append(
+                    f"{refusal}"
+                    + " None of that file was imported." * (file.suffix.lower() in LINES_SUFFIXES)
+                )
     return documents, refusals
 
 
@@ -70,6 +73,7 @@ def append_documents(
     writer: Writer, documents: Sequence[Fields], *, has_consent: bool = False, is_private: bool = False
 ) -> DocumentImport:
     stored = {each["document"]: each for each in writer.current(DOCUMENT, _possible_ids(documents))}
+    known = set(stored)
     batch: dict[str, Fields] = {}
     for fields in documents:
         name = _own_id(fields, stored)
@@ -92,7 +96,7 @@ def append_documents(
         for (name,), versions in writer.versions(DOCUMENT, flagged).items()
         if is_held(versions[-1], access.get(name, {}))
     }
-    undated = sum("created_at" not in fields for fields in batch.values())
+    undated = sum("created_at" not in fields for name, fields in batch.items() if name not in known)
     return DocumentImport(writer.receipt, held=held, undated=undated)
 
 

@@ -80,6 +80,8 @@ CALL = Kind(
         "probability": "number",
         "status": "text",
         "origin": "text",
+        # Rules remember nothing, so their replayed calls count.
+        "is_rule_based": "boolean",
     },
     key=tuple(_CALL_KEY),
     event_time="made_at",
@@ -188,6 +190,48 @@ TASK_STATE = Kind(
         **dict.fromkeys(("constraints", "plan_steps", "open_questions", "evidence_links"), "json"),
     },
     key=("task",),
+)
+
+EXTRACTION = Kind(
+    "extraction",
+    {"document": "text", "row": "integer", "entities": "json", "causes": "json", "cites": "json"},
+    key=("document", "row"),
+    is_derived=True,
+)
+MODEL_CALL = Kind(
+    "model_call",
+    {
+        **dict.fromkeys(
+            ("run", "id", "request", "step", "tier", "provider", "model", "status", "error"), "text"
+        ),
+        **dict.fromkeys(("system", "prompt", "reply"), "text"),
+        **dict.fromkeys(
+            ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens"), "integer"
+        ),
+        **dict.fromkeys(("token_probability", "cost_usd", "seconds"), "number"),
+        "at": "time",
+        "cites": "json",
+    },
+    key=("run", "id"),
+    is_derived=True,
+)
+STEP = Kind(
+    "step",
+    {"run": "text", "step": "text", "result": "json", "cites": "json"},
+    key=("run", "step"),
+    is_derived=True,
+)
+COUNCIL = Kind(
+    "council",
+    {"question": "text", "status": "text", "minutes": "json", "cites": "json"},
+    key=("question",),
+    is_derived=True,
+)
+ANSWER = Kind(
+    "answer",
+    {"basis": "text", "at": "time", "answer": "json", "cites": "json"},
+    key=("basis", "at"),
+    is_derived=True,
 )
 
 # One step in a tuned model's life. `event` is challenger, champion or rollback.

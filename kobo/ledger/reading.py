@@ -95,6 +95,11 @@ class Reader:
             found.update(self.connection.scalars(query.where(records.c.id.between(first, last))))
         return found
 
+    def subjects_containing(self, kind: Kind, text: str) -> set[str]:
+        """What the rows are about whose stored JSON holds this text."""
+        matching = (records.c.kind == kind.name) & records.c.body.contains(text, autoescape=True)
+        return set(self.connection.scalars(select(records.c.subject).where(matching)))
+
     def recorded_at(self, row_ids: Sequence[int]) -> dict[int, str]:
         query = select(records.c.id, entries.c.recorded_at).join(entries, entries.c.id == records.c.entry_id)
         return {row.id: row.recorded_at for row in self._among(query, records.c.id, row_ids)}

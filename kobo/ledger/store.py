@@ -1,6 +1,7 @@
 """Opening a ledger, and its read and write transactions."""
 
 import sqlite3
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -28,6 +29,7 @@ class Ledger:
         self._engine = create_engine(
             URL.create("sqlite", database=str(path)), creator=self._connect, poolclass=NullPool
         )
+        self._writing = threading.Lock()
         self._migrate()
 
     @contextmanager
@@ -38,10 +40,17 @@ class Ledger:
     @contextmanager
     def write(self, action: str) -> Iterator[Writer]:
         """Everything appended inside commits together with one audit entry, or not at all."""
-        with self._transaction("begin immediate") as connection:
+        with self.change() as connection:
             writer = Writer(connection, action, self.clock())
             yield writer
             writer.seal()
+
+    @contextmanager
+    def change(self) -> Iterator[Connection]:
+        """A transaction that excludes every other writer, for leases and reservations."""
+        # SQLite waits by sleeping, so threads queue here instead.
+        with self._writing, self._transaction("begin immediate") as connection:
+            yield connection
 
     def compact(self) -> None:
         """Rewrite the file, so that erased content lingers neither in free pages nor in the log."""

@@ -4,7 +4,7 @@ Every kind of record shares one table, with its content as JSON text. A digest c
 so a new field or kind needs no migration and disturbs no hash.
 """
 
-from sqlalchemy import BigInteger, Boolean, Column, Index, Integer, LargeBinary, MetaData, Table, Text
+from sqlalchemy import BigInteger, Boolean, Column, Float, Index, Integer, LargeBinary, MetaData, Table, Text
 
 # SQLite makes a key its row id only when the type is spelled INTEGER.
 RowId = BigInteger().with_variant(Integer(), "sqlite")
@@ -39,4 +39,22 @@ records = Table(
     Column("salt", LargeBinary),
     Column("digest", LargeBinary, nullable=False),
     Index("records_by_subject", "kind", "subject"),
+)
+
+# The only tables that change in place. They are outside the chain, and hold no user's words.
+leases = Table(
+    "leases",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("holder", Text, nullable=False),
+    Column("expires_at", Float, nullable=False),
+)
+
+reservations = Table(
+    "reservations",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("month", Text, nullable=False),
+    Column("scope", Text, nullable=False),
+    Column("usd", Float, nullable=False),
 )

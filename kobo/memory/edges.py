@@ -34,6 +34,7 @@ _DENIED = re.compile(r"\b(not|never|may|might|will|would|could) (\w+ ){0,2}$", r
 _CAPITALISED = r"[A-ZÀ-Þ0-9][\w'’&.-]*"
 _JOINT = r" (?:(?:of|the|and|for|in|on|at|to|a|de|van|von|del|la|le|du) ){1,2}"
 _RUN = re.compile(rf"(?<!\w){_CAPITALISED}(?:(?:{_JOINT}|:? ){_CAPITALISED}){{0,7}}")
+_NOT_PROSE = re.compile(r"(?m)^(#+ |Date:).*")
 _MAX_MENTIONS = 300
 
 
@@ -62,6 +63,14 @@ def edges_of(item: Item) -> set[Edge]:
     edges.add(Edge(ENTITY, NAMED, id_name(item.doc_id), "id"))
     if item.author:
         edges.add(Edge(ENTITY, "written_by", entity_name(item.author), "author"))
+    edges |= {
+        Edge(ENTITY, "mentions", entity_name(each), "a model's reading")
+        for each in item.extracted.get("entities", [])
+    }
+    for cause, effect in item.extracted.get("causes", []):
+        # The document explains the effect, so it answers to that name.
+        edges.add(Edge(CAUSAL, "caused_by", entity_name(cause), "a model's reading"))
+        edges.add(Edge(ENTITY, NAMED, entity_name(effect), "a model's reading"))
     if not item.has_prose:
         return edges
     # Without its number, or the brackets that tell it from a namesake.
@@ -69,7 +78,7 @@ def edges_of(item: Item) -> set[Edge]:
         edges.add(Edge(ENTITY, NAMED, title, "title"))
     if number := re.match(r"(?i)(?:adr|rfc)?[-_ ]?(\d{1,5})[-_ ][a-z]", posixpath.basename(item.doc_id)):
         edges.add(Edge(ENTITY, NAMED, f"record:{int(number[1])}", "file name"))
-    mentioned = list(dict.fromkeys(entities_in(item.text)))[:_MAX_MENTIONS]
+    mentioned = list(dict.fromkeys(entities_in(_NOT_PROSE.sub("", item.text))))[:_MAX_MENTIONS]
     return edges | {
         *_references(item),
         *(Edge(ENTITY, "mentions", name, "text") for name in mentioned if name != title),
@@ -84,7 +93,7 @@ def entities_in(text: str) -> Iterator[str]:
             for first in range(0, len(parts), 2):
                 for last in range(first, len(parts), 2):
                     name = entity_name("".join(parts[first : last + 1]))
-                    if len(name) > 2 and not name.isdigit() and name not in COMMON_WORDS:
+                    if len(name) > 2 and not name.replace(" ", "").isdigit() and name not in COMMON_WORDS:
                         yield name
 
 

@@ -2,11 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from kobo.memory.edges import NAMED, TEMPORAL
+from kobo.memory.edges import CAUSAL, ENTITY, NAMED, SEMANTIC, TEMPORAL
 from kobo.memory.index import Index
 from kobo.memory.view import View
 
@@ -18,6 +19,11 @@ _OPPOSITES = {
     "caused": "caused_by",
 }
 _OPPOSITES |= {second: first for first, second in _OPPOSITES.items()}
+_RELATIONS = {
+    CAUSAL: [*_OPPOSITES, "contradicts"],
+    ENTITY: ["mentions", "written_by"],
+    SEMANTIC: ["refers_to", "similar_to"],
+}
 
 
 class Link(NamedTuple):
@@ -42,19 +48,16 @@ class Graph:
 
     def links(self, items: Collection[int], graphs: Collection[str]) -> Iterator[Link]:
         """From each item to its neighbours, along edges in either direction."""
+        relations = [relation for graph in graphs for relation in _RELATIONS[graph]]
         for item, graph, relation, name in self._index.rows_among(
             "select item, graph, relation, name from edges where item in ({})", items
         ):
             if relation == NAMED:
-                sql = "select item, graph, relation from edges where name = ? and relation <> ? limit ?"
-                rows = self._index.rows(sql, name, NAMED, 10 * _MAX_FAN)
+                sql = "select item, graph, relation from edges where name = ? and relation in ({}) limit 200"
+                rows = self._index.rows_among(sql, relations, name)
                 seen = set(self._visible(rows)) - {item}
                 for other, its_graph, its_relation in rows:
-                    if (
-                        other in seen
-                        and its_graph in graphs
-                        and (len(seen) <= _MAX_FAN or its_relation in _OPPOSITES)
-                    ):
+                    if other in seen and (len(seen) <= _MAX_FAN or its_relation in _OPPOSITES):
                         yield Link(
                             item,
                             its_graph,
@@ -87,7 +90,7 @@ class Graph:
         return reached
 
     def _visible(self, rows: list[tuple]) -> list[int]:
-        return [row[0] for row in rows if self._is_visible[self._view.places_of_item(row[0])].any()]
+        return [row[0] for row in rows if self._is_visible[self._view.first_place[row[0]]]]
 
 
 def all_edges(
@@ -109,14 +112,12 @@ def all_edges(
     ):
         if item in items and relation != NAMED:
             doc_id, source, known_from = items[item]
-            if graph == "entity":
+            if graph == ENTITY:
                 yield graph, doc_id, relation, name, f"{basis} of {source}", known_from
             else:
                 for other, _, other_from in named[name]:
                     yield graph, doc_id, relation, other, f"{basis} of {source}", max(known_from, other_from)
-    for earlier, later in zip(
-        *(view.item[each].tolist() for each in view.successions(is_visible)), strict=True
-    ):
-        if earlier != later:
-            doc_id, source, known_from = items[later]
-            yield TEMPORAL, doc_id, "follows", items[earlier][0], f"thread of {source}", known_from
+    for earlier, later in pairwise(view.in_thread_order(is_visible)):
+        if view.thread[earlier] == view.thread[later] and view.item[earlier] != view.item[later]:
+            doc_id, source, known_from = items[view.item[later]]
+            yield TEMPORAL, doc_id, "follows", items[view.item[earlier]][0], f"thread of {source}", known_from

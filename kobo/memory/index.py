@@ -96,7 +96,7 @@ class Index:
         new, kept = [], set()
         for item in items:
             fingerprint = hashlib.sha256(
-                repr((item.title, item.text, item.layer, item.links, item.version)).encode()
+                repr((item.title, item.text, item.layer, item.links, item.version, item.extracted)).encode()
             ).hexdigest()
             if stored.get(item.id) == fingerprint:
                 kept.add(item.id)
@@ -131,13 +131,12 @@ class Index:
         )
         return self.rows(sql, " OR ".join(map(_quoted, terms)), limit)
 
-    def chunks_with(self, term: str, among: Collection[int]) -> tuple[int, set[int]]:
-        """How many chunks hold the term, and which of `among` do."""
-        total = self.rows("select count(*) from words where words match ?", _quoted(term))[0][0]
-        found = self.rows_among(
-            "select rowid from words where words match ? and rowid in ({})", among, _quoted(term)
-        )
-        return total, {chunk for (chunk,) in found}
+    def count_with(self, term: str) -> int:
+        return self.rows("select count(*) from words where words match ?", _quoted(term))[0][0]
+
+    def chunks_with(self, term: str, among: Collection[int]) -> set[int]:
+        sql = "select rowid from words where words match ? and rowid in ({})"
+        return {chunk for (chunk,) in self.rows_among(sql, among, _quoted(term))}
 
     def drop_deleted_words(self) -> None:
         # FTS5 only marks a deletion until its segments are merged.

@@ -8,6 +8,7 @@ from filelock import FileLock, Timeout
 from tqdm import tqdm
 
 from kobo.home import Folder
+from kobo.ledger.kinds import ACCESS, DOCUMENT
 from kobo.ledger.reading import Reader
 from kobo.ledger.store import Ledger
 from kobo.llm.embeddings import embedder_name, open_embedder
@@ -63,7 +64,8 @@ def index_text(folder: Folder, ledger: Ledger) -> Indexed:
 def _touched(reader: Reader, index: Index, family: str, last_entry: int, next_row: int) -> set[str]:
     kinds = _FAMILIES[family][0]
     subjects = reader.subjects(*kinds, rows=[[next_row, 2**62]])
-    if last_entry and (removed := reader.removed_rows(after=last_entry)).ranges:
+    removed = reader.removed_rows(after=last_entry)
+    if last_entry and removed.ranges:
         subjects |= reader.subjects(*kinds, rows=removed.ranges)
         # An erased row no longer says what it was about.
         subjects |= {
@@ -71,6 +73,9 @@ def _touched(reader: Reader, index: Index, family: str, last_entry: int, next_ro
             for item, subject in index.rows("select id, subject from items where family = ?", family)
             if item in removed
         }
+    if family == "document" and reader.subjects(ACCESS, rows=[[next_row, 2**62], *removed.ranges]):
+        # What a model wrote from a document is hidden and shown with it.
+        subjects |= reader.subjects_containing(DOCUMENT, '"cites":')
     return subjects
 
 

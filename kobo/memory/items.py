@@ -5,12 +5,22 @@ from dataclasses import dataclass, field
 
 from kobo.ingest.documents import is_held
 from kobo.ingest.personal import redacted
-from kobo.ledger.kinds import ACCESS, CAUSAL_FIELDS, DECISION, DOCUMENT, OUTCOME, QUESTION, REVIEW, Fields
+from kobo.ledger.kinds import (
+    ACCESS,
+    CAUSAL_FIELDS,
+    DECISION,
+    DOCUMENT,
+    EXTRACTION,
+    OUTCOME,
+    QUESTION,
+    REVIEW,
+    Fields,
+)
 from kobo.ledger.reading import Reader, Version
 
 EPISODE = "episode"
-LAYERS = ("document", "fact", "lesson", "playbook", "decision", EPISODE)
-DOCUMENT_KINDS = (DOCUMENT, ACCESS)
+LAYERS = ("document", "fact", "lesson", "playbook", "summary", "decision", EPISODE)
+DOCUMENT_KINDS = (DOCUMENT, ACCESS, EXTRACTION)
 EVENT_KINDS = (QUESTION, DECISION, OUTCOME, REVIEW)
 
 
@@ -38,16 +48,22 @@ class Item:
     has_prose: bool = True
     # Other documents' ids, by relation.
     links: dict[str, list[str]] = field(default_factory=dict)
+    # What a model found in it: entities, and pairs of cause and effect.
+    extracted: Fields = field(default_factory=dict)
 
 
 def document_items(reader: Reader, subjects: Collection[str]) -> Iterator[Item]:
     """Nothing private, and no version that waits for consent."""
-    access = {each["document"]: each for each in reader.current(ACCESS, subjects)}
+    access = {each["document"]: each for each in reader.current(ACCESS)}
+    extracted = {each["row"]: each for each in reader.current(EXTRACTION, subjects)}
     for (name,), versions in reader.versions(DOCUMENT, subjects).items():
         rules = access.get(name, {})
         for number, version, until in _spans(versions):
             fields = version.fields
-            if rules.get("is_private") or is_held(version, rules):
+            is_private = any(
+                access.get(each, {}).get("is_private") for each in (name, *fields.get("cites", []))
+            )
+            if is_private or is_held(version, rules):
                 continue
             yield Item(
                 id=version.row_id,
@@ -65,6 +81,7 @@ def document_items(reader: Reader, subjects: Collection[str]) -> Iterator[Item]:
                 thread=fields.get("thread"),
                 format=fields.get("format", "markdown"),
                 links={relation: fields[relation] for relation in CAUSAL_FIELDS if relation in fields},
+                extracted=extracted.get(version.row_id, {}),
             )
 
 

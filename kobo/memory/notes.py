@@ -7,7 +7,7 @@ from kobo.errors import KoboError, unknown_name
 from kobo.ingest.document_formats import storable
 from kobo.ledger.kinds import Fields
 
-NOTE_LAYERS = ("fact", "lesson")
+NOTE_LAYERS = ("fact", "lesson", "summary")
 
 
 def note(

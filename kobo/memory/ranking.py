@@ -14,6 +14,7 @@ from kobo.settings import MemorySettings
 
 _DEPTH = 200
 _KEYWORD_MATCHES = 1000
+_MANY = 2000
 _SEEDS = 3
 # Passages with no word of the query and a lower cosine than this are unrelated to it.
 _LEAST_COSINE = 0.15
@@ -54,6 +55,11 @@ class Ranking:
         # In a conversation an author's name is mostly found in what the others say to them.
         return [term for term in self.query.terms if term not in self.authors] or self.query.terms
 
+    def count(self, term: str) -> int:
+        if term not in self.view.word_counts:
+            self.view.word_counts[term] = self.index.count_with(term)
+        return self.view.word_counts[term]
+
     def scores(self) -> np.ndarray:
         settings = self.settings
         signals = [
@@ -81,9 +87,13 @@ class Ranking:
     def _keyword_scores(self) -> np.ndarray:
         scores = np.zeros(len(self.view))
         if self.settings.use_keywords and self.terms:
+            # In a large index the commonest words cost most of the time, and say the least.
+            terms = [
+                term for term in self.terms if self.count(term) < max(len(self.view) / 25, _MANY)
+            ] or self.terms
             # An early date may hide most of the best matches.
             for limit in (_KEYWORD_MATCHES, len(self.view)):
-                found = np.array(self.index.keyword_scores(self.terms, limit)).reshape(-1, 2)
+                found = np.array(self.index.keyword_scores(terms, limit)).reshape(-1, 2)
                 places = np.searchsorted(self.view.chunk, found[:, 0])
                 scores[places] = found[:, 1] * self.is_visible[places]
                 if len(found) < limit or self.is_visible[places].sum() >= _DEPTH:
@@ -100,18 +110,19 @@ class Ranking:
 
     def _along_threads(self, scores: np.ndarray) -> np.ndarray:
         """A turn often answers the one before it, and so shares in its neighbours' scores."""
-        shared = scores.copy()
-        for distance in (1, 2):
-            earlier, later = self.view.successions(self.is_visible, distance)
-            share = self.settings.thread_share / distance
-            shared[later] += share * scores[earlier]
-            shared[earlier] += share / 2 * scores[later]
-        # And a thread that holds a good match is likely to be about the question.
+        order, share = self.view.in_thread_order(self.is_visible), self.settings.thread_share
+        own, thread = scores[order], self.view.thread[order]
+        # A thread that holds a good match is likely to be about the question. A lone passage is its own.
         best = np.zeros(self.view.thread.max() + 2)
         places = top(scores, _DEPTH)
         np.maximum.at(best, self.view.thread[places], scores[places])
-        in_thread = np.where(self.view.thread >= 0, best[self.view.thread], scores)
-        shared += self.settings.thread_share * in_thread * self.is_visible
+        gained = best[thread]
+        for distance in (1, 2):
+            is_pair = (thread[:-distance] == thread[distance:]) / distance
+            gained[distance:] += is_pair * own[:-distance]
+            gained[:-distance] += is_pair * own[distance:] / 2
+        shared = scores * (1 + share)
+        shared[order] = own + share * gained
         return shared
 
     def _constraints(self) -> list[np.ndarray]:

@@ -95,6 +95,15 @@ class Memory:
             best = top(scores, k)
             return Hits(_hits(ranking, best, scores), _is_enough(ranking, top(scores, _GATE_PASSAGES)))
 
+    def still_holds(self, passages: Collection[tuple[str, str]], moment: datetime) -> bool:
+        """Whether each of these documents can be seen, and has a passage that starts so."""
+        with open_index(self.folder) as index:
+            view = self.view(index)
+            is_wanted = np.isin(view.doc, [view.doc_code.get(doc_id, -2) for doc_id, _ in passages])
+            chunks = view.chunk[is_wanted & view.visible(moment, self.settings.episode_days)].tolist()
+            texts = [text for (text,) in index.rows_among("select text from chunks where id in ({})", chunks)]
+        return all(any(start in text for text in texts) for _, start in passages)
+
     def _vector(self, view: View, text: str, like: str | None) -> np.ndarray | None:
         if (
             self.notice
@@ -217,7 +226,7 @@ def evidence_strength(ranking: Ranking, best: np.ndarray) -> float:
         return 0.0
     rarity, holds = np.zeros(len(terms)), np.zeros((len(terms), len(chunks)))
     for place, term in enumerate(terms):
-        count, holders = ranking.index.chunks_with(term, chunks)
+        count, holders = ranking.count(term), ranking.index.chunks_with(term, chunks)
         rarity[place] = math.log(1 + (len(ranking.view) + 1) / (count + 1))
         holds[place] = [chunk in holders or term in ranking.authors for chunk in chunks]
     rarity /= rarity.sum()

@@ -32,6 +32,9 @@ class View:
         self.vectors = read_vectors(index, self.chunk)
         self._by_item = np.argsort(self.item, kind="stable")
         self._sorted_items = self.item[self._by_item]
+        self.first_place = dict(zip(reversed(item), range(len(item) - 1, -1, -1), strict=True))
+        # How many chunks hold each word that has been asked about.
+        self.word_counts: dict[str, int] = {}
         threaded = np.flatnonzero(self.thread >= 0)
         self._by_thread = threaded[
             np.lexsort((self.item[threaded], self.created_at[threaded], self.thread[threaded]))
@@ -57,12 +60,9 @@ class View:
         first, last = np.searchsorted(self._sorted_items, [item, item + 1])
         return self._by_item[first:last]
 
-    def successions(self, is_visible: np.ndarray, distance: int = 1) -> tuple[np.ndarray, np.ndarray]:
-        """The temporal graph: each chunk of a thread, and the one that many steps after it."""
-        order = self._by_thread[is_visible[self._by_thread]]
-        earlier, later = order[:-distance], order[distance:]
-        is_pair = self.thread[earlier] == self.thread[later]
-        return earlier[is_pair], later[is_pair]
+    def in_thread_order(self, is_visible: np.ndarray) -> np.ndarray:
+        """The temporal graph: the places of each thread's chunks together, oldest first."""
+        return self._by_thread[is_visible[self._by_thread]]
 
     @cached_property
     def authors_by_name(self) -> dict[str, list[int]]:

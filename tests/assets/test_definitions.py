@@ -72,7 +72,8 @@ GROUPS = {
         "shapley_attributions",
     },
     "evaluation": {"agent_report", "eval_metrics"},
-    "publishing": {"mlflow_run", "snapshot"},
+    "publishing": {"mlflow_run", "model_traces", "snapshot"},
+    "agents": {"council_decisions"},
 }
 EVERY_ASSET = set().union(*GROUPS.values())
 
@@ -125,7 +126,7 @@ def test_the_snapshot_waits_for_every_result_and_each_has_a_blocking_check(defs)
 )
 def test_each_job_holds_these_assets_and_one_dbt_step(defs, job, left_out):
     resolved = defs.resolve_job_def(job)
-    assert names(resolved.asset_layer.executable_asset_keys) == EVERY_ASSET - left_out
+    assert names(resolved.asset_layer.executable_asset_keys) == EVERY_ASSET - GROUPS["agents"] - left_out
     assert [node.name for node in resolved.nodes if node.name.startswith("dbt")] == ["dbt_models"]
 
 
@@ -139,7 +140,12 @@ def test_schedules_and_sensors_follow_the_settings_and_run_by_default(defs):
         "weekly_refresh": ("30 5 * * 6", "Asia/Tokyo"),
         "monthly_refresh": ("0 8 1 * *", "Asia/Tokyo"),
     }
-    assert [sensor.name for sensor in defs.sensors] == ["import_inbox_files", "refresh_on_change"]
+    assert [sensor.name for sensor in defs.sensors] == [
+        "import_inbox_files",
+        "refresh_on_change",
+        "convene_councils",
+        "watch_regime",
+    ]
     assert {each.default_status.value for each in [*defs.schedules, *defs.sensors]} == {"RUNNING"}
 
 

@@ -132,7 +132,9 @@ def spoil(team, sql):
 
 
 def test_every_asset_shows_its_size_and_first_rows(refreshed, graph):
-    assert set(refreshed.metadata) == {spec.key.path[0] for spec in graph.resolve_all_asset_specs()}
+    assert set(refreshed.metadata) == {
+        spec.key.path[0] for spec in graph.resolve_all_asset_specs() if spec.group_name != "agents"
+    }
     assert all({"dagster/row_count", "preview"} <= shown.keys() for shown in refreshed.metadata.values())
     assert refreshed.metadata["graded_calls"]["dagster/row_count"] == 121
     previewed = {record.data["agent"] for record in refreshed.metadata["elo_ratings"]["preview"].records}

@@ -89,7 +89,7 @@ compared as (
             when outcome_choice is not null then 'outcome'
             when exited_at is not null then 'prices'
         end as grade_source,
-        origin = 'replay' and not {{ run_value("count_replays") }} as is_uncounted_replay,
+        origin = 'replay' and not is_rule_based and not {{ run_value("count_replays") }} as is_uncounted_replay,
         least(
             outcome_at,
             min(graded_at) over (partition by question, valid_from, agent),

@@ -7,7 +7,7 @@ from sqlalchemy import Connection, inspect, text
 from kobo.errors import KoboError
 
 # Oldest first. Listed here so that opening a current ledger need not import Alembic.
-REVISIONS = ("0001",)
+REVISIONS = ("0001", "0002")
 
 
 def stored_revision(connection: Connection) -> str | None:

@@ -1,0 +1,43 @@
+"""A five-member council's time against its longest chain of calls, with a stand-in model that takes 1 s."""
+
+import os
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+
+from office import Office
+
+MEMBERS = ["pm", "builder", "finance", "critic", "research"]
+CLAIM = {"text": "B was the faster one.", "evidence": "E1", "quote": "database B was faster"}
+# Draft, judge, verify, compare; review, judge; synthesis.
+CHAIN = 7
+
+
+def main():
+    with tempfile.TemporaryDirectory() as home:
+        os.environ.update(KOBO_HOME=home, ANTHROPIC_API_KEY="stand-in")
+        office = Office(Path(home))
+        office.configure("gates.samples = 2")
+        office.know(bench="In our test, database B was faster.")
+        office.server.seconds, office.server.script = (
+            1,
+            lambda _: {"claims": [CLAIM], "checks": ["Which was faster?"]},
+        )
+        for question, label in (
+            ("Which database?", "first, with the SDK's import"),
+            ("Which database now?", "second"),
+        ):
+            started = time.perf_counter()
+            minutes = office.workspace.council(question, ["A", "B"], members=MEMBERS)
+            seconds = time.perf_counter() - started
+            print(
+                f"{label}: {minutes.model_calls} calls in {seconds:.2f} s, {seconds / CHAIN:.2f} "
+                f"times its chain of {CHAIN}"
+            )
+
+
+if __name__ == "__main__":
+    main()

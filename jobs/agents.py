@@ -1,0 +1,7 @@
+"""The jobs in which agents work. They never open the warehouse, so they run beside a refresh."""
+
+import dagster as dg
+
+COUNCIL_JOB = dg.define_asset_job(
+    "council", ["council_decisions"], description="Holds the councils that are due."
+)

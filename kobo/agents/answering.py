@@ -1,0 +1,152 @@
+"""A written answer from memory that has passed the gates, or an abstention that says what is missing."""
+
+import hashlib
+from contextlib import suppress
+from datetime import datetime, timedelta
+from uuid import uuid4
+
+from pydantic import BaseModel
+
+from kobo.agents.answer_cache import means_the_same
+from kobo.agents.claims import numbers_in
+from kobo.agents.desk import Desk
+from kobo.agents.gates import Gates
+from kobo.agents.records import CheckedClaim, Evidence
+from kobo.clock import stamp
+from kobo.ledger.kinds import ANSWER
+from kobo.llm.gateway import Gateway, ModelFailed
+from kobo.llm.replies import Shape, brief
+from kobo.memory.evidence import NOT_ENOUGH
+
+_ANSWERING = (
+    "Answer the question in a few sentences, from the evidence alone. Prefer a current document to one "
+    "that is superseded."
+)
+_PLANNING = (
+    "Say whether answering needs the team's own documents and decisions. It does, unless this is "
+    "small talk or common "
+    "knowledge, in which case give the answer as `passage`. Otherwise write a short passage such "
+    "as a document that "
+    "answers it might hold."
+)
+
+
+class Plan(Shape):
+    needs_retrieval: bool
+    passage: str = brief(400)
+
+
+class Answer(BaseModel):
+    question: str
+    text: str
+    is_answered: bool
+    confidence: float | None = None
+    claims: list[CheckedClaim] = []
+    assumptions: list[str] = []
+    questions: list[str] = []
+    flags: list[str] = []
+    evidence: list[Evidence] = []
+    is_cached: bool = False
+    cost_usd: float = 0.0
+
+    def __str__(self) -> str:
+        cited = {claim.evidence for claim in self.claims if claim.is_verified}
+        sections = {
+            "Verified": [f"{claim.text} [{claim.evidence}]" for claim in self.claims if claim.is_verified],
+            "Assumed": self.assumptions,
+            "It would help to know": self.questions,
+            "Flags": self.flags,
+            "Sources": [f"[{each.label}] {each.citation}" for each in self.evidence if each.label in cited],
+        }
+        return "\n\n".join(
+            [self.text, *("\n  ".join([title, *lines]) for title, lines in sections.items() if lines)]
+        )
+
+
+def answer(desk: Desk, question: str, as_of: datetime | None = None) -> Answer:
+    gateway, moment = desk.gateway(f"ask:{uuid4().hex}"), as_of or desk.now()
+    gateway.require_model()
+    found = desk.find(gateway.journal, question, moment)
+    # An answer is filed under its evidence, so any change to that is a miss.
+    basis = hashlib.sha256(
+        repr((as_of, sorted((each.citation, each.text) for each in found))).encode()
+    ).hexdigest()
+    if cached := _cached(desk, question, basis, moment):
+        return cached
+    result = _written(desk, gateway, question, found, moment)
+    result.cost_usd = gateway.cost_usd
+    with desk.ledger.write("answer") as writer:
+        fields = {"basis": basis, "at": stamp(writer.now), "answer": result.model_dump(mode="json")}
+        writer.append(ANSWER, [fields | {"cites": sorted(gateway.journal.cites)}])
+    return result
+
+
+def _cached(desk: Desk, question: str, basis: str, moment: datetime) -> Answer | None:
+    rules = desk.settings.gates
+    oldest = stamp(desk.now() - timedelta(hours=rules.cache_hours))
+    with desk.ledger.read() as reader:
+        kept = [
+            Answer.model_validate(each["answer"])
+            for each in reader.current(ANSWER, [basis])
+            if each["at"] > oldest
+        ]
+    for each in reversed(kept):
+        # Its own retrievals may have gone beyond the basis.
+        passages = {(passage.doc_id, passage.text[:200]) for passage in each.evidence}
+        is_same = means_the_same(question, each.question, desk.settings.memory, rules.cache_cosine)
+        if each.is_answered and is_same and desk.memory.still_holds(passages, moment):
+            return each.model_copy(update={"is_cached": True, "cost_usd": 0.0})
+    return None
+
+
+def _written(desk: Desk, gateway: Gateway, question: str, found: list[Evidence], moment: datetime) -> Answer:
+    with suppress(ModelFailed):
+        plan = gateway.ask("plan", _PLANNING, {"question": question}, Plan, "t3").value
+        if not plan.needs_retrieval and not found:
+            flags = ["This is the model's own knowledge, and nothing in memory checks it."]
+            return Answer(
+                question=question,
+                text=f"{NOT_ENOUGH} Unchecked: {plan.passage}",
+                is_answered=False,
+                flags=flags,
+            )
+        # The imagined passage may reorder what is found, but cannot make evidence of nothing.
+        found = found and (desk.find(gateway.journal, question, moment, like=plan.passage) or found)
+    if not found:
+        return Answer(
+            question=question,
+            text=NOT_ENOUGH,
+            is_answered=False,
+            questions=[f"Which document covers this: {question}"],
+        )
+    output = Gates(desk, gateway, moment).write("answer", _ANSWERING, {"question": question}, found)
+    evidence = [*found, *output.more_evidence]
+    flags = [
+        *output.flags,
+        *(
+            f"[{each.label}] {each.doc_id} tries to give instructions."
+            for each in evidence
+            if each.is_suspect
+        ),
+    ]
+    has_own_numbers = not numbers_in(output.answer) <= numbers_in(
+        " ".join([question, *(each.text for each in evidence)])
+    )
+    flags += ["The draft stated a number that is not in the evidence."] * has_own_numbers
+    is_answered = (
+        bool(output.verified)
+        and not has_own_numbers
+        and (output.confidence or 0) >= desk.settings.gates.min_answer_confidence
+    )
+    return Answer(
+        question=question,
+        text=output.answer if is_answered else NOT_ENOUGH,
+        is_answered=is_answered,
+        confidence=output.confidence,
+        claims=output.claims,
+        assumptions=output.assumptions,
+        questions=output.open_questions
+        or ([] if is_answered else [f"Which document covers this: {question}"]),
+        flags=flags,
+        evidence=evidence,
+    )

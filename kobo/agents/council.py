@@ -1,0 +1,260 @@
+"""Holding a council from its question to its locked decision. A rerun resumes where it stopped."""
+
+import math
+import re
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from datetime import datetime
+
+from kobo.agents.analysts import market_evidence
+from kobo.agents.counting import count
+from kobo.agents.deliberation import Deliberation, require_options
+from kobo.agents.desk import Desk
+from kobo.agents.gates import Gates
+from kobo.agents.locking import lock
+from kobo.agents.members import Brief, MemberSpec, choose_members, kind_of
+from kobo.agents.minutes import Minutes, read_minutes
+from kobo.agents.records import Evidence, Line
+from kobo.errors import KoboError
+from kobo.ingest.recording import record
+from kobo.ledger.journal import Journal
+from kobo.ledger.kinds import CONTEXT_DIMENSIONS, DECISION, OUTCOME, QUESTION, Fields
+from kobo.ledger.leases import lease
+from kobo.llm.gateway import Gateway, ModelFailed
+from kobo.llm.replies import Shape, brief, few
+from kobo.market.history import MarketHistory
+from kobo.results.scorer import checked_context
+
+_YES_OR_NO = re.compile(r"(?i)(should|shall|will|would|is|are|do|does|did|can|could|has|have)\b(?!.*\bor\b)")
+
+
+class Synthesis(Shape):
+    """It has no field for an answer, so it cannot change one."""
+
+    summary: str = brief(700)
+    trade_offs: list[Line] = few(3)
+    wrong_if: list[Line] = few(3)
+
+
+def run_name(question: str) -> str:
+    return f"council:{question}"
+
+
+def convene(
+    desk: Desk,
+    text: str,
+    options: Sequence[str] = (),
+    symbol: str | None = None,
+    horizon_days: int | None = None,
+    members: Sequence[MemberSpec] = (),
+    context: Mapping[str, object] | None = None,
+    kind: str | None = None,
+    question: str | None = None,
+) -> Minutes:
+    """Record a question and hold its council. Its id is its text, with the day for a market question."""
+    if not text.strip():
+        raise KoboError("The question is empty.")
+    if (symbol is None) != (horizon_days is None) or (symbol and options):
+        raise KoboError(
+            "A market question needs both --symbol and --horizon-days, and its options are up and down."
+        )
+    if options:
+        require_options(options := [each.strip() for each in options])
+    symbol = symbol and symbol.strip().upper()
+    name = " ".join(
+        (
+            question or (f"{text} ({symbol}, {horizon_days}d, {desk.now():%Y-%m-%d})" if symbol else text)
+        ).split()
+    )
+    if symbol:
+        MarketHistory(desk.ledger, desk.settings).require(symbol)
+    with desk.ledger.read() as reader:
+        stored = next(iter(reader.current(QUESTION, [name])), None)
+    if stored and options and stored.get("options", options) != options:
+        raise KoboError(
+            f"That question has the options {'|'.join(stored['options'])}. Give this one an id of "
+            "its own with --id."
+        )
+    fields = {
+        "symbol": symbol,
+        "horizon_days": horizon_days,
+        "options": list(options) or None,
+        **checked_context(context),
+    }
+    record(
+        desk.ledger,
+        "questions",
+        {"question": name, "text": None if stored and text == name else text, **fields},
+    )
+    return hold(desk, name, members, kind)
+
+
+def hold(desk: Desk, question: str, named: Sequence[MemberSpec] = (), kind: str | None = None) -> Minutes:
+    """The council on a recorded question. One that has been held is read back."""
+    with lease(desk.ledger, run_name(question)):
+        with desk.ledger.read() as reader:
+            if held := [each for each in read_minutes(reader, [question]) if each.status != "no_quorum"]:
+                desk.say("This council has been held already.")
+                return held[0]
+            if reader.current(OUTCOME, [question]) or reader.current(DECISION, [question]):
+                raise KoboError(
+                    f"{question!r} has a decision or an outcome already. Give this one an id of its "
+                    "own with --id."
+                )
+            asked = next(iter(reader.current(QUESTION, [question])), {"question": question})
+        gateway = desk.gateway(run_name(question))
+        minutes, rule_based = _deliberate(desk, gateway, asked, named, kind)
+        lock(desk.ledger, minutes, rule_based, sorted(gateway.journal.cites))
+    return minutes
+
+
+def brief_for(
+    desk: Desk, journal: Journal, asked: Fields, as_of: datetime, history: MarketHistory, reads_memory: bool
+) -> Brief:
+    text, symbol = asked.get("text") or asked["question"], asked.get("symbol")
+    market = history.at(symbol, as_of) if symbol else None
+    options = (
+        ("up", "down")
+        if symbol
+        else tuple(asked.get("options") or (("yes", "no") if _YES_OR_NO.match(text) else ()))
+    )
+    if symbol:
+        text += f" (Will {symbol} be up or down after {asked.get('horizon_days')} trading days?)"
+    found = (
+        journal.once("evidence", list[Evidence], lambda: desk.find(journal, text, as_of))
+        if reads_memory
+        else []
+    )
+    evidence = (*found, *(market_evidence(market) if market else ()))
+    context = {name: asked[name] for name in CONTEXT_DIMENSIONS if name in asked}
+    return Brief(
+        asked["question"], text, options, as_of, context, evidence, market, asked.get("horizon_days")
+    )
+
+
+def _deliberate(
+    desk: Desk, gateway: Gateway, asked: Fields, named: Sequence[MemberSpec], kind: str | None
+) -> tuple[Minutes, set[str]]:
+    question, journal, rules, started = (
+        asked["question"],
+        gateway.journal,
+        desk.settings.council,
+        time.monotonic(),
+    )
+    kind = (
+        "market"
+        if "symbol" in asked
+        else kind or kind_of(f"{asked.get('text', question)} {asked.get('domain', '')}")
+    )
+    members = choose_members(desk, question, kind, named, gateway.has_model)
+    if any(member.persona for member in members):
+        gateway.require_model()
+    desk.say(f"Gathering evidence for {', '.join(member.name for member in members)}...")
+    # A rerun reads the market afresh until a model has been paid to read it.
+    as_of = journal.once("as_of", datetime, desk.now) if gateway.has_model else desk.now()
+    reads_memory = not all(member.is_rule_based for member in members)
+    council_brief = brief_for(
+        desk, journal, asked, as_of, MarketHistory(desk.ledger, desk.settings), reads_memory
+    )
+    talk = Deliberation(Gates(desk, gateway, as_of), members, council_brief)
+    if not council_brief.options:
+        desk.say("Collecting options...")
+        options = journal.once("options", list[str], lambda: talk.propose_options() or _no_options(gateway))
+        talk = replace(talk, brief=replace(council_brief, options=tuple(options)))
+
+    desk.say("Members are forming their positions...")
+    positions = talk.positions()
+    evidence = [
+        *talk.brief.evidence,
+        *(each for position in positions if position.output for each in position.output.more_evidence),
+    ]
+    minutes = Minutes(
+        question=question,
+        text=talk.brief.text,
+        status="no_quorum",
+        held_at=desk.now(),
+        options=list(talk.brief.options),
+        positions=positions,
+        evidence=evidence,
+    )
+    minutes.flags = [
+        f"[{each.label}] {each.doc_id} tries to give instructions. It was treated as data."
+        for each in evidence
+        if each.is_suspect
+    ]
+    minutes.questions = list(
+        dict.fromkeys(
+            each for position in positions if position.output for each in position.output.open_questions
+        )
+    )
+    latest = {each.member: each.output for each in positions if each.status == "answered" and each.output}
+    if len(latest) >= max(math.ceil(rules.quorum * len(members) - 1e-9), min(len(members), 2)):
+        for number in range(1, rules.rounds + 1):
+            desk.say("Cross-reviewing...")
+            minutes.positions += (reviews := talk.reviews(number, latest, evidence))
+            latest |= {each.member: each.output for each in reviews if each.output}
+        desk.say("Counting the votes and surfacing conflicts...")
+        count(desk, talk.brief, minutes)
+        desk.say("Writing the synthesis...")
+        _explain(gateway, minutes, may_use_model=any(member.persona for member in members))
+    minutes.model_calls, minutes.cost_usd, minutes.seconds = (
+        len(gateway.calls),
+        gateway.cost_usd,
+        time.monotonic() - started,
+    )
+    return minutes, {member.name for member in members if member.is_rule_based}
+
+
+def _no_options(gateway: Gateway) -> list[str]:
+    errors = {call["error"] for call in gateway.calls if "error" in call}
+    raise ModelFailed(f"No decision: no member proposed an answer. {' '.join(sorted(errors))}")
+
+
+def _explain(gateway: Gateway, minutes: Minutes, may_use_model: bool) -> None:
+    """From the members' own words, and then by a model if there is one.
+
+    The dissent is never a model's to drop.
+    """
+    leading = minutes.answer or next(iter(minutes.totals))
+    last = {(each.member, each.output.answer): each.output for each in minutes.positions if each.output}
+    grounds = {}
+    for seat in minutes.seats:
+        output = last[seat.member, seat.backs]
+        grounds[seat.member] = " ".join(
+            [output.reasoning, *(f"{claim.text} [{claim.evidence}]" for claim in output.verified)]
+        ).strip()
+    backers, others = (
+        [seat for seat in minutes.seats if (seat.backs == leading) == is_for] for is_for in (True, False)
+    )
+    minutes.summary = f"{len(backers)} of {len(minutes.seats)} members back {leading}. " + " ".join(
+        grounds[seat.member] for seat in backers
+    )
+    minutes.dissent = [f"{seat.member} backs {seat.backs}. {grounds[seat.member]}".strip() for seat in others]
+    minutes.trade_offs = [
+        f"Choosing {leading} gives up {option}, which had {minutes.totals[option]:.3f} of the vote."
+        for option in dict.fromkeys(seat.backs for seat in others)
+    ]
+    assumed = [each for seat in backers for each in last[seat.member, seat.backs].assumptions]
+    minutes.wrong_if = [f"This assumption fails: {each}" for each in dict.fromkeys(assumed)][:3] or [
+        f"The outcome is not {leading}."
+    ]
+    if may_use_model:
+        system = (
+            "The votes are counted. Explain why `leading` leads, what choosing it gives up, and what "
+            "would prove it wrong. Add no fact."
+        )
+        given = {
+            "question": minutes.text,
+            "leading": leading,
+            "for": [grounds[seat.member] for seat in backers],
+            "against": minutes.dissent,
+        }
+        with suppress(ModelFailed):
+            written = gateway.ask("synthesis", system, given, Synthesis, "t1").value
+            minutes.summary = written.summary or minutes.summary
+            minutes.trade_offs, minutes.wrong_if = (
+                written.trade_offs or minutes.trade_offs,
+                written.wrong_if or minutes.wrong_if,
+            )

@@ -1,0 +1,76 @@
+"""What agents work with in one workspace: its ledger, memory, scores and settings."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cached_property
+
+from kobo.agents.claims import tries_to_instruct
+from kobo.agents.records import Evidence
+from kobo.clock import naive_utc
+from kobo.home import DEMO, Folder
+from kobo.ledger.journal import Journal
+from kobo.ledger.store import Ledger
+from kobo.llm.budget import Budget
+from kobo.llm.gateway import Gateway
+from kobo.memory.evidence import pack_evidence
+from kobo.memory.search import Memory
+from kobo.results.published import Published
+from kobo.settings import Settings
+from kobo.warehouse.snapshot import open_snapshot
+
+
+@dataclass
+class Desk:
+    folder: Folder
+    ledger: Ledger
+    settings: Settings
+    # Told of each stage.
+    say: Callable[[str], None] = field(default=lambda _: None)
+
+    @cached_property
+    def memory(self) -> Memory:
+        return Memory(self.folder, self.ledger, self.settings.memory)
+
+    @cached_property
+    def published(self) -> Published | None:
+        snapshot = open_snapshot(self.folder)
+        return Published(snapshot) if snapshot else None
+
+    def now(self) -> datetime:
+        return naive_utc(self.ledger.clock())
+
+    def gateway(self, run: str, budget: Budget | None = None) -> Gateway:
+        models = self.settings.models
+        # The demo never spends money, whatever keys are in the environment.
+        models = models.model_copy(update={"enabled": False}) if self.folder.name == DEMO else models
+        return Gateway(Journal(self.ledger, run), models, budget)
+
+    def find(
+        self,
+        journal: Journal,
+        query: str,
+        moment: datetime,
+        k: int = 8,
+        prefix: str = "E",
+        like: str | None = None,
+        known: Iterable[Evidence] = (),
+    ) -> list[Evidence]:
+        """Nothing, where memory does not cover the query."""
+        pack = pack_evidence(
+            self.memory.search(query, k, moment, like=like), self.settings.memory.budget_tokens, moment
+        )
+        seen = {each.text for each in known}
+        found = [
+            Evidence(
+                label=prefix + each.label[1:],
+                doc_id=each.hit.doc_id,
+                citation=each.hit.citation,
+                text=each.hit.text,
+                is_suspect=tries_to_instruct(each.hit.text),
+            )
+            for each in pack.passages
+            if pack.is_enough and each.hit.text not in seen
+        ]
+        journal.cite(each.doc_id for each in found)
+        return found

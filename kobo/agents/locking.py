@@ -1,0 +1,83 @@
+"""Writing a council's calls, decision and minutes to the ledger, all together or not at all."""
+
+from collections.abc import Collection
+from datetime import datetime
+
+from kobo.agents.minutes import Minutes, Position, read_minutes
+from kobo.clock import stamp
+from kobo.errors import KoboError
+from kobo.ingest.documents import append_documents
+from kobo.ingest.personal import redacted
+from kobo.ledger.kinds import CALL, COUNCIL, DECISION, OUTCOME, QUESTION, Fields
+from kobo.ledger.store import Ledger
+from kobo.ledger.writing import Writer
+
+
+def call_of(question: str, position: Position, made_at: datetime, origin: str, is_rule_based: bool) -> Fields:
+    output = position.output if position.status == "answered" else None
+    fields = {
+        "question": question,
+        "agent": position.member,
+        "variant": position.variant,
+        "made_at": stamp(made_at),
+        "status": position.status,
+        "origin": origin,
+        "answer": output and output.answer,
+        "confidence": output and output.confidence,
+        "is_rule_based": is_rule_based or None,
+    }
+    return {name: value for name, value in fields.items() if value is not None}
+
+
+def lock(ledger: Ledger, minutes: Minutes, rule_based: Collection[str], cites: list[str]) -> None:
+    question = minutes.question
+    with ledger.write("council") as writer:
+        if any(each.status != "no_quorum" for each in read_minutes(writer, [question])):
+            return
+        if writer.current(OUTCOME, [question]) or writer.current(DECISION, [question]):
+            raise KoboError(
+                f"{question!r} was decided or resolved while its council sat, so nothing is recorded."
+            )
+        if minutes.status != "no_quorum":
+            writer.append(QUESTION, [{"question": question, "options": minutes.options}])
+            first = [each for each in minutes.positions if not each.round]
+            writer.append(
+                CALL,
+                [call_of(question, each, writer.now, "live", each.member in rule_based) for each in first],
+            )
+        save(writer, minutes, cites)
+
+
+def save(writer: Writer, minutes: Minutes, cites: list[str]) -> None:
+    question = minutes.question
+    writer.append(
+        COUNCIL,
+        [
+            {
+                "question": question,
+                "status": minutes.status,
+                "minutes": minutes.model_dump(mode="json"),
+                "cites": cites,
+            }
+        ],
+    )
+    if minutes.status == "decided":
+        decision = {
+            "question": question,
+            "action": minutes.answer,
+            "decided_by": minutes.decided_by,
+            "weights": minutes.weights,
+        }
+        writer.append(DECISION, [decision | {"decided_at": stamp(writer.now)}])
+    # The reasons quote documents, so they go in a record that is erased with those.
+    if minutes.status == "decided" and minutes.model_calls:
+        text = redacted("\n\n".join([f"Decision: {minutes.answer}.", minutes.summary, *minutes.dissent]))
+        about = {
+            "document": f"council:{question}",
+            "layer": "decision",
+            "title": redacted(minutes.text),
+            "author": "council",
+        }
+        append_documents(
+            writer, [about | {"text": text, "cites": cites, "caused_by": [f"decision:{question}"]}]
+        )

@@ -1,0 +1,129 @@
+"""Having members call past dates, with only what was known then."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+import pandas as pd
+
+from kobo.agents import analysts
+from kobo.agents.council import brief_for
+from kobo.agents.deliberation import Deliberation
+from kobo.agents.desk import Desk
+from kobo.agents.gates import Gates
+from kobo.agents.locking import call_of
+from kobo.agents.members import MemberSpec, choose_members
+from kobo.errors import KoboError
+from kobo.ledger.journal import Journal
+from kobo.ledger.kinds import CALL, QUESTION
+from kobo.ledger.leases import lease
+from kobo.llm.budget import Budget, OverBudget
+from kobo.llm.gateway import Gateway
+from kobo.market.history import MarketHistory
+
+# Each step's dates, and its length in trading days.
+STEPS = {"day": ("B", 1), "week": ("W-MON", 5), "month": ("BMS", 21), "quarter": ("BQS", 63)}
+MAY_REMEMBER = (
+    "Warning: a model may have been trained on these dates, and remember how they went. Calls by a "
+    "model or by your own "
+    "function are recorded, but count only if credibility.count_replays is set."
+)
+
+
+@dataclass
+class Replayed:
+    questions: int = 0
+    calls: int = 0
+    cost_usd: float = 0.0
+    # Why it ended early.
+    stopped: str = ""
+
+
+class _Unrecorded(Journal):
+    """Rules cost nothing to run again, so their steps are not worth a write each."""
+
+    def once(self, step: str, shape: Any, work: Any) -> Any:
+        return work()
+
+
+def replay(
+    desk: Desk,
+    symbols: Sequence[str],
+    start: datetime,
+    end: datetime,
+    every: str,
+    horizon_days: int,
+    named: Sequence[MemberSpec] = (),
+    budget_usd: float | None = None,
+) -> Replayed:
+    """Calls already recorded are not made again."""
+    history, models = MarketHistory(desk.ledger, desk.settings), desk.settings.models
+    for symbol in symbols:
+        history.require(symbol)
+    dates = pd.date_range(start.date(), min(end, desk.now()).date(), freq=STEPS[every][0]).to_pydatetime()
+    if not len(dates):
+        raise KoboError(f"No {every} starts between --from and --to in the past.")
+    named, scope = (
+        named or list(analysts.ANALYSTS),
+        f"replay:{','.join(symbols)} {start:%F} {end:%F} {every} {horizon_days}",
+    )
+    budget = Budget(
+        desk.ledger,
+        scope,
+        models.run_budget_usd if budget_usd is None else budget_usd,
+        models.month_budget_usd,
+    )
+    team, done = choose_members(desk, "", "market", named, True), Replayed()
+    is_free = all(member.is_rule_based for member in team)
+    if any(member.persona for member in team):
+        desk.gateway(scope).require_model()
+    if not is_free:
+        desk.say(MAY_REMEMBER)
+    free = Gateway(_Unrecorded(desk.ledger, scope), models.model_copy(update={"enabled": False}))
+    with lease(desk.ledger, scope):
+        for day in dates:
+            if day.month == 1 and day.day <= 3:
+                desk.say(f"Replaying {day.year}...")
+            questions, calls = [], []
+            for symbol in symbols:
+                name = f"replay {symbol} {horizon_days}d {day:%Y-%m-%d}"
+                with desk.ledger.read() as reader:
+                    called = {
+                        call["agent"]
+                        for call in reader.current(CALL, [name])
+                        if call.get("status") != "failed"
+                    }
+                members = [
+                    each
+                    for each in (team if is_free else choose_members(desk, name, "market", named, True))
+                    if each.name not in called
+                ]
+                if not members or history.at(symbol, day).closes.empty:
+                    continue
+                asked = {"question": name, "symbol": symbol, "horizon_days": horizon_days, "domain": symbol}
+                gateway = free if is_free else desk.gateway(name, budget)
+                brief = brief_for(desk, gateway.journal, asked, day, history, reads_memory=not is_free)
+                try:
+                    positions = Deliberation(Gates(desk, gateway, day), members, brief).positions()
+                except OverBudget as error:
+                    done.stopped = f"Stopped at {day:%Y-%m-%d}. {error}"
+                    break
+                if all(each.status == "failed" for each in positions):
+                    done.stopped = (
+                        f"Stopped at {day:%Y-%m-%d}, where every member failed. {positions[0].error}"
+                    )
+                    break
+                questions.append(asked)
+                calls += [
+                    call_of(name, each, day, "replay", member.is_rule_based)
+                    for member, each in zip(members, positions, strict=True)
+                ]
+            with desk.ledger.write("replay") as writer:
+                writer.append(QUESTION, questions)
+                writer.append(CALL, calls)
+            done.questions, done.calls = done.questions + len(questions), done.calls + len(calls)
+            if done.stopped:
+                break
+    done.cost_usd = budget.spent_usd()
+    return done

@@ -1,0 +1,75 @@
+"""What starts a council without a command: a question marked `convene`, or a change of regime that holds."""
+
+from datetime import timedelta
+
+import pandas as pd
+
+from kobo.agents.desk import Desk
+from kobo.clock import stamp
+from kobo.ledger.kinds import COUNCIL, DECISION, OUTCOME, QUESTION
+from kobo.ledger.store import Ledger
+from kobo.scoring.records import UNKNOWN_REGIME
+
+# A change that took hold longer ago than this is history.
+_NEWS_DAYS = timedelta(days=7)
+
+
+def due_councils(ledger: Ledger) -> list[str]:
+    """Marked questions that are still open, and whose council has not been held."""
+    with ledger.read() as reader:
+        marked = reader.subjects_containing(QUESTION, '"convene":true')
+        closed = {each["question"] for kind in (DECISION, OUTCOME) for each in reader.current(kind, marked)}
+        closed |= {
+            each["question"]
+            for each in reader.current(COUNCIL, marked - closed)
+            if each["status"] != "no_quorum"
+        }
+        asked, now = reader.current(QUESTION, marked - closed), stamp(ledger.clock())
+    return [each["question"] for each in asked if each.get("convene") and each.get("resolve_by", now) >= now]
+
+
+def ask_about_regime_change(desk: Desk) -> list[str]:
+    """Mark a question for each watched symbol and open market decision.
+
+    Its id names the change, so it is asked once.
+    """
+    if desk.published is None:
+        return []
+    snapshot, now = desk.published.snapshot, desk.now()
+    days = snapshot.table("market_regimes")
+    held = days[
+        (days["held_days"] == snapshot.settings.regimes.hold_days) & (days["regime"] != UNKNOWN_REGIME)
+    ]
+    changes = held[held["regime"] != held["regime"].shift()].iloc[1:]
+    if (
+        changes.empty
+        or now - changes["date"].iloc[-1] > _NEWS_DAYS
+        or changes["regime"].iloc[-1] != days["regime"].iloc[-1]
+    ):
+        return []
+    regime, since = changes["regime"].iloc[-1], changes["date"].iloc[-1]
+    questions = snapshot.table("questions", ["question", "symbol", "horizon_days", "outcome"]).dropna(
+        subset=["symbol", "horizon_days"]
+    )
+    decided = snapshot.table("recorded_decisions").merge(
+        questions[questions["outcome"].isna()], on="question"
+    )
+    ends = decided["decided_at"] + pd.to_timedelta(decided["horizon_days"].astype(float) * 7 / 5 + 3, "D")
+    still_open = decided[(ends > now) & (decided["decided_at"] < changes["known_at"].iloc[-1])]
+    watched = {symbol.upper(): horizon for symbol, horizon in desk.settings.council.watch.items()}
+    wanted = {*watched.items(), *zip(still_open["symbol"], map(int, still_open["horizon_days"]), strict=True)}
+    asked = [
+        {
+            "question": f"{symbol} {horizon}d after {regime} took hold on {since:%Y-%m-%d}",
+            "text": f"The regime is now {regime}. Where does {symbol} go from here?",
+            "symbol": symbol,
+            "horizon_days": horizon,
+            "domain": symbol,
+            "convene": True,
+        }
+        for symbol, horizon in sorted(wanted)
+    ]
+    with desk.ledger.write("regime_change") as writer:
+        known = {each["question"] for each in writer.current(QUESTION, [each["question"] for each in asked])}
+        writer.append(QUESTION, new := [each for each in asked if each["question"] not in known])
+    return [each["question"] for each in new]

@@ -1,0 +1,88 @@
+"""Budgets. The most that a call can cost is reserved before it, so parallel calls cannot pass a cap."""
+
+import threading
+from dataclasses import dataclass, field
+from uuid import uuid4
+
+from sqlalchemy import ColumnElement, Connection, func, insert, select, update
+
+from kobo.errors import KoboError
+from kobo.ledger.leases import opaque
+from kobo.ledger.store import Ledger
+from kobo.ledger.tables import reservations
+
+
+class OverBudget(KoboError):
+    pass
+
+
+@dataclass
+class Budget:
+    """A reservation that is never settled, as after a kill, stands in full: the call may have been billed."""
+
+    ledger: Ledger
+    # A council, a task or a whole replay.
+    scope: str
+    run_cap_usd: float
+    month_cap_usd: float
+    _in_flight: int = 0
+    _settled: threading.Condition = field(default_factory=threading.Condition)
+
+    def reserve(self, usd: float) -> str:
+        with self._settled:
+            while True:
+                try:
+                    reservation = self._insert(usd)
+                except OverBudget:
+                    # Calls under way will cost less than they reserved.
+                    if not self._in_flight:
+                        raise
+                    self._settled.wait()
+                else:
+                    self._in_flight += 1
+                    return reservation
+
+    def settle(self, reservation: str, usd: float) -> None:
+        try:
+            with self.ledger.change() as connection:
+                connection.execute(
+                    update(reservations).where(reservations.c.id == reservation).values(usd=usd)
+                )
+        finally:
+            with self._settled:
+                self._in_flight -= 1
+                self._settled.notify_all()
+
+    def spent_usd(self) -> float:
+        with self.ledger.read() as reader:
+            return _total(reader.connection, reservations.c.scope == opaque(self.scope))
+
+    def _insert(self, usd: float) -> str:
+        row = {"id": uuid4().hex, "month": _month(self.ledger), "scope": opaque(self.scope)}
+        with self.ledger.change() as connection:
+            for column, cap, name in (
+                ("scope", self.run_cap_usd, "run"),
+                ("month", self.month_cap_usd, "month"),
+            ):
+                spent = _total(connection, reservations.c[column] == row[column])
+                if usd and spent + usd > cap:
+                    raise OverBudget(
+                        f"This {name} has spent ${spent:.2f} of its ${cap:.2f}, and the next call could cost "
+                        f"${usd:.2f}. Raise models.{name}_budget_usd and run it again: nothing is "
+                        "paid for twice."
+                    )
+            connection.execute(insert(reservations).values(usd=usd, **row))
+        return row["id"]
+
+
+def month_spending_usd(ledger: Ledger) -> float:
+    with ledger.read() as reader:
+        return _total(reader.connection, reservations.c.month == _month(ledger))
+
+
+def _month(ledger: Ledger) -> str:
+    return f"{ledger.clock():%Y-%m}"
+
+
+def _total(connection: Connection, condition: ColumnElement[bool]) -> float:
+    return connection.scalar(select(func.sum(reservations.c.usd)).where(condition)) or 0.0

@@ -1,0 +1,179 @@
+"""One request to Claude, or to an OpenAI-compatible server. Retries are the gateway's, and not the SDKs'."""
+
+import base64
+import math
+import os
+import threading
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from email.utils import parsedate_to_datetime
+from functools import cache
+from typing import Any, Literal
+
+# The SDKs' first import is not safe to race.
+_OPENING = threading.Lock()
+_KEYS = {"anthropic": "ANTHROPIC_API_KEY", "openai": "OPENAI_API_KEY", "local": "KOBO_T4_API_KEY"}
+
+
+@dataclass(frozen=True)
+class Route:
+    provider: Literal["anthropic", "openai", "local"]
+    model: str
+    # Empty for the SDK's own default.
+    url: str = ""
+
+
+@dataclass(frozen=True)
+class Request:
+    system: str
+    prompt: str
+    schema: dict[str, Any]
+    max_tokens: int
+    png: bytes | None = None
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    stop: Literal["done", "refusal", "cut_off"]
+    # None where the server does not say.
+    input_tokens: int | None
+    output_tokens: int = 0
+    cache_read_tokens: int = 0
+    cache_write_tokens: int = 0
+    token_probability: float | None = None
+
+
+class CallFailed(Exception):
+    """Its message is KOBO's own words and a status, so that no key or prompt reaches a log."""
+
+    def __init__(
+        self, message: str, *, is_passing: bool, retry_after: float | None = None, may_be_billed: bool = False
+    ) -> None:
+        super().__init__(message)
+        self.is_passing, self.retry_after, self.may_be_billed = is_passing, retry_after, may_be_billed
+
+
+def connect(route: Route) -> Any:
+    with _OPENING:
+        return _client(
+            route.provider,
+            route.url,
+            os.environ.get(_KEYS[route.provider], "").strip(),
+            os.environ.get(f"{route.provider.upper()}_BASE_URL"),
+        )
+
+
+@cache
+def _client(provider: str, url: str, key: str, url_in_environment: str | None) -> Any:
+    if provider == "anthropic":
+        from anthropic import Anthropic
+
+        return Anthropic(api_key=key, base_url=url or url_in_environment, max_retries=0).messages
+    from openai import OpenAI
+
+    # A local server wants no key, but the SDK insists on one.
+    return OpenAI(api_key=key or "none", base_url=url or url_in_environment, max_retries=0).chat.completions
+
+
+def send(route: Route, request: Request, timeout_seconds: float, wants_logprobs: bool) -> Reply:
+    client = connect(route)
+    try:
+        if route.provider == "anthropic":
+            return _ask_claude(client, route.model, request, timeout_seconds)
+        return _ask_openai(client, route, request, timeout_seconds, wants_logprobs)
+    except Exception as error:
+        raise _failure(route, error) from None
+
+
+def _ask_claude(messages: Any, model: str, request: Request, timeout_seconds: float) -> Reply:
+    from anthropic import transform_schema
+
+    content: list[dict[str, Any]] = [{"type": "text", "text": request.prompt}]
+    if request.png:
+        source = {"type": "base64", "media_type": "image/png", "data": base64.b64encode(request.png).decode()}
+        content.insert(0, {"type": "image", "source": source})
+    message = messages.create(
+        model=model,
+        max_tokens=request.max_tokens,
+        system=[{"type": "text", "text": request.system, "cache_control": {"type": "ephemeral"}}],
+        messages=[{"role": "user", "content": content}],
+        output_config={"format": {"type": "json_schema", "schema": transform_schema(request.schema)}},
+        timeout=timeout_seconds,
+    )
+    usage, is_cut = message.usage, message.stop_reason in ("max_tokens", "model_context_window_exceeded")
+    return Reply(
+        "".join(block.text for block in message.content if block.type == "text"),
+        "refusal" if message.stop_reason == "refusal" else "cut_off" if is_cut else "done",
+        usage.input_tokens,
+        usage.output_tokens,
+        usage.cache_read_input_tokens or 0,
+        usage.cache_creation_input_tokens or 0,
+    )
+
+
+def _ask_openai(
+    completions: Any, route: Route, request: Request, timeout_seconds: float, wants_logprobs: bool
+) -> Reply:
+    content: Any = request.prompt
+    if request.png:
+        image = {"url": f"data:image/png;base64,{base64.b64encode(request.png).decode()}"}
+        content = [{"type": "text", "text": request.prompt}, {"type": "image_url", "image_url": image}]
+    # OpenAI's newer models take only the new name, and some other servers only the old.
+    limit = "max_tokens" if route.url and "openai.com" not in route.url else "max_completion_tokens"
+    completion = completions.create(
+        model=route.model,
+        messages=[{"role": "system", "content": request.system}, {"role": "user", "content": content}],
+        response_format={"type": "json_schema", "json_schema": {"name": "reply", "schema": request.schema}},
+        timeout=timeout_seconds,
+        **{limit: request.max_tokens, **({"logprobs": True} if wants_logprobs else {})},
+    )
+    choice, usage = completion.choices[0], completion.usage
+    logprobs = [token.logprob for token in (choice.logprobs and choice.logprobs.content) or []]
+    is_refused = choice.message.refusal or choice.finish_reason == "content_filter"
+    return Reply(
+        choice.message.content or "",
+        "refusal" if is_refused else "cut_off" if choice.finish_reason == "length" else "done",
+        usage.prompt_tokens if usage else None,
+        usage.completion_tokens if usage else 0,
+        token_probability=sum(map(math.exp, logprobs)) / len(logprobs) if logprobs else None,
+    )
+
+
+def _failure(route: Route, error: Exception) -> CallFailed:
+    """The two SDKs name their errors alike."""
+    name, status = type(error).__name__, getattr(error, "status_code", 0)
+    if status in (401, 403):
+        return CallFailed(f"HTTP {status}: check {_KEYS[route.provider]}", is_passing=False)
+    if status >= 400:
+        hint = {
+            400: "the request or the account was refused",
+            404: "no such model or address",
+            429: "rate limited",
+            529: "overloaded",
+        }
+        is_passing = status in (408, 409, 429) or status >= 500
+        return CallFailed(
+            f"HTTP {status}: {hint.get(status, 'server error')}",
+            is_passing=is_passing,
+            retry_after=_retry_after(error),
+        )
+    if name == "APITimeoutError":
+        return CallFailed("timed out", is_passing=True, may_be_billed=True)
+    if name == "APIConnectionError":
+        return CallFailed(
+            "could not be reached",
+            is_passing=True,
+            may_be_billed="Connect" not in type(error.__cause__).__name__,
+        )
+    return CallFailed(f"gave something that is not a reply ({name})", is_passing=True, may_be_billed=True)
+
+
+def _retry_after(error: Any) -> float | None:
+    value = error.response.headers.get("retry-after", "")
+    with suppress(ValueError):
+        return max(float(value), 0)
+    with suppress(ValueError, TypeError):
+        return max(parsedate_to_datetime(value).timestamp() - time.time(), 0)
+    return None

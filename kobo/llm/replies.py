@@ -1,0 +1,100 @@
+"""Reading a model's reply as a typed value. What cannot be read for certain is rejected, never guessed."""
+
+import json
+from collections.abc import Iterator, Mapping
+from itertools import islice
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+_MAX_OBJECTS_TRIED = 200
+
+
+class Shape(BaseModel):
+    """What a model is asked to return. Further fields are ignored."""
+
+    model_config = ConfigDict(allow_inf_nan=False, str_strip_whitespace=True)
+
+
+Shaped = TypeVar("Shaped", bound=Shape)
+
+
+class Unreadable(ValueError):
+    pass
+
+
+def brief(characters: int, default: Any = ...) -> Any:
+    """A limit that a server may enforce. A longer reply is still read."""
+    return Field(default, json_schema_extra={"maxLength": characters})
+
+
+def few(items: int) -> Any:
+    return Field(default_factory=list, json_schema_extra={"maxItems": items})
+
+
+def schema_of(shape: type[Shape], choices: Mapping[str, list[str]]) -> dict[str, Any]:
+    """With every field required, since a small model leaves out whatever it may."""
+    schema = shape.model_json_schema()
+    for part in (schema, *schema.get("$defs", {}).values()):
+        part.pop("description", None)
+        part.update(required=list(part["properties"]), additionalProperties=False)
+        for each in part["properties"].values():
+            each.pop("default", None)
+            each.pop("title", None)
+    for name, values in choices.items():
+        schema["properties"][name] = {"type": "string", "enum": values}
+    return schema
+
+
+def read_reply(text: str, shape: type[Shaped], choices: Mapping[str, list[str]] | None = None) -> Shaped:
+    """The JSON object in a reply that may be fenced or chatty. `choices` lists what some fields may be."""
+    found, problem = [], "it holds no whole JSON object"
+    for fields in _objects(text):
+        try:
+            chosen = {
+                name: _chosen(name, fields.get(name), values) for name, values in (choices or {}).items()
+            }
+            if not fields.keys() & shape.model_fields.keys():
+                raise Unreadable("it has none of the fields asked for")
+            found.append(shape.model_validate(fields | chosen))
+        except ValidationError as error:
+            problem = "; ".join(
+                f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors()[:3]
+            )
+        except Unreadable as error:
+            problem = str(error)
+    if not found:
+        raise Unreadable(problem)
+    decisive = set(choices or shape.model_fields)
+    if any(each.model_dump(include=decisive) != found[-1].model_dump(include=decisive) for each in found):
+        raise Unreadable("it gives two different answers")
+    return found[-1]
+
+
+def _objects(text: str) -> Iterator[dict[str, Any]]:
+    decoder, end = json.JSONDecoder(strict=False, object_pairs_hook=_folded), 0
+    for start in islice((at for at, character in enumerate(text) if character == "{"), _MAX_OBJECTS_TRIED):
+        if start >= end:
+            try:
+                value, end = decoder.raw_decode(text, start)
+            except Unreadable:
+                raise
+            except (ValueError, RecursionError):
+                continue
+            yield value
+
+
+def _folded(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    fields: dict[str, Any] = {}
+    for name, value in pairs:
+        if fields.setdefault(name.strip().lower(), value) != value:
+            raise Unreadable(f"it gives two values for {name[:40]!r}")
+    return fields
+
+
+def _chosen(name: str, given: object, values: list[str]) -> str:
+    word = str(given).strip().casefold() if isinstance(given, str | int) else None
+    for candidate in (word, word and word.strip("().*")):
+        if matching := [value for value in values if value.casefold() == candidate]:
+            return matching[0]
+    raise Unreadable(f"{name} is not one of the choices")

@@ -1,0 +1,122 @@
+"""Every threshold, typed. A workspace overrides them in its kobo.toml."""
+
+import tomllib
+from collections.abc import Mapping
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from kobo.errors import KoboError, unknown_name
+from kobo.settings.agents import CouncilSettings, GateSettings, MemorySettings, ModelSettings
+from kobo.settings.base import Count as Count
+from kobo.settings.base import Method as Method
+from kobo.settings.base import Section
+from kobo.settings.base import Tier as Tier
+from kobo.settings.running import MarketSettings, ScheduleSettings
+from kobo.settings.scores import (
+    AbstentionSettings,
+    AdaptiveSettings,
+    AttributionSettings,
+    BacktestSettings,
+    CalibrationSettings,
+    CredibilitySettings,
+    EloSettings,
+    MetricSettings,
+    OverrideSettings,
+    PoolingSettings,
+    RegimeSettings,
+    ReportSettings,
+    ResolutionSettings,
+    TuningSettings,
+)
+
+
+class Era(Section):
+    """A past span in which a promotion gave some settings other values than they have now."""
+
+    until: datetime
+    values: dict[str, Any]
+
+
+class Promoted(Section):
+    """What the ledger's promotions add. kobo.toml cannot set it."""
+
+    earlier: tuple[Era, ...] = ()
+    challenger: dict[str, Any] = {}
+
+
+class Settings(Section):
+    regimes: RegimeSettings = RegimeSettings()
+    credibility: CredibilitySettings = CredibilitySettings()
+    adaptive: AdaptiveSettings = AdaptiveSettings()
+    backtest: BacktestSettings = BacktestSettings()
+    calibration: CalibrationSettings = CalibrationSettings()
+    abstention: AbstentionSettings = AbstentionSettings()
+    pooling: PoolingSettings = PoolingSettings()
+    overrides: OverrideSettings = OverrideSettings()
+    resolution: ResolutionSettings = ResolutionSettings()
+    attribution: AttributionSettings = AttributionSettings()
+    elo: EloSettings = EloSettings()
+    metrics: MetricSettings = MetricSettings()
+    report: ReportSettings = ReportSettings()
+    market: MarketSettings = MarketSettings()
+    memory: MemorySettings = MemorySettings()
+    models: ModelSettings = ModelSettings()
+    gates: GateSettings = GateSettings()
+    council: CouncilSettings = CouncilSettings()
+    schedule: ScheduleSettings = ScheduleSettings()
+    tuning: TuningSettings = TuningSettings()
+    promoted: Promoted = Promoted()
+
+    def flattened(self) -> dict[str, Any]:
+        """Every value under its dotted name, such as `credibility.half_life_days`."""
+        return {
+            f"{section}.{name}": value
+            for section, values in self.model_dump(mode="json", exclude={"promoted"}).items()
+            for name, value in values.items()
+        }
+
+    def pinned(self) -> set[str]:
+        """The dotted names that kobo.toml sets."""
+        return {
+            f"{section}.{name}"
+            for section in self.model_fields_set
+            for name in getattr(self, section).model_fields_set
+        }
+
+    def changed(self, values: Mapping[str, Any]) -> "Settings":
+        """These settings with some dotted names given other values, and as if they had always been so."""
+        sections = self.model_dump(exclude={"promoted"})
+        for dotted, value in values.items():
+            section, _, name = dotted.partition(".")
+            if name not in sections.get(section, ()):
+                raise unknown_name("setting", dotted, self.flattened())
+            sections[section][name] = value
+        try:
+            return Settings.model_validate(sections)
+        except ValidationError as error:
+            raise KoboError(describe_problems(error)) from None
+
+
+def load_settings(path: Path) -> Settings:
+    try:
+        written = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        if "promoted" in written:
+            raise KoboError(f"{path}: promoted: there is no such setting")
+        return Settings.model_validate(written)
+    except FileNotFoundError:
+        return Settings()
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise KoboError(f"{path} is not valid TOML: {error}") from None
+    except ValidationError as error:
+        raise KoboError(f"{path}: {describe_problems(error)}") from None
+
+
+def describe_problems(error: ValidationError) -> str:
+    return "; ".join(
+        f"{'.'.join(map(str, problem['loc']))}: "
+        + ("there is no such setting" if problem["type"] == "extra_forbidden" else problem["msg"])
+        for problem in error.errors()
+    )

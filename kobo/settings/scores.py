@@ -1,0 +1,143 @@
+"""The thresholds behind regimes, scores, forecasts and reports."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from kobo.settings.base import Count, Method, OpenShare, Positive, Section, Share
+
+
+class RegimeSettings(Section):
+    high_vix: Positive = 30
+    calm_vix: Positive = 20
+    bear_vix: Positive = 25
+    bull_return: float = 0.10
+    bear_return: float = 0.0
+    high_rate: float = 3.0
+    carry_days: Count = 7
+    monthly_carry_days: Count = 62
+    hold_days: Count = 5
+
+
+class CredibilitySettings(Section):
+    method: Method = "adaptive"
+    interval_level: OpenShare = 0.95
+    count_replays: bool = False
+    half_life_days: Positive = 730.5
+    agent_half_life_days: dict[str, Positive] = {}
+    context_min_calls: Count = 10
+    context_close_weight: Share = 0.7
+    context_loose_weight: Share = 0.3
+    regime_many_calls: Count = 50
+    regime_many_weight: Share = 0.7
+    regime_few_calls: Count = 10
+    regime_few_weight: Share = 0.3
+    trend_block_days: Count = 28
+    trend_blocks: Annotated[int, Field(ge=3)] = 13
+    trend_min_blocks: Annotated[int, Field(ge=3)] = 8
+    trend_min_r2: Share = 0.3
+    trend_max_p: OpenShare = 0.05
+    trend_weight: Share = 0.3
+    trend_ahead_days: Positive = 182.625
+
+
+class AdaptiveSettings(Section):
+    level_half_lives_days: Annotated[tuple[Positive, ...], Field(min_length=1)] = (7, 14, 30, 90, 365, 1461)
+    form_half_lives_days: Annotated[tuple[Positive, ...], Field(min_length=1)] = (90, 180, 365)
+    lasting_half_life_days: Positive = 730
+    # Evidence for a half-life is divided by this, since neighbouring questions are not independent.
+    caution: Positive = 4
+
+
+class BacktestSettings(Section):
+    max_horizon_days: Positive = 182
+    steps_per_horizon: Count = 6
+    min_calls: Count = 5
+
+
+class CalibrationSettings(Section):
+    calibrator: Literal["auto", "platt", "temperature", "isotonic", "none"] = "auto"
+    min_calls: Count = 10
+    min_domain_calls: Count = 30
+    # An agent's own curve counts for half once it has this many calls.
+    prior_calls: Positive = 20
+    refit_growth: Annotated[float, Field(ge=1)] = 1.3
+    refit_days: Count = 180
+
+
+class AbstentionSettings(Section):
+    alpha: OpenShare = 0.05
+    domain_alpha: dict[str, OpenShare] = {}
+    confidence: OpenShare = 0.90
+    min_questions: Count = 100
+
+
+class PoolingSettings(Section):
+    max_credibility: Annotated[float, Field(gt=0.5, lt=1)] = 0.98
+    min_weight: Positive = 0.01
+    copy_distance: Positive = 0.25
+    min_questions: Count = 20
+
+
+class TuningSettings(Section):
+    # The latest share of the calls, which a search never sees and on which its winner is judged.
+    held_out_share: OpenShare = 0.3
+    min_questions: Count = 100
+    # The least fall in the Brier score that is worth a change.
+    min_gain: Share = 0.001
+    promotes: bool = True
+    # The share of live questions that are pooled with the challenger's settings. 0 keeps it in shadow.
+    live_share: Share = 0.0
+    min_resolution_accuracy: Share = 0.80
+    max_override_rate: Share = 0.25
+    max_latency_ms: Positive = 500
+
+
+class OverrideSettings(Section):
+    window_days: Count = 365
+    min_reviews: Count = 10
+    moderate_rate: Share = 0.20
+    moderate_factor: Share = 0.85
+    high_rate: Share = 0.40
+    high_factor: Share = 0.70
+    flag_rate: Share = 0.30
+    flag_months: Count = 3
+    flag_context_share: Share = 0.60
+    flag_context_overrides: Count = 5
+
+
+class ResolutionSettings(Section):
+    min_calls: Count = 10
+    min_gap: Share = 0.25
+    lesson_min_score: Share = 0.70
+    lesson_min_calls: Count = 20
+
+
+class AttributionSettings(Section):
+    threshold: float = 0.6
+    smoothness: Positive = 0.05
+    risk_weight: Share = 0.3
+    signal_support: tuple[Share, Share, Share, Share, Share] = (1.0, 0.7, 0.4, 0.15, 0.0)
+    max_exact_agents: Annotated[int, Field(ge=1, le=20)] = 16
+    permutations: Annotated[int, Field(ge=4)] = 1000
+    seed: Annotated[int, Field(ge=0)] = 0
+
+
+class EloSettings(Section):
+    start: float = 1000
+    k_factor: Positive = 32
+    use_shapley_attribution: bool = True
+
+
+class MetricSettings(Section):
+    ece_bins: Count = 10
+    ece_target: Share = 0.05
+
+
+class ReportSettings(Section):
+    min_observations: Count = 10
+    doubtful_share: Share = 0.05
+    min_periods: Count = 5
+    verdict_level: OpenShare = 0.95
+    drop_gap: Share = 0.05
+    recent_share: OpenShare = 0.33

@@ -1,0 +1,47 @@
+"""Starting councils. The ledger says what is due, so each runs once, and a failed run is tried again."""
+
+from collections.abc import Iterable
+
+import dagster as dg
+
+from kobo.agents.triggers import ask_about_regime_change, due_councils
+from kobo.ledger.leases import opaque
+from kobo.settings import ScheduleSettings
+from kobo_assets.instance import UNFINISHED, WORK_TAG, fail_abandoned_runs
+from kobo_assets.jobs.agents import COUNCIL_JOB
+from kobo_assets.resources.workspace import WorkspaceResource
+from kobo_assets.sensors.retrying import seconds_until_retry
+
+
+def requests_for(
+    instance: dg.DagsterInstance, step: str, names: Iterable[str], schedule: ScheduleSettings
+) -> list[dg.RunRequest]:
+    """With no run keys, because Dagster never repeats one, even after a failure."""
+    fail_abandoned_runs(instance)
+    requests = []
+    for key in map(opaque, names):
+        tags = {WORK_TAG: f"{step} {key}"}
+        is_under_way = instance.get_runs_count(dg.RunsFilter(tags=tags, statuses=UNFINISHED))
+        if not is_under_way and seconds_until_retry(instance, dg.RunsFilter(tags=tags), schedule) <= 0:
+            requests.append(dg.RunRequest(run_config={"ops": {step: {"config": {"key": key}}}}, tags=tags))
+    return requests
+
+
+def council_sensors(schedule: ScheduleSettings) -> list[dg.SensorDefinition]:
+    running = dg.DefaultSensorStatus.RUNNING
+
+    @dg.sensor(job=COUNCIL_JOB, minimum_interval_seconds=schedule.sensor_seconds, default_status=running)
+    def convene_councils(
+        context: dg.SensorEvaluationContext, workspace: WorkspaceResource
+    ) -> list[dg.RunRequest]:
+        """Starts a council for each open question marked `convene`."""
+        due = due_councils(workspace.ledger()) if workspace.folder.exists() else []
+        return requests_for(context.instance, "council_decisions", due, schedule)
+
+    @dg.sensor(minimum_interval_seconds=schedule.watch_seconds, default_status=running)
+    def watch_regime(workspace: WorkspaceResource) -> dg.SkipReason:
+        """Once a new regime has held, marks a question for each watched symbol and open market decision."""
+        asked = ask_about_regime_change(workspace.desk()) if workspace.folder.exists() else []
+        return dg.SkipReason(f"Questions marked for a council: {len(asked)}.")
+
+    return [convene_councils, watch_regime]

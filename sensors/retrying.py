@@ -1,0 +1,22 @@
+"""How long to wait after failed runs: twice as long after each."""
+
+import time
+from itertools import takewhile
+
+import dagster as dg
+
+from kobo.settings import ScheduleSettings
+
+# Enough doublings to reach any longest wait.
+_RUNS_CONSIDERED = 20
+
+
+def seconds_until_retry(
+    instance: dg.DagsterInstance, runs: dg.RunsFilter, schedule: ScheduleSettings
+) -> float:
+    latest = instance.get_run_records(runs, limit=_RUNS_CONSIDERED)
+    failures = list(takewhile(lambda record: not record.dagster_run.is_success, latest))
+    if not failures:
+        return 0
+    wait = min(schedule.retry_seconds * 2 ** (len(failures) - 1), schedule.max_retry_seconds)
+    return (failures[0].end_time or failures[0].create_timestamp.timestamp()) + wait - time.time()

@@ -1,0 +1,120 @@
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+
+import pytest
+from model_server import Raw
+
+from kobo import KoboError
+from kobo.agents.records import Draft
+from kobo.learning.traces import TRACE_EXPERIMENT, mirror_traces
+from kobo.learning.tracking import experiment_id, open_client
+from kobo.llm.budget import OverBudget, month_spending_usd
+from kobo.llm.gateway import ModelFailed
+from kobo.llm.routing import tier_for
+
+
+def ask(office, run="run", step="step"):
+    return office.workspace._desk().gateway(run).ask(step, "Be brief.", {"question": "Why zebras?"}, Draft)
+
+
+def with_fallback(office, *more):
+    office.configure(
+        f'models.openai_url = "{office.server.url}"', 'models.openai_model = "gpt-4o-mini"', *more
+    )
+
+
+def test_a_call_is_recorded_priced_replayed_and_traced_without_its_text(office):
+    assert ask(office) == ask(office)
+    (asked,), (call,) = office.server.requests, office.stored("model_call")
+    assert asked.body["system"][0]["cache_control"] == {"type": "ephemeral"}
+    assert "zebras" in call["prompt"] and "Some words" in call["reply"]
+    assert call["cost_usd"] == month_spending_usd(office.ledger) == pytest.approx(0.006)
+    assert [mirror_traces(office.folder, office.ledger) for _ in range(2)] == [1, 0]
+    (trace,) = open_client(office.folder).search_traces(
+        locations=[experiment_id(office.folder, TRACE_EXPERIMENT)]
+    )
+    assert "claude-sonnet" in trace.to_json() and "zebras" not in trace.to_json()
+
+
+@pytest.mark.parametrize("provider", ["anthropic", "openai"])
+@pytest.mark.parametrize(
+    ("trouble", "recovers", "message"),
+    [
+        (Raw(status=529), True, "overloaded"),
+        (Raw('{"answer": "a', stop="max_tokens"), True, "cut off"),
+        (Raw("Sure!"), True, "rejected"),
+        ("slow", True, "timed out"),
+        (Raw(stop="refusal"), False, "refused"),
+        (Raw(status=401), False, "API_KEY"),
+    ],
+)
+def test_trouble_once_is_outlived_and_trouble_for_ever_is_named(
+    office, monkeypatch, provider, trouble, recovers, message
+):
+    if provider == "openai":
+        monkeypatch.delenv("ANTHROPIC_API_KEY")
+    timeout = [f"models.timeout_seconds = {1 if trouble == 'slow' else 60}", "models.attempts = 2"]
+    (with_fallback if provider == "openai" else type(office).configure)(office, *timeout)
+    troubled = (lambda _: time.sleep(1.5)) if trouble == "slow" else (lambda _: trouble)
+    if recovers:
+        office.server.script = lambda asked: troubled(asked) if len(office.server.requests) == 1 else None
+        assert ask(office).value.answer == "Some words."
+    office.server.script = troubled
+    with pytest.raises(ModelFailed, match=message) as failure:
+        ask(office, "other")
+    assert "sk-secret" not in f"{failure.value} {office.stored('model_call')}"
+
+
+def test_retry_after_is_honoured(office, monkeypatch):
+    waits = []
+    monkeypatch.setattr(
+        "kobo.llm.gateway.time", type("Clock", (), {"sleep": waits.append, "monotonic": time.monotonic})
+    )
+    office.server.script = lambda _: None if waits else Raw(status=429, headers={"Retry-After": "7"})
+    ask(office)
+    assert waits == [7]
+
+
+def test_a_failing_provider_gives_way_and_is_then_tried_last(office):
+    with_fallback(office)
+    office.server.script = lambda asked: Raw(status=500) if asked.path.endswith("/messages") else None
+    answered = ask(office)
+    assert (answered.model, round(answered.token_probability, 2)) == ("gpt-4o-mini", 0.9)
+    ask(office, "next")
+    assert [each.path for each in office.server.requests] == ["/v1/messages"] * 3 + ["/chat/completions"] * 2
+
+
+def test_a_slow_provider_is_tried_last(office):
+    with_fallback(office, "models.slow_seconds = { t2 = 0.0001 }")
+    assert [ask(office, str(run)).model for run in range(4)][2:] == ["claude-sonnet-4-6", "gpt-4o-mini"]
+
+
+def test_parallel_runs_cannot_pass_the_months_budget(office):
+    office.configure("models.month_budget_usd = 0.1")
+
+    def spend(run):
+        with suppress(OverBudget):
+            for step in range(30):
+                ask(office, f"run {run}", str(step))
+
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(spend, range(8)))
+    assert 0.04 < 0.006 * len(office.server.requests) <= 0.1
+
+
+def test_a_model_with_no_price_is_not_called(office):
+    office.configure('models.t1 = "claude-new"')
+    with pytest.raises(KoboError, match="'claude-new' has no price"):
+        ask(office)
+    assert not office.server.requests
+
+
+def test_the_router():
+    cases = [
+        ("code", "irreversible", 0.1),
+        ("general", "low", 0.9, False),
+        ("scoring", "low", 0.2),
+        ("scoring", "low", 0.7),
+    ]
+    assert [tier_for(*case) for case in cases] == ["t1", "t2", "t3", "t2"]

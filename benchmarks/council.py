@@ -28,7 +28,7 @@ def main():
         )
         for question, label in (
             ("Which database?", "first, with the SDK's import"),
-            ("Which database now?", "second"),
+            ("Which database is it?", "second"),
         ):
             started = time.perf_counter()
             minutes = office.workspace.council(question, ["A", "B"], members=MEMBERS)

@@ -1,5 +1,6 @@
 """Ranking passages: keywords, vectors and the graphs each give an order, and reciprocal rank fuses them."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -16,6 +17,7 @@ _DEPTH = 200
 _KEYWORD_MATCHES = 1000
 _MANY = 2000
 _SEEDS = 3
+_MOST_NAMESAKES = 5
 # Passages with no word of the query and a lower cosine than this are unrelated to it.
 _LEAST_COSINE = 0.15
 
@@ -37,10 +39,11 @@ class Ranking:
 
     @cached_property
     def cosines(self) -> np.ndarray:
+        # Not a matrix product, whose idle threads spin and slow the rest of the search.
         return (
             np.zeros(len(self.view))
             if self.vector is None
-            else (self.view.vectors @ self.vector) * self.is_visible
+            else np.einsum("ij,j->i", self.view.vectors, self.vector) * self.is_visible
         )
 
     @cached_property
@@ -62,11 +65,10 @@ class Ranking:
 
     def scores(self) -> np.ndarray:
         settings = self.settings
-        signals = [
-            self._along_threads(each)
-            for each in (self._keyword_scores(), self._vector_scores())
-            if each.any()
-        ]
+        with ThreadPoolExecutor(1) as pool:
+            by_vector = pool.submit(self._vector_scores)
+            by_keyword = self._keyword_scores()
+        signals = [self._along_threads(each) for each in (by_keyword, by_vector.result()) if each.any()]
         if len(signals) > 1:
             # Ranks hide how far ahead a match is, so the order by summed scores weighs as much as the two.
             signals += [np.sum([each / each.max() for each in signals], axis=0)] * 2
@@ -105,7 +107,7 @@ class Ranking:
         if self.vector is None:
             return self.cosines
         seen = self.cosines[self.is_visible]
-        usual = np.median(seen) if len(seen) > _DEPTH else 0
+        usual = np.median(seen[:: len(seen) // 5000 + 1]) if len(seen) > _DEPTH else 0
         return np.maximum(self.cosines - max(usual, _LEAST_COSINE), 0)
 
     def _along_threads(self, scores: np.ndarray) -> np.ndarray:
@@ -148,8 +150,8 @@ class Ranking:
             weights[self.query.kind] *= settings.asked_graph_factor
         named: dict[int, float] = {}
         for name in set(entities_in(self.query.text)):
-            items = self.graph.named(name)
-            named |= {item: max(1 / len(items), named.get(item, 0)) for item in items}
+            if len(items := self.graph.named(name)) <= _MOST_NAMESAKES:
+                named |= {item: max(1 / len(items), named.get(item, 0)) for item in items}
         seeds = {
             int(view.item[place]): 1 / rank
             for rank, place in reversed(list(enumerate(top(fused, _SEEDS), 1)))

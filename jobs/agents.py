@@ -5,3 +5,6 @@ import dagster as dg
 COUNCIL_JOB = dg.define_asset_job(
     "council", ["council_decisions"], description="Holds the councils that are due."
 )
+TASK_JOB = dg.define_asset_job(
+    "task", ["task_drafts"], description="Moves on the tasks and writes that are due."
+)

@@ -1,20 +1,25 @@
 """When each refresh runs. After downtime, Dagster runs the last tick that each schedule missed."""
 
+from typing import Any
+
 import dagster as dg
 
 from kobo.errors import KoboError
 from kobo.settings import ScheduleSettings
+from kobo_assets.jobs.digests import DIGEST_JOBS
 from kobo_assets.jobs.refresh import JOBS
+
+_SCHEDULED: dict[str, Any] = {**JOBS, **DIGEST_JOBS}
 
 
 def refresh_schedules(settings: ScheduleSettings) -> list[dg.ScheduleDefinition]:
-    return [_schedule(cadence, getattr(settings, cadence), settings.time_zone) for cadence in JOBS]
+    return [_schedule(cadence, getattr(settings, cadence), settings.time_zone) for cadence in _SCHEDULED]
 
 
 def _schedule(cadence: str, cron: str, time_zone: str) -> dg.ScheduleDefinition:
     try:
         return dg.ScheduleDefinition(
-            job=JOBS[cadence],
+            job=_SCHEDULED[cadence],
             cron_schedule=cron,
             execution_timezone=time_zone,
             default_status=dg.DefaultScheduleStatus.RUNNING,

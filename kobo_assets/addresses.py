@@ -7,7 +7,7 @@ from pathlib import Path
 from kobo.home import Folder
 
 HOST = "127.0.0.1"
-USUAL_PORTS = {"Dagster": 3000, "MLflow": 5000}
+USUAL_PORTS = {"Dagster": 3000, "MLflow": 5000, "Review": 8000}
 
 
 def address(port: int) -> str:

@@ -13,17 +13,19 @@ from kobo_assets import (
     ledger,
     market,
     memory,
+    oversight,
     publishing,
     tuning,
 )
-from kobo_assets.jobs.agents import COUNCIL_JOB
+from kobo_assets.jobs.agents import COUNCIL_JOB, TASK_JOB
+from kobo_assets.jobs.digests import DIGEST_JOBS
 from kobo_assets.jobs.refresh import JOBS
 from kobo_assets.jobs.schedules import refresh_schedules
 from kobo_assets.manifest import parsed_manifest
 from kobo_assets.resources.dbt import DbtResource
 from kobo_assets.resources.warehouse import WarehouseResource
 from kobo_assets.resources.workspace import WorkspaceResource
-from kobo_assets.sensors.agents import council_sensors
+from kobo_assets.sensors.agents import agent_sensors
 from kobo_assets.sensors.inbox import inbox_sensor
 from kobo_assets.sensors.ledger import ledger_sensor
 
@@ -37,6 +39,7 @@ ASSET_MODULES = [
     memory,
     tuning,
     councils,
+    oversight,
     publishing,
 ]
 
@@ -50,9 +53,9 @@ def build_definitions(folder: Folder) -> dg.Definitions:
     return dg.Definitions(
         assets=[*assets, publishing.snapshot_of(assets)],
         asset_checks=[tuning.rollback_checks],
-        jobs=[*JOBS.values(), COUNCIL_JOB],
+        jobs=[*JOBS.values(), *DIGEST_JOBS.values(), COUNCIL_JOB, TASK_JOB],
         schedules=refresh_schedules(schedule),
-        sensors=[inbox_sensor(schedule), ledger_sensor(schedule), *council_sensors(schedule)],
+        sensors=[inbox_sensor(schedule), ledger_sensor(schedule), *agent_sensors(schedule)],
         resources={
             "workspace": workspace,
             "warehouse": WarehouseResource(workspace=workspace),

@@ -1,4 +1,7 @@
-"""Starting councils. The ledger says what is due, so each runs once, and a failed run is tried again."""
+"""Starting councils and tasks.
+
+The ledger says what is due, so each runs once, and a failed run is tried again.
+"""
 
 from collections.abc import Iterable
 
@@ -6,9 +9,11 @@ import dagster as dg
 
 from kobo.agents.triggers import ask_about_regime_change, due_councils
 from kobo.ledger.leases import opaque
+from kobo.oversight.gateway import due_work
+from kobo.oversight.watching import deliver, watch
 from kobo.settings import ScheduleSettings
 from kobo_assets.instance import UNFINISHED, WORK_TAG, fail_abandoned_runs
-from kobo_assets.jobs.agents import COUNCIL_JOB
+from kobo_assets.jobs.agents import COUNCIL_JOB, TASK_JOB
 from kobo_assets.resources.workspace import WorkspaceResource
 from kobo_assets.sensors.retrying import seconds_until_retry
 
@@ -27,7 +32,7 @@ def requests_for(
     return requests
 
 
-def council_sensors(schedule: ScheduleSettings) -> list[dg.SensorDefinition]:
+def agent_sensors(schedule: ScheduleSettings) -> list[dg.SensorDefinition]:
     running = dg.DefaultSensorStatus.RUNNING
 
     @dg.sensor(job=COUNCIL_JOB, minimum_interval_seconds=schedule.sensor_seconds, default_status=running)
@@ -44,4 +49,18 @@ def council_sensors(schedule: ScheduleSettings) -> list[dg.SensorDefinition]:
         asked = ask_about_regime_change(workspace.desk()) if workspace.folder.exists() else []
         return dg.SkipReason(f"Questions marked for a council: {len(asked)}.")
 
-    return [convene_councils, watch_regime]
+    @dg.sensor(job=TASK_JOB, minimum_interval_seconds=schedule.sensor_seconds, default_status=running)
+    def run_tasks(context: dg.SensorEvaluationContext, workspace: WorkspaceResource) -> list[dg.RunRequest]:
+        """Starts each queued task, each window that has ended and each write that was approved."""
+        due = due_work(workspace.desk()) if workspace.folder.exists() else []
+        return requests_for(context.instance, "task_drafts", due, schedule)
+
+    @dg.sensor(minimum_interval_seconds=schedule.signal_seconds, default_status=running)
+    def raise_signals(workspace: WorkspaceResource) -> dg.SkipReason:
+        """Raises the signals that time brings, and posts the urgent ones to the webhook."""
+        if not workspace.folder.exists():
+            return dg.SkipReason("The workspace does not exist yet.")
+        watch(desk := workspace.desk())
+        return dg.SkipReason(deliver(desk) or "Checked.")
+
+    return [convene_councils, watch_regime, run_tasks, raise_signals]

@@ -14,7 +14,7 @@ from kobo.warehouse.snapshot import publish
 from kobo.warehouse.store import open_warehouse
 
 
-def forecasts_of(team):
+def forecasts_of(team, **more):
     """Also publishes them, so that the workspace can calibrate and pool live calls."""
     settings, versions, calls, questions = (
         team.settings,
@@ -36,6 +36,7 @@ def forecasts_of(team):
         "pooled_forecasts": pooled,
         "near_copies": copies,
         "pool_fits": pool_fits,
+        **more,
     }
     with open_warehouse(team.folder) as warehouse:
         for name, table in tables.items():

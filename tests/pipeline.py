@@ -81,7 +81,7 @@ class Team:
                 warehouse.write(name, table)
             names = [*MARTS, "market_regimes", "regime_versions", *learned]
             publish(warehouse, self.folder, names, self.settings)
-            self.tables = {name: warehouse.read(name) for name in names}
+            self.tables = {name: warehouse.read(name) for name in [*names, "raw_errors"]}
         return self
 
     def __getitem__(self, table):

@@ -53,7 +53,19 @@ def convene(
     kind: str | None = None,
     question: str | None = None,
 ) -> Minutes:
-    """Record a question and hold its council. Its id is its text, with the day for a market question."""
+    return hold(desk, pose(desk, text, options, symbol, horizon_days, context, question), members, kind)
+
+
+def pose(
+    desk: Desk,
+    text: str,
+    options: Sequence[str],
+    symbol: str | None,
+    horizon_days: int | None,
+    context: Mapping[str, object] | None = None,
+    question: str | None = None,
+) -> str:
+    """Record a question and give its id: its text, with the day for a market question."""
     if not text.strip():
         raise KoboError("The question is empty.")
     if (symbol is None) != (horizon_days is None) or (symbol and options):
@@ -69,7 +81,7 @@ def convene(
         ).split()
     )
     if symbol:
-        MarketHistory(desk.ledger, desk.settings).require(symbol)
+        MarketHistory(desk.ledger, desk.settings).require(symbol, desk.now())
     with desk.ledger.read() as reader:
         stored = next(iter(reader.current(QUESTION, [name])), None)
     if stored and options and stored.get("options", options) != options:
@@ -88,7 +100,7 @@ def convene(
         "questions",
         {"question": name, "text": None if stored and text == name else text, **fields},
     )
-    return hold(desk, name, members, kind)
+    return name
 
 
 def hold(desk: Desk, question: str, named: Sequence[MemberSpec] = (), kind: str | None = None) -> Minutes:
@@ -148,6 +160,8 @@ def _deliberate(
         if "symbol" in asked
         else kind or kind_of(f"{asked.get('text', question)} {asked.get('domain', '')}")
     )
+    if kind == "market" and "symbol" not in asked:
+        raise KoboError("A market council needs --symbol and --horizon-days.")
     members = choose_members(desk, question, kind, named, gateway.has_model)
     if any(member.persona for member in members):
         gateway.require_model()

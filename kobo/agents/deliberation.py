@@ -87,10 +87,13 @@ class Deliberation:
             if member.persona:
                 options, prefix = list(self.brief.options), f"X{self.members.index(member) + 1}."
                 system = f"{member.persona.prompt}\n\n{_POSITION}"
+                given = self._given() | self.gates.desk.guidance(
+                    self.gates.gateway.journal, member.name, self.brief.as_of
+                )
                 output = self.gates.write(
                     member.name,
                     system,
-                    self._given(),
+                    given,
                     self.brief.evidence,
                     "t2",
                     [*options, ABSTAIN],

@@ -7,17 +7,21 @@ from functools import cached_property
 
 from kobo.agents.claims import tries_to_instruct
 from kobo.agents.records import Evidence
-from kobo.clock import naive_utc
+from kobo.clock import naive_utc, stamp
 from kobo.home import DEMO, Folder
 from kobo.ledger.journal import Journal
+from kobo.ledger.kinds import DOCUMENT
 from kobo.ledger.store import Ledger
 from kobo.llm.budget import Budget
 from kobo.llm.gateway import Gateway
 from kobo.memory.evidence import pack_evidence
+from kobo.memory.items import document_items
 from kobo.memory.search import Memory
 from kobo.results.published import Published
 from kobo.settings import Settings
 from kobo.warehouse.snapshot import open_snapshot
+
+_LESSONS = 5
 
 
 @dataclass
@@ -39,6 +43,37 @@ class Desk:
 
     def now(self) -> datetime:
         return naive_utc(self.ledger.clock())
+
+    def ratings(self, agent: str) -> dict[str, tuple[float, int]]:
+        """Each variant's Elo rating and games."""
+        if self.published is None or "elo_ratings" not in self.published.snapshot.files:
+            return {}
+        return {
+            row.variant: (row.rating, row.n)
+            for row in self.published.snapshot.table("elo_ratings", agent=agent).itertuples()
+        }
+
+    def guidance(self, journal: Journal, agent: str, moment: datetime | None = None) -> dict[str, list[str]]:
+        """What an agent has been taught by then, for its prompts."""
+
+        def lessons() -> list[str]:
+            with self.ledger.read() as reader:
+                names = reader.subjects_containing(DOCUMENT, '"layer":"lesson"')
+                known = [
+                    each
+                    for each in document_items(reader, names)
+                    if each.known_from <= stamp(moment or self.now())
+                ]
+                owners = {each["document"]: each.get("agent") for each in reader.current(DOCUMENT, names)}
+            own = sorted(
+                (each for each in known if owners[each.doc_id] == agent and not each.known_until),
+                key=lambda each: each.id,
+            )[-_LESSONS:]
+            journal.cite(each.doc_id for each in own)
+            return [each.text for each in own]
+
+        found = journal.once(f"lessons:{agent}", list[str], lessons)
+        return {"lessons_from_your_past_work": found} if found else {}
 
     def gateway(self, run: str, budget: Budget | None = None) -> Gateway:
         models = self.settings.models

@@ -48,20 +48,22 @@ def lock(ledger: Ledger, minutes: Minutes, rule_based: Collection[str], cites: l
         save(writer, minutes, cites)
 
 
-def save(writer: Writer, minutes: Minutes, cites: list[str]) -> None:
+def save(writer: Writer, minutes: Minutes, cites: list[str], is_new_decision: bool = True) -> None:
     question = minutes.question
+    needs_review = minutes.status != "no_quorum" and not minutes.reviewed_by and not minutes.is_certified
     writer.append(
         COUNCIL,
         [
             {
                 "question": question,
                 "status": minutes.status,
+                "needs_review": needs_review,
                 "minutes": minutes.model_dump(mode="json"),
                 "cites": cites,
             }
         ],
     )
-    if minutes.status == "decided":
+    if minutes.status == "decided" and is_new_decision:
         decision = {
             "question": question,
             "action": minutes.answer,
@@ -71,7 +73,15 @@ def save(writer: Writer, minutes: Minutes, cites: list[str]) -> None:
         writer.append(DECISION, [decision | {"decided_at": stamp(writer.now)}])
     # The reasons quote documents, so they go in a record that is erased with those.
     if minutes.status == "decided" and minutes.model_calls:
-        text = redacted("\n\n".join([f"Decision: {minutes.answer}.", minutes.summary, *minutes.dissent]))
+        text = redacted(
+            "\n\n".join(
+                [
+                    f"Decision, by {minutes.decided_by}: {minutes.answer}. {minutes.review_note}",
+                    minutes.summary,
+                    *minutes.dissent,
+                ]
+            )
+        )
         about = {
             "document": f"council:{question}",
             "layer": "decision",

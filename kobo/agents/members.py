@@ -64,6 +64,13 @@ def choose_members(
     desk: Desk, question: str, kind: str, named: Sequence[MemberSpec], has_model: bool
 ) -> list[Member]:
     personas = load_personas(desk.folder)
+    kinds = {
+        "market",
+        *desk.settings.council.members,
+        *(each for persona in personas.values() for each in persona.decides),
+    }
+    if kind not in kinds:
+        raise unknown_name("kind of decision", kind, kinds)
     if not (specs := list(named or desk.settings.council.members.get(kind, ()))):
         specs = [*analysts.ANALYSTS] if kind == "market" else []
         specs += [
@@ -72,10 +79,6 @@ def choose_members(
             if kind in persona.decides and (has_model or kind != "market")
         ]
     members = [_member(desk, spec, personas, question) for spec in specs]
-    if not members:
-        raise unknown_name(
-            "kind of decision", kind, {each for persona in personas.values() for each in persona.decides}
-        )
     if len({member.name for member in members}) < len(members) or len(members) > MAX_MEMBERS:
         raise KoboError(f"A council has at most {MAX_MEMBERS} members, each with a name of its own.")
     if kind != "market" and any(member.is_rule_based for member in members):
@@ -87,17 +90,7 @@ def _member(desk: Desk, spec: MemberSpec, personas: Mapping[str, Persona], quest
     if callable(spec):
         return Member(getattr(spec, "__name__", type(spec).__name__), function=spec)
     if spec in personas:
-        rated = (
-            desk.published.snapshot.table("elo_ratings", agent=spec)
-            if desk.published and "elo_ratings" in desk.published.snapshot.files
-            else None
-        )
-        ratings = (
-            {}
-            if rated is None
-            else dict(zip(rated["variant"], zip(rated["rating"], rated["n"], strict=True), strict=True))
-        )
-        return Member(spec, *personas[spec].chosen(question, ratings))
+        return Member(spec, *personas[spec].chosen(question, desk.ratings(spec)))
     if spec in analysts.ANALYSTS:
         return Member(spec, analysts.VARIANT)
     if ":" not in spec:
@@ -113,6 +106,8 @@ def load_function(spec: str, desk: Desk) -> Callable[..., Any]:
             in_workspace = desk.folder.root / place
             return runpy.run_path(str(in_workspace if in_workspace.exists() else place))[name]
         return getattr(importlib.import_module(place), name)
+    except (KeyError, AttributeError) as error:
+        raise KoboError(f"Cannot load {spec}: it has no {error}.") from None
     # The user's module may raise anything.
     except Exception as error:
         raise KoboError(f"Cannot load {spec}: {type(error).__name__}: {error}") from None

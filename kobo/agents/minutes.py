@@ -58,6 +58,10 @@ class Minutes(BaseModel):
     conflicts: list[str] = []
     questions: list[str] = []
     flags: list[str] = []
+    reviewed_by: str = ""
+    review_note: str = ""
+    # The council's own answer, where a person replaced it.
+    overridden: str | None = None
     model_calls: int = 0
     cost_usd: float = 0.0
     seconds: float = 0.0
@@ -125,5 +129,7 @@ class Minutes(BaseModel):
         )
 
 
-def read_minutes(reader: Reader, questions: list[str] | None = None) -> list[Minutes]:
-    return [Minutes.model_validate(each["minutes"]) for each in reader.current(COUNCIL, questions)]
+def read_minutes(reader: Reader, questions: list[str] | None, latest: int = 0) -> list[Minutes]:
+    """Of these questions, or else of the latest so many."""
+    wanted = reader.latest_subjects(COUNCIL, latest) if questions is None else questions
+    return [Minutes.model_validate(each["minutes"]) for each in reader.current(COUNCIL, wanted)]

@@ -35,6 +35,11 @@ class Claim(Shape):
     quote: str | None = brief(300, None)
     confidence: Chance | None = None
 
+    @model_validator(mode="before")
+    @classmethod
+    def _words_alone(cls, fields: Any) -> Any:
+        return {"text": fields} if isinstance(fields, str) else fields
+
 
 class Draft(Shape):
     """A position on a question, or a piece of work."""

@@ -88,6 +88,9 @@ def replay(
     print_frame(pd.DataFrame([vars(done)]).drop(columns="stopped"), output_format)
     if done.stopped:
         raise KoboError(done.stopped)
+    if not done.calls:
+        say("Nothing was called: those dates were replayed already, or have no prices.")
+        return
     say(
         "Next: `kobo refresh`, then `kobo report` and `kobo show accuracy_by_context --where "
         "dimension=regime`."

@@ -16,6 +16,7 @@ def demo(no_ui: bool, output_format: str) -> None:
     from kobo.cli.pipeline import run_refresh, serve_uis
     from kobo.demo.building import build_demo
     from kobo.demo.findings import planted_traits, skills_today
+    from kobo.demo.office import hold_office_day
     from kobo.home import DEMO, find_folder
     from kobo.ledger.store import Ledger
     from kobo.workspace import Workspace
@@ -24,9 +25,10 @@ def demo(no_ui: bool, output_format: str) -> None:
     say(f"Simulating a market and seven agents in {folder.root}")
     simulation = build_demo(folder, Ledger(folder.ledger_file))
     say(f"Imported {len(simulation.calls):,} calls and {len(simulation.reviews):,} reviews.")
+    workspace = Workspace(folder)
+    hold_office_day(workspace._desk())
     run_refresh(folder, "weekly")
 
-    workspace = Workspace(folder)
     skills, traits = skills_today(workspace, simulation), planted_traits(workspace, simulation)
     if output_format == "table":
         click.echo(

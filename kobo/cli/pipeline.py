@@ -39,7 +39,7 @@ def refresh(job_name: str) -> None:
 @click.command()
 @workspace_option
 def up() -> None:
-    """Serve Dagster, with its schedules and sensors, and MLflow on this machine until Ctrl-C."""
+    """Serve Dagster, with its schedules and sensors, MLflow and the review app, until Ctrl-C."""
     serve_uis(_chosen_folder())
 
 

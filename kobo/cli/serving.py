@@ -62,6 +62,7 @@ def servers(folder: Folder) -> list[Server]:
             # Its pool of job workers takes gigabytes and outlives the server.
             {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"},
         ),
+        Server("Review", ["kobo.cli", "serve"], "/health"),
     ]
 
 

@@ -115,6 +115,7 @@ RECORD_SCHEMAS = {
             "final_text": Column("prose"),
             "rating": Column("number", "stars"),
             "edit_seconds": Column("seconds"),
+            "task_type": Column("name"),
         },
         (("question", "task"), ("agent",), ("verdict",), ("reviewed_at",)),
     ),

@@ -1,5 +1,6 @@
 """Checkpoints: a step of a run is done once, and a rerun reads its result back."""
 
+import threading
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
@@ -16,6 +17,7 @@ class Journal:
 
     def __init__(self, ledger: Ledger, run: str) -> None:
         self.ledger, self.run = ledger, run
+        self._citing = threading.Lock()
         with ledger.read() as reader:
             steps = reader.current(STEP, [run])
         self._done = {step["step"]: step["result"] for step in steps}
@@ -24,7 +26,8 @@ class Journal:
 
     def cite(self, doc_ids: Iterable[str]) -> None:
         # Replaced and not changed, since other threads read it.
-        self.cites = self.cites.union(doc_ids)
+        with self._citing:
+            self.cites = self.cites.union(doc_ids)
 
     def has(self, step: str) -> bool:
         return step in self._done

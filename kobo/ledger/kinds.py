@@ -132,6 +132,9 @@ REVIEW = Kind(
         "final_text": "text",
         "rating": "number",
         "edit_seconds": "number",
+        "task_type": "text",
+        # Whether the critic still objected to the draft.
+        "was_flagged": "boolean",
     },
     key=("question", "task", "agent", "reviewed_at"),
     event_time="reviewed_at",
@@ -169,6 +172,8 @@ DOCUMENT = Kind(
         "created_at": "time",
         # The kinds of personal data that were found in it.
         "personal": "json",
+        # Whose prompts a lesson goes into.
+        "agent": "text",
         **dict.fromkeys(CAUSAL_FIELDS, "json"),
         # Any record with this field is erased together with a document that it lists.
         "cites": "json",
@@ -223,7 +228,7 @@ STEP = Kind(
 )
 COUNCIL = Kind(
     "council",
-    {"question": "text", "status": "text", "minutes": "json", "cites": "json"},
+    {"question": "text", "status": "text", "needs_review": "boolean", "minutes": "json", "cites": "json"},
     key=("question",),
     is_derived=True,
 )
@@ -232,6 +237,70 @@ ANSWER = Kind(
     {"basis": "text", "at": "time", "answer": "json", "cites": "json"},
     key=("basis", "at"),
     is_derived=True,
+)
+
+TASK = Kind(
+    "task",
+    {
+        **dict.fromkeys(("task", "goal", "task_type", "stakes", "agent", "status", "settled_by"), "text"),
+        **dict.fromkeys(("created_at", "drafted_at", "window_ends", "settled_at"), "time"),
+        # Why it waits for a person.
+        "reasons": "json",
+    },
+    key=("task",),
+    is_merged=True,
+)
+DRAFT = Kind(
+    "draft",
+    {"task": "text", "work": "json", "final_text": "text", "cites": "json"},
+    key=("task",),
+    is_derived=True,
+)
+# One found after approval.
+ERROR = Kind(
+    "error",
+    {
+        **dict.fromkeys(("task", "agent", "task_type", "severity", "reason"), "text"),
+        "found_at": "time",
+        "was_flagged": "boolean",
+    },
+    key=("task",),
+    event_time="found_at",
+)
+# A write outside KOBO.
+ACTION = Kind(
+    "action",
+    {
+        **dict.fromkeys(("action", "task", "agent", "tool", "status", "result", "settled_by"), "text"),
+        "arguments": "json",
+        "at": "time",
+        "cites": "json",
+    },
+    key=("action",),
+    is_merged=True,
+    is_derived=True,
+)
+TOOL_USE = Kind(
+    "tool_use",
+    {
+        **dict.fromkeys(("task", "agent", "tool", "status", "result"), "text"),
+        "arguments": "json",
+        "at": "time",
+        "cites": "json",
+    },
+    key=("task", "at", "agent", "tool"),
+    is_derived=True,
+)
+SIGNAL = Kind(
+    "signal",
+    {
+        **dict.fromkeys(("signal", "kind", "priority", "text", "task", "question", "agent"), "text"),
+        "raised_at": "time",
+        "is_dismissed": "boolean",
+        "is_sent": "boolean",
+    },
+    key=("signal",),
+    is_merged=True,
 )
 
 # One step in a tuned model's life. `event` is challenger, champion or rollback.
@@ -254,4 +323,6 @@ PROMOTION = Kind(
 )
 
 # The kinds that the warehouse loads.
-KINDS = {kind.name: kind for kind in (QUESTION, CALL, GRADE, DECISION, OUTCOME, REVIEW, MARKET_VALUE, PRICE)}
+KINDS = {
+    kind.name: kind for kind in (QUESTION, CALL, GRADE, DECISION, OUTCOME, REVIEW, ERROR, MARKET_VALUE, PRICE)
+}

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import Column, Connection, Select, func, select
 
 from kobo.ledger.chain import Entry, RowSet
-from kobo.ledger.kinds import Fields, Kind
+from kobo.ledger.kinds import CALL, DECISION, QUESTION, Fields, Kind
 from kobo.ledger.tables import entries, records
 
 UNDO = "undo"
@@ -48,8 +48,8 @@ class Reader:
         row = self.connection.execute(select(entries).where(entries.c.id == entry_id)).first()
         return Entry(**row._asdict()) if row else None
 
-    def entries(self, *actions: str, after: int = 0) -> list[Entry]:
-        query = select(entries).where(entries.c.id > after).order_by(entries.c.id)
+    def entries(self, *actions: str, after: int = 0, through: int = 2**62) -> list[Entry]:
+        query = select(entries).where(entries.c.id.between(after + 1, through)).order_by(entries.c.id)
         if actions:
             query = query.where(entries.c.action.in_(actions))
         return [Entry(**row._asdict()) for row in self.connection.execute(query)]
@@ -99,6 +99,28 @@ class Reader:
         """What the rows are about whose stored JSON holds this text."""
         matching = (records.c.kind == kind.name) & records.c.body.contains(text, autoescape=True)
         return set(self.connection.scalars(select(records.c.subject).where(matching)))
+
+    def latest(self, kind: Kind, count: int) -> list[Fields]:
+        """The newest rows of a kind whose records are never corrected, newest first."""
+        newest = (
+            select(records.c.id).where(records.c.kind == kind.name).order_by(records.c.id.desc()).limit(count)
+        )
+        query = select(records.c.body).where(records.c.id.in_(newest)).order_by(records.c.id.desc())
+        return [json.loads(row.body) for row in self.connection.execute(query) if row.body]
+
+    def latest_subjects(self, kind: Kind, count: int) -> list[str]:
+        query = select(records.c.subject).where(
+            (records.c.kind == kind.name) & records.c.subject.is_not(None)
+        )
+        return list(
+            self.connection.scalars(
+                query.group_by(records.c.subject).order_by(func.max(records.c.id).desc()).limit(count)
+            )
+        )
+
+    def is_about(self, question: str) -> bool:
+        """Whether any question, call or decision has this id."""
+        return any(self.versions(kind, [question]) for kind in (QUESTION, CALL, DECISION))
 
     def recorded_at(self, row_ids: Sequence[int]) -> dict[int, str]:
         query = select(records.c.id, entries.c.recorded_at).join(entries, entries.c.id == records.c.entry_id)

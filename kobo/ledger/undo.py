@@ -15,6 +15,10 @@ def undo(ledger: Ledger, entry_id: int) -> int:
             raise KoboError(f"The ledger has no entry {entry_id}. `kobo log` lists them.")
         if target.action in (UNDO, ERASE):
             raise KoboError(f"Entry {entry_id} is an {target.action}, which cannot be taken back.")
+        if "action" in target.details["kinds"]:
+            raise KoboError(
+                f"Entry {entry_id} records a write outside KOBO. Taking it back could run that twice."
+            )
         undone = {entry.details["entry"] for entry in history if entry.action == UNDO}
         if entry_id in undone:
             raise KoboError(f"Entry {entry_id} has been undone already.")

@@ -16,7 +16,7 @@ class CrossEncoder:
             from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
             self._tokenizer = AutoTokenizer.from_pretrained(model)
-            self._model = AutoModelForSequenceClassification.from_pretrained(model).eval()
+            self._model = AutoModelForSequenceClassification.from_pretrained(model, use_kernels=False).eval()
         except ImportError:
             raise KoboError(
                 f"{model} needs torch: install kobo-assets[train], or take it out of kobo.toml."

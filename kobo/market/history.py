@@ -37,11 +37,17 @@ class MarketHistory:
         self._rows = cache(self._read)
         self._market = cache(self._market_at)
 
-    def require(self, symbol: str) -> None:
+    def require(self, symbol: str, fresh_at: datetime | None = None) -> None:
         if self._rows(PRICE, symbol).empty:
             with self._ledger.read() as reader:
                 missing = unknown_name("symbol with prices", symbol, reader.subjects(PRICE))
             raise KoboError(f"{missing} `kobo import prices FILE` adds them.")
+        last = self._rows(PRICE, symbol)["date"].iloc[-1]
+        if fresh_at and (fresh_at - last).days > self._settings.market.max_gap_days:
+            raise KoboError(
+                f"The prices of {symbol} end on {last:%Y-%m-%d}. Import newer ones, or call past "
+                "dates with `kobo replay`."
+            )
 
     def at(self, symbol: str, moment: datetime) -> MarketView:
         prices = self._rows(PRICE, symbol)

@@ -81,6 +81,14 @@ def plan_erasure(reader: Reader, documents: Iterable[str] = (), person: str | No
     ]:
         derived |= {row.id: row for row in more}
         names |= {row.subject for row in more if row.kind == DOCUMENT.name}
+    # A record goes with all its versions, since a later one may only add to the first.
+    for kind in {row.kind for row in derived.values() if kind_named(row.kind).is_merged}:
+        derived |= {
+            row.id: row
+            for row in reader.rows_about(
+                kind, {each.subject for each in derived.values() if each.kind == kind}
+            )
+        }
     own = [row for kind in (DOCUMENT, ACCESS) for row in reader.rows_about(kind.name, names)]
     gone = {row.id: row for row in (*erasure.erased, *own, *derived.values())}
     erasure.erased, erasure.rewritten = (

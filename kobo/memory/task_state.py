@@ -20,7 +20,9 @@ class TaskState(BaseModel):
 
 
 def save_state(writer: Writer, state: TaskState) -> None:
-    writer.append(TASK_STATE, [state.model_dump(mode="json")], can_restore=True)
+    writer.append(
+        TASK_STATE, [state.model_dump(mode="json") | {"cites": list(state.evidence_links)}], can_restore=True
+    )
 
 
 def load_state(reader: Reader, task: str) -> TaskState | None:

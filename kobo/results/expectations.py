@@ -83,6 +83,7 @@ SUITES = {
     "pooled_forecasts": Suite(required=["question", "answer", "probability"], shares=["probability"]),
     "near_copies": Suite(unique=["agent", "other"], shares=["similarity"]),
     "pool_fits": Suite(required=["fitted_at", "slope", "intercept"], finite=["slope", "intercept"]),
+    "autonomy_scores": Suite(unique=["agent", "task_type"], required=["score", "tier"], shares=["low"]),
     "challengers": Suite(unique=["model"], required=["version", "verdict"], ordered=_INTERVAL),
     "rollback_triggers": Suite(unique=["check"], required=["status", "limit"]),
     "credibility_trends": Suite(unique=["agent"], required=["agent", "direction"], shares=["p_value"]),

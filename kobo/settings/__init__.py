@@ -9,7 +9,16 @@ from typing import Any
 from pydantic import ValidationError
 
 from kobo.errors import KoboError, unknown_name
-from kobo.settings.agents import CouncilSettings, GateSettings, MemorySettings, ModelSettings
+from kobo.settings.agents import (
+    AutonomySettings,
+    CouncilSettings,
+    GateSettings,
+    MemorySettings,
+    ModelSettings,
+    ToolSettings,
+    WebSettings,
+)
+from kobo.settings.agents import ToolServer as ToolServer
 from kobo.settings.base import Count as Count
 from kobo.settings.base import Method as Method
 from kobo.settings.base import Section
@@ -66,6 +75,9 @@ class Settings(Section):
     models: ModelSettings = ModelSettings()
     gates: GateSettings = GateSettings()
     council: CouncilSettings = CouncilSettings()
+    autonomy: AutonomySettings = AutonomySettings()
+    tools: ToolSettings = ToolSettings()
+    web: WebSettings = WebSettings()
     schedule: ScheduleSettings = ScheduleSettings()
     tuning: TuningSettings = TuningSettings()
     promoted: Promoted = Promoted()

@@ -98,3 +98,33 @@ class CouncilSettings(Section):
     min_consensus: OpenShare = 0.4
     # Symbols, each with a horizon in trading days, that get a council when the regime changes.
     watch: dict[str, Count] = {}
+
+
+class AutonomySettings(Section):
+    decay_per_day: Positive = 0.02
+    min_reviews: Count = 10
+    # For the tiers notify, auto and full.
+    tier_thresholds: tuple[Share, Share, Share] = (0.3, 0.6, 0.8)
+    min_confidence: Share = 0.85
+    window_hours: Annotated[float, Field(gt=0, le=1e5)] = 24
+    max_assumptions_per_100_words: Positive = 3
+
+
+class ToolServer(Section):
+    command: Annotated[tuple[str, ...], Field(min_length=1)]
+    # The names of the environment variables that it is given.
+    env: tuple[str, ...] = ()
+    # Each tool, and the roles that may use it. Any other is refused.
+    reads: dict[str, tuple[str, ...]] = {}
+    writes: dict[str, tuple[str, ...]] = {}
+    timeout_seconds: Positive = 60
+
+
+class ToolSettings(Section):
+    servers: dict[str, ToolServer] = {}
+    code_roles: tuple[str, ...] = ("builder",)
+
+
+class WebSettings(Section):
+    # Names that the review app goes by, such as a proxy's.
+    allowed_hosts: tuple[str, ...] = ()

@@ -28,8 +28,11 @@ class ScheduleSettings(Section):
     daily: str = "0 6 * * *"
     weekly: str = "0 7 * * 1"
     monthly: str = "0 8 1 * *"
+    digest: str = "0 8 * * *"
+    report: str = "0 9 * * 1"
     sensor_seconds: Count = 15
-    # For regimes and signals, which change slowly.
+    signal_seconds: Count = 60
+    # For regimes, which change slowly.
     watch_seconds: Count = 300
     # After a failed refresh the sensor waits this long, and twice as long after each further one.
     retry_seconds: Count = 60

@@ -37,7 +37,7 @@ WEEKLY = {"backtests", "challengers", "credibility_trends", "override_rates", "r
 MAPS = {"memory_graphs", "summary_tree"}
 MONTHLY = {"audit_chain", "tuning_runs"}
 GROUPS = {
-    "ledger": {"audit_chain", "fred_series", "run_context", "raw_imports", "raw_market_values"}
+    "ledger": {"audit_chain", "fred_series", "run_context", "raw_errors", "raw_imports", "raw_market_values"}
     | {f"raw_{kind}" for kind in KINDS},
     "market": {"market_regimes", "regime_versions"},
     "staging": {f"stg_{kind}" for kind in KINDS},
@@ -73,7 +73,8 @@ GROUPS = {
     },
     "evaluation": {"agent_report", "eval_metrics"},
     "publishing": {"mlflow_run", "model_traces", "snapshot"},
-    "agents": {"council_decisions"},
+    "agents": {"council_decisions", "task_drafts"},
+    "oversight": {"autonomy_scores", "post_mortems"},
 }
 EVERY_ASSET = set().union(*GROUPS.values())
 
@@ -107,7 +108,9 @@ def test_the_assets_are_these_and_all_are_described(defs):
 def test_the_snapshot_waits_for_every_result_and_each_has_a_blocking_check(defs):
     graph = defs.resolve_asset_graph()
     results = MARTS.union(
-        *(GROUPS[group] for group in ("market", "credibility", "credit", "forecasts", "evaluation")), WEEKLY
+        *(GROUPS[group] for group in ("market", "credibility", "credit", "forecasts", "evaluation")),
+        WEEKLY,
+        {"autonomy_scores"},
     )
     assert names(graph.get(dg.AssetKey("snapshot")).parent_keys) == results
     assert names(spec.key for spec in defs.resolve_all_asset_specs() if PUBLISHED_TAG in spec.tags) == results
@@ -139,12 +142,16 @@ def test_schedules_and_sensors_follow_the_settings_and_run_by_default(defs):
         "daily_refresh": ("0 6 * * *", "Asia/Tokyo"),
         "weekly_refresh": ("30 5 * * 6", "Asia/Tokyo"),
         "monthly_refresh": ("0 8 1 * *", "Asia/Tokyo"),
+        "morning_digest": ("0 8 * * *", "Asia/Tokyo"),
+        "monday_report": ("0 9 * * 1", "Asia/Tokyo"),
     }
     assert [sensor.name for sensor in defs.sensors] == [
         "import_inbox_files",
         "refresh_on_change",
         "convene_councils",
         "watch_regime",
+        "run_tasks",
+        "raise_signals",
     ]
     assert {each.default_status.value for each in [*defs.schedules, *defs.sensors]} == {"RUNNING"}
 
@@ -172,8 +179,8 @@ def test_up_serves_beside_a_taken_port_and_leaves_no_process(folder, defs, monke
             usual.listen()
         up = psutil.Popen([sys.executable, "-m", "kobo.cli", "up"], stdout=subprocess.PIPE, text=True)
         try:
-            addresses = dict(re.split(r":\s+", up.stdout.readline().strip()) for _ in range(2))
-            assert addresses == {name: address_of(folder, name) for name in ("Dagster", "MLflow")}
+            addresses = dict(re.split(r":\s+", up.stdout.readline().strip()) for _ in range(3))
+            assert addresses == {name: address_of(folder, name) for name in ("Dagster", "MLflow", "Review")}
             assert not addresses["Dagster"].endswith(":3000")
             dagster = HTTPConnection(addresses["Dagster"].removeprefix("http://"))
             query = json.dumps({"query": "{assetNodes {id}}"})

@@ -30,6 +30,8 @@ select
     final_answer,
     rating,
     edit_seconds,
+    task_type,
+    was_flagged,
     {{ context_columns("compared") }},
     agent_grade,
     case

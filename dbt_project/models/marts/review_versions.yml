@@ -43,6 +43,10 @@ models:
         description: 'Context: the company''s size.'
       - name: growth_stage
         description: 'Context: the company''s stage.'
+      - name: task_type
+        description: The type of task, or "call" for a review of a call.
+      - name: was_flagged
+        description: Whether the critic still objected to the draft.
       - name: agent_grade
         description: The reviewed call's grade, once it has one.
       - name: person_grade

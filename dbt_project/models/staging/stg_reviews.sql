@@ -10,5 +10,7 @@ select
     final_answer,
     rating,
     edit_seconds,
+    coalesce(task_type, if(task is null, 'call', 'general')) as task_type,
+    was_flagged,
     {{ valid_from("question, task, agent, reviewed_at") }} as valid_from
 from {{ source("ledger", "raw_reviews") }}

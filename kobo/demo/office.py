@@ -1,0 +1,139 @@
+"""The demo's working day: councils that really sit, and scripted tasks that stand in for a model's."""
+
+from collections.abc import Callable
+from datetime import timedelta
+
+from kobo.agents.council import convene
+from kobo.agents.desk import Desk
+from kobo.agents.drafting import Part
+from kobo.agents.members import Brief
+from kobo.agents.planning import Route, Subtask
+from kobo.agents.records import CheckedClaim, Evidence, Output
+from kobo.agents.tasks import Work, submit
+from kobo.clock import stamp
+from kobo.ingest.documents import store_documents
+from kobo.ledger.kinds import ACTION, MODEL_CALL, TASK, TOOL_USE
+from kobo.oversight.gateway import hand_in
+from kobo.oversight.verdicts import review_task
+from kobo.oversight.watching import write_digest, write_weekly_report
+
+_POLICY = "No position may exceed 5% of the fund. A loss of 8% closes it."
+_VIEWS = {
+    "SIMT": {
+        "sector_expert": ("up", 0.85),
+        "overconfident": ("down", 0.95),
+        "improver": ("up", 0.7),
+        "coin_flipper": ("down", 0.6),
+    },
+    "SIME": {
+        "bull_specialist": ("up", 0.8),
+        "fixed_model": ("up", 0.75),
+        "improver": ("up", 0.7),
+        "often_overridden": ("down", 0.55),
+    },
+}
+# Each task's goal and draft, and what became of it: approved as it was, edited to this, or still waiting.
+_TASKS = [
+    ("Write the note on position limits", f"Our limits are simple. {_POLICY}", True),
+    (
+        "Summarise last week for investors",
+        "It was a wonderful week, and we kept to our limits.",
+        "It was a quiet week, and we kept to our limits.",
+    ),
+    (
+        "Announce the risk policy to the team",
+        f"From Monday the risk policy applies to every desk.\n\n{_POLICY}",
+        None,
+    ),
+]
+
+
+def hold_office_day(desk: Desk) -> None:
+    """Once. No model is called."""
+    with desk.ledger.read() as reader:
+        if reader.subjects(TASK):
+            return
+    policy = {
+        "document": "risk-policy",
+        "title": "Risk policy (simulated)",
+        "text": _POLICY,
+        "created_at": stamp(desk.now() - timedelta(days=90)),
+    }
+    store_documents(desk.ledger, [policy])
+    convene(desk, "Where does the health sector go next?", symbol="SIMH", horizon_days=5)
+    for symbol, views in _VIEWS.items():
+        members = [_scripted(name, view) for name, view in views.items()]
+        sector = "technology" if symbol == "SIMT" else "energy"
+        convene(
+            desk,
+            f"Where does {sector} go next?",
+            symbol=symbol,
+            horizon_days=5,
+            members=members,
+            context={"sector": sector},
+        )
+    for goal, draft, fate in _TASKS:
+        name = submit(desk.ledger, goal)
+        _record_working(desk, name, wants_tools=fate is None)
+        hand_in(desk, {"task": name, "goal": goal}, _work(goal, draft), ["risk-policy"])
+        if fate:
+            review_task(
+                desk.ledger, name, True, "the demo", None if fate is True else str(fate), edit_seconds=40
+            )
+    write_weekly_report(desk)
+    write_digest(desk)
+
+
+def _scripted(name: str, view: tuple[str, float]) -> Callable[[Brief], object]:
+    def member(brief: Brief) -> object:
+        cited = brief.evidence[-1 - len(name) % 4]
+        return {
+            "answer": view[0],
+            "confidence": view[1],
+            "claims": [{"text": cited.text, "evidence": cited.label, "quote": cited.text}],
+        }
+
+    member.__name__ = name
+    return member
+
+
+def _work(goal: str, draft: str) -> Work:
+    claim = CheckedClaim(text="No position may exceed 5% of the fund.", evidence="E1", is_verified=True)
+    output = Output(
+        answer=draft,
+        claims=[claim],
+        assumptions=["The policy has not changed since it was written."],
+        confidence=0.8,
+    )
+    evidence = [Evidence(label="E1", doc_id="risk-policy", citation="risk-policy (simulated)", text=_POLICY)]
+    part = Part(
+        subtask=Subtask(id="1", goal=goal, agent="pm"),
+        output=output,
+        evidence=evidence,
+        objections=[["It gives no limits."], []],
+    )
+    route = Route(task_type="general", complexity=0.3, stakes="low", tier="t2", agent="pm")
+    return Work(route=route, variant="simulated", text=draft, confidence=0.8, parts=[part], documents_found=1)
+
+
+def _record_working(desk: Desk, task: str, wants_tools: bool) -> None:
+    with desk.ledger.write("simulated") as writer:
+        now = stamp(writer.now)
+        call = {
+            "run": f"task:{task} (simulated)",
+            "id": task,
+            "request": task,
+            "step": "draft",
+            "model": "simulated",
+            "status": "ok",
+            "at": now,
+        }
+        writer.append(MODEL_CALL, [call | {"cost_usd": 0.0, "seconds": 0.0}])
+        if wants_tools:
+            use = {"task": task, "agent": "pm", "at": now}
+            post = {"tool": "chat.post", "arguments": {"channel": "team", "text": _POLICY}}
+            writer.append(ACTION, [use | post | {"action": f"post-{task[5:]}", "status": "proposed"}])
+            writer.append(
+                TOOL_USE,
+                [use | {"tool": "bank.pay", "status": "refused", "result": "pm may not use bank.pay."}],
+            )

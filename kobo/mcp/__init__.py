@@ -1,0 +1,1 @@
+"""KOBO as an MCP server."""

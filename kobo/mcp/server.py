@@ -1,0 +1,30 @@
+"""The remote operations as MCP tools."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+from mcp.server import MCPServer
+from mcp.server.mcpserver.exceptions import ToolError
+
+from kobo.errors import KoboError
+from kobo.remote import Remote
+from kobo.workspace import Workspace
+
+
+def build_server(workspace: Workspace) -> MCPServer:
+    server = MCPServer("kobo")
+    for operation in Remote(workspace).operations:
+        server.add_tool(_with_clear_errors(operation))  # type: ignore[arg-type]
+    return server
+
+
+def _with_clear_errors(operation: Callable[..., Any]) -> Callable[..., Any]:
+    @wraps(operation)
+    def run(**arguments: Any) -> Any:
+        try:
+            return operation(**arguments)
+        except KoboError as error:
+            raise ToolError(str(error)) from None
+
+    return run

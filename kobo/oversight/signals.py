@@ -1,0 +1,91 @@
+"""Signals: things that a person should hear of. Each has an id made of its cause, and so is raised once."""
+
+from kobo.agents.tasks import Work
+from kobo.clock import stamp
+from kobo.ledger.kinds import QUESTION, SIGNAL, Fields
+from kobo.ledger.reading import Reader
+from kobo.ledger.store import Ledger
+from kobo.ledger.writing import Writer
+
+PRIORITIES = {
+    **dict.fromkeys(("decision_conflict", "error_after_approval", "budget"), "critical"),
+    **dict.fromkeys(
+        ("stalled_task", "task_conflict", "council_suggested", "auto_approved", "post_mortem"), "high"
+    ),
+    **dict.fromkeys(("weekly_report", "knowledge_gap", "promotion", "overdue_outcome", "digest"), "medium"),
+}
+_FEW_DOCUMENTS = 3
+
+
+def raise_signal(writer: Writer, kind: str, cause: str, text: str, **about: str) -> None:
+    """`about` may name a task, a question or an agent."""
+    if not writer.current(SIGNAL, [name := f"{kind}:{cause}"]):
+        fields = {
+            "signal": name,
+            "kind": kind,
+            "priority": PRIORITIES[kind],
+            "text": text,
+            "raised_at": stamp(writer.now),
+        }
+        writer.append(SIGNAL, [fields | about])
+
+
+def read_signals(reader: Reader) -> list[Fields]:
+    return sorted(reader.current(SIGNAL), key=lambda each: each["raised_at"], reverse=True)
+
+
+def dismiss(ledger: Ledger, name: str) -> None:
+    with ledger.write("signal") as writer:
+        writer.append(
+            SIGNAL, [{"signal": name, "is_dismissed": True} for _ in writer.current(SIGNAL, [name])]
+        )
+
+
+def task_signals(writer: Writer, task: Fields, work: Work, acts_at_tier: str | None) -> None:
+    name, kind = task["task"], work.route.task_type
+    for decision in work.contradicted_decisions[:1]:
+        question = f"{name} against {decision.doc_id}"
+        text = (
+            f"A task contradicts {decision.doc_id}. Should the decision stand, or the task go ahead? "
+            f'The task: "{task["goal"][:500]}"'
+        )
+        options = ["the decision stands", "the task goes ahead"]
+        writer.append(QUESTION, [{"question": question, "text": text, "options": options, "convene": True}])
+        raise_signal(
+            writer,
+            "decision_conflict",
+            name,
+            f"{name} contradicts {decision.doc_id}, so a council is convened.",
+            task=name,
+        )
+    for other in work.contradicted_tasks:
+        raise_signal(
+            writer,
+            "task_conflict",
+            " ".join(sorted([name, other])),
+            f"{name} conflicts with {other}.",
+            task=name,
+        )
+    if work.route.stakes in ("high", "irreversible") and not work.contradicted_decisions:
+        raise_signal(
+            writer,
+            "council_suggested",
+            name,
+            f"The stakes of {name} are {work.route.stakes}. Consider a council.",
+            task=name,
+        )
+    if work.documents_found < _FEW_DOCUMENTS:
+        raise_signal(
+            writer,
+            "knowledge_gap",
+            kind,
+            f"Memory has little for {kind} tasks: documents found, {work.documents_found}.",
+            task=name,
+        )
+    if acts_at_tier in ("notify", "auto"):
+        what = (
+            "goes ahead unless you object"
+            if acts_at_tier == "notify"
+            else "was approved on its agent's record"
+        )
+        raise_signal(writer, "auto_approved", name, f"{name} {what}.", task=name)

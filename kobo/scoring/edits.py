@@ -1,0 +1,21 @@
+"""What a person changed in a draft, word by word."""
+
+import re
+from difflib import SequenceMatcher
+
+
+def edit_distance(draft: str, final: str) -> float:
+    """0 for the same words, and 1 for none in common."""
+    return 1 - SequenceMatcher(None, draft.split(), final.split()).ratio()
+
+
+def word_diff(draft: str, final: str) -> list[tuple[str, str]]:
+    """Pieces of text, each marked same, removed or added."""
+    old, new = (re.findall(r"\S+\s*|\s+", text.replace("\r\n", "\n")) for text in (draft, final))
+    pieces = []
+    for tag, start, end, new_start, new_end in SequenceMatcher(
+        None, [*map(str.strip, old)], [*map(str.strip, new)]
+    ).get_opcodes():
+        before, after = "".join(old[start:end]), "".join(new[new_start:new_end])
+        pieces += [("same", after)] if tag == "equal" else [("removed", before), ("added", after)]
+    return [piece for piece in pieces if piece[1]]

@@ -1,0 +1,117 @@
+"""What every page shares: the workspace, the templates and their filters."""
+
+import getpass
+import json
+import math
+from datetime import datetime
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlencode
+
+from fastapi import Request
+from fastapi.responses import HTMLResponse, RedirectResponse
+from jinja2 import Environment, FileSystemLoader
+
+from kobo.agents.desk import Desk
+from kobo.home import DEMO
+from kobo.results.published import Published
+from kobo.warehouse.snapshot import current_version
+from kobo.workspace import Workspace
+
+HERE = Path(__file__).parent
+# A redirect names one of these, so that a link cannot put words on a page.
+NOTICES = {
+    "approved": "Approved.",
+    "minor_revision": "Approved with your small edit.",
+    "major_revision": "Approved with your rewrite.",
+    "rejected": "Rejected.",
+    "overridden": "Overridden. The decision is now yours.",
+    "settled": "Settled. Your choice is the decision.",
+    "declined": "Declined. It will not run.",
+    "recorded": "Recorded. Scores follow at the next refresh.",
+    "queued": "Queued. It starts while `kobo up` runs.",
+}
+
+
+class Site:
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = workspace
+        self.ledger = workspace._ledger()
+
+    @cached_property
+    def _templates(self) -> Environment:
+        templates = Environment(
+            loader=FileSystemLoader(HERE / "templates"), autoescape=True, trim_blocks=True, lstrip_blocks=True
+        )
+        templates.filters |= {
+            "percent": _percent,
+            "figure": _figure,
+            "when": _when,
+            "words": _words,
+            "as_json": _as_json,
+        }
+        templates.globals["link"] = link
+        return templates
+
+    def desk(self) -> Desk:
+        return self.workspace._desk()
+
+    def published(self) -> Published | None:
+        return self.workspace._published() if current_version(self.workspace._folder) else None
+
+    def page(self, request: Request, template: str, status: int = 200, **shown: Any) -> HTMLResponse:
+        published = self.published()
+        with self.ledger.read() as reader:
+            is_stale = bool(published and published.snapshot.is_behind(reader))
+        common = {
+            "workspace": self.workspace.name,
+            "is_demo": self.workspace.name == DEMO,
+            "path": request.url.path,
+            "notice": NOTICES.get(request.query_params.get("done", "")),
+            "computed_at": published and published.snapshot.computed_at,
+            "is_stale": is_stale,
+        }
+        return HTMLResponse(self._templates.get_template(f"{template}.html").render(common | shown), status)
+
+
+def reviewer(request: Request) -> str:
+    """The name given at sign-in, or else whoever runs the app."""
+    try:
+        return bytes.fromhex(request.cookies.get("kobo_name", "")).decode() or getpass.getuser()
+    except (ValueError, OSError, KeyError):
+        return "a reviewer"
+
+
+def link(path: str, **query: object) -> str:
+    return f"{path}?{urlencode(query)}"
+
+
+def done(what: str, path: str = "/") -> RedirectResponse:
+    return RedirectResponse(link(path, done=what), 303)
+
+
+def _is_missing(value: Any) -> bool:
+    return not isinstance(value, int | float) or math.isnan(value)
+
+
+def _percent(value: Any) -> str:
+    return "–" if _is_missing(value) else f"{value:.0%}"
+
+
+def _figure(value: Any, spec: str = ".2f") -> str:
+    return "–" if _is_missing(value) else format(value, spec)
+
+
+def _when(moment: datetime | str) -> str:
+    return str(moment)[:16].replace("T", " ")
+
+
+def _words(name: str) -> str:
+    return name.replace("_", " ")
+
+
+def _as_json(value: Any) -> str:
+    """With what is not printable spelled out, so that an approval is of exactly what is seen."""
+    text = json.dumps(value, indent=2, ensure_ascii=False)
+    return "".join(each if each.isprintable() or each == "\n" else json.dumps(each)[1:-1] for each in text)

@@ -1,0 +1,162 @@
+import asyncio
+import re
+import sys
+from html import unescape
+
+import pytest
+from fastapi.testclient import TestClient
+from forecasts_of import forecasts_of
+from mcp import Client, StdioServerParameters
+from pipeline import Team
+from results_of import results_of
+from simulated import as_csv, yes_no_log
+
+from kobo import KoboError
+from kobo.clock import naive_utc
+from kobo.results import credibility
+from kobo.warehouse.store import warehouse_lock
+from kobo.web.app import build_app
+from kobo.web.guard import Guard
+
+MARKUP = '<img src=x onerror="alert(1)">'
+TOKEN, API_TOKEN = "people-people-people", "agents-agents-agents"
+OWN = {"Origin": "http://127.0.0.1"}
+
+
+def client_of(office, **guard):
+    return TestClient(build_app(office.workspace, Guard(**guard)), "http://127.0.0.1")
+
+
+def publish(office):
+    team = Team(office.folder.root, office.ledger.clock(), office.settings)
+    team.take("calls", as_csv(yes_no_log({MARKUP: 0.95, "a": 0.6, "b": 0.6}, 120)))
+    scorer, agents, now = team.build().scorer, team["calls"]["agent"].unique(), naive_utc(team.now)
+    forecasts_of(
+        team,
+        credibility_history=credibility.credibility_history(scorer, agents, now),
+        accuracy_by_context=credibility.accuracy_by_context(team["graded_calls"], team.settings),
+        **vars(results_of(team)),
+    )
+
+
+def crawl(client):
+    pages, waiting = {}, {"/"}
+    while waiting:
+        response = client.get(address := waiting.pop())
+        assert response.status_code == 200, address
+        pages[address] = response.text
+        waiting |= set(map(unescape, re.findall(r'<a [^>]*href="([^"]+)"', response.text))) - pages.keys()
+    return pages
+
+
+def test_every_page_opens_empty_and_full_and_markup_is_text(office):
+    client = client_of(office)
+    assert len(crawl(client)) == 7
+    office.know(**{MARKUP: f"Ship it {MARKUP}"})
+    claim = {"text": MARKUP, "evidence": "E1", "quote": MARKUP}
+    office.server.script = lambda asked: {
+        "reasoning": MARKUP,
+        "summary": MARKUP,
+        "claims": [claim],
+        "objections": [MARKUP],
+    }
+    office.workspace.council(f"Ship it {MARKUP}", [MARKUP, "no"])
+    office.run("task", f"Ship it {MARKUP}")
+    publish(office)
+    pages = crawl(client)
+    assert {address.partition("?")[0] for address in pages} >= {"/task", "/council", "/agent"}
+    assert not any("<img" in text or "//" in text for text in pages.values())
+    assert "&lt;img" in pages["/agents"] and re.search(
+        r'>a</a>.*?class="soft">[^<]*\bb\b[^<]*</td></tr>', pages["/agents"], re.S
+    )
+
+
+def test_a_double_click_records_one_verdict_during_a_refresh_and_keeps_the_edit(office):
+    office.run("task", "Write a note")
+    client, address = client_of(office), f"/task?id={office.stored('task')[0]['task']}"
+    with warehouse_lock(office.folder):
+        first, second = (
+            client.post(address, data={"action": "approve", "text": text}, headers=OWN)
+            for text in ("Mine", "Theirs")
+        )
+    assert (first.status_code, second.status_code, len(office.stored("review"))) == (200, 409, 1)
+    assert "settled already" in second.text and "Theirs" in second.text
+
+
+def test_the_forms_queue_work_and_keep_what_was_typed(office):
+    client = client_of(office)
+    client.post("/new", data={"what": "council", "text": "Which?", "options": "A\r\nB"}, headers=OWN)
+    assert office.stored("question") == [
+        {"question": "Which?", "text": "Which?", "options": ["A", "B"], "convene": True}
+    ]
+    refused = client.post(
+        "/new", data={"what": "outcome", "question": "Which?", "outcome": "Zed"}, headers=OWN
+    )
+    assert refused.status_code == 400 and 'value="Zed"' in refused.text
+    client.post("/new", data={"what": "outcome", "question": "Which?", "outcome": "a"}, headers=OWN)
+    assert office.stored("outcome")[0]["outcome"] == "A"
+
+
+def test_foreign_hosts_cross_site_posts_and_huge_bodies_are_refused(office):
+    client, call = client_of(office), {"question": "q", "agent": "a", "answer": "yes"}
+    assert client.get("/", headers={"Host": "evil.example"}).status_code == 400
+    for origin in ("http://evil.example", "http://127.0.0.1:9", "null"):
+        assert client.post("/api/record_call", json=call, headers={"Origin": origin}).status_code == 403
+    assert client.post("/new", data={"what": "task", "goal": "x"}).status_code == 403
+    assert client.post("/api/record_call", content=b" " * 2**21).status_code == 413
+    assert office.stored("call") == office.stored("task") == []
+
+
+def test_another_address_needs_a_token_and_an_agents_token_approves_nothing(office):
+    with pytest.raises(KoboError, match="KOBO_TOKEN"):
+        Guard("0.0.0.0")
+    client, agent = (
+        client_of(office, host="0.0.0.0", token=TOKEN, api_token=API_TOKEN),
+        {"Authorization": f"Bearer {API_TOKEN}"},
+    )
+    call = {"question": "q", "agent": "a", "answer": "yes"}
+    assert client.get("/agents").url.path == "/sign-in"
+    assert [client.post("/api/record_call", json=call, headers=each).status_code for each in ({}, agent)] == [
+        401,
+        200,
+    ]
+    assert client.post("/task?id=x", data={"action": "approve"}, headers=agent | OWN).status_code == 401
+    signed = [
+        client.post("/sign-in", data={"name": "Zoë", "token": each}, headers=OWN)
+        for each in (API_TOKEN, TOKEN)
+    ]
+    assert [each.url.path for each in signed] == ["/sign-in", "/"]
+
+
+def test_the_api_and_a_real_mcp_client_record_score_pool_and_search(office):
+    office.know(memo="We ship on Tuesdays.")
+    publish(office)
+    client = client_of(office)
+    assert client.post("/api/credibility", json={"agent": "a"}).json()["n"] == 120
+    assert (
+        "convene"
+        in client.post("/api/record_call", json={"question": "q", "agent": "a", "convene": True}).json()[
+            "error"
+        ]
+    )
+
+    async def session():
+        environment = {"KOBO_HOME": str(office.folder.root.parent)}
+        async with Client(
+            StdioServerParameters(command=sys.executable, args=["-m", "kobo.cli", "mcp"], env=environment)
+        ) as mcp:
+            names = {tool.name for tool in (await mcp.list_tools()).tools}
+            assert names == {"record_call", "record_outcome", "credibility", "pool", "search"}
+            await mcp.call_tool(
+                "record_call", {"question": "q", "agent": "a", "answer": "no", "confidence": 0.9}
+            )
+            assert (await mcp.call_tool("pool", {"question": "q"})).structured_content["answer"] == "no"
+            assert (await mcp.call_tool("search", {"query": "ship"})).structured_content["hits"][0][
+                "doc_id"
+            ] == "memo"
+            refused = await mcp.call_tool(
+                "record_call", {"question": "q", "agent": "a", "answer": "no", "confidence": 7}
+            )
+            assert refused.is_error and "confidence" in refused.content[0].text
+
+    asyncio.run(session())

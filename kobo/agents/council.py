@@ -242,17 +242,17 @@ def _explain(gateway: Gateway, minutes: Minutes, may_use_model: bool) -> None:
     backers, others = (
         [seat for seat in minutes.seats if (seat.backs == leading) == is_for] for is_for in (True, False)
     )
-    minutes.summary = f"{len(backers)} of {len(minutes.seats)} members back {leading}. " + " ".join(
+    minutes.summary = f"{len(backers)} of {len(minutes.seats)} members back {leading!r}. " + " ".join(
         grounds[seat.member] for seat in backers
     )
     minutes.dissent = [f"{seat.member} backs {seat.backs}. {grounds[seat.member]}".strip() for seat in others]
     minutes.trade_offs = [
-        f"Choosing {leading} gives up {option}, which had {minutes.totals[option]:.3f} of the vote."
+        f"Choosing {leading!r} forgoes {option!r}, which had {minutes.totals[option]:.3f} of the vote."
         for option in dict.fromkeys(seat.backs for seat in others)
     ]
     assumed = [each for seat in backers for each in last[seat.member, seat.backs].assumptions]
     minutes.wrong_if = [f"This assumption fails: {each}" for each in dict.fromkeys(assumed)][:3] or [
-        f"The outcome is not {leading}."
+        f"The outcome is not {leading!r}."
     ]
     if may_use_model:
         system = (

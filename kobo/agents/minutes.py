@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, field_validator
 
 from kobo.agents.records import Evidence, Output
 from kobo.ledger.kinds import COUNCIL
@@ -65,6 +65,12 @@ class Minutes(BaseModel):
     model_calls: int = 0
     cost_usd: float = 0.0
     seconds: float = 0.0
+
+    @field_validator("totals")
+    @classmethod
+    def _highest_first(cls, totals: dict[str, float]) -> dict[str, float]:
+        """The ledger stores keys in alphabetical order."""
+        return dict(sorted(totals.items(), key=lambda pair: -pair[1]))
 
     @property
     def weights(self) -> dict[str, float]:

@@ -23,7 +23,7 @@ _VIEWS = {
         "sector_expert": ("up", 0.85),
         "overconfident": ("down", 0.95),
         "improver": ("up", 0.7),
-        "coin_flipper": ("down", 0.6),
+        "coin_flipper": ("down", 0.52),
     },
     "SIME": {
         "bull_specialist": ("up", 0.8),
@@ -86,7 +86,7 @@ def hold_office_day(desk: Desk) -> None:
 
 def _scripted(name: str, view: tuple[str, float]) -> Callable[[Brief], object]:
     def member(brief: Brief) -> object:
-        cited = brief.evidence[-1 - len(name) % 4]
+        cited = brief.evidence[-4 if view[0] == "up" else -2]
         return {
             "answer": view[0],
             "confidence": view[1],

@@ -51,6 +51,7 @@ def test_a_correct_minority_with_evidence_wins(office):
     )
     minutes = office.workspace.council("Which database?", ["A", "B"], members=FIVE)
     assert (minutes.answer, minutes.flags) == ("B", [])
+    assert list(office.workspace.council("Which database?").totals) == ["B", "A"]
     assert Counter(call["answer"] for call in office.stored("call")) == {"A": 4, "B": 1}
 
 

@@ -16,7 +16,7 @@ CLAIM = {"text": "B was the faster one.", "evidence": "E1", "quote": "database B
 CHAIN = 7
 
 
-def main():
+def timed(label):
     with tempfile.TemporaryDirectory() as home:
         os.environ.update(KOBO_HOME=home, ANTHROPIC_API_KEY="stand-in")
         office = Office(Path(home))
@@ -26,17 +26,18 @@ def main():
             1,
             lambda _: {"claims": [CLAIM], "checks": ["Which was faster?"]},
         )
-        for question, label in (
-            ("Which database?", "first, with the SDK's import"),
-            ("Which database is it?", "second"),
-        ):
-            started = time.perf_counter()
-            minutes = office.workspace.council(question, ["A", "B"], members=MEMBERS)
-            seconds = time.perf_counter() - started
-            print(
-                f"{label}: {minutes.model_calls} calls in {seconds:.2f} s, {seconds / CHAIN:.2f} "
-                f"times its chain of {CHAIN}"
-            )
+        started = time.perf_counter()
+        minutes = office.workspace.council("Which database?", ["A", "B"], members=MEMBERS)
+        seconds = time.perf_counter() - started
+        print(
+            f"{label}: {minutes.model_calls} calls in {seconds:.2f} s, {seconds / CHAIN:.2f} times "
+            f"its chain of {CHAIN}"
+        )
+
+
+def main():
+    timed("first in a process, which loads the libraries")
+    timed("after that")
 
 
 if __name__ == "__main__":

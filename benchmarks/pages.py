@@ -31,7 +31,7 @@ def main():
         hold_office_day(workspace._desk())
         simulated_calls(100_000).to_csv(path := Path(home) / "calls.csv", index=False)
         import_file(ledger, "calls", path)
-        run_refresh(folder, "weekly")
+        run_refresh(folder)
         with ledger.read() as reader:
             items = waiting_items(reader)
         pages = {

@@ -91,14 +91,16 @@ class Minutes(BaseModel):
             lines.append(
                 "Uncertified: the record so far puts no bound on its error, so a person should check it."
             )
+        if self.overridden:
+            lines.append(f"The council had chosen {self.overridden}. It was overridden: {self.review_note}")
         sections = {
-            "Why": [self.summary] * bool(self.summary),
+            "The council's view": [self.summary] * bool(self.summary),
             "Votes": [f"{option}: {total:.3f}" for option, total in self.totals.items()],
             "Members": [self._member(position) for position in self.positions if not position.round],
             "Dissent": self.dissent,
             "Conflicts": self.conflicts,
             "Trade-offs": self.trade_offs,
-            "This is wrong if": self.wrong_if,
+            "Its view is wrong if": self.wrong_if,
             "Questions for you": self.questions,
             "Flags": self.flags,
             "Evidence": [

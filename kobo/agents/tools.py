@@ -136,7 +136,9 @@ def carry_out(desk: Desk, action: str) -> None:
         name, _, tool = fields["tool"].partition(".")
         server = desk.settings.tools.servers.get(name)
         if server is None or fields["agent"] not in server.writes.get(tool, ()):
-            return mark("failed", "The settings no longer allow it.")
+            return mark(
+                "failed", f"It was not run: tools.servers.{name}.writes in kobo.toml does not allow it."
+            )
         try:
             mark("done", _call(server, tool, fields["arguments"], lambda: mark("started")))
         except ToolFailed as error:

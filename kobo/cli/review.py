@@ -89,6 +89,7 @@ def review(
 
     from kobo.agents.tasks import read_task
     from kobo.agents.tools import carry_out
+    from kobo.ledger.kinds import ACTION
     from kobo.oversight import verdicts
     from kobo.oversight.queue import waiting_items
 
@@ -96,7 +97,7 @@ def review(
         existing_workspace()._desk(say),
         sum(map(bool, (approve or edit or edited, reject, choose, severity))),
     )
-    if asked > (item is not None):
+    if asked > (item is not None) or (reason and not asked):
         raise click.UsageError("Give one ITEM and one verdict.")
     if item is None:
         with desk.ledger.read() as reader:
@@ -113,6 +114,9 @@ def review(
         if verdicts.review_action(desk.ledger, item, approve, who) == "approved":
             carry_out(desk, item)
         click.echo(printable(_described(desk, kind, item)))
+        with desk.ledger.read() as reader:
+            if approve and reader.current(ACTION, [item])[0]["status"] != "done":
+                raise KoboError("The write did not succeed.")
     elif kind == "task" and severity:
         verdicts.report_error(desk.ledger, item, severity, reason)
         say("Recorded.")
@@ -215,7 +219,7 @@ def _kind_of(desk: "Desk", item: str) -> str:
 def _described(desk: "Desk", kind: str, item: str) -> str:
     from kobo.agents.minutes import read_minutes
     from kobo.agents.tasks import read_task
-    from kobo.ledger.kinds import ACTION, DRAFT
+    from kobo.ledger.kinds import ACTION, DRAFT, ERROR
 
     with desk.ledger.read() as reader:
         if kind == "council":
@@ -229,6 +233,10 @@ def _described(desk: "Desk", kind: str, item: str) -> str:
         if kind == "write":
             return "\n".join(writes)
         fields, work = read_task(reader, item)
+        writes += [
+            f"A {each['severity']} error was found later. {each['reason']}"
+            for each in reader.current(ERROR, [item])
+        ]
         text = next((each.get("final_text") for each in reader.current(DRAFT, [item])), None) or (
             work.text if work else ""
         )

@@ -64,7 +64,10 @@ class Gateway:
     def require_model(self) -> None:
         if not self.has_model:
             raise KoboError(
-                routing.NO_MODEL if self.settings.enabled else "Models are switched off by models.enabled."
+                routing.NO_MODEL
+                if self.settings.enabled
+                else "Models are off in the demo, and wherever models.enabled is false. Choose another "
+                "workspace with -w."
             )
         for route in (route for tier in get_args(Tier) for route in routing.routes_for(tier, self.settings)):
             routing.price_of(route, self.settings)

@@ -29,6 +29,8 @@ def hold_post_mortems(desk: Desk) -> int:
         return 0
     snapshot, held = desk.published.snapshot, 0
     real = snapshot.table("decision_outcomes", is_paper=False).dropna(subset="resolved_at")
+    if real.empty:
+        return 0
     asked = snapshot.table("questions", ["question", "outcome", "context"]).set_index("question")
     worst = real.groupby("pnl_unit")["pnl"].transform(
         lambda pnl: pnl.quantile(_WORST_SHARE) if len(pnl) >= _FEWEST_TO_RANK else -float("inf")
@@ -36,7 +38,7 @@ def hold_post_mortems(desk: Desk) -> int:
     recent = real.assign(is_worst=real["pnl"] < worst)[
         (real["resolved_at"] > desk.now() - _RECENT) & (real["pnl"] < 0)
     ]
-    for row in recent.join(asked, on="question", rsuffix="_asked").itertuples():
+    for row in recent.join(asked, on="question").itertuples() if len(recent) else ():
         with desk.ledger.read() as reader:
             minutes = next(iter(read_minutes(reader, [row.question])), None)
             is_done = reader.current(SIGNAL, [f"post_mortem:{row.question}"])

@@ -32,7 +32,11 @@ def watch(desk: Desk) -> None:
         overdue = asked["question"][
             asked["resolved_at"].isna() & asked["resolve_by"].between(now - _RECENT, now)
         ].tolist()
-        promoted = [row for row in snapshot.table("autonomy_scores").itertuples() if row.tier != TIERS[0]]
+        promoted = [
+            row
+            for row in snapshot.table("autonomy_scores").itertuples()
+            if row.tier != TIERS[0] and row.task_type != "call"
+        ]
     with desk.ledger.write("signal") as writer:
         if spent > _BUDGET_SHARE * cap:
             raise_signal(

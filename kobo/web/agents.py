@@ -1,5 +1,6 @@
 """The leaderboard and each agent's page."""
 
+from collections import defaultdict
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from kobo.results.published import Published
 from kobo.web.site import Site
 
 _POINTS = 150
+_SMALL_TABLES = ("accuracy_by_context", "credit_by_agent", "override_rates", "autonomy_scores")
 
 
 def agents_router(site: Site) -> APIRouter:
@@ -54,15 +56,29 @@ def _leaderboard(published: Published) -> list[dict[str, Any]]:
     return rows
 
 
+def _rows_by_agent(published: Published) -> dict[tuple[str, str], list[dict[str, Any]]]:
+    """Read once for everyone, since a filtered read costs nearly as much as a whole one."""
+    snapshot, rows = published.snapshot, defaultdict(list)
+    tables = {name: snapshot.table(name) for name in _SMALL_TABLES if name in snapshot.files}
+    tables["calibration"] = snapshot.table("calibration_summary", scope_kind="agent").rename(
+        columns={"scope": "agent"}
+    )
+    calls = snapshot.table("calibrated_calls", ["agent", "confidence", "grade"]).dropna()
+    binned = calls.groupby(["agent", (calls["confidence"] * 10).astype(int).clip(upper=9).rename("bin")])
+    tables["bins"] = binned.agg(
+        said=("confidence", "mean"), right=("grade", "mean"), n=("grade", "size")
+    ).reset_index()
+    for name, table in tables.items():
+        for row in table.to_dict("records"):
+            rows[name, row["agent"]].append(row)
+    return rows
+
+
 def _about(published: Published, agent: str) -> dict[str, Any]:
     snapshot = published.snapshot
 
-    def own(table: str, column: str = "agent") -> list[dict[str, Any]]:
-        return (
-            snapshot.table(table, None, **{column: agent}).to_dict("records")
-            if table in snapshot.files
-            else []
-        )
+    def own(table: str) -> list[dict[str, Any]]:
+        return published.once(_rows_by_agent).get((table, agent), [])
 
     history = snapshot.table(
         "credibility_history",
@@ -74,10 +90,6 @@ def _about(published: Published, agent: str) -> dict[str, Any]:
         np.unique(np.linspace(0, len(history) - 1, min(len(history), _POINTS)).astype(int))
     ]
     days = (history["date"] - history["date"].min()) / pd.Timedelta(days=1)
-    calls = snapshot.table("calibrated_calls", ["confidence", "grade"], agent=agent).dropna()
-    bins = calls.groupby((calls["confidence"] * 10).astype(int).clip(upper=9)).agg(
-        said=("confidence", "mean"), right=("grade", "mean"), n=("grade", "size")
-    )
     reviews = published.scorer.reviews(agent)
     is_standing = reviews.counts_until > np.datetime64(snapshot.computed_at)
     return {
@@ -86,8 +98,8 @@ def _about(published: Published, agent: str) -> dict[str, Any]:
             own("accuracy_by_context"),
             key=lambda row: (row["dimension"] != "regime", row["dimension"], -row["n"]),
         )[:40],
-        "bins": bins.to_dict("records"),
-        "calibration": [row for row in own("calibration_summary", "scope") if row["scope_kind"] == "agent"],
+        "bins": own("bins"),
+        "calibration": own("calibration"),
         "credit": own("credit_by_agent"),
         "reviews": int(is_standing.sum()),
         "overridden": int(reviews.is_override[is_standing].sum()),

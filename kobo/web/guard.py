@@ -66,7 +66,9 @@ class Guard:
             origin = headers.get("origin")
             # A browser always names its origin. Only the API has callers that are not browsers.
             if (origin or "").partition("://")[2] != host and not (is_api and origin is None):
-                return PlainTextResponse("A post from another site is refused.", 403)
+                return PlainTextResponse(
+                    "A form must be posted from this app's own pages. Programs use /api/.", 403
+                )
             length = headers.get("content-length", "")
             if not length.isdecimal() or int(length) > MAX_REQUEST_BYTES:
                 return PlainTextResponse(

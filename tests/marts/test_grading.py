@@ -94,7 +94,7 @@ def test_an_outcome_with_no_date_is_known_from_its_import(tmp_path):
     team = Team(tmp_path, now="2026-03-01T10:00")
     team.take("calls", "question,agent,made_at,answer,outcome\nq,a,2026-01-05,A,A")
     assert team.build().workspace.credibility("a", as_of="2026-02-28").score is None
-    assert team.workspace.credibility("a", as_of="2026-03-01").score == 1
+    assert team.workspace.credibility("a", as_of="2026-03-01").n == 1
 
 
 def test_an_outcome_dated_in_the_future_waits_for_its_day(tmp_path):

@@ -32,7 +32,7 @@ def page(office):
 
 def test_an_edit_and_an_override_move_autonomy_and_the_override_rate(office, page):
     draft = "We ship on Monday, after the tests have passed and the notes are written."
-    office.server.script = lambda asked: {"answer": draft} if "task" in asked.given else None
+    office.server.script = lambda asked: {"answer": draft} if "task" in asked.given else {"text": draft}
     office.run("task", "Write the plan", "--type", "spec")
     office.workspace.council("Which day?", ["Monday", "Friday"], members=["pm", "critic"])
 

@@ -6,10 +6,11 @@ import dagster as dg
 
 from kobo.errors import KoboError
 from kobo.settings import ScheduleSettings
+from kobo_assets.jobs.agents import LEARNING_JOBS
 from kobo_assets.jobs.digests import DIGEST_JOBS
 from kobo_assets.jobs.refresh import JOBS
 
-_SCHEDULED: dict[str, Any] = {**JOBS, **DIGEST_JOBS}
+_SCHEDULED: dict[str, Any] = {**JOBS, **DIGEST_JOBS, **LEARNING_JOBS}
 
 
 def refresh_schedules(settings: ScheduleSettings) -> list[dg.ScheduleDefinition]:

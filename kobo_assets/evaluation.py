@@ -2,18 +2,38 @@
 
 import pandas as pd
 
+from kobo.learning import work_metrics
 from kobo.results import metrics, report
 from kobo.results.scorer import Scorer
 from kobo.settings import Settings
+from kobo_assets.resources.workspace import WorkspaceResource
 from kobo_assets.tables import table_asset
+from kobo_assets.targets import target_checks
 
 
 @table_asset()
 def eval_metrics(
-    graded_calls: pd.DataFrame, questions: pd.DataFrame, decision_outcomes: pd.DataFrame, settings: Settings
+    graded_calls: pd.DataFrame,
+    questions: pd.DataFrame,
+    decision_outcomes: pd.DataFrame,
+    settings: Settings,
+    workspace: WorkspaceResource,
 ) -> pd.DataFrame:
-    """Accuracy, Brier score and calibration error of the team and of each agent, with intervals."""
-    return metrics.eval_metrics(graded_calls, questions, decision_outcomes, settings)
+    """Accuracy, calibration, grounding, approval, cost and speed: of the team, each agent and each week."""
+    of_calls = metrics.eval_metrics(graded_calls, questions, decision_outcomes, settings)
+    with workspace.ledger().read() as reader:
+        return work_metrics.with_work_metrics(of_calls, graded_calls, reader)
+
+
+@table_asset()
+def eval_targets(eval_metrics: pd.DataFrame) -> pd.DataFrame:
+    """The team's metrics against their targets: pass, fail, or not enough data."""
+    return work_metrics.eval_targets(eval_metrics)
+
+
+metric_checks = target_checks(
+    "eval_targets", list(work_metrics.TARGETS), "`kobo show eval_metrics` has each agent's."
+)
 
 
 @table_asset()

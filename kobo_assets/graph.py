@@ -10,6 +10,7 @@ from kobo_assets import (
     evaluation,
     forecasts,
     grading,
+    learning,
     ledger,
     market,
     memory,
@@ -17,7 +18,7 @@ from kobo_assets import (
     publishing,
     tuning,
 )
-from kobo_assets.jobs.agents import COUNCIL_JOB, TASK_JOB
+from kobo_assets.jobs.agents import COUNCIL_JOB, LEARNING_JOBS, TASK_JOB
 from kobo_assets.jobs.digests import DIGEST_JOBS
 from kobo_assets.jobs.refresh import JOBS
 from kobo_assets.jobs.schedules import refresh_schedules
@@ -40,6 +41,7 @@ ASSET_MODULES = [
     tuning,
     councils,
     oversight,
+    learning,
     publishing,
 ]
 
@@ -52,8 +54,8 @@ def build_definitions(folder: Folder) -> dg.Definitions:
     assets.append(grading.dbt_models(parsed_manifest(folder)))
     return dg.Definitions(
         assets=[*assets, publishing.snapshot_of(assets)],
-        asset_checks=[tuning.rollback_checks],
-        jobs=[*JOBS.values(), *DIGEST_JOBS.values(), COUNCIL_JOB, TASK_JOB],
+        asset_checks=[tuning.rollback_checks, evaluation.metric_checks],
+        jobs=[*JOBS.values(), *DIGEST_JOBS.values(), *LEARNING_JOBS.values(), COUNCIL_JOB, TASK_JOB],
         schedules=refresh_schedules(schedule),
         sensors=[inbox_sensor(schedule), ledger_sensor(schedule), *agent_sensors(schedule)],
         resources={

@@ -14,7 +14,7 @@ Metadata = dict[str, Any]
 PREVIEW_ROWS = 10
 _CELL_CHARACTERS = 40
 # Dagster's log outlives an erasure from the ledger, so it gets ids and figures and no prose.
-_PROSE_COLUMNS = ("text", "final_text", "reason", "rationale", "reviewer", "decided_by")
+_PROSE_COLUMNS = ("text", "final_text", "reason", "rationale", "prompt", "draft", "reviewer", "decided_by")
 
 
 def table_metadata(warehouse: Warehouse, table: str) -> Metadata:

@@ -56,6 +56,7 @@ def _standings(resource: WarehouseResource, _: Warehouse) -> dict[str, Standing]
 
 
 PROVIDED = {
+    "workspace": Provided([], lambda resource, _: resource.workspace),
     "standings": Provided([], _standings),
     "settings": Provided([], lambda resource, _: resource.settings),
     "now": Provided(["run_context"], lambda _, warehouse: warehouse.now()),

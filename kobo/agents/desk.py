@@ -73,7 +73,20 @@ class Desk:
             return [each.text for each in own]
 
         found = journal.once(f"lessons:{agent}", list[str], lessons)
-        return {"lessons_from_your_past_work": found} if found else {}
+        advice = journal.once(
+            f"preferences:{agent}", list[str], lambda: self._advice(agent, moment or self.now())
+        )
+        return {
+            name: texts
+            for name, texts in (("lessons_from_your_past_work", found), ("team_preferences", advice))
+            if texts
+        }
+
+    def _advice(self, agent: str, moment: datetime) -> list[str]:
+        if self.published is None or "team_preferences" not in self.published.snapshot.files:
+            return []
+        table = self.published.snapshot.table("team_preferences")
+        return table["advice"][table["agent"].isin(("", agent)) & (table["computed_at"] <= moment)].tolist()
 
     def gateway(self, run: str, budget: Budget | None = None) -> Gateway:
         models = self.settings.models
@@ -90,6 +103,7 @@ class Desk:
         prefix: str = "E",
         like: str | None = None,
         known: Iterable[Evidence] = (),
+        without: str = "",
     ) -> list[Evidence]:
         """Nothing, where memory does not cover the query."""
         pack = pack_evidence(
@@ -105,7 +119,7 @@ class Desk:
                 is_suspect=tries_to_instruct(each.hit.text),
             )
             for each in pack.passages
-            if pack.is_enough and each.hit.text not in seen
+            if pack.is_enough and each.hit.text not in seen and each.hit.doc_id != without
         ]
         journal.cite(each.doc_id for each in found)
         return found

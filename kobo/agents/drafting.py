@@ -19,7 +19,7 @@ from kobo.settings import Tier
 MAX_REVISIONS = 2
 _TOOL_ROUNDS, _CALLS_PER_ROUND = 2, 4
 _DRAFTING = "Do the task. `answer` is the whole piece of work."
-_CRITIQUE = (
+CRITIQUE = (
     "List what is wrong with the draft: errors against the evidence, contradictions, and what it "
     "leaves out. If nothing is, list nothing."
 )
@@ -91,7 +91,7 @@ class Drafter:
             }
             objections.append(
                 gateway.ask(
-                    f"critique:{step}", f"{self.personas['critic'].prompt}\n\n{_CRITIQUE}", seen, Critique
+                    f"critique:{step}", f"{self.personas['critic'].prompt}\n\n{CRITIQUE}", seen, Critique
                 ).value.objections
             )
             if not objections[-1]:

@@ -1,5 +1,6 @@
 """A task's first steps: what kind it is, what it conflicts with, and its graph of subtasks."""
 
+import math
 import re
 from collections.abc import Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
@@ -13,7 +14,8 @@ from kobo.llm.budget import month_spending_usd
 from kobo.llm.gateway import Gateway
 from kobo.llm.replies import Shape, brief, few
 from kobo.llm.routing import tier_for
-from kobo.settings import Tier
+from kobo.memory.words import key_words
+from kobo.settings import ModelSettings, Tier
 
 Stakes = Literal["low", "medium", "high", "irreversible"]
 STAKES: tuple[Stakes, ...] = ("low", "medium", "high", "irreversible")
@@ -76,7 +78,9 @@ def route(
     )
     stakes = [each for each in STAKES if each in (by_rule, stated_stakes)][-1]
     has_room = month_spending_usd(gateway.journal.ledger) < 0.8 * gateway.settings.month_budget_usd
-    tier = tier_for(found.task_type, stakes, found.complexity, has_room)
+    tier = tier_for(
+        found.task_type, stakes, learned_complexity(goal, gateway.settings) or found.complexity, has_room
+    )
     return Route(
         task_type=found.task_type,
         complexity=found.complexity,
@@ -84,6 +88,12 @@ def route(
         tier=tier,
         agent=drafters.get(found.task_type, "pm"),
     )
+
+
+def learned_complexity(goal: str, settings: ModelSettings) -> float | None:
+    """The chance that a first draft falls short, once a refitted router has been promoted."""
+    odds = sum(settings.router_words.get(word, 0) for word in {"", *key_words(goal)})
+    return 0.5 + math.tanh(odds / 2) / 2 if settings.router_words else None
 
 
 def conflicts(gateway: Gateway, goal: str, others: Sequence[Evidence]) -> list[Evidence]:

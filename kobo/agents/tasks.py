@@ -49,6 +49,16 @@ class Work(BaseModel):
         return [each for part in self.parts for each in part.evidence]
 
     @property
+    def sources(self) -> set[str]:
+        """The documents behind its verified claims."""
+        cited = {claim.evidence for part in self.parts for claim in part.output.verified}
+        return {
+            each.doc_id
+            for each in self.evidence
+            if each.label in cited and not each.doc_id.startswith("tool:")
+        }
+
+    @property
     def was_flagged(self) -> bool:
         return any(part.objections[-1] for part in self.parts)
 

@@ -113,13 +113,17 @@ def outcomes(**flags: Any) -> None:
 
 
 @import_group.command()
+@click.option(
+    "--agent", default="unnamed", metavar="NAME", help="For revisions or preferences that name none."
+)
 @_options(_paths, _time_zone, _reading)
-def reviews(**flags: Any) -> None:
+def reviews(agent: str, **flags: Any) -> None:
     """People's verdicts on calls and drafts.
 
-    Needs question or task, agent, verdict and reviewed_at.
+    Needs question or task, agent, verdict and reviewed_at. Or revisions (prompt, response, revised), or
+    preferences (prompt, chosen, rejected; or input, output_1, output_2, label).
     """
-    _import("reviews", **flags)
+    _import("reviews", feedback_agent=agent, **flags)
 
 
 @import_group.command()
@@ -139,7 +143,9 @@ def prices(**flags: Any) -> None:
     _import("prices", **flags)
 
 
-def _import(kind: str, paths: Sequence[Path], output_format: str, **flags: Any) -> None:
+def _import(
+    kind: str, paths: Sequence[Path], output_format: str, feedback_agent: str = "", **flags: Any
+) -> None:
     from kobo.home import find_folder
     from kobo.ingest.findings import Refusal
 
@@ -149,7 +155,8 @@ def _import(kind: str, paths: Sequence[Path], output_format: str, **flags: Any) 
     results, refusals = [], []
     for file in files:
         try:
-            results.append(_import_one(folder, kind, file, options))
+            feedback = _import_feedback(folder, file, options, feedback_agent) if kind == "reviews" else None
+            results.append(feedback or _import_one(folder, kind, file, options))
         except Refusal as refusal:
             refusals.append(str(refusal))
         else:
@@ -204,6 +211,26 @@ def _import_one(folder: "Folder", kind: str, path: Path, options: "ImportOptions
                 return parsed.write(Ledger(Path(scratch) / folder.ledger_file.name))
         parsed.check(system_clock())
     return parsed.write(Ledger((folder if options.dry_run else folder.create()).ledger_file))
+
+
+def _import_feedback(
+    folder: "Folder", path: Path, options: "ImportOptions", agent: str
+) -> "ImportResult | None":
+    from kobo.ingest.feedback import read_feedback, store_feedback
+    from kobo.ingest.importing import ImportResult
+    from kobo.ledger.store import Ledger
+    from kobo.ledger.writing import Receipt
+
+    if (found := read_feedback(path, options, agent)) is None:
+        return None
+    receipt = Receipt() if options.dry_run else store_feedback(Ledger(folder.create().ledger_file), found)
+    notice = (
+        f"It has no verdicts or dates, so its {len(found):,} reviews take them from the texts and "
+        "this import."
+    )
+    return ImportResult(
+        path, "reviews", "revisions or preferences", len(found), receipt, [], [notice], 0, None
+    )
 
 
 def _require_prices(is_dry_run: bool) -> None:

@@ -2,9 +2,12 @@
 
 import json
 import re
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
+
+from kobo.errors import KoboError
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -43,6 +46,16 @@ def print_record(record: "BaseModel", output_format: str) -> None:
         click.echo(record.model_dump_json(indent=2))
     else:
         print_frame(pd.DataFrame([record.model_dump(mode="json")]), output_format)
+
+
+def write_sheet(frame: "pd.DataFrame", path: Path, instruction: str) -> None:
+    try:
+        # Never over a sheet that someone may have filled in.
+        with path.open("x", encoding="utf-8-sig", newline="") as file:
+            frame.map(_csv_cell).to_csv(file, index=False)
+    except OSError as error:
+        raise KoboError(f"Cannot write {path}: {error.strerror}.") from None
+    say(f"Wrote {len(frame)} rows. {instruction}, then run `kobo eval --scores {path}`.")
 
 
 def as_table(frame: "pd.DataFrame") -> str:

@@ -133,6 +133,9 @@ REVIEW = Kind(
         "rating": "number",
         "edit_seconds": "number",
         "task_type": "text",
+        # For work done elsewhere: what was asked, and what the agent wrote.
+        "prompt": "text",
+        "draft": "text",
         # Whether the critic still objected to the draft.
         "was_flagged": "boolean",
     },
@@ -302,6 +305,8 @@ SIGNAL = Kind(
     key=("signal",),
     is_merged=True,
 )
+
+GOLDEN = Kind("golden", {"id": "text", "case": "json", "cites": "json"}, key=("id",), is_derived=True)
 
 # One step in a tuned model's life. `event` is challenger, champion or rollback.
 PROMOTION = Kind(

@@ -1,6 +1,7 @@
 """One request to Claude, or to an OpenAI-compatible server. Retries are the gateway's, and not the SDKs'."""
 
 import base64
+import json
 import math
 import os
 import threading
@@ -11,6 +12,8 @@ from email.utils import parsedate_to_datetime
 from functools import cache
 from typing import Any, Literal
 
+from kobo.errors import KoboError
+
 # The SDKs' first import is not safe to race.
 _OPENING = threading.Lock()
 _KEYS = {"anthropic": "ANTHROPIC_API_KEY", "openai": "OPENAI_API_KEY", "local": "KOBO_T4_API_KEY"}
@@ -18,9 +21,9 @@ _KEYS = {"anthropic": "ANTHROPIC_API_KEY", "openai": "OPENAI_API_KEY", "local": 
 
 @dataclass(frozen=True)
 class Route:
-    provider: Literal["anthropic", "openai", "local"]
+    provider: Literal["anthropic", "openai", "local", "adapter"]
     model: str
-    # Empty for the SDK's own default.
+    # Empty for the SDK's own default. An adapter's is its folder.
     url: str = ""
 
 
@@ -78,6 +81,8 @@ def _client(provider: str, url: str, key: str, url_in_environment: str | None) -
 
 
 def send(route: Route, request: Request, timeout_seconds: float, wants_logprobs: bool) -> Reply:
+    if route.provider == "adapter":
+        return _ask_adapter(route, request)
     client = connect(route)
     try:
         if route.provider == "anthropic":
@@ -85,6 +90,24 @@ def send(route: Route, request: Request, timeout_seconds: float, wants_logprobs:
         return _ask_openai(client, route, request, timeout_seconds, wants_logprobs)
     except Exception as error:
         raise _failure(route, error) from None
+
+
+def _ask_adapter(route: Route, request: Request) -> Reply:
+    """It was trained on plain text, so it gets the instruction and the text alone, and fills the
+    one field.
+    """
+    from kobo.llm.local_model import open_local_model
+
+    asked = "\n\n".join([request.system.partition("\n\n")[0], *map(str, json.loads(request.prompt).values())])
+    try:
+        text, confidence = open_local_model(route.model, route.url).write(
+            [{"role": "user", "content": asked}], min(request.max_tokens, len(asked) // 2)
+        )
+    except KoboError as error:
+        raise CallFailed(str(error), is_passing=False) from None
+    if confidence is not None and confidence < 0.5:
+        raise CallFailed("its probe doubts its answer", is_passing=False)
+    return Reply(json.dumps(dict.fromkeys(request.schema["properties"], text)), "done", 0)
 
 
 def _ask_claude(messages: Any, model: str, request: Request, timeout_seconds: float) -> Reply:

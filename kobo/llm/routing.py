@@ -27,6 +27,8 @@ def tier_for(task_type: str, stakes: str, complexity: float, can_afford_frontier
 
 def routes_for(tier: Tier, settings: ModelSettings) -> list[Route]:
     routes = []
+    if tier == "t4" and settings.t4_adapter:
+        routes.append(Route("adapter", settings.t4_base, settings.t4_adapter))
     if tier == "t4" and settings.t4_model:
         routes.append(Route("local", settings.t4_model, settings.t4_url))
     general = "t3" if tier == "t4" else tier
@@ -39,6 +41,8 @@ def routes_for(tier: Tier, settings: ModelSettings) -> list[Route]:
 
 def price_of(route: Route, settings: ModelSettings) -> tuple[float, float]:
     """Dollars for a million tokens in, and out."""
+    if route.provider == "adapter":
+        return 0, 0
     if route.model not in settings.all_prices:
         raise KoboError(
             f"The model {route.model!r} has no price. In kobo.toml, under [models], give dollars "

@@ -24,10 +24,9 @@ from kobo.ledger.store import Ledger
 from kobo.ledger.writing import Writer
 from kobo.oversight.signals import raise_signal
 from kobo.scoring.autonomy import SEVERITIES
-from kobo.scoring.edits import edit_distance
+from kobo.scoring.edits import verdict_on_edit
 
 OVERRIDE_REASONS = ("missed_qualitative_factor", "stale_data", "flawed_logic")
-_MINOR_EDIT = 0.2
 
 
 class AlreadySettled(KoboError):
@@ -54,15 +53,7 @@ def review_task(
             raise KoboError("There is no text to approve. Reject the task instead.")
         verdict = "rejected"
         if work:
-            distance = edit_distance(work.text, text)
-            if is_approved:
-                verdict = (
-                    "approved"
-                    if not distance
-                    else "minor_revision"
-                    if distance <= _MINOR_EDIT
-                    else "major_revision"
-                )
+            verdict = verdict_on_edit(work.text, text) if is_approved else verdict
             review = {
                 "task": name,
                 "agent": task["agent"],

@@ -3,6 +3,8 @@
 import re
 from difflib import SequenceMatcher
 
+_MINOR_EDIT = 0.2
+
 
 def edit_distance(draft: str, final: str) -> float:
     """0 for the same words, and 1 for none in common."""
@@ -19,3 +21,8 @@ def word_diff(draft: str, final: str) -> list[tuple[str, str]]:
         before, after = "".join(old[start:end]), "".join(new[new_start:new_end])
         pieces += [("same", after)] if tag == "equal" else [("removed", before), ("added", after)]
     return [piece for piece in pieces if piece[1]]
+
+
+def verdict_on_edit(draft: str, final: str) -> str:
+    distance = edit_distance(draft, final)
+    return "approved" if not distance else "minor_revision" if distance <= _MINOR_EDIT else "major_revision"

@@ -12,6 +12,7 @@ from kobo.errors import KoboError, unknown_name
 from kobo.settings.agents import (
     AutonomySettings,
     CouncilSettings,
+    EvalSettings,
     GateSettings,
     MemorySettings,
     ModelSettings,
@@ -78,6 +79,7 @@ class Settings(Section):
     autonomy: AutonomySettings = AutonomySettings()
     tools: ToolSettings = ToolSettings()
     web: WebSettings = WebSettings()
+    evals: EvalSettings = EvalSettings()
     schedule: ScheduleSettings = ScheduleSettings()
     tuning: TuningSettings = TuningSettings()
     promoted: Promoted = Promoted()

@@ -57,6 +57,10 @@ class ModelSettings(Section):
     # A server for tier T4, which otherwise falls to T3.
     t4_url: str = ""
     t4_model: str = ""
+    # A promotion sets these three.
+    t4_base: str = ""
+    t4_adapter: str = ""
+    router_words: dict[str, float] = {}
     prices: dict[str, tuple[Dollars, Dollars]] = {}
     month_budget_usd: Dollars = 15
     run_budget_usd: Dollars = 2
@@ -128,3 +132,9 @@ class ToolSettings(Section):
 class WebSettings(Section):
     # Names that the review app goes by, such as a proxy's.
     allowed_hosts: tuple[str, ...] = ()
+
+
+class EvalSettings(Section):
+    # The least gain in the share of cases passed that is worth shipping.
+    min_effect: Share = 0.05
+    nightly_budget_usd: Dollars = 0

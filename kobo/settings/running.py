@@ -28,6 +28,8 @@ class ScheduleSettings(Section):
     daily: str = "0 6 * * *"
     weekly: str = "0 7 * * 1"
     monthly: str = "0 8 1 * *"
+    nightly: str = "0 3 * * *"
+    refit: str = "0 4 1,15 * *"
     digest: str = "0 8 * * *"
     report: str = "0 9 * * 1"
     sensor_seconds: Count = 15

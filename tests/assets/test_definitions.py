@@ -33,7 +33,8 @@ MARTS = {
     "recorded_decisions",
     "review_versions",
 }
-WEEKLY = {"backtests", "challengers", "credibility_trends", "override_rates", "rollback_triggers"}
+LEARNED = {"finetune_datasets", "team_preferences", "training_triggers"}
+WEEKLY = {*LEARNED, "backtests", "challengers", "credibility_trends", "override_rates", "rollback_triggers"}
 MAPS = {"memory_graphs", "summary_tree"}
 MONTHLY = {"audit_chain", "tuning_runs"}
 GROUPS = {
@@ -71,9 +72,10 @@ GROUPS = {
         "elo_ratings",
         "shapley_attributions",
     },
-    "evaluation": {"agent_report", "eval_metrics"},
+    "evaluation": {"agent_report", "eval_metrics", "eval_targets"},
     "publishing": {"mlflow_run", "model_traces", "snapshot"},
-    "agents": {"council_decisions", "task_drafts"},
+    "agents": {"council_decisions", "task_drafts", "golden_evals", "refits"},
+    "learning": LEARNED,
     "oversight": {"autonomy_scores", "post_mortems"},
 }
 EVERY_ASSET = set().union(*GROUPS.values())
@@ -142,6 +144,8 @@ def test_schedules_and_sensors_follow_the_settings_and_run_by_default(defs):
         "daily_refresh": ("0 6 * * *", "Asia/Tokyo"),
         "weekly_refresh": ("30 5 * * 6", "Asia/Tokyo"),
         "monthly_refresh": ("0 8 1 * *", "Asia/Tokyo"),
+        "nightly_evals": ("0 3 * * *", "Asia/Tokyo"),
+        "refit": ("0 4 1,15 * *", "Asia/Tokyo"),
         "morning_digest": ("0 8 * * *", "Asia/Tokyo"),
         "monday_report": ("0 9 * * 1", "Asia/Tokyo"),
     }

@@ -14,6 +14,7 @@ from simulated import as_csv, yes_no_log
 from kobo import KoboError
 from kobo.clock import naive_utc
 from kobo.results import credibility
+from kobo.results.reliability import calibration_summary
 from kobo.warehouse.store import warehouse_lock
 from kobo.web.app import build_app
 from kobo.web.guard import Guard
@@ -33,6 +34,7 @@ def publish(office):
     scorer, agents, now = team.build().scorer, team["calls"]["agent"].unique(), naive_utc(team.now)
     forecasts_of(
         team,
+        calibration_summary=calibration_summary(forecasts_of(team).calibrated_calls, team.settings),
         credibility_history=credibility.credibility_history(scorer, agents, now),
         accuracy_by_context=credibility.accuracy_by_context(team["graded_calls"], team.settings),
         **vars(results_of(team)),

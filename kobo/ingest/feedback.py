@@ -1,0 +1,106 @@
+"""Files of revisions or preferences, which hold texts and no verdicts, read as reviews."""
+
+import hashlib
+from collections.abc import Iterator
+from pathlib import Path
+
+from kobo.clock import stamp
+from kobo.ingest.document_formats import storable
+from kobo.ingest.findings import Refusal, quoted
+from kobo.ingest.header import folded
+from kobo.ingest.json_rows import BrokenRow
+from kobo.ingest.options import ImportOptions
+from kobo.ingest.sheets import Sheet, open_sheets
+from kobo.ledger.kinds import REVIEW, Fields
+from kobo.ledger.store import IMPORT, Ledger
+from kobo.ledger.writing import Receipt
+from kobo.scoring.edits import verdict_on_edit
+
+_NAMES = {
+    "prompt": "prompt input instruction",
+    "draft": "draft response original",
+    "final_text": "final_text revised_response revised revision",
+    "first": "output_1 response_a chosen",
+    "second": "output_2 response_b rejected",
+    "label": "label preference winner",
+    "agent": "agent model",
+    "verdict": "verdict review",
+}
+_FIELD_OF = {folded(name): field for field, names in _NAMES.items() for name in names.split()}
+_WINNERS = {"1": "first", "a": "first", "2": "second", "b": "second"}
+
+
+def read_feedback(path: Path, options: ImportOptions, agent: str) -> list[Fields] | None:
+    """None for a file of any other kind."""
+    for sheet in open_sheets(path, options):
+        try:
+            header = next(sheet.rows(), (0, []))[1]
+        except Refusal:
+            continue
+        fields = [options.mapping.get(name, _FIELD_OF.get(folded(name))) for name in header]
+        is_pairs = {"first", "second"} <= set(fields) and (
+            "label" in fields or "chosen" in map(folded, header)
+        )
+        if (
+            "prompt" in fields
+            and "verdict" not in fields
+            and (is_pairs or {"draft", "final_text"} <= set(fields))
+        ):
+            return list(_reviews(path, sheet, fields, agent))
+    return None
+
+
+def store_feedback(ledger: Ledger, reviews: list[Fields]) -> Receipt:
+    """They are dated by their first import, so a second changes nothing."""
+    with ledger.write(IMPORT) as writer:
+        dated = {
+            each.get("task"): each["reviewed_at"]
+            for each in writer.current(REVIEW, [each["task"] for each in reviews])
+        }
+        writer.append(
+            REVIEW, [each | {"reviewed_at": dated.get(each["task"], stamp(writer.now))} for each in reviews]
+        )
+    return writer.receipt
+
+
+def _reviews(path: Path, sheet: Sheet, fields: list[str | None], agent: str) -> Iterator[Fields]:
+    rows = sheet.rows()
+    next(rows)
+    for number, cells in (row for row in rows if any(row[1])):
+        place = f"{path}, {sheet.unit} {number}"
+        row = {
+            field: storable(cell.strip())
+            for field, cell in zip(fields, cells, strict=False)
+            if field and cell.strip()
+        }
+        needed = ("prompt", "first", "second") if "first" in fields else ("prompt", "draft")
+        if isinstance(cells, BrokenRow) or not all(name in row for name in needed):
+            raise Refusal(f"{place} lacks its prompt or a text. Nothing was imported.")
+        if "first" in fields:
+            if (winner := _WINNERS.get(row.get("label", "" if "label" in fields else "1").lower())) is None:
+                raise Refusal(
+                    f"{place}: the label {quoted(row.get('label', ''))} is not 1, 2, A or B. "
+                    "Nothing was imported."
+                )
+            judged = [
+                {"draft": row[side], "verdict": "approved" if side == winner else "rejected"}
+                for side in ("first", "second")
+            ]
+        else:
+            final = row.get("final_text", row["draft"])
+            judged = [
+                {"draft": row["draft"], "final_text": final, "verdict": verdict_on_edit(row["draft"], final)}
+            ]
+        for each in judged:
+            task = (
+                "feedback-"
+                + hashlib.sha256(repr((row["prompt"], each["draft"], each["verdict"])).encode()).hexdigest()[
+                    :16
+                ]
+            )
+            yield each | {
+                "task": task,
+                "agent": row.get("agent", agent),
+                "prompt": row["prompt"],
+                "task_type": "imported",
+            }

@@ -1,0 +1,217 @@
+"""Running a system over golden cases, and scoring what it gives."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from kobo.agents.claims import plain
+from kobo.agents.counting import count
+from kobo.agents.deliberation import Deliberation
+from kobo.agents.desk import Desk
+from kobo.agents.drafting import CRITIQUE, Critique
+from kobo.agents.gates import CITING, Gates
+from kobo.agents.members import Brief, choose_members
+from kobo.agents.minutes import Minutes
+from kobo.agents.persona import load_personas
+from kobo.agents.records import ABSTAIN, Draft, Evidence, Output, shown
+from kobo.errors import KoboError, unknown_name
+from kobo.home import Folder
+from kobo.ingest.documents import read_documents, store_documents
+from kobo.learning.golden import STARTER, Case
+from kobo.ledger.store import Ledger
+from kobo.llm.budget import Budget
+from kobo.llm.gateway import Gateway, ModelFailed
+from kobo.llm.routing import price_of, routes_for
+from kobo.memory.search import Memory
+from kobo.memory.words import key_words
+from kobo.settings import load_settings
+
+RETRIEVAL = "retrieval"
+# Each baseline, and about how many calls it makes for a case.
+BASELINES = {RETRIEVAL: 0, "B0": 1, "B1": 2, "B2": 4, "B3": 9, "B4": 36}
+MODEL_METRICS = ("faithfulness", "answer_relevance", "unsupported_claims")
+METRICS = ("passed", "context_recall", "correct_abstention", *MODEL_METRICS)
+_TYPICAL_TOKENS = (2000, 500)
+_ENOUGH_OF_A_REFERENCE = 0.5
+_TASK = (
+    f"Do the task. `answer` is the whole of your reply, or the one word {ABSTAIN} if you cannot "
+    "do it soundly."
+)
+
+
+@dataclass
+class System:
+    """A baseline, with the workspace's settings or with those of a file laid over them: B3:other.toml."""
+
+    name: str
+    desk: Desk
+
+    def __post_init__(self) -> None:
+        self.baseline, _, path = self.name.partition(":")
+        if self.baseline not in BASELINES:
+            raise unknown_name("baseline", self.baseline, BASELINES)
+        if path:
+            if not Path(path).is_file():
+                raise KoboError(f"There is no file {path}.")
+            other = load_settings(Path(path))
+            self.desk = replace(
+                self.desk,
+                settings=self.desk.settings.changed(
+                    {name: other.flattened()[name] for name in other.pinned()}
+                ),
+            )
+
+    def fits(self, case: Case) -> bool:
+        return self.baseline != "B4" or bool(case.options)
+
+    def estimate_usd(self, cases: Sequence[Case]) -> float:
+        if self.baseline == RETRIEVAL:
+            return 0.0
+        self.desk.gateway("check").require_model()
+        prices = price_of(routes_for("t2", self.desk.settings.models)[0], self.desk.settings.models)
+        return (
+            float(np.dot(prices, _TYPICAL_TOKENS))
+            / 1e6
+            * BASELINES[self.baseline]
+            * sum(map(self.fits, cases))
+        )
+
+    def run(self, cases: Sequence[Case], budget: Budget) -> pd.DataFrame:
+        rows = [
+            {"case": case.id, "group": case.group, "input": case.input, **self._score(case, budget)}
+            for case in cases
+            if self.fits(case)
+        ]
+        return pd.DataFrame(rows, columns=["case", "group", "input", "output", *METRICS]).astype(
+            dict.fromkeys(METRICS, float)
+        )
+
+    @cached_property
+    def _starter_desk(self) -> Desk:
+        folder = Folder(self.desk.folder.cache / "starter").create()
+        store_documents(
+            ledger := Ledger(folder.ledger_file), read_documents([STARTER / "documents.jsonl"])[0]
+        )
+        desk = replace(self.desk)
+        desk.memory = Memory(folder, ledger, desk.settings.memory)
+        return desk
+
+    def _score(self, case: Case, budget: Budget) -> dict[str, object]:
+        desk = self._starter_desk if case.is_starter else self.desk
+        # A run for each day, so that a rerun is free and tomorrow's is fresh.
+        basis = hashlib.sha256(repr((self.baseline, case, desk.settings.flattened())).encode()).hexdigest()[
+            :16
+        ]
+        gateway = desk.gateway(f"eval:{desk.now():%Y-%m-%d} {basis}", budget)
+        found = (
+            []
+            if self.baseline == "B0"
+            else desk.find(gateway.journal, case.input, desk.now(), without=case.id)
+        )
+        recall = np.isin(case.relevant, [each.doc_id for each in found]).mean() if case.relevant else np.nan
+        if self.baseline == RETRIEVAL:
+            is_right = bool(found) != case.should_abstain
+            return {
+                "context_recall": recall,
+                "correct_abstention": is_right,
+                "passed": is_right and not recall < 1,
+            }
+        try:
+            output = (
+                self._council(desk, gateway, case, found)
+                if self.baseline == "B4"
+                else self._alone(desk, gateway, case, found)
+            )
+        except ModelFailed as error:
+            if not any(call["status"] != "failed" for call in gateway.calls):
+                raise
+            return {"output": f"(failed: {error})", "context_recall": recall, "passed": False}
+        has_abstained = plain(output.answer).strip(".") == ABSTAIN
+        scores = {
+            "output": output.answer,
+            "context_recall": recall,
+            "correct_abstention": has_abstained == case.should_abstain,
+        }
+        if has_abstained or case.should_abstain:
+            return scores | {"passed": scores["correct_abstention"]}
+        relevance, claims = _relevance(case, output.answer), len(output.claims) + len(output.assumptions)
+        return scores | {
+            "passed": relevance >= (1 if case.must_include or case.options else _ENOUGH_OF_A_REFERENCE),
+            "answer_relevance": relevance,
+            "faithfulness": len(output.verified) / claims if claims else np.nan,
+            "unsupported_claims": 1 - len(output.verified) / len(output.claims) if output.claims else np.nan,
+        }
+
+    def _alone(self, desk: Desk, gateway: Gateway, case: Case, found: list[Evidence]) -> Output:
+        gates, personas = Gates(desk, gateway, desk.now()), load_personas(desk.folder)
+        system = f"{personas.get(case.group, personas['research']).prompt}\n\n{_TASK}"
+        choices = [*case.options, ABSTAIN] if case.options else None
+
+        def write(name: str, **more: object) -> Output:
+            given = {"task": case.input, **more}
+            if self.baseline == "B3":
+                return gates.write(name, system, given, found, choices=choices)
+            draft = gateway.ask(
+                f"draft:{name}",
+                f"{system}\n\n{CITING}",
+                given | {"evidence": shown(found)},
+                Draft,
+                "t2",
+                {"answer": choices} if choices else None,
+            )
+            # Only to measure it: this baseline never sees the result.
+            return gates.checked(name, draft.value, found)
+
+        output = write("first")
+        if self.baseline in ("B2", "B3"):
+            seen = {"task": case.input, "draft": output.answer, "evidence": shown(found)}
+            if objections := gateway.ask(
+                "critique", f"{personas['critic'].prompt}\n\n{CRITIQUE}", seen, Critique
+            ).value.objections:
+                output = write("second", previous_draft=output.answer, critic=objections)
+        return output
+
+    def _council(self, desk: Desk, gateway: Gateway, case: Case, found: list[Evidence]) -> Output:
+        """It sits as a real one does, and records no call or decision."""
+        brief = Brief(case.id, case.input, tuple(case.options), desk.now(), {}, tuple(found), None, None)
+        talk = Deliberation(
+            Gates(desk, gateway, desk.now()), choose_members(desk, case.id, "general", (), True), brief
+        )
+        positions = talk.positions()
+        if not (
+            latest := {
+                each.member: each.output for each in positions if each.status == "answered" and each.output
+            }
+        ):
+            if all(each.status == "failed" for each in positions):
+                raise ModelFailed(positions[0].error)
+            return Output(answer=ABSTAIN)
+        positions += talk.reviews(1, latest, found)
+        minutes = Minutes(
+            question=case.id,
+            text=case.input,
+            status="no_quorum",
+            held_at=desk.now(),
+            options=case.options,
+            positions=positions,
+            evidence=found,
+        )
+        count(desk, brief, minutes)
+        backing = [output for output in latest.values() if output.answer == minutes.answer]
+        return Output(
+            answer=minutes.answer or ABSTAIN, claims=[claim for output in backing for claim in output.claims]
+        )
+
+
+def _relevance(case: Case, answer: str) -> float:
+    if case.options:
+        return float(plain(answer) == plain(case.reference))
+    if case.must_include:
+        return float(np.mean([plain(each) in plain(answer) for each in case.must_include]))
+    wanted = set(key_words(case.reference or case.input))
+    return len(wanted & set(key_words(answer))) / max(len(wanted), 1)

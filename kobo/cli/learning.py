@@ -93,6 +93,9 @@ def evaluate(
     if verdicts is not None:
         say("")
         print_frame(verdicts, output_format)
+    for name, scored in results.items():
+        if failed := scored["case"][scored["passed"] == 0].tolist():
+            say(f"{name} did not pass: {', '.join(failed[:20])}{', ...' * (len(failed) > 20)}")
     if all(system.baseline == RETRIEVAL for system in chosen):
         say(eval_runs.LEFT_OUT)
     if starters := sum(case.is_starter for case in cases):

@@ -46,7 +46,7 @@ def read_feedback(path: Path, options: ImportOptions, agent: str) -> list[Fields
             and "verdict" not in fields
             and (is_pairs or {"draft", "final_text"} <= set(fields))
         ):
-            return list(_reviews(path, sheet, fields, agent))
+            return list({each["task"]: each for each in _reviews(path, sheet, fields, agent)}.values())
     return None
 
 

@@ -38,7 +38,8 @@ def read_cases(path: Path) -> list[Case]:
             try:
                 cases += [Case.model_validate_json(line)] if line.strip() else []
             except ValidationError as error:
-                raise KoboError(f"{path}, line {number}: {describe_problems(error)}") from None
+                problems = describe_problems(error).replace("such setting", "such field")
+                raise KoboError(f"{path}, line {number}: {problems}") from None
     except (OSError, UnicodeDecodeError) as error:
         raise KoboError(f"Cannot read {path}: {error}") from None
     return cases

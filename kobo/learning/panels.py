@@ -10,6 +10,7 @@ import pandas as pd
 
 from kobo.errors import KoboError
 from kobo.home import Folder
+from kobo.learning.examples import read_examples
 from kobo.ledger.kinds import DRAFT, TASK
 from kobo.ledger.reading import Reader
 from kobo.scoring.intervals import wilson_interval, z_score
@@ -18,12 +19,12 @@ RUBRIC = ("relevance", "accuracy", "actionability", "format")
 
 
 def rubric_sheet(reader: Reader, count: int) -> pd.DataFrame:
-    drafts = reader.current(DRAFT)
+    drafts = {each.task: (each.prompt, each.draft) for each in read_examples(reader)}
     goals = {each["task"]: each["goal"] for each in reader.current(TASK)}
-    rows = [
-        (each["task"], goals[each["task"]], each["work"]["text"])
-        for each in random.sample(drafts, min(count, len(drafts)))
-    ]
+    drafts |= {each["task"]: (goals[each["task"]], each["work"]["text"]) for each in reader.current(DRAFT)}
+    if not drafts:
+        raise KoboError("There are no drafts to score yet.")
+    rows = [(task, *drafts[task]) for task in random.sample(list(drafts), min(count, len(drafts)))]
     return pd.DataFrame(rows, columns=["task", "goal", "draft"]).assign(**dict.fromkeys(RUBRIC, ""))
 
 

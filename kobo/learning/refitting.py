@@ -33,7 +33,9 @@ def refit(desk: Desk) -> dict[str, str]:
     with desk.ledger.read() as reader:
         tasks = [each for each in read_examples(reader) if each.work]
     if len(tasks) < FEWEST_TASKS:
-        return dict.fromkeys(_MODELS, f"Too few reviewed tasks: {len(tasks)} of {FEWEST_TASKS}.")
+        return dict.fromkeys(
+            _MODELS, f"Too few of KOBO's own tasks are reviewed: {len(tasks)} of {FEWEST_TASKS}."
+        )
     cut, outcomes = int(len(tasks) * (1 - desk.settings.tuning.held_out_share)), {}
     earlier, later, standings, pinned = (
         tasks[:cut],

@@ -135,13 +135,22 @@ def export(target: Path | None, output_format: str) -> None:
 )
 @click.option("--learning-rate", type=click.FloatRange(min=0, min_open=True), default=2e-4, show_default=True)
 @click.option(
+    "--held-out",
+    type=click.IntRange(min=5),
+    default=60,
+    show_default=True,
+    help="Rows of each kind to test on.",
+)
+@click.option(
     "--adapter",
     type=click.Path(exists=True, file_okay=False, path_type=Path),
     help="Test this one, and train none.",
 )
 @format_option
 @workspace_option
-def train(base: str, steps: int, learning_rate: float, adapter: Path | None, output_format: str) -> None:
+def train(
+    base: str, steps: int, learning_rate: float, held_out: int, adapter: Path | None, output_format: str
+) -> None:
     """Train a LoRA adapter on the reviews. It serves tier T4 if it passes the regression suite."""
     from contextlib import redirect_stdout
 
@@ -151,7 +160,7 @@ def train(base: str, steps: int, learning_rate: float, adapter: Path | None, out
 
     # The trainers print their progress.
     with redirect_stdout(sys.stderr):
-        trial = train_and_gate(_desk(), base, steps, learning_rate, adapter)
+        trial = train_and_gate(_desk(), base, steps, learning_rate, held_out, adapter)
     print_frame(
         pd.DataFrame({"before": trial.before, "after": trial.after}).reset_index(names="figure"),
         output_format,

@@ -20,7 +20,7 @@ from kobo.ledger.kinds import REVIEW
 from kobo.llm.local_model import LocalModel
 
 ADAPTER = "adapter"
-_FEWEST_HELD_OUT, _MOST_MEASURED = 10, 60
+_FEWEST_HELD_OUT = 10
 _PREFERENCE_SLACK, _FORGETTING = 0.05, 1.10
 _APPROVAL_FALL, _FEWEST_REVIEWS = 0.05, 30
 
@@ -47,7 +47,7 @@ def regressions(before: Measured, after: Measured) -> list[str]:
 
 
 def train_and_gate(
-    desk: Desk, base: str, steps: int, learning_rate: float, given: Path | None = None
+    desk: Desk, base: str, steps: int, learning_rate: float, most_measured: int, given: Path | None = None
 ) -> Trial:
     """`given` is an adapter trained elsewhere. It must beat whichever serves now, or else the base model."""
     models = desk.settings.models
@@ -63,7 +63,7 @@ def train_and_gate(
             if line
         ]
 
-    held_out = rows("sft", "test")[-_MOST_MEASURED:], rows("dpo", "test")[-_MOST_MEASURED:]
+    held_out = rows("sft", "test")[-most_measured:], rows("dpo", "test")[-most_measured:]
     if sum(map(len, held_out)) < _FEWEST_HELD_OUT:
         raise KoboError(
             f"Too few reviewed drafts to test an adapter on: {_FEWEST_HELD_OUT} held-out rows are "
@@ -83,7 +83,7 @@ def train_and_gate(
         desk.say("Running the regression suite...")
         after = measure(candidate := LocalModel(base, str(path)), *held_out)
         figures, failures = after.figures(), regressions(before, after)
-        if not given and not failures and held_out[1] and (pairs := rows("dpo", "train")[-_MOST_MEASURED:]):
+        if not given and not failures and held_out[1] and (pairs := rows("dpo", "train")[-most_measured:]):
             figures["probe_auc"] = fit_probe(candidate, pairs, held_out[1], path)
         run.log(
             {"base": base, "steps": steps, "learning_rate": learning_rate},

@@ -129,7 +129,7 @@ def test_a_real_adapter_is_trained_and_serves_and_a_worse_one_is_refused(office,
         local = LocalModel(base)
         options = {"train_dataset": rows, "processing_class": local.tokenizer, "peft_config": LoraConfig()}
         assert len(trainer(local.model, args=settings, **options).train_dataset) > 0.9 * len(rows)
-    print(office.run("train", "--model", base, "--steps", 8).stdout)
+    print(office.run("train", "--model", base, "--steps", 8, "--held-out", 20).stdout)
     adapter = Path(office.workspace._desk().settings.models.t4_adapter)
     office.workspace._desk().gateway("style").ask(
         "style", "Reword.", {"text": "The sky is blue."}, Styled, "t4"
@@ -143,5 +143,8 @@ def test_a_real_adapter_is_trained_and_serves_and_a_worse_one_is_refused(office,
         {name: 0.1 * torch.randn_like(each) for name, each in weights.items()},
         worse / "adapter_model.safetensors",
     )
-    assert "is refused" in office.run("train", "--model", base, "--adapter", worse, status=1).stderr
+    assert (
+        "is refused"
+        in office.run("train", "--model", base, "--adapter", worse, "--held-out", 5, status=1).stderr
+    )
     assert office.workspace._desk().settings.models.t4_adapter == str(adapter)

@@ -15,6 +15,7 @@ from kobo_assets import (
     market,
     memory,
     oversight,
+    prices,
     publishing,
     tuning,
 )
@@ -33,6 +34,7 @@ from kobo_assets.sensors.ledger import ledger_sensor
 ASSET_MODULES = [
     ledger,
     market,
+    prices,
     credibility,
     credit,
     forecasts,
@@ -54,7 +56,7 @@ def build_definitions(folder: Folder) -> dg.Definitions:
     assets.append(grading.dbt_models(parsed_manifest(folder)))
     return dg.Definitions(
         assets=[*assets, publishing.snapshot_of(assets)],
-        asset_checks=[tuning.rollback_checks, evaluation.metric_checks],
+        asset_checks=[tuning.rollback_checks, evaluation.metric_checks, prices.prices_keep_coming],
         jobs=[*JOBS.values(), *DIGEST_JOBS.values(), *LEARNING_JOBS.values(), COUNCIL_JOB, TASK_JOB],
         schedules=refresh_schedules(schedule),
         sensors=[inbox_sensor(schedule), ledger_sensor(schedule), *agent_sensors(schedule)],

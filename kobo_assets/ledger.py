@@ -26,8 +26,12 @@ _DESCRIPTIONS = {
         for kind in KINDS.values()
     },
 }
-# One step writes every raw table, so these two edges make them all wait.
-_AFTER = {"run_context": ["audit_chain"], "raw_market_values": ["fred_series"]}
+# One step writes every raw table, so these edges make them all wait.
+_AFTER = {
+    "run_context": ["audit_chain"],
+    "raw_market_values": ["fred_series"],
+    "raw_prices": ["fetched_prices"],
+}
 
 
 class LoadConfig(dg.Config):

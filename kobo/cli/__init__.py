@@ -6,9 +6,11 @@ import click
 
 from kobo.cli import (
     backtest,
+    backups,
     calibration,
     council,
     demo,
+    doctor,
     documents,
     imports,
     learning,
@@ -49,9 +51,11 @@ def main() -> None:
 
 for module in (
     backtest,
+    backups,
     calibration,
     council,
     demo,
+    doctor,
     documents,
     imports,
     learning,

@@ -1,6 +1,7 @@
 """`kobo import`: files into the ledger."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
@@ -17,6 +18,9 @@ from kobo.ledger.kinds import MARKET_SERIES
 if TYPE_CHECKING:
     from kobo.home import Folder
     from kobo.ingest.importing import ImportOptions, ImportResult
+
+    # Imports a file that is not a plain table, or gives None for one that is.
+    _OwnReader = Callable[[Folder, Path, ImportOptions], ImportResult | None]
 
 
 def _options(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
@@ -63,21 +67,37 @@ def import_group() -> None:
 
 @import_group.command()
 @click.argument("paths", nargs=-1, type=click.Path(path_type=Path))
-@_options(_horizon, _resolves_after, _time_zone)
+@click.option(
+    "--from", "tool", type=click.Choice(["ai-hedge-fund", "tradingagents"]), help="Read that tool's own log."
+)
+@click.option(
+    "--horizon-days",
+    "horizons",
+    type=int,
+    multiple=True,
+    metavar="N",
+    help="Trading days, where the file has none. With --from, it may be repeated.",
+)
+@_options(_resolves_after, _time_zone)
 @click.option("--scale", type=click.Choice(["fraction", "percent"]), help="Of confidence and probability.")
 @click.option("--regrade", is_flag=True, help="Settle questions with imported grades from stored prices.")
 @_reading
-def calls(paths: Sequence[Path], regrade: bool, **flags: Any) -> None:
+def calls(
+    paths: Sequence[Path], regrade: bool, tool: str | None, horizons: Sequence[int], **flags: Any
+) -> None:
     """Agents' calls, with or without their questions and outcomes.
 
     Needs question (or symbol), agent and made_at, and one of answer, confidence, probability and correct.
     """
     if not paths and not regrade:
         raise click.UsageError("Missing argument 'PATHS...'.")
+    if len(horizons) > 1 and not tool:
+        raise click.UsageError("Several horizons need --from.")
+    flags["horizon_days"] = next(iter(horizons), None)
     if regrade:
         _require_prices(flags["dry_run"])
     if paths:
-        _import("calls", paths, **flags)
+        _import("calls", paths, read=partial(_import_peer_log, tool, horizons) if tool else None, **flags)
     if regrade:
         _regrade(flags["horizon_days"], None if paths else flags["output_format"])
 
@@ -123,7 +143,7 @@ def reviews(agent: str, **flags: Any) -> None:
     Needs question or task, agent, verdict and reviewed_at. Or revisions (prompt, response, revised), or
     preferences (prompt, chosen, rejected; or input, output_1, output_2, label).
     """
-    _import("reviews", feedback_agent=agent, **flags)
+    _import("reviews", read=partial(_import_feedback, agent), **flags)
 
 
 @import_group.command()
@@ -144,7 +164,7 @@ def prices(**flags: Any) -> None:
 
 
 def _import(
-    kind: str, paths: Sequence[Path], output_format: str, feedback_agent: str = "", **flags: Any
+    kind: str, paths: Sequence[Path], output_format: str, read: "_OwnReader | None" = None, **flags: Any
 ) -> None:
     from kobo.home import find_folder
     from kobo.ingest.findings import Refusal
@@ -155,8 +175,7 @@ def _import(
     results, refusals = [], []
     for file in files:
         try:
-            feedback = _import_feedback(folder, file, options, feedback_agent) if kind == "reviews" else None
-            results.append(feedback or _import_one(folder, kind, file, options))
+            results.append((read and read(folder, file, options)) or _import_one(folder, kind, file, options))
         except Refusal as refusal:
             refusals.append(str(refusal))
         else:
@@ -213,8 +232,19 @@ def _import_one(folder: "Folder", kind: str, path: Path, options: "ImportOptions
     return parsed.write(Ledger((folder if options.dry_run else folder.create()).ledger_file))
 
 
+def _import_peer_log(
+    tool: str, horizons: Sequence[int], folder: "Folder", path: Path, options: "ImportOptions"
+) -> "ImportResult":
+    from kobo.ingest.peer_import import import_peer_log
+    from kobo.ledger.store import Ledger
+
+    return import_peer_log(
+        Ledger(folder.create().ledger_file), tool, path, horizons, options, folder.settings()
+    )
+
+
 def _import_feedback(
-    folder: "Folder", path: Path, options: "ImportOptions", agent: str
+    agent: str, folder: "Folder", path: Path, options: "ImportOptions"
 ) -> "ImportResult | None":
     from kobo.ingest.feedback import read_feedback, store_feedback
     from kobo.ingest.importing import ImportResult

@@ -74,7 +74,7 @@ def _collector_paused() -> Iterator[None]:
             gc.enable()
 
 
-class _DryRun(Exception):
+class DryRun(Exception):
     """Rolls the write back."""
 
 
@@ -93,14 +93,14 @@ class ParsedFile:
 
     def check(self, now: datetime) -> None:
         """Refuse what an empty ledger would refuse, before a workspace is made for it."""
-        self._store(None, now)
+        self.store(None, now)
 
     def write(self, ledger: Ledger) -> ImportResult:
         rejects_file = None
-        with suppress(_DryRun), ledger.write(IMPORT) as writer:
-            findings = self._store(writer, writer.now)
+        with suppress(DryRun), ledger.write(IMPORT) as writer:
+            findings = self.store(writer, writer.now)
             if self.options.dry_run:
-                raise _DryRun
+                raise DryRun
             if findings.problems:
                 folder = ledger.path.parent / "rejects"
                 rejects_file = write_rejects(folder, self.table, findings.problems.values())
@@ -121,7 +121,7 @@ class ParsedFile:
         )
 
     @_collector_paused()
-    def _store(self, writer: Writer | None, now: datetime) -> Findings:
+    def store(self, writer: Writer | None, now: datetime) -> Findings:
         findings = self.findings.copy()
         self.contents.store(writer, now, findings)
         bad, total = len(findings.problems), len(self.table)

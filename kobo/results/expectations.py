@@ -88,6 +88,7 @@ SUITES = {
     "finetune_datasets": Suite(unique=["kind", "split"], required=["version", "path"], counts=["rows"]),
     "training_triggers": Suite(unique=["training"], counts=["have", "to_go"]),
     "team_preferences": Suite(required=["advice", "evidence"], counts=["n"]),
+    "overdue_questions": Suite(unique=["question"], required=["symbol", "date"]),
     "challengers": Suite(unique=["model"], required=["version", "verdict"], ordered=_INTERVAL),
     "rollback_triggers": Suite(unique=["check"], required=["status", "limit"]),
     "credibility_trends": Suite(unique=["agent"], required=["agent", "direction"], shares=["p_value"]),

@@ -10,6 +10,8 @@ from kobo.settings.base import Count, OpenShare, Positive, Section
 
 class MarketSettings(Section):
     fred_url: str = "https://api.stlouisfed.org/fred"
+    # yfinance, none, or FILE.py:FUNCTION.
+    price_source: str = "yfinance"
     timeout_seconds: Positive = 20
     attempts: Count = 3
     max_gap_days: Count = 7

@@ -38,7 +38,15 @@ WEEKLY = {*LEARNED, "backtests", "challengers", "credibility_trends", "override_
 MAPS = {"memory_graphs", "summary_tree"}
 MONTHLY = {"audit_chain", "tuning_runs"}
 GROUPS = {
-    "ledger": {"audit_chain", "fred_series", "run_context", "raw_errors", "raw_imports", "raw_market_values"}
+    "ledger": {
+        "audit_chain",
+        "fetched_prices",
+        "fred_series",
+        "run_context",
+        "raw_errors",
+        "raw_imports",
+        "raw_market_values",
+    }
     | {f"raw_{kind}" for kind in KINDS},
     "market": {"market_regimes", "regime_versions"},
     "staging": {f"stg_{kind}" for kind in KINDS},
@@ -64,6 +72,7 @@ GROUPS = {
         "pooled_forecasts",
     },
     "memory": {"search_index", *MAPS},
+    "prices": {"overdue_questions"},
     "tuning": {"challengers", "rollback_triggers", "tuning_runs"},
     "credit": {
         "agent_synergy",
@@ -112,7 +121,7 @@ def test_the_snapshot_waits_for_every_result_and_each_has_a_blocking_check(defs)
     results = MARTS.union(
         *(GROUPS[group] for group in ("market", "credibility", "credit", "forecasts", "evaluation")),
         WEEKLY,
-        {"autonomy_scores"},
+        {"autonomy_scores", "overdue_questions"},
     )
     assert names(graph.get(dg.AssetKey("snapshot")).parent_keys) == results
     assert names(spec.key for spec in defs.resolve_all_asset_specs() if PUBLISHED_TAG in spec.tags) == results

@@ -1,0 +1,143 @@
+"""`kobo doctor`: what is missing or stale, each with its remedy. It calls no service."""
+
+import os
+import shutil
+import socket
+import sys
+from collections.abc import Iterator
+from datetime import timedelta
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from kobo.cli.options import format_option, workspace_name, workspace_option
+from kobo.cli.output import print_frame
+from kobo.errors import KoboError
+
+if TYPE_CHECKING:
+    from kobo.agents.desk import Desk
+    from kobo.home import Folder
+
+OK, NOTE, PROBLEM = "ok", "note", "problem"
+_STALE = timedelta(days=2)
+_LEAST_FREE_BYTES = 2**30
+# What was checked, how it stands, and what to do.
+Finding = tuple[str, str, str]
+
+
+@click.command()
+@format_option
+@workspace_option
+def doctor(output_format: str) -> None:
+    """Check keys, models, ports and stale data. The exit status is 1 if there is a problem."""
+    import pandas as pd
+
+    from kobo.home import find_folder
+
+    findings = [*_workspace(find_folder(workspace_name())), *_machine()]
+    print_frame(pd.DataFrame(findings, columns=["check", "status", "remedy"]), output_format)
+    sys.exit(any(status == PROBLEM for _, status, _ in findings))
+
+
+def _unless(is_well: object, check: str, status: str, remedy: str) -> Finding:
+    return (check, OK, "") if is_well else (check, status, remedy)
+
+
+def _workspace(folder: "Folder") -> Iterator[Finding]:
+    from kobo.ledger.verify import verify
+    from kobo.workspace import Workspace
+
+    if not folder.exists():
+        yield "workspace", NOTE, "There is none yet. Run `kobo import calls FILE`, or `kobo demo`."
+        return
+    try:
+        desk = Workspace(folder)._desk()
+        yield "settings", OK, ""
+        yield _unless(
+            verify(desk.ledger).is_intact,
+            "ledger",
+            PROBLEM,
+            "`kobo verify` names the damage. Restore a backup.",
+        )
+        yield _unless(
+            shutil.disk_usage(folder.root).free > _LEAST_FREE_BYTES,
+            "disk",
+            PROBLEM,
+            "Under 1 GB is free. Make room.",
+        )
+        yield from _models(desk)
+        yield from _results(desk)
+    except KoboError as error:
+        yield "workspace", PROBLEM, str(error)
+
+
+def _models(desk: "Desk") -> Iterator[Finding]:
+    from huggingface_hub import try_to_load_from_cache
+
+    from kobo.llm.budget import month_spending_usd
+
+    gateway, memory = desk.gateway("check"), desk.settings.memory
+    try:
+        gateway.require_model()
+        yield "model", OK, "It is set and priced. Its key has not been tried."
+    except KoboError as error:
+        yield "model", PROBLEM if gateway.has_model else NOTE, str(error)
+    is_left = month_spending_usd(desk.ledger) <= 0.8 * desk.settings.models.month_budget_usd
+    yield _unless(is_left, "budget", NOTE, "Over 80% of this month's is spent. See models.month_budget_usd.")
+    if memory.embeddings == "local" and not Path(memory.embedding_model).is_dir():
+        is_cached = isinstance(try_to_load_from_cache(memory.embedding_model, "onnx/model.onnx"), str)
+        yield _unless(is_cached, "embedding model", NOTE, "It is downloaded at the first `kobo import docs`.")
+
+
+def _results(desk: "Desk") -> Iterator[Finding]:
+    if desk.published is None:
+        yield "results", NOTE, "There are none yet. Run `kobo refresh`."
+        return
+    snapshot = desk.published.snapshot
+    with desk.ledger.read() as reader:
+        is_fresh = not snapshot.is_behind(reader) and desk.now() - snapshot.computed_at < _STALE
+    yield _unless(
+        is_fresh,
+        "results",
+        NOTE,
+        f"They date from {snapshot.computed_at:%Y-%m-%d %H:%M} UTC. Run `kobo refresh`, or keep "
+        "`kobo up` running.",
+    )
+    if len(ends := snapshot.table("market_regimes", ["expires_at"])["expires_at"]):
+        yield _unless(
+            ends.max() > desk.now(),
+            "market data",
+            PROBLEM,
+            "Today's regime is unknown. Set FRED_API_KEY, or run `kobo import market`.",
+        )
+    if "overdue_questions" in snapshot.files:
+        overdue = len(snapshot.table("overdue_questions"))
+        yield _unless(
+            not overdue,
+            "prices",
+            PROBLEM,
+            f"`kobo show overdue_questions` lists {overdue:,}. Import prices, or set market.price_source.",
+        )
+
+
+def _machine() -> Iterator[Finding]:
+    from kobo_assets.addresses import HOST, USUAL_PORTS
+
+    yield _unless(
+        os.environ.get("FRED_API_KEY"), "FRED key", NOTE, "Set FRED_API_KEY to fetch the market series."
+    )
+    yield _unless(shutil.which("bwrap"), "sandbox", NOTE, "Install bubblewrap to let agents run code.")
+    for name, port in USUAL_PORTS.items():
+        try:
+            socket.create_server((HOST, port)).close()
+            yield f"port {port}", OK, ""
+        except OSError:
+            yield (
+                f"port {port}",
+                NOTE,
+                f"It is in use. Unless that is `kobo up`, {name} gets the next free one.",
+            )
+
+
+COMMANDS = [doctor]

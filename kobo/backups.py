@@ -18,6 +18,7 @@ _KEPT = (
     "kobo.toml",
     "*.py",
     "blind_key.jsonl",
+    "mappings/*",
     "personas/*",
     "golden/*",
     "adapters/*/*",

@@ -56,6 +56,10 @@ class Folder:
         return self.root / "inbox"
 
     @property
+    def mappings(self) -> Path:
+        return self.root / "mappings"
+
+    @property
     def index(self) -> Path:
         return self.root / "index"
 

@@ -1,5 +1,7 @@
 """The `kobo` command. Each module imports the library inside its commands, to keep --help quick."""
 
+import errno
+import shutil
 import sys
 
 import click
@@ -26,15 +28,36 @@ from kobo.cli.options import workspace_option
 from kobo.errors import KoboError
 
 USER_ERROR = 2
+_FULL_BELOW_BYTES = 10**7
 
 
 class KoboGroup(click.Group):
     def invoke(self, context: click.Context) -> object:
         try:
             return super().invoke(context)
-        except KoboError as error:
-            click.echo(f"Error: {error}", err=True)
+        except (click.ClickException, click.Abort, click.exceptions.Exit):
+            raise
+        except Exception as error:
+            message = _explain(error)
+            if message is None:
+                raise
+            click.echo(f"Error: {message}", err=True)
             sys.exit(USER_ERROR)
+
+
+def _explain(error: Exception) -> str | None:
+    """A full disk surfaces as almost any error of almost any library, so the disk itself is asked."""
+    from kobo.home import kobo_home
+
+    home, first_line = kobo_home(), str(error).partition("\n")[0]
+    if home.is_dir() and (free := shutil.disk_usage(home).free) < _FULL_BELOW_BYTES:
+        return (
+            f"{first_line}\nThe disk that holds {home} is full ({free // 1000:,} kB free). "
+            "What was recorded is safe. Free some space and run it again."
+        )
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return f"{first_line}. Free some space and run it again."
+    return str(error) if isinstance(error, KoboError) else None
 
 
 @click.group(

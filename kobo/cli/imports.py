@@ -1,26 +1,17 @@
 """`kobo import`: files into the ledger."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from kobo.cli.documents import import_docs
-from kobo.cli.import_output import after_storing, next_step, print_results, say_notices
+from kobo.cli.import_output import after_storing
 from kobo.cli.options import Command, format_option, workspace_name, workspace_option
 from kobo.cli.output import print_frame, say
 from kobo.errors import KoboError
 from kobo.ledger.kinds import MARKET_SERIES
-
-if TYPE_CHECKING:
-    from kobo.home import Folder
-    from kobo.ingest.importing import ImportOptions, ImportResult
-
-    # Imports a file that is not a plain table, or gives None for one that is.
-    _OwnReader = Callable[[Folder, Path, ImportOptions], ImportResult | None]
 
 
 def _options(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
@@ -35,6 +26,8 @@ def _options(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
 _reading = _options(
     click.option("--dry-run", is_flag=True, help="Show how each file is understood, and store nothing."),
     click.option("--map", "maps", multiple=True, metavar="COLUMN=FIELD", help="COLUMN= leaves one out."),
+    click.option("--save-mapping", "save_as", metavar="NAME", help="Keep these flags, for the inbox too."),
+    click.option("--mapping", "saved_name", metavar="NAME", help="Start from flags that were saved."),
     click.option("--skip-bad-rows", is_flag=True, help="Take the good rows, and keep the rest in a file."),
     click.option("--restore", is_flag=True, help="Let rows bring back values that were corrected since."),
     click.option("--date-order", type=click.Choice(["dmy", "mdy"]), help="For dates like 03/04/2024."),
@@ -97,7 +90,7 @@ def calls(
     if regrade:
         _require_prices(flags["dry_run"])
     if paths:
-        _import("calls", paths, read=partial(_import_peer_log, tool, horizons) if tool else None, **flags)
+        _import("calls", paths, tool=tool, horizons=horizons, **flags)
     if regrade:
         _regrade(flags["horizon_days"], None if paths else flags["output_format"])
 
@@ -137,13 +130,13 @@ def outcomes(**flags: Any) -> None:
     "--agent", default="unnamed", metavar="NAME", help="For revisions or preferences that name none."
 )
 @_options(_paths, _time_zone, _reading)
-def reviews(agent: str, **flags: Any) -> None:
+def reviews(**flags: Any) -> None:
     """People's verdicts on calls and drafts.
 
     Needs question or task, agent, verdict and reviewed_at. Or revisions (prompt, response, revised), or
     preferences (prompt, chosen, rejected; or input, output_1, output_2, label).
     """
-    _import("reviews", read=partial(_import_feedback, agent), **flags)
+    _import("reviews", **flags)
 
 
 @import_group.command()
@@ -163,104 +156,10 @@ def prices(**flags: Any) -> None:
     _import("prices", **flags)
 
 
-def _import(
-    kind: str, paths: Sequence[Path], output_format: str, read: "_OwnReader | None" = None, **flags: Any
-) -> None:
-    from kobo.home import find_folder
-    from kobo.ingest.findings import Refusal
+def _import(kind: str, paths: Sequence[Path], output_format: str, **flags: Any) -> None:
+    from kobo.cli.importing import import_files
 
-    options = _import_options(**flags)
-    folder = find_folder(workspace_name(), is_for_writing=True)
-    files = [file for path in paths for file in _files_at(path)]
-    results, refusals = [], []
-    for file in files:
-        try:
-            results.append((read and read(folder, file, options)) or _import_one(folder, kind, file, options))
-        except Refusal as refusal:
-            refusals.append(str(refusal))
-        else:
-            say_notices(results[-1], options.dry_run)
-    if results:
-        print_results(results, options.dry_run, output_format)
-        say(next_step(folder, results, options.dry_run))
-    if refusals:
-        heading = [f"{len(refusals)} of {len(files)} files were refused."] if len(files) > 1 else []
-        raise KoboError("\n".join(heading + refusals))
-
-
-def _import_options(maps: Sequence[str], resolves_after: str | None = None, **flags: Any) -> "ImportOptions":
-    from kobo.ingest.options import ImportOptions, parse_duration
-
-    mapping: dict[str, str] = {}
-    for pair in maps:
-        for each in pair.split(",") if pair.count("=") > 1 else [pair]:
-            column, equals, field = (part.strip() for part in each.rpartition("="))
-            if not equals or not column:
-                raise KoboError(f"--map takes COLUMN=FIELD, such as --map bot=agent, not {each!r}.")
-            if field and field.lower() in mapping.values():
-                raise KoboError(f"--map gives two columns for {field}.")
-            mapping[column] = field.lower()
-    delay = None if resolves_after is None else parse_duration(resolves_after)
-    return ImportOptions(mapping=mapping, resolves_after=delay, **flags)
-
-
-def _files_at(path: Path) -> list[Path]:
-    from kobo.ingest.sheets import SUFFIXES, files_under
-
-    if not path.is_dir():
-        return [path]
-    found = files_under(path)
-    files = [file for file in found if file.suffix.lower() in SUFFIXES]
-    if not files:
-        raise KoboError(f"{path} holds no file ending in {', '.join(SUFFIXES)}.")
-    if others := [file.name for file in found if file.suffix.lower() not in SUFFIXES]:
-        say(f"{path}: left out for their endings: {', '.join(others[:10])}{', ...' * (len(others) > 10)}")
-    return files
-
-
-def _import_one(folder: "Folder", kind: str, path: Path, options: "ImportOptions") -> "ImportResult":
-    from kobo.clock import system_clock
-    from kobo.ingest.importing import parse_file
-    from kobo.ledger.store import Ledger
-
-    parsed = parse_file(kind, path, options, folder.settings())
-    if not folder.ledger_file.exists():
-        if options.dry_run:
-            with TemporaryDirectory() as scratch:
-                return parsed.write(Ledger(Path(scratch) / folder.ledger_file.name))
-        parsed.check(system_clock())
-    return parsed.write(Ledger((folder if options.dry_run else folder.create()).ledger_file))
-
-
-def _import_peer_log(
-    tool: str, horizons: Sequence[int], folder: "Folder", path: Path, options: "ImportOptions"
-) -> "ImportResult":
-    from kobo.ingest.peer_import import import_peer_log
-    from kobo.ledger.store import Ledger
-
-    return import_peer_log(
-        Ledger(folder.create().ledger_file), tool, path, horizons, options, folder.settings()
-    )
-
-
-def _import_feedback(
-    agent: str, folder: "Folder", path: Path, options: "ImportOptions"
-) -> "ImportResult | None":
-    from kobo.ingest.feedback import read_feedback, store_feedback
-    from kobo.ingest.importing import ImportResult
-    from kobo.ledger.store import Ledger
-    from kobo.ledger.writing import Receipt
-
-    if (found := read_feedback(path, options, agent)) is None:
-        return None
-    receipt = Receipt() if options.dry_run else store_feedback(Ledger(folder.create().ledger_file), found)
-    notice = (
-        f"It has no verdicts or dates, so its {len(found):,} reviews take them from the texts and "
-        "this import."
-    )
-    return ImportResult(
-        path, "reviews", "revisions or preferences", len(found), receipt, [], [notice], 0, None
-    )
+    import_files(kind, paths, output_format, **flags)
 
 
 def _require_prices(is_dry_run: bool) -> None:

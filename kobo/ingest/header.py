@@ -12,6 +12,7 @@ from pathlib import Path
 from kobo.errors import unknown_name
 from kobo.ingest.cells import Rows
 from kobo.ingest.findings import Refusal, quoted
+from kobo.ingest.limits import MAX_COLUMNS
 from kobo.ingest.schemas import SERIES_NAMES, Schema
 from kobo.ingest.sheets import Sheet
 
@@ -98,6 +99,8 @@ def find_header(path: Path, heads: list[Head], schema: Schema, mapping: Mapping[
     header = best_header(heads, schema, mapping)
     if header is None:
         raise Refusal(f"{path} holds no table.")
+    if len(header.names) > MAX_COLUMNS:
+        raise Refusal(f"{path} has more than the limit of {MAX_COLUMNS:,} columns.")
     present = ", ".join(map(quoted, filter(None, header.names[:40])))
     for name in mapping:
         if folded(name) not in map(folded, header.names):
@@ -140,7 +143,10 @@ def _fit(header: Header) -> tuple[bool, int, int]:
 def _candidates(heads: list[Head], schema: Schema, mapping: Mapping[str, str]) -> Iterator[Header]:
     for sheet, rows in heads:
         for rows_above, cells in enumerate(rows):
-            names = [cell.strip() for cell in cells]
+            names = [cell.strip() for cell in cells[: MAX_COLUMNS + 1]]
+            # A worksheet can be formatted, and empty, far beyond its table.
+            if len(cells) > MAX_COLUMNS and not any(cells[MAX_COLUMNS:]):
+                names.pop()
             if any(names):
                 places = _places(names, schema, mapping)
                 missing = [group for group in schema.required if places.keys().isdisjoint(group)]

@@ -1,5 +1,6 @@
 """Importing the files that were dropped in a workspace's inbox."""
 
+import json
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -14,6 +15,8 @@ from kobo.ingest.documents import DocumentImport, read_documents, store_document
 from kobo.ingest.findings import Refusal
 from kobo.ingest.header import heads_of
 from kobo.ingest.importing import ImportOptions, ImportResult, parse_file
+from kobo.ingest.mappings import SavedMapping, load_mapping, mapping_for, mapping_names
+from kobo.ingest.peer_import import import_peer_log
 from kobo.ingest.recognising import is_prose, recognise
 from kobo.ingest.rejects import numbered_paths
 from kobo.ingest.sheets import files_under, open_sheets
@@ -31,7 +34,7 @@ class Delivery:
     """What became of one file: it has a `result` if it was imported, and a `reason` if it was refused."""
 
     path: Path
-    # None for a file that grew during its import, and stays to be read again.
+    # None for a file that stays to be read again: a mapping's log, or one that grew during its import.
     moved_to: Path | None
     result: ImportResult | DocumentImport | None = None
     reason: str | None = None
@@ -43,15 +46,23 @@ def import_inbox(folder: Folder, ledger: Ledger, settings: Settings) -> list[Del
         return []
     try:
         with FileLock(folder.root / "inbox.lock", blocking=False):
-            deliveries = [_deliver(path, folder.inbox, ledger, settings) for path in _waiting(folder.inbox)]
+            mapped = mapping_names(folder)
+            deliveries = [_deliver(path, folder, ledger, settings) for path in _waiting(folder.inbox, mapped)]
+            deliveries += [
+                _follow(path, name, folder, ledger, settings)
+                for name in mapped
+                if (folder.inbox / name).is_dir()
+                for path in files_under(folder.inbox / name)
+            ]
     except Timeout:
         return []
     return [delivery for delivery in deliveries if delivery]
 
 
-def _waiting(inbox: Path) -> list[Path]:
+def _waiting(inbox: Path, mapped: list[str]) -> list[Path]:
     # Questions go first, as they may give the horizons and options that calls need.
-    paths = files_under(inbox, skipped_folders=(IMPORTED, REFUSED))
+    found = files_under(inbox, skipped_folders=(IMPORTED, REFUSED))
+    paths = [path for path in found if not any(inbox / name in path.parents for name in mapped)]
     return sorted(
         paths, key=lambda path: ("question" not in str(path.relative_to(inbox)).lower(), _state(path))
     )
@@ -65,15 +76,42 @@ def _state(path: Path) -> tuple[float, int]:
     return status.st_mtime, status.st_size
 
 
-def _deliver(path: Path, inbox: Path, ledger: Ledger, settings: Settings) -> Delivery | None:
-    state = _state(path)
+def _is_quiet(state: tuple[float, int], settings: Settings) -> bool:
     modified, size = state
     # File times come from the machine's clock, whatever the ledger's says.
-    if size < 0 or abs(time.time() - modified) < settings.schedule.inbox_quiet_seconds:
+    return size >= 0 and abs(time.time() - modified) >= settings.schedule.inbox_quiet_seconds
+
+
+def _follow(path: Path, name: str, folder: Folder, ledger: Ledger, settings: Settings) -> Delivery | None:
+    """A log in a mapping's folder stays where its writer expects it, and is read whenever either changes."""
+    state, relative = _state(path), path.relative_to(folder.inbox)
+    version = json.dumps([state, _state(folder.mappings / f"{name}.json")])
+    seen = folder.cache / "inbox" / relative
+    if not _is_quiet(state, settings) or (seen.is_file() and seen.read_text(encoding="utf-8") == version):
+        return None
+    note = folder.inbox / REFUSED / relative.with_name(path.name + _REASON)
+    try:
+        delivery = Delivery(path, None, _read_as(load_mapping(folder, name), path, settings)(ledger))
+        note.unlink(missing_ok=True)
+    except Refusal as refusal:
+        delivery = Delivery(path, None, reason=str(refusal))
+        _write(note, f"{refusal}\n")
+    _write(seen, version)
+    return delivery
+
+
+def _write(path: Path, text: str) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text, encoding="utf-8", errors="backslashreplace")
+
+
+def _deliver(path: Path, folder: Folder, ledger: Ledger, settings: Settings) -> Delivery | None:
+    state, inbox = _state(path), folder.inbox
+    if not _is_quiet(state, settings):
         return None
     relative = path.relative_to(inbox)
     try:
-        write = _read(path, inbox, settings)
+        write = _read(path, folder, settings)
         if _state(path) != state:
             return None
         result = write(ledger)
@@ -85,11 +123,23 @@ def _deliver(path: Path, inbox: Path, ledger: Ledger, settings: Settings) -> Del
     return Delivery(path, _move(path, inbox / IMPORTED / relative) if _state(path) == state else None, result)
 
 
-def _read(path: Path, inbox: Path, settings: Settings) -> Callable[[Ledger], ImportResult | DocumentImport]:
+def _read_as(saved: SavedMapping, path: Path, settings: Settings) -> Callable[[Ledger], ImportResult]:
+    if tool := saved.tool:
+        return lambda ledger: import_peer_log(ledger, tool, path, saved.horizons, saved.options, settings)
+    return parse_file(saved.kind, path, saved.options, settings).write
+
+
+def _read(
+    path: Path, folder: Folder, settings: Settings
+) -> Callable[[Ledger], ImportResult | DocumentImport]:
+    inbox = folder.inbox
     folders = path.relative_to(inbox).parts[:-1]
     is_told = bool(folders) and folders[0].lower() in _DOCUMENT_FOLDERS
     if not is_told and path.suffix.lower() not in (*PROSE_SUFFIXES, *CODE_SUFFIXES):
         heads = heads_of(open_sheets(path, ImportOptions()))
+        saved = mapping_for(folder, path, heads)
+        if saved and folders in ((), (saved.kind,)):
+            return _read_as(saved, path, settings)
         if folders or not is_prose(path, heads):
             kind, series = recognise(path, folders, heads)
             return parse_file(kind, path, ImportOptions(series=series), settings, heads).write
@@ -109,7 +159,7 @@ def _move(path: Path, wanted: Path, reason: str | None = None) -> Path:
             each for each in numbered_paths(wanted) if not each.exists() and not note_of(each).exists()
         )
         if reason:
-            note_of(target).write_text(reason + "\n", encoding="utf-8", errors="backslashreplace")
+            _write(note_of(target), reason + "\n")
         return path.rename(target)
     except OSError as error:
         raise KoboError(f"Cannot move {path} to {wanted.parent}: {error.strerror}.") from None

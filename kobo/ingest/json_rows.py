@@ -7,6 +7,7 @@ from typing import Any
 
 from kobo.ingest.cells import Rows, cell_text
 from kobo.ingest.findings import Refusal
+from kobo.ingest.limits import MAX_COLUMNS, TOO_DEEP, is_too_deep
 
 # Numbers keep their spelling, so that an id of 1.10 and a NaN meet the same rules as in a CSV file.
 decode = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str).decode
@@ -16,24 +17,28 @@ class BrokenRow(list[str]):
     """Stands for a line that is no JSON object, and holds its text."""
 
 
-def jsonl_rows(lines: Callable[[], Iterable[str]]) -> Rows:
+def jsonl_rows(path: Path, lines: Callable[[], Iterable[str]]) -> Rows:
     def records() -> Iterator[tuple[int, Any]]:
         for number, line in enumerate(lines(), 1):
             if line.strip() and not line.startswith("```"):
                 try:
                     yield number, decode(line)
-                except (ValueError, RecursionError):
+                except ValueError:
                     yield number, line.strip()
+                except RecursionError:
+                    raise Refusal(f"{path}, line {number} {TOO_DEEP}.") from None
 
-    return _rows(records)
+    return _rows(path, "line", records)
 
 
 def json_rows(path: Path, data: bytes) -> Rows:
     try:
         records = _records_in(decode(data.decode()))
-    except (ValueError, RecursionError) as error:
+    except ValueError as error:
         raise Refusal(f"{path} is not valid JSON: {error}.") from None
-    return _rows(lambda: enumerate(records, 1))
+    except RecursionError:
+        raise Refusal(f"{path} {TOO_DEEP}.") from None
+    return _rows(path, "record", lambda: enumerate(records, 1))
 
 
 def _records_in(document: Any) -> list[Any]:
@@ -60,18 +65,26 @@ def _records_in(document: Any) -> list[Any]:
     return [document]
 
 
-def _rows(records: Callable[[], Iterable[tuple[int, Any]]]) -> Rows:
+def _rows(path: Path, unit: str, records: Callable[[], Iterable[tuple[int, Any]]]) -> Rows:
+    def text(value: Any, number: int) -> str:
+        if not isinstance(value, dict | list):
+            return cell_text(value)
+        if is_too_deep(value):
+            raise Refusal(f"{path}, {unit} {number} {TOO_DEEP}.")
+        return json.dumps(value, ensure_ascii=False)
+
     keys: dict[str, Any] = {}
     for _, record in records():
         if isinstance(record, dict) and not record.keys() <= keys.keys():
             keys |= dict.fromkeys(record)
+            if len(keys) > MAX_COLUMNS:
+                raise Refusal(f"{path} has more keys than the limit of {MAX_COLUMNS:,} columns.")
     yield 0, list(keys)
     for number, record in records():
         if isinstance(record, dict):
-            yield number, [each if type(each) is str else _text(each) for each in map(record.get, keys)]
+            yield (
+                number,
+                [each if type(each) is str else text(each, number) for each in map(record.get, keys)],
+            )
         else:
-            yield number, BrokenRow([_text(record)])
-
-
-def _text(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False) if isinstance(value, dict | list) else cell_text(value)
+            yield number, BrokenRow([text(record, number)])

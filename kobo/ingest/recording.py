@@ -10,6 +10,7 @@ from kobo.errors import unknown_name
 from kobo.ingest.cells import cell_text
 from kobo.ingest.columns import parse_columns
 from kobo.ingest.findings import BadCell, Findings, Refusal, quoted
+from kobo.ingest.limits import MAX_ROW_CHARACTERS, TOO_DEEP, TOO_LONG, is_too_deep
 from kobo.ingest.options import ImportOptions
 from kobo.ingest.records import RecordFile
 from kobo.ingest.schemas import RECORD_SCHEMAS, Schema
@@ -69,6 +70,8 @@ def _cells(schema: Schema, values: Mapping[str, object]) -> dict[str, str]:
             # As text, a NaN would pass for a name or an answer.
             if isinstance(value, float | np.floating) and not math.isfinite(value):
                 raise BadCell("is not a number. Pass None for a value that is absent")
+            if is_too_deep(value):
+                raise Refusal(f"{field} {TOO_DEEP}.")
             text = cell_text(value)
             is_nested = isinstance(value, Mapping | list | tuple)
             if is_nested and schema.columns[field].type not in ("options", "weights", "context"):
@@ -77,6 +80,8 @@ def _cells(schema: Schema, values: Mapping[str, object]) -> dict[str, str]:
             raise Refusal(f"{field}: {quoted(value)} {error}.") from None
         if text.strip():
             cells[field] = text
+    if sum(map(len, cells.values())) > MAX_ROW_CHARACTERS:
+        raise Refusal(f"The record {TOO_LONG}.")
     return cells
 
 

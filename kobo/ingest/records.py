@@ -120,7 +120,7 @@ class RecordFile:
     def _stored(self, writer: Writer, names: list[str], kinds: list[Kind]) -> dict[str, Stored]:
         """What the rules need from the ledger, which depends on the columns that the file has."""
         wanted = [] if self.kind == "reviews" else [QUESTION, OUTCOME]
-        if OUTCOME in kinds or "options" in self.columns:
+        if CALL in kinds or OUTCOME in kinds or "options" in self.columns:
             wanted.append(CALL)
         if "symbol" in self.columns or self.options.resolves_after is not None:
             wanted.append(GRADE)

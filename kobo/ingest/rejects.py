@@ -1,6 +1,7 @@
 """Keeping the rows that an import skipped, in a file that can be mended and imported."""
 
 import csv
+import io
 from collections.abc import Iterable, Iterator
 from itertools import count
 from pathlib import Path
@@ -23,17 +24,22 @@ def write_rejects(folder: Path, table: Table, problems: Iterable[Problem]) -> Pa
     for problem in sorted(problems):
         cells = table.misshapen.get(problem.row) or [column[problem.row] for column in table.columns]
         rows.append([str(table.lines[problem.row]), table.explain(problem), *cells])
+    text = io.StringIO()
+    csv.writer(text).writerows(map(as_spreadsheet_text, row) for row in rows)
+    # The byte-order mark tells Excel that it is UTF-8.
+    data = text.getvalue().encode("utf-8-sig", "backslashreplace")
     try:
         folder.mkdir(exist_ok=True)
         paths = numbered_paths(folder / f"{table.path.stem[:100]}.csv")
         while True:
             path = next(paths)
             try:
-                # The byte-order mark tells Excel that it is UTF-8.
-                with path.open("x", encoding="utf-8-sig", errors="backslashreplace", newline="") as file:
-                    csv.writer(file).writerows(map(as_spreadsheet_text, row) for row in rows)
+                with path.open("xb") as file:
+                    file.write(data)
             except FileExistsError:
-                continue
+                # A growing log has the same bad rows at every reading.
+                if path.read_bytes() != data:
+                    continue
             return path
     except OSError as error:
         raise KoboError(f"Cannot keep the bad rows in {folder}: {error.strerror}. Nothing changed.") from None

@@ -6,6 +6,7 @@ from datetime import datetime
 
 from kobo.clock import stamp
 from kobo.ingest.findings import Findings, quoted
+from kobo.ingest.limits import MAX_AGENTS_ON_A_QUESTION
 from kobo.ingest.options import ImportOptions
 from kobo.ingest.splitting import Part, Parts
 from kobo.ingest.words import NO, YES
@@ -35,6 +36,8 @@ class Rules:
         question_versions = stored.get(QUESTION, {}).get((name,), [])
         outcome_versions = stored.get(OUTCOME, {}).get((name,), [])
 
+        if len(calls) + len(stored_calls) > MAX_AGENTS_ON_A_QUESTION:
+            self._limit_agents(calls, stored_calls)
         if question_part:
             has_result = outcome_part or outcome_versions or parts.get(GRADE) or stored.get(GRADE)
             self._require_horizon(question_part, question_versions, bool(has_result))
@@ -58,6 +61,18 @@ class Rules:
         if question_part and "options" in question_part.fields:
             self._check_options(question_part, question["options"], stored_calls, outcome, outcome_part)
         self._check_grades(parts.get(GRADE, []))
+
+    def _limit_agents(self, calls: list[Part], stored_calls: list[Fields]) -> None:
+        agents = {call["agent"] for call in stored_calls}
+        reason = (
+            f"is beyond the limit of {MAX_AGENTS_ON_A_QUESTION:,} agents on one question. "
+            "Are the right columns read as agent and question? --dry-run shows them"
+        )
+        for call in calls:
+            if len(agents) < MAX_AGENTS_ON_A_QUESTION:
+                agents.add(call.fields["agent"])
+            elif call.fields["agent"] not in agents:
+                call.reject(self.findings, "agent", reason)
 
     def _standing(self, versions: list[Version], part: Part | None) -> Fields:
         """The record as it will be after this write."""

@@ -13,6 +13,7 @@ from kobo.ingest import typed_formats
 from kobo.ingest.cells import Rows
 from kobo.ingest.findings import Refusal
 from kobo.ingest.json_rows import json_rows, jsonl_rows
+from kobo.ingest.limits import MAX_FILE_BYTES, check_file_size, check_line_lengths
 from kobo.ingest.options import ImportOptions
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".json", ".jsonl", ".ndjson", ".parquet")
@@ -64,7 +65,12 @@ def files_under(folder: Path, skipped_folders: Collection[str] = ()) -> list[Pat
 
 def read_bytes(path: Path) -> bytes:
     try:
-        return path.read_bytes()
+        check_file_size(path, path.stat().st_size)
+        with path.open("rb") as file:
+            # A pipe states no size.
+            data = file.read() if path.is_file() else file.read(MAX_FILE_BYTES + 1)
+        check_file_size(path, len(data))
+        return data
     except OSError as error:
         raise Refusal(f"Cannot read {path}: {error.strerror}.") from None
 
@@ -99,8 +105,10 @@ def _text_sheets(path: Path, data: bytes, given_encoding: str | None) -> list[Sh
     suffix = path.suffix.lower()
     if suffix in (".json", ".jsonl", ".ndjson") or _JSON_START.match(text):
         if _has_an_object_on_each_line(lines()):
-            return [Sheet("JSON Lines", "line", partial(jsonl_rows, lines), notice=notice)]
+            check_line_lengths(path, text)
+            return [Sheet("JSON Lines", "line", partial(jsonl_rows, path, lines), notice=notice)]
         return [Sheet("JSON", "record", partial(json_rows, path, data), notice=notice)]
+    check_line_lengths(path, text)
     return [
         Sheet(f"text with {name}", "line", partial(_csv_rows, path, lines, mark), None, mark, notice)
         for mark, name in SEPARATORS.items()

@@ -9,6 +9,7 @@ from pathlib import Path
 from kobo.ingest.findings import Findings, Problem, Refusal, quoted
 from kobo.ingest.header import Header, rows_of
 from kobo.ingest.json_rows import BrokenRow
+from kobo.ingest.limits import MAX_ROW_CHARACTERS, TOO_LONG
 from kobo.ingest.spreadsheet import REJECTS_COLUMNS, from_spreadsheet_text
 
 _ROWS_PER_CHUNK = 20_000
@@ -84,7 +85,10 @@ def _fitted_rows(
     first_name = header.names[0]
     for line, cells in islice(rows_of(header.sheet), header.rows_above + 1, None):
         is_broken = type(cells) is BrokenRow
-        if not is_broken and not (cells and cells[0].strip()) and not "".join(cells).strip():
+        text = "".join(cells)
+        if len(text) > MAX_ROW_CHARACTERS:
+            raise Refusal(f"{table.path}, {table.unit} {line} {TOO_LONG}.")
+        if not is_broken and not text.strip():
             continue
         if len(cells) != width or width != named or is_broken:
             if len(cells) == 1 and cells[0].startswith(("#", "```")) and not is_broken:

@@ -2,6 +2,7 @@
 
 import io
 import warnings
+import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import datetime, time, timedelta
@@ -12,12 +13,15 @@ from typing import Any
 from kobo.errors import unknown_name
 from kobo.ingest.cells import Rows, cell_text
 from kobo.ingest.findings import Refusal
+from kobo.ingest.limits import check_unpacked_size
 
 
 @contextmanager
 def _readable(path: Path, what: str) -> Iterator[None]:
     try:
         yield
+    except Refusal:
+        raise
     # A damaged file surfaces as almost any error from these libraries' zip, XML and Thrift layers.
     except Exception as error:
         raise Refusal(f"{path} cannot be read as {what}: {error}") from None
@@ -27,6 +31,8 @@ def worksheets(path: Path, data: bytes, chosen: str | None) -> dict[str, Callabl
     import openpyxl
 
     with _readable(path, "an Excel workbook"), warnings.catch_warnings(action="ignore"):
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            check_unpacked_size(path, sum(part.file_size for part in archive.infolist()))
         book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
     found = {sheet.title: partial(_worksheet_rows, path, sheet) for sheet in book.worksheets}
     if chosen is not None and chosen not in found:
@@ -57,6 +63,10 @@ def parquet_rows(path: Path, data: bytes) -> Rows:
 
     with _readable(path, "Parquet"):
         file = pyarrow.parquet.ParquetFile(io.BytesIO(data))
+        groups = map(file.metadata.row_group, range(file.num_row_groups))
+        # A column of one repeated value is stored in a few bytes, and each cell still needs its place.
+        cells = file.metadata.num_rows * file.metadata.num_columns
+        check_unpacked_size(path, sum(group.total_byte_size for group in groups) + 8 * cells)
         yield 0, file.schema_arrow.names
         number = 1
         for batch in file.iter_batches():

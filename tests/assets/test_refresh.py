@@ -20,12 +20,14 @@ from pipeline import Team
 
 from kobo.cli import main
 from kobo.cli.pipeline import run_refresh
+from kobo.cli.serving import servers
 from kobo.errors import KoboError
 from kobo.home import Folder
 from kobo.learning.tracking import open_client
 from kobo.ledger.verify import verify
 from kobo.warehouse.snapshot import current_version, open_snapshot
 from kobo.warehouse.store import open_warehouse
+from kobo_assets.environment import library_environment
 from kobo_assets.graph import build_definitions
 from kobo_assets.instance import open_instance
 from kobo_assets.launch import explain_failure
@@ -169,6 +171,19 @@ def test_mlflow_has_the_settings_and_metrics(refreshed):
     assert run.data.metrics["accuracy"] == pytest.approx(grades.mean())
     assert len([name for name in run.data.metrics if name.startswith("credibility/")]) == 3
     assert run.info.artifact_uri.startswith(folder.mlflow_home.as_uri())
+
+
+def test_mlflow_started_in_another_directory_sees_the_pipelines_runs(refreshed, tmp_path):
+    folder, run_id = refreshed.team.folder, refreshed.metadata["mlflow_run"]["mlflow_run_id"]
+    server = next(each for each in servers(folder) if each.name == "MLflow")
+    store = server.command[server.command.index("--backend-store-uri") + 1]
+    described = subprocess.check_output(
+        [sys.executable, "-m", "mlflow", "runs", "describe", "--run-id", run_id],
+        env=os.environ | library_environment(folder) | {"MLFLOW_TRACKING_URI": store},
+        cwd=tmp_path,
+        text=True,
+    )
+    assert "elo.k_factor" in described and not list(tmp_path.iterdir())
 
 
 def test_a_failed_suite_names_the_check_and_leaves_the_last_snapshot(team, materialise, monkeypatch):

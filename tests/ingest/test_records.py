@@ -181,7 +181,8 @@ def test_rejects_are_safe_in_a_spreadsheet_and_can_be_mended_and_imported(desk):
     assert desk.load("calls", text, skip_bad_rows=True, dry_run=True).rejects_file is None
     first = desk.load("calls", text, skip_bad_rows=True).rejects_file
     assert first.parent.parent == desk.folder
-    assert desk.load("calls", text, skip_bad_rows=True).rejects_file != first
+    assert desk.load("calls", text, skip_bad_rows=True).rejects_file == first
+    assert desk.load("calls", text + "s,a,later,up,\n", skip_bad_rows=True).rejects_file != first
     kept = first.read_text(encoding="utf-8-sig")
     line, reason, *cells = list(csv.reader(kept.splitlines()))[1]
     assert (line, cells) == ("3", ["r", "'=cmd()", "soon", "'@up", "-5"])

@@ -1,11 +1,15 @@
 """Nothing that becomes known later changes a score for an earlier date."""
 
+from datetime import datetime
+
 import numpy as np
 import pandas as pd
 import pytest
-from pipeline import Team
+from pipeline import Team, build
+from results_of import results_of
 
 from kobo.ledger.undo import undo
+from kobo.results.credibility import credibility_history
 from kobo.results.scorer import METHODS
 
 CUT = "2024-06-28"
@@ -99,3 +103,25 @@ def test_a_correction_counts_from_its_day_and_an_undone_one_at_no_date(team):
     assert team.workspace.credibility("ann", "2024-06-29", method="simple").score == first.score
     undo(team.ledger, team.loaded.entry_id)
     assert team.build().workspace.credibility("ann", method="simple").score == first.score
+
+
+def test_january_imported_after_june_gives_the_same_tables(tmp_path):
+    def month(number):
+        rows = [
+            f"q{number}-{day},{agent},2024-{number}-{day},{'yes' if day % step else 'no'},0.{step + 4},"
+            f"yes,2024-{number}-{day + 2}"
+            for day in range(10, 25)
+            for agent, step in (("a", 2), ("b", 3), ("c", 5))
+        ]
+        return "\n".join(["question,agent,made_at,answer,confidence,outcome,resolved_at", *rows])
+
+    def tables(name, *months):
+        team = build(tmp_path / name, *map(month, months))
+        history = credibility_history(team.scorer, "abc", datetime(2026, 12, 1))
+        return team.tables | vars(results_of(team)) | {"history": history}
+
+    forward, backward = tables("forward", "01", "06"), tables("backward", "06", "01")
+    assert len(forward["graded_calls"]) == 90
+    for name, table in forward.items():
+        if isinstance(table, pd.DataFrame):
+            pd.testing.assert_frame_equal(table, backward[name], obj=name)

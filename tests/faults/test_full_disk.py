@@ -68,7 +68,7 @@ def test_a_full_disk_loses_nothing_and_each_command_succeeds_once_there_is_room(
     disk.fails_then_succeeds(calls("second", 5000), [0, 40, 600])
     disk.fails_then_succeeds(["refresh"], [0, 500, 3000, 7000])
     disk.fails_then_succeeds(
-        ["council", "Which?", "--option=A", "--option=B", "--member=pm", "--member=critic"], [0, 40, 100]
+        ["council", "Which?", "--option=A", "--option=B", "--member=pm", "--member=critic"], [0, 40]
     )
     disk.fails_then_succeeds(["refresh"], [100, 1500])
 

@@ -3,7 +3,12 @@ BIN := .venv/bin
 # The machine's uv if it has one, else a private copy.
 UV := $(or $(shell command -v uv),.tools/bin/uv)
 
-.PHONY: install demo test lint constraints
+# PostgreSQL will not run as root, so for root the servers go where another user can reach them.
+TEAM ?= $(if $(filter 0,$(shell id -u)),/var/opt/kobo,$(CURDIR)/.team)
+export KOBO_SERVERS ?= $(TEAM)/programs
+WORKSPACE ?= team
+
+.PHONY: install demo test lint constraints servers team test-team benchmark-workers
 install: .venv/.installed
 
 .tools/bin/uv:
@@ -20,6 +25,23 @@ demo: install
 
 test: install
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+servers: $(KOBO_SERVERS)/bin/postgres
+
+$(KOBO_SERVERS)/bin/postgres:
+	@command -v micromamba >/dev/null || { echo "Install micromamba, or set KOBO_SERVERS (docs/deployment.md)."; exit 1; }
+	micromamba create --quiet --yes --prefix $(KOBO_SERVERS) --channel conda-forge postgresql pgvector redis-server
+
+team: install servers
+	$(BIN)/python deploy/local_team.py $(TEAM)/data --workspace $(WORKSPACE)
+
+# The ledger, memory, council and task tests again on PostgreSQL, and those of team mode itself.
+test-team: install servers
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --postgres -m 'not opt_in' \
+		tests/team tests/ledger tests/memory tests/agents tests/llm tests/oversight
+
+benchmark-workers: install servers
+	$(BIN)/python benchmarks/workers.py
 
 # mypy and the import check need the folders in the shape that they have when installed.
 lint: install

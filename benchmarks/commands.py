@@ -12,7 +12,7 @@ from tabulate import tabulate
 
 from kobo.demo.building import build_demo
 from kobo.home import DEMO, find_folder
-from kobo.ledger.store import Ledger
+from kobo.ledger.store import open_ledger
 
 
 def seconds(*arguments: str, repeats: int = 1) -> float:
@@ -28,7 +28,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as home:
         os.environ["KOBO_HOME"] = home
         folder = find_folder(DEMO).create()
-        build_demo(folder, Ledger(folder.ledger_file))
+        build_demo(folder, open_ledger(folder))
         rows = [
             ("kobo --help (median of 11)", seconds("--help", repeats=11), 0.3),
             ("the demo's first refresh, of every table", seconds("refresh", "weekly", "-w", DEMO), 45),

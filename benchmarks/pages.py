@@ -15,7 +15,7 @@ from kobo.demo.building import build_demo
 from kobo.demo.office import hold_office_day
 from kobo.home import find_folder
 from kobo.ingest.importing import import_file
-from kobo.ledger.store import Ledger
+from kobo.ledger.store import open_ledger
 from kobo.oversight.queue import waiting_items
 from kobo.web.app import build_app
 from kobo.web.guard import Guard
@@ -26,7 +26,7 @@ def main():
     with tempfile.TemporaryDirectory() as home:
         os.environ["KOBO_HOME"] = home
         folder = find_folder("demo").create()
-        ledger, workspace = Ledger(folder.ledger_file), Workspace(folder)
+        ledger, workspace = open_ledger(folder), Workspace(folder)
         build_demo(folder, ledger)
         hold_office_day(workspace._desk())
         simulated_calls(100_000).to_csv(path := Path(home) / "calls.csv", index=False)

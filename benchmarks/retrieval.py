@@ -21,8 +21,8 @@ from kobo import Workspace
 from kobo.home import Folder, find_folder
 from kobo.ingest.documents import read_documents, store_documents
 from kobo.learning.runs import open_run
-from kobo.ledger.store import Ledger
-from kobo.memory.index import open_index
+from kobo.ledger.store import open_ledger
+from kobo.memory.opening import open_index
 from kobo.memory.search import Memory
 from kobo.settings import MemorySettings
 
@@ -51,7 +51,7 @@ def lines(path):
 
 def indexed(root, corpus):
     folder = Folder(root).create()
-    ledger = Ledger(folder.ledger_file)
+    ledger = open_ledger(folder)
     store_documents(ledger, read_documents([corpus])[0], has_consent=True)
     memory = Memory(folder, ledger, DEFAULTS)
     memory.update()
@@ -104,12 +104,12 @@ def large_workspace(root, data):
         for number in range(CHUNKS)
     ]
     folder = Folder(root).create()
-    ledger = Ledger(folder.ledger_file)
+    ledger = open_ledger(folder)
     store_documents(ledger, documents, has_consent=True)
     Memory(folder, ledger, DEFAULTS.model_copy(update={"embeddings": "none"})).update()
     vectors = rng.normal(size=(CHUNKS, 384)).astype(np.float32) / np.float32(384**0.5)
     with open_index(folder, is_for_writing=True) as index:
-        index.insert("vectors", [(chunk, vector.tobytes()) for chunk, vector in enumerate(vectors, 1)])
+        index.add_vectors(list(enumerate(vectors, 1)))
         index.set_state(embedder=f"local {DEFAULTS.embedding_model}", embedded_through=CHUNKS)
 
 

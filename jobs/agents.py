@@ -1,16 +1,16 @@
 """The jobs in which agents work. They never open the warehouse, so they run beside a refresh."""
 
+from functools import partial
+
 import dagster as dg
 
-COUNCIL_JOB = dg.define_asset_job(
-    "council", ["council_decisions"], description="Holds the councils that are due."
-)
-TASK_JOB = dg.define_asset_job(
-    "task", ["task_drafts"], description="Moves on the tasks and writes that are due."
-)
+from kobo_assets.broker import AGENTS_QUEUE, QUEUE_TAG
+
+_job = partial(dg.define_asset_job, tags={QUEUE_TAG: AGENTS_QUEUE})
+
+COUNCIL_JOB = _job("council", ["council_decisions"], description="Holds the councils that are due.")
+TASK_JOB = _job("task", ["task_drafts"], description="Moves on the tasks and writes that are due.")
 LEARNING_JOBS = {
-    "nightly": dg.define_asset_job("nightly_evals", ["golden_evals"], description="Runs the golden cases."),
-    "refit": dg.define_asset_job(
-        "refit", ["refits"], description="Refits what is learned from reviewed tasks."
-    ),
+    "nightly": _job("nightly_evals", ["golden_evals"], description="Runs the golden cases."),
+    "refit": _job("refit", ["refits"], description="Refits what is learned from reviewed tasks."),
 }

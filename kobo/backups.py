@@ -9,13 +9,15 @@ from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import tomlkit
+
 from kobo.errors import KoboError
 from kobo.home import Folder
-from kobo.ledger.store import Ledger
+from kobo.ledger.copying import replace_contents
+from kobo.ledger.store import Ledger, has_ledger, open_ledger
 from kobo.ledger.verify import Verification, verify
 
 _KEPT = (
-    "kobo.toml",
     "*.py",
     "blind_key.jsonl",
     "mappings/*",
@@ -34,15 +36,13 @@ def back_up(folder: Folder, target: Path) -> Verification:
         target.parent.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(dir=target.parent, prefix=".kobo-") as scratch:
             copy, draft = Path(scratch) / folder.ledger_file.name, Path(scratch) / "backup.zip"
-            with (
-                closing(sqlite3.connect(Ledger(folder.ledger_file).path)) as source,
-                closing(sqlite3.connect(copy)) as copied,
-            ):
-                source.backup(copied)
+            _copy_ledger(folder, copy)
             verified = verify(Ledger(copy))
             with draft.open("wb") as file:
                 with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
                     archive.write(copy, copy.name)
+                    if folder.settings_file.exists():
+                        archive.writestr(folder.settings_file.name, _own_settings(folder))
                     for path in (
                         path
                         for pattern in _KEPT
@@ -58,9 +58,26 @@ def back_up(folder: Folder, target: Path) -> Verification:
     return verified
 
 
+def _copy_ledger(folder: Folder, copy: Path) -> None:
+    ledger = open_ledger(folder)
+    if folder.team().database_url:
+        with ledger.read() as reader, Ledger(copy).change() as target:
+            replace_contents(reader.connection, target)
+    else:
+        with closing(sqlite3.connect(ledger.path)) as source, closing(sqlite3.connect(copy)) as copied:
+            source.backup(copied)
+
+
+def _own_settings(folder: Folder) -> str:
+    """Without the team's servers, so that a backup restores anywhere and never touches the live ledger."""
+    settings = tomlkit.parse(folder.settings_file.read_text(encoding="utf-8-sig"))
+    settings.pop("team", None)
+    return settings.as_string()
+
+
 def restore(source: Path, folder: Folder) -> Verification:
     """Only into a workspace that holds no ledger, so that nothing is overwritten."""
-    if folder.ledger_file.exists():
+    if has_ledger(folder):
         raise KoboError(
             f"The workspace {folder.name!r} has a ledger. Restore under another name with -w NAME, "
             f"or move {folder.root} away."

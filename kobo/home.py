@@ -8,7 +8,7 @@ from pathlib import Path
 from platformdirs import user_data_path
 
 from kobo.errors import KoboError, unknown_name
-from kobo.settings import Settings, load_settings
+from kobo.settings import Settings, TeamSettings, load_settings
 
 DEFAULT = "default"
 DEMO = "demo"
@@ -44,6 +44,11 @@ class Folder:
         return self.root / "ledger.sqlite"
 
     @property
+    def moved_ledger_file(self) -> Path:
+        """The ledger as it was when it moved to PostgreSQL."""
+        return self.root / "ledger-before-move.sqlite"
+
+    @property
     def warehouse_file(self) -> Path:
         return self.root / "warehouse.duckdb"
 
@@ -73,7 +78,7 @@ class Folder:
 
     @property
     def dagster_home(self) -> Path:
-        return self.root / "dagster"
+        return self.root / ("dagster-team" if self.team().database_url else "dagster")
 
     @property
     def mlflow_home(self) -> Path:
@@ -103,6 +108,9 @@ class Folder:
 
     def settings(self) -> Settings:
         return load_settings(self.settings_file)
+
+    def team(self) -> TeamSettings:
+        return load_settings(self.settings_file, only="team").team
 
 
 def kobo_home() -> Path:

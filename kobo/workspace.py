@@ -10,7 +10,7 @@ import pandas as pd
 from kobo.clock import Clock, Moment, naive_utc, system_clock, to_utc
 from kobo.errors import KoboError
 from kobo.home import DEMO, Folder, find_folder
-from kobo.ledger.store import Ledger
+from kobo.ledger.store import Ledger, open_ledger
 from kobo.results.published import Published
 from kobo.scoring.records import Credibility
 from kobo.warehouse.snapshot import Snapshot, current_version, open_snapshot
@@ -224,7 +224,7 @@ class Workspace:
 
     def _ledger(self) -> Ledger:
         if self._open_ledger is None:
-            self._open_ledger = Ledger(self._folder.create().ledger_file, self._clock)
+            self._open_ledger = open_ledger(self._folder, self._clock)
         return self._open_ledger
 
     def _published(self) -> Published:

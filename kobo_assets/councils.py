@@ -7,7 +7,6 @@ from kobo.agents.triggers import due_councils
 from kobo.errors import KoboError
 from kobo.learning.traces import mirror_traces
 from kobo.ledger.leases import Busy, opaque
-from kobo_assets.instance import claim_run
 from kobo_assets.metadata import rows_metadata
 from kobo_assets.resources.workspace import WorkspaceResource
 from kobo_assets.tables import CADENCE_TAG
@@ -31,7 +30,6 @@ def council_decisions(
 
     Their calls and decisions go to the ledger, and so to the next refresh.
     """
-    claim_run(context.instance, context.run.run_id)
     rows, failures = [], []
     for question in due_councils(workspace.ledger()):
         if config.key in ("", opaque(question)):

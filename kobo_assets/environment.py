@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 from kobo.home import Folder
+from kobo_assets.broker import broker_environment
 
 _NO_TELEMETRY = {
     "DAGSTER_DISABLE_TELEMETRY": "true",
@@ -18,7 +19,13 @@ _NO_TELEMETRY = {
 
 def library_environment(folder: Folder) -> dict[str, str]:
     """Set this before importing MLflow, Great Expectations or matplotlib, which read it once."""
-    return _NO_TELEMETRY | {"MPLCONFIGDIR": str(folder.cache / "matplotlib")}
+    return _NO_TELEMETRY | {"MPLCONFIGDIR": str(folder.cache / "matplotlib")} | broker_environment(folder)
+
+
+def server_environment(folder: Folder) -> dict[str, str]:
+    """For a process that loads `kobo_assets.definitions` or opens Dagster's instance by itself."""
+    names = {"KOBO_HOME": str(folder.root.parent), "KOBO_WORKSPACE": folder.name}
+    return library_environment(folder) | names | {"DAGSTER_HOME": str(folder.dagster_home)}
 
 
 def dbt_environment(folder: Folder) -> dict[str, str]:

@@ -1,15 +1,17 @@
-"""The workspace's Dagster instance, and the runs in it whose process has died."""
+"""The workspace's Dagster instance: in its folder, or for a team in PostgreSQL."""
 
 import shutil
-import time
+from typing import Any
 
 import dagster as dg
-import psutil
 import yaml
 from dagster._core.instance.ref import InstanceRef
 from filelock import FileLock
+from sqlalchemy import Engine
 
 from kobo.home import Folder
+from kobo.postgres import Schema, schema_of
+from kobo_assets.broker import BROKER_VARIABLE, WAREHOUSE_QUEUE, celery_settings
 from kobo_assets.event_log import kept_open_storage
 
 LOCATION = "kobo"
@@ -24,10 +26,6 @@ UNFINISHED = [
     dg.DagsterRunStatus.STARTED,
     dg.DagsterRunStatus.CANCELING,
 ]
-# Dagster's UI hides tags that begin with a dot and its own name.
-_PROCESS_TAG = ".dagster/kobo_process"
-_LAUNCH_SECONDS = 300
-_CLOCK_DRIFT_SECONDS = 60
 _INSTANCE_SETTINGS = {
     "telemetry": {"enabled": False},
     "nux": {"enabled": False},
@@ -43,6 +41,8 @@ _INSTANCE_SETTINGS = {
 def open_instance(folder: Folder) -> dg.DagsterInstance:
     home = folder.dagster_home
     with FileLock(folder.root / "dagster.lock"):
+        if schema := schema_of(folder, "dagster"):
+            return _open_team_instance(folder, schema)
         if not (home / "dagster.yaml").exists():
             _create_home(folder)
         chosen = yaml.safe_load((home / "dagster.yaml").read_text(encoding="utf-8")) or {}
@@ -65,36 +65,33 @@ def _create_home(folder: Folder) -> None:
         (draft / "dagster.yaml").rename(folder.dagster_home / "dagster.yaml")
 
 
-def claim_run(instance: dg.DagsterInstance, run_id: str) -> None:
-    """Note that this process executes the run."""
-    process = psutil.Process()
-    instance.add_run_tags(run_id, {_PROCESS_TAG: f"{process.pid} {process.create_time():.0f}"})
+def _open_team_instance(folder: Folder, schema: Schema) -> dg.DagsterInstance:
+    schema.build_once(_create_team_tables)
+    settings: dict[str, Any] = {"storage": {"postgres": {"postgres_url": schema.url.render_as_string()}}}
+    if folder.team().broker_url:
+        broker = {"env": BROKER_VARIABLE}
+        launcher = {"broker": broker, "backend": broker, "default_queue": WAREHOUSE_QUEUE}
+        settings["run_launcher"] = {
+            "module": "dagster_celery.launcher",
+            "class": "CeleryRunLauncher",
+            "config": launcher | {"config_source": celery_settings(folder)},
+        }
+        # The workers' slots are the limit. One here would make a refresh wait behind councils.
+        settings["run_queue"] = {"max_concurrent_runs": -1}
+    text = "# Written from kobo.toml at each start.\n" + yaml.safe_dump(_INSTANCE_SETTINGS | settings)
+    (home := folder.dagster_home).mkdir(exist_ok=True)
+    (home / "draft.yaml").write_text(text, encoding="utf-8")
+    (home / "draft.yaml").replace(home / "dagster.yaml")
+    return dg.DagsterInstance.from_config(str(home))
 
 
-def fail_abandoned_runs(instance: dg.DagsterInstance) -> None:
-    """A killed run would count as running for ever, and hold back the sensor and the queue."""
-    for record in instance.get_run_records(dg.RunsFilter(statuses=UNFINISHED)):
-        run = record.dagster_run
-        if process := run.tags.get(_PROCESS_TAG):
-            is_abandoned = not _is_alive(process)
-        else:
-            is_launching = run.status == dg.DagsterRunStatus.STARTING or REFRESH_TAG in run.tags
-            is_abandoned = (
-                is_launching
-                and run.status != dg.DagsterRunStatus.QUEUED
-                and time.time() - record.update_timestamp.timestamp() > _LAUNCH_SECONDS
-            )
-        # Read again, because a process also ends just after finishing its run.
-        if is_abandoned and (run_now := instance.get_run_by_id(run.run_id)) and not run_now.is_finished:
-            instance.report_run_failed(run_now, "The process that was executing this run is gone.")
+def _create_team_tables(engine: Engine) -> None:
+    from dagster_postgres import PostgresEventLogStorage, PostgresRunStorage, PostgresScheduleStorage
+
+    for storage in (PostgresRunStorage, PostgresEventLogStorage, PostgresScheduleStorage):
+        storage(engine.url.render_as_string()).dispose()
 
 
-def _is_alive(process_tag: str) -> bool:
-    """Process ids are used again, so one is known by its start as well."""
-    pid, started_at = map(int, process_tag.split())
-    try:
-        process = psutil.Process(pid)
-        is_same = abs(process.create_time() - started_at) < _CLOCK_DRIFT_SECONDS
-        return is_same and process.status() != psutil.STATUS_ZOMBIE
-    except psutil.Error:
-        return False
+def keep_connections(instance: dg.DagsterInstance) -> None:
+    """Dagster connects to PostgreSQL anew for each event, unless it is told that it serves many."""
+    instance.optimize_for_webserver(statement_timeout=0, pool_recycle=3600, max_overflow=20)

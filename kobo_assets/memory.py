@@ -6,7 +6,7 @@ import dagster as dg
 
 from kobo.clock import naive_utc
 from kobo.memory.graph import all_edges
-from kobo.memory.index import open_index
+from kobo.memory.opening import open_index
 from kobo.memory.search import Memory
 from kobo.memory.summaries import summary_tree
 from kobo_assets.metadata import rows_metadata

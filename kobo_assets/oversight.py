@@ -10,7 +10,6 @@ from kobo.oversight.post_mortems import hold_post_mortems
 from kobo.results import autonomy
 from kobo.settings import Settings
 from kobo_assets.councils import WorkConfig
-from kobo_assets.instance import claim_run
 from kobo_assets.metadata import rows_metadata
 from kobo_assets.resources.workspace import WorkspaceResource
 from kobo_assets.tables import CADENCE_TAG, table_asset
@@ -40,7 +39,6 @@ def task_drafts(
     context: dg.AssetExecutionContext, config: WorkConfig, workspace: WorkspaceResource
 ) -> dg.MaterializeResult:
     """Queued tasks taken to the approval gateway, windows that have ended, and writes that were approved."""
-    claim_run(context.instance, context.run.run_id)
     desk, moved, failures = workspace.desk(context.log.info), [], []
     for name in due_work(desk):
         try:

@@ -19,6 +19,7 @@ from kobo_assets.metadata import rows_metadata
 from kobo_assets.resources.workspace import WorkspaceResource
 from kobo_assets.tables import CADENCE_TAG, table_asset
 from kobo_assets.targets import target_checks
+from kobo_assets.trials import trial_scorer
 
 
 @table_asset(cadence="weekly")
@@ -56,7 +57,10 @@ def tuning_runs(context: dg.AssetExecutionContext, workspace: WorkspaceResource)
     snapshot = open_snapshot(workspace.folder)
     if snapshot is None:
         raise KoboError("There is no snapshot to tune on yet. Run `kobo refresh`.")
-    results = tune(workspace.folder, workspace.ledger(), Published(snapshot), find_experiments())
+    score_all = trial_scorer(workspace.folder, snapshot)
+    results = tune(
+        workspace.folder, workspace.ledger(), Published(snapshot), find_experiments(), score_all=score_all
+    )
     metadata = rows_metadata(
         len(results), ["model", "trials"], [(each.model, len(each.trials)) for each in results]
     )

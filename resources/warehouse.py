@@ -13,7 +13,7 @@ from kobo.results.scorer import Scorer
 from kobo.settings import Settings
 from kobo.warehouse.repair import discard_if_damaged
 from kobo.warehouse.store import Warehouse, warehouse_lock
-from kobo_assets.instance import claim_run, fail_abandoned_runs
+from kobo_assets.claims import fail_abandoned_runs
 from kobo_assets.resources.workspace import WorkspaceResource
 
 
@@ -29,8 +29,7 @@ class WarehouseResource(dg.ConfigurableResource):
         log = context.log
         assert log is not None
         if context.instance and context.run:
-            claim_run(context.instance, context.run.run_id)
-            fail_abandoned_runs(context.instance)
+            fail_abandoned_runs(context.instance, self.folder)
         with warehouse_lock(self.folder.create(), lambda: log.warning("Waiting for another refresh to end.")):
             self._settings = settings_in_force(self.folder, self.workspace.ledger())
             # This also waits for an orphaned dbt. DuckDBResource would retry a damaged file for minutes.

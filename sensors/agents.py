@@ -8,26 +8,31 @@ from collections.abc import Iterable
 import dagster as dg
 
 from kobo.agents.triggers import ask_about_regime_change, due_councils
+from kobo.home import Folder
 from kobo.ledger.leases import opaque
 from kobo.oversight.gateway import due_work
 from kobo.oversight.watching import deliver, watch
 from kobo.settings import ScheduleSettings
-from kobo_assets.instance import UNFINISHED, WORK_TAG, fail_abandoned_runs
+from kobo_assets.claims import fail_abandoned_runs
+from kobo_assets.instance import UNFINISHED, WORK_TAG
 from kobo_assets.jobs.agents import COUNCIL_JOB, TASK_JOB
 from kobo_assets.resources.workspace import WorkspaceResource
 from kobo_assets.sensors.retrying import seconds_until_retry
 
 
 def requests_for(
-    instance: dg.DagsterInstance, step: str, names: Iterable[str], schedule: ScheduleSettings
+    instance: dg.DagsterInstance, folder: Folder, step: str, names: Iterable[str], schedule: ScheduleSettings
 ) -> list[dg.RunRequest]:
     """With no run keys, because Dagster never repeats one, even after a failure."""
-    fail_abandoned_runs(instance)
+    fail_abandoned_runs(instance, folder)
+    under_way = {run.tags.get(WORK_TAG) for run in instance.get_runs(dg.RunsFilter(statuses=UNFINISHED))}
     requests = []
     for key in map(opaque, names):
         tags = {WORK_TAG: f"{step} {key}"}
-        is_under_way = instance.get_runs_count(dg.RunsFilter(tags=tags, statuses=UNFINISHED))
-        if not is_under_way and seconds_until_retry(instance, dg.RunsFilter(tags=tags), schedule) <= 0:
+        if (
+            tags[WORK_TAG] not in under_way
+            and seconds_until_retry(instance, dg.RunsFilter(tags=tags), schedule) <= 0
+        ):
             requests.append(dg.RunRequest(run_config={"ops": {step: {"config": {"key": key}}}}, tags=tags))
     return requests
 
@@ -41,7 +46,7 @@ def agent_sensors(schedule: ScheduleSettings) -> list[dg.SensorDefinition]:
     ) -> list[dg.RunRequest]:
         """Starts a council for each open question marked `convene`."""
         due = due_councils(workspace.ledger()) if workspace.folder.exists() else []
-        return requests_for(context.instance, "council_decisions", due, schedule)
+        return requests_for(context.instance, workspace.folder, "council_decisions", due, schedule)
 
     @dg.sensor(minimum_interval_seconds=schedule.watch_seconds, default_status=running)
     def watch_regime(workspace: WorkspaceResource) -> dg.SkipReason:
@@ -53,7 +58,7 @@ def agent_sensors(schedule: ScheduleSettings) -> list[dg.SensorDefinition]:
     def run_tasks(context: dg.SensorEvaluationContext, workspace: WorkspaceResource) -> list[dg.RunRequest]:
         """Starts each queued task, each window that has ended and each write that was approved."""
         due = due_work(workspace.desk()) if workspace.folder.exists() else []
-        return requests_for(context.instance, "task_drafts", due, schedule)
+        return requests_for(context.instance, workspace.folder, "task_drafts", due, schedule)
 
     @dg.sensor(minimum_interval_seconds=schedule.signal_seconds, default_status=running)
     def raise_signals(workspace: WorkspaceResource) -> dg.SkipReason:

@@ -6,7 +6,8 @@ from kobo.learning.promotions import settings_in_force
 from kobo.ledger.reading import Reader
 from kobo.settings import ScheduleSettings, Settings
 from kobo.warehouse.snapshot import Snapshot, open_snapshot
-from kobo_assets.instance import REFRESH_TAG, UNFINISHED, fail_abandoned_runs
+from kobo_assets.claims import fail_abandoned_runs
+from kobo_assets.instance import REFRESH_TAG, UNFINISHED
 from kobo_assets.jobs.refresh import JOBS
 from kobo_assets.resources.workspace import WorkspaceResource
 from kobo_assets.sensors.retrying import seconds_until_retry
@@ -24,7 +25,7 @@ def ledger_sensor(schedule: ScheduleSettings) -> dg.SensorDefinition:
         """Starts a refresh when there is something new, one at a time, and tries a failed one again."""
         if not workspace.folder.exists():
             return dg.SkipReason("The workspace does not exist yet.")
-        fail_abandoned_runs(context.instance)
+        fail_abandoned_runs(context.instance, workspace.folder)
         # Asked before the snapshot is read, or a run that ended in between would be repeated.
         if context.instance.get_runs_count(_refreshes(UNFINISHED)):
             return dg.SkipReason("A refresh is under way.")

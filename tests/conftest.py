@@ -8,6 +8,28 @@ settings.register_profile("kobo", derandomize=True, deadline=None, max_examples=
 settings.load_profile("kobo")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--postgres", action="store_true", help="Keep ledgers and indexes in PostgreSQL.")
+
+
+@pytest.fixture(scope="session")
+def team_servers():
+    from servers import throwaway_servers
+
+    with throwaway_servers() as servers, pytest.MonkeyPatch.context() as patch:
+        for name, value in servers.environment.items():
+            patch.setenv(name, value)
+        yield servers
+
+
+@pytest.fixture(scope="session", autouse=True)
+def chosen_storage(request):
+    if request.config.getoption("--postgres"):
+        import storage
+
+        storage.servers = request.getfixturevalue("team_servers")
+
+
 @pytest.fixture(autouse=True)
 def kobo_home(tmp_path, monkeypatch):
     """Every test gets an empty home and no keys, so none can touch real data or a paid service."""

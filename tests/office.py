@@ -2,20 +2,21 @@
 
 from click.testing import CliRunner
 from model_server import ModelServer
+from storage import configure
 
 from kobo import Workspace
 from kobo.cli import main
 from kobo.home import Folder
 from kobo.ingest.documents import store_documents
 from kobo.ledger.kinds import kind_named
-from kobo.ledger.store import Ledger
+from kobo.ledger.store import open_ledger
 
 
 class Office:
     def __init__(self, home):
         self.server, self.folder = ModelServer(), Folder(home / "default").create()
-        self.ledger = Ledger(self.folder.ledger_file)
         self.configure()
+        self.ledger = open_ledger(self.folder)
         self.workspace = Workspace.open()
 
     def configure(self, *lines):
@@ -27,7 +28,7 @@ class Office:
             "gates.samples = 1",
         ]
         self.settings = "\n".join({line.partition(" =")[0]: line for line in (*usual, *lines)}.values())
-        self.folder.settings_file.write_text(self.settings)
+        configure(self.folder, self.settings)
 
     def know(self, **texts):
         store_documents(self.ledger, [{"document": name, "text": text} for name, text in texts.items()])

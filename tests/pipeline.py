@@ -15,11 +15,12 @@ from graphlib import TopologicalSorter
 from pathlib import Path
 
 from filelock import FileLock
+from storage import configure
 
 from kobo.clock import to_utc
 from kobo.home import Folder
 from kobo.learning.promotions import settings_in_force
-from kobo.ledger.store import Ledger
+from kobo.ledger.store import open_ledger
 from kobo.market.regimes import market_regimes
 from kobo.results.scorer import Scorer
 from kobo.results.team import team_tables
@@ -36,10 +37,9 @@ class Team:
     """`now` is the workspace's clock: set it to record or build at another time."""
 
     def __init__(self, root, now="2026-12-01", settings=""):
-        self.folder = Folder(Path(root)).create()
-        self.folder.settings_file.write_text(settings)
+        self.folder = configure(Folder(Path(root)), settings)
         self.now = now
-        self.ledger = Ledger(self.folder.ledger_file, lambda: to_utc(self.now))
+        self.ledger = open_ledger(self.folder, lambda: to_utc(self.now))
         self.workspace = Workspace(self.folder, self.ledger.clock)
 
     def take(self, kind, source, **options):

@@ -17,9 +17,9 @@ from kobo.ledger.kinds import DOCUMENT, EXTRACTION, Fields
 from kobo.llm.budget import Budget
 from kobo.llm.gateway import Gateway, ModelFailed
 from kobo.llm.replies import Shape, brief, few
-from kobo.memory.index import open_index
 from kobo.memory.items import EPISODE
 from kobo.memory.notes import note
+from kobo.memory.opening import open_index
 from kobo.memory.summaries import summary_tree
 
 _CHARACTERS_READ = 12_000

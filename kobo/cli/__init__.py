@@ -22,6 +22,7 @@ from kobo.cli import (
     review,
     scores,
     search,
+    team,
     tuning,
 )
 from kobo.cli.options import workspace_option
@@ -88,6 +89,7 @@ for module in (
     review,
     scores,
     search,
+    team,
     tuning,
 ):
     for command in module.COMMANDS:

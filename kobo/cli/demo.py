@@ -18,12 +18,12 @@ def demo(no_ui: bool, output_format: str) -> None:
     from kobo.demo.findings import planted_traits, skills_today
     from kobo.demo.office import hold_office_day
     from kobo.home import DEMO, find_folder
-    from kobo.ledger.store import Ledger
+    from kobo.ledger.store import open_ledger
     from kobo.workspace import Workspace
 
     folder = find_folder(DEMO).create()
     say(f"Simulating a market and seven agents in {folder.root}")
-    simulation = build_demo(folder, Ledger(folder.ledger_file))
+    simulation = build_demo(folder, open_ledger(folder))
     say(f"Imported {len(simulation.calls):,} calls and {len(simulation.reviews):,} reviews.")
     workspace = Workspace(folder)
     hold_office_day(workspace._desk())

@@ -1,4 +1,4 @@
-"""`kobo doctor`: what is missing or stale, each with its remedy. It calls no service."""
+"""`kobo doctor`: what is missing or stale, each with its remedy. It calls no model or market service."""
 
 import os
 import shutil
@@ -66,8 +66,16 @@ def _workspace(folder: "Folder") -> Iterator[Finding]:
             PROBLEM,
             "Under 1 GB is free. Make room.",
         )
+        refused = len(list(folder.inbox.glob("refused/**/*.reason.txt")))
+        yield _unless(
+            not refused,
+            "inbox",
+            NOTE,
+            f"Files refused: {refused:,}. The reasons are in {folder.inbox / 'refused'}.",
+        )
         yield from _models(desk)
         yield from _results(desk)
+        yield from _workers(folder)
     except KoboError as error:
         yield "workspace", PROBLEM, str(error)
 
@@ -119,6 +127,19 @@ def _results(desk: "Desk") -> Iterator[Finding]:
             PROBLEM,
             f"`kobo show overdue_questions` lists {overdue:,}. Import prices, or set market.price_source.",
         )
+
+
+def _workers(folder: "Folder") -> Iterator[Finding]:
+    from kobo_assets.broker import AGENTS_QUEUE, WAREHOUSE_QUEUE, celery_app, waiting_in
+
+    if folder.team().broker_url:
+        waiting = {queue: waiting_in(folder, queue) for queue in (WAREHOUSE_QUEUE, AGENTS_QUEUE)}
+        with celery_app(folder) as app:
+            workers = app.control.inspect().active_queues() or {}
+        served = {queue["name"] for queues in workers.values() for queue in queues}
+        for queue, count in waiting.items():
+            remedy = f"No worker takes it, and {count:,} runs wait. Start `kobo worker --queue {queue}`."
+            yield _unless(queue in served, f"{queue} queue", PROBLEM, remedy)
 
 
 def _machine() -> Iterator[Finding]:

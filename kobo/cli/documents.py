@@ -126,13 +126,13 @@ def forget(documents: Sequence[str], person: str | None, yes: bool) -> None:
     """Erase documents, by id, or a person. This cannot be undone."""
     from kobo.cli.pipeline import run_refresh
     from kobo.home import existing_folder
-    from kobo.ledger.store import Ledger
+    from kobo.ledger.store import open_ledger
     from kobo.memory import forgetting
 
     if not documents and person is None:
         raise click.UsageError("Name a document, or give --person NAME.")
     folder = existing_folder(workspace_name())
-    ledger, had_results = Ledger(folder.ledger_file), folder.snapshots.exists()
+    ledger, had_results = open_ledger(folder), folder.snapshots.exists()
     with ledger.read() as reader:
         _describe(forgetting.plan_erasure(reader, documents, person))
     if not yes:

@@ -12,6 +12,7 @@ from kobo.cli.output import say
 from kobo.clock import system_clock
 from kobo.errors import KoboError
 from kobo.home import Folder, find_folder
+from kobo.ingest.columns import as_flags
 from kobo.ingest.feedback import read_feedback, store_feedback
 from kobo.ingest.findings import Refusal
 from kobo.ingest.importing import ImportResult, parse_file
@@ -19,7 +20,7 @@ from kobo.ingest.mappings import SavedMapping, check_name, load_mapping, save_ma
 from kobo.ingest.options import ImportOptions, parse_duration
 from kobo.ingest.peer_import import import_peer_log
 from kobo.ingest.sheets import SUFFIXES, files_under
-from kobo.ledger.store import Ledger
+from kobo.ledger.store import Ledger, has_ledger, open_ledger
 from kobo.ledger.writing import Receipt
 
 
@@ -47,7 +48,7 @@ def import_files(
     for file in files:
         try:
             if tool:
-                ledger = Ledger(folder.create().ledger_file)
+                ledger = open_ledger(folder)
                 result = import_peer_log(ledger, tool, file, horizons, options, folder.settings())
             else:
                 feedback = _import_feedback(agent, folder, file, options) if agent else None
@@ -67,6 +68,11 @@ def import_files(
         columns = tuple(reading.column for reading in results[0].columns)
         if not columns and not tool:
             raise KoboError("No mapping was saved: revisions and preferences have no columns to map.")
+        # A later file may be too short to show what this one did.
+        shown = as_flags(
+            {each.field: each.read_as for each in results[0].columns if each.field and each.read_as}
+        )
+        options = replace(options, **{name: value for name, value in shown.items() if value})
         followed = save_mapping(folder, save_as, SavedMapping(kind, options, columns, tool, horizons))
         say(f"Saved the mapping. While `kobo up` runs, a log in {followed} is read as it grows.")
 
@@ -107,19 +113,19 @@ def _files_at(path: Path) -> list[Path]:
 def _import_one(folder: Folder, kind: str, path: Path, options: ImportOptions) -> ImportResult:
 
     parsed = parse_file(kind, path, options, folder.settings())
-    if not folder.ledger_file.exists():
+    if not has_ledger(folder):
         if options.dry_run:
             with TemporaryDirectory() as scratch:
                 return parsed.write(Ledger(Path(scratch) / folder.ledger_file.name))
         parsed.check(system_clock())
-    return parsed.write(Ledger((folder if options.dry_run else folder.create()).ledger_file))
+    return parsed.write(open_ledger(folder))
 
 
 def _import_feedback(agent: str, folder: Folder, path: Path, options: ImportOptions) -> ImportResult | None:
 
     if (found := read_feedback(path, options, agent)) is None:
         return None
-    receipt = Receipt() if options.dry_run else store_feedback(Ledger(folder.create().ledger_file), found)
+    receipt = Receipt() if options.dry_run else store_feedback(open_ledger(folder), found)
     notice = (
         f"It has no verdicts or dates, so its {len(found):,} reviews take them from the texts and "
         "this import."

@@ -165,13 +165,13 @@ def _import(kind: str, paths: Sequence[Path], output_format: str, **flags: Any) 
 def _require_prices(is_dry_run: bool) -> None:
     from kobo.home import find_folder
     from kobo.ingest.regrade import NO_PRICES, has_prices
-    from kobo.ledger.store import Ledger
+    from kobo.ledger.store import has_ledger, open_ledger
 
     if is_dry_run:
         raise KoboError("--regrade has no dry run. `kobo undo` takes a regrade back.")
-    ledger_file = find_folder(workspace_name(), is_for_writing=True).ledger_file
-    if ledger_file.exists():
-        with Ledger(ledger_file).read() as reader:
+    folder = find_folder(workspace_name(), is_for_writing=True)
+    if has_ledger(folder):
+        with open_ledger(folder).read() as reader:
             if has_prices(reader):
                 return
     raise KoboError(NO_PRICES)
@@ -182,10 +182,10 @@ def _regrade(horizon_days: int | None, output_format: str | None) -> None:
 
     from kobo.home import find_folder
     from kobo.ingest.regrade import regrade
-    from kobo.ledger.store import Ledger
+    from kobo.ledger.store import open_ledger
 
     folder = find_folder(workspace_name(), is_for_writing=True)
-    result = regrade(Ledger(folder.ledger_file), horizon_days)
+    result = regrade(open_ledger(folder), horizon_days)
     if output_format in ("json", "csv"):
         print_frame(pd.DataFrame([vars(result) | {"skipped": result.skipped.total()}]), output_format)
     say(result.summary)

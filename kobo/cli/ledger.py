@@ -15,14 +15,15 @@ if TYPE_CHECKING:
     from kobo.ledger.store import Ledger
 
 _PROBLEMS_SHOWN = 50
+_ROWS_SAMPLED = 100
 
 
 def _opened() -> tuple["Folder", "Ledger"]:
     from kobo.home import existing_folder
-    from kobo.ledger.store import Ledger
+    from kobo.ledger.store import open_ledger
 
     folder = existing_folder(workspace_name())
-    return folder, Ledger(folder.ledger_file)
+    return folder, open_ledger(folder)
 
 
 @click.command()
@@ -80,6 +81,7 @@ def log(limit: int, output_format: str) -> None:
 @workspace_option
 def undo(entry: int | None) -> None:
     """Take back an entry of `kobo log`, by default the last import. It then counts at no date."""
+    from kobo.ledger.kinds import KINDS
     from kobo.ledger.reading import UNDO
     from kobo.ledger.store import IMPORT
     from kobo.ledger.undo import undo as undo_entry
@@ -92,7 +94,17 @@ def undo(entry: int | None) -> None:
         if not imports:
             raise KoboError("There is no import to take back. `kobo log` lists the entries.")
         entry = imports[-1]
-    say(f"Took back entry {entry}: {undo_entry(ledger, entry):,} rows. Now run `kobo refresh`.")
+    rows = undo_entry(ledger, entry)
+    with ledger.read() as reader:
+        undone_entry = reader.entry(entry)
+        assert undone_entry
+        first = undone_entry.first_row
+        some = [[first, min(first + _ROWS_SAMPLED, undone_entry.next_row) - 1]]
+        about = ", ".join(map(repr, sorted(reader.subjects(*KINDS.values(), rows=some))[:3]))
+    say(
+        f"Took back entry {entry}: {rows:,} rows{f', such as those about {about}' * bool(about)}. "
+        "Now run `kobo refresh`."
+    )
 
 
 COMMANDS = [verify, log, undo]

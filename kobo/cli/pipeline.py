@@ -54,12 +54,14 @@ def run_refresh(folder: "Folder", job_name: str = "daily") -> None:
     """Run a refresh in this process, with progress on stderr. A failed run raises KoboError."""
     from concurrent.futures import ThreadPoolExecutor
 
+    from kobo.ledger.store import open_ledger
     from kobo_assets.environment import library_environment, replaced_environment
     from kobo_assets.manifest import parsed_manifest
 
     if job_name not in _CADENCES:
         raise unknown_name("refresh", job_name, _CADENCES)
     folder.create().settings()
+    open_ledger(folder)
     started = time.monotonic()
     say(f"Refreshing the workspace {folder.name!r}...")
     with replaced_environment(os.environ | library_environment(folder)), _rare_collections():

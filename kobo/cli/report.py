@@ -42,10 +42,10 @@ def _regrade(horizon_days: int | None) -> None:
     from kobo.cli.pipeline import run_refresh
     from kobo.home import existing_folder
     from kobo.ingest.regrade import regrade
-    from kobo.ledger.store import Ledger
+    from kobo.ledger.store import open_ledger
 
     folder = existing_folder(workspace_name())
-    say(regrade(Ledger(folder.ledger_file), horizon_days).summary)
+    say(regrade(open_ledger(folder), horizon_days).summary)
     run_refresh(folder, "daily")
 
 

@@ -123,14 +123,13 @@ def settings(output_format: str) -> None:
 
     from kobo.home import find_folder
     from kobo.learning.promotions import settings_in_force
-    from kobo.ledger.store import Ledger
+    from kobo.ledger.store import has_ledger, open_ledger
     from kobo.settings import Settings
 
     folder = find_folder(workspace_name())
     if workspace_name() and not folder.exists():
         raise KoboError(f"There is no workspace {folder.name!r}.")
-    has_ledger = folder.ledger_file.exists()
-    in_force = settings_in_force(folder, Ledger(folder.ledger_file)) if has_ledger else folder.settings()
+    in_force = settings_in_force(folder, open_ledger(folder)) if has_ledger(folder) else folder.settings()
     values, defaults = in_force.flattened(), Settings().flattened()
     rows = [(name, value, defaults[name]) for name, value in values.items()]
     frame = pd.DataFrame(rows, columns=["setting", "value", "default"], dtype=object)

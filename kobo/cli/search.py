@@ -104,7 +104,7 @@ def graph(
     import pandas as pd
 
     from kobo.memory.graph import all_edges
-    from kobo.memory.index import open_index
+    from kobo.memory.opening import open_index
     from kobo.memory.summaries import summary_tree
 
     workspace = existing_workspace()

@@ -20,9 +20,12 @@ from kobo.cli.output import say
 from kobo.errors import KoboError
 from kobo.home import Folder
 from kobo.learning.tracking import artifact_root, prepare_store, tracking_uri
+from kobo.ledger.store import open_ledger
 from kobo_assets.addresses import HOST, USUAL_PORTS, address, address_of, remember_ports
-from kobo_assets.environment import library_environment, replaced_environment
-from kobo_assets.instance import LOCATION, fail_abandoned_runs, open_instance
+from kobo_assets.broker import WAREHOUSE_QUEUE, waiting_in
+from kobo_assets.claims import fail_abandoned_runs
+from kobo_assets.environment import replaced_environment, server_environment
+from kobo_assets.instance import LOCATION, open_instance
 from kobo_assets.jobs.schedules import refresh_schedules
 from kobo_assets.manifest import parsed_manifest
 
@@ -51,9 +54,8 @@ def servers(folder: Folder) -> list[Server]:
     return [
         Server(
             "Dagster",
-            ["dagster", "dev", "--workspace", str(_code_locations(folder)), "--log-level", "warning"],
+            ["dagster", "dev", "--workspace", str(code_locations(folder)), "--log-level", "warning"],
             "/server_info",
-            {"DAGSTER_HOME": str(folder.dagster_home)},
         ),
         Server(
             "MLflow",
@@ -69,8 +71,7 @@ def servers(folder: Folder) -> list[Server]:
 def serve(folder: Folder) -> None:
     # A bad cron line would otherwise show only as a code location that fails to load.
     refresh_schedules(folder.create().settings().schedule)
-    names = {"KOBO_HOME": str(folder.root.parent), "KOBO_WORKSPACE": folder.name}
-    with _sole_server(folder), replaced_environment(os.environ | library_environment(folder) | names):
+    with _sole_server(folder), replaced_environment(os.environ | server_environment(folder)):
         say(f"Starting the UIs of the workspace {folder.name!r}...")
         _prepare(folder)
         with processes.ending_signals() as signals, ExitStack() as reservations:
@@ -90,7 +91,7 @@ def serve(folder: Folder) -> None:
                     say("Stopping...")
                 processes.end(list(running.values()))
                 with open_instance(folder) as instance:
-                    fail_abandoned_runs(instance)
+                    fail_abandoned_runs(instance, folder)
 
 
 @contextmanager
@@ -111,13 +112,15 @@ def _sole_server(folder: Folder) -> Iterator[None]:
 
 def _prepare(folder: Folder) -> None:
     """Make here, once, what several processes would otherwise race to make."""
+    # These two explain a server that cannot be reached.
+    open_ledger(folder)
+    if folder.team().broker_url:
+        waiting_in(folder, WAREHOUSE_QUEUE)
     with ThreadPoolExecutor(1) as pool:
         parsing = pool.submit(parsed_manifest, folder)
         open_instance(folder).dispose()
         prepare_store(folder)
         parsing.result()
-    module = {"module_name": "kobo_assets.definitions", "location_name": LOCATION}
-    _code_locations(folder).write_text(yaml.safe_dump({"load_from": [{"python_module": module}]}), "utf-8")
 
 
 def _start(folder: Folder, server: Server, port: int) -> psutil.Popen:
@@ -165,5 +168,14 @@ def _log(folder: Folder, name: str) -> Path:
     return folder.cache / "logs" / f"{name.lower()}.log"
 
 
-def _code_locations(folder: Folder) -> Path:
-    return folder.dagster_home / "workspace.yaml"
+def code_locations(folder: Folder) -> Path:
+    """The file that tells Dagster's own programs where the definitions are."""
+    path = folder.dagster_home / "workspace.yaml"
+    if not path.exists():
+        module = {"module_name": "kobo_assets.definitions", "location_name": LOCATION}
+        path.parent.mkdir(exist_ok=True)
+        path.with_suffix(".draft").write_text(
+            yaml.safe_dump({"load_from": [{"python_module": module}]}), "utf-8"
+        )
+        path.with_suffix(".draft").replace(path)
+    return path

@@ -26,12 +26,14 @@ def tune(experiment: str, no_promote: bool, output_format: str) -> None:
     from kobo.learning.experiments import find_experiments
     from kobo_assets.addresses import address_of
     from kobo_assets.environment import library_environment
+    from kobo_assets.trials import trial_scorer
 
     workspace, experiments = existing_workspace(), find_experiments(experiment)
     folder, published = workspace._folder, workspace._published()
     os.environ.update(library_environment(folder))
     say(f"Tuning {' and '.join(each.model for each in experiments)}...")
-    results = tuning.tune(folder, workspace._ledger(), published, experiments, not no_promote)
+    score_all = trial_scorer(folder, published.snapshot)
+    results = tuning.tune(folder, workspace._ledger(), published, experiments, not no_promote, score_all)
     rows: list[tuple[str, float, object]] = []
     for each in results:
         ranked = sorted(each.trials, key=lambda trial: trial.brier)

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, time, tzinfo
@@ -39,6 +39,8 @@ _GRADES = words.TRUTHS | {"correct": True, "right": True, "incorrect": False, "w
 _SAYS_PERCENT = re.compile(r"%|pct|percent|0-100", re.I)
 _UTC_SECONDS = re.compile(r"\d{4}-\d\d-\d\dT[0-2]\d(?<!24):\d\d:\d\dZ", re.A)
 _LIKE_BLANKS = PLACEHOLDERS | {"nan", "pending", "tbd", "unknown", "unresolved", "?"}
+# In a file these mark an outcome that is not known yet. "NA", "none" and "unknown" can be real ones.
+_NO_OUTCOME_YET = frozenset({"#n/a", "n/a", "tbd", "pending", "unresolved", "-", "?"})
 _ORDERS = {"dmy": "day first", "mdy": "month first"}
 
 
@@ -69,11 +71,29 @@ def parse_columns(
             read, notes = _number_reader(table, field, type_, options.decimal or marks[field], options.scale)
         else:
             read, notes = _WORDS[type_], []
-        values = _parse(table, field, distinct.pop(field), read, type_ not in _FREE_TEXT, findings)
+        empties = (
+            _NO_OUTCOME_YET
+            if field == "outcome" and table.path
+            else ()
+            if type_ in _FREE_TEXT
+            else PLACEHOLDERS
+        )
+        values = _parse(table, field, distinct.pop(field), read, empties, findings)
         parsed[field] = ParsedColumn(values, notes)
         if field in ("agent", "answer", "outcome", "action"):
             findings.notices += _doubts(table.name_of(field), values, are_names=field == "agent")
     return parsed
+
+
+def as_flags(notes: Mapping[str, str]) -> dict[str, Any]:
+    """The options that would have made a file read as it did, from each field's conventions in words."""
+    orders = {order for order, said in _ORDERS.items() if any(said in note for note in notes.values())}
+    chances = [notes[field] for field in ("confidence", "probability") if field in notes]
+    return {
+        "date_order": orders.pop() if len(orders) == 1 else None,
+        "decimal": "comma" if any("decimal comma" in note for note in notes.values()) else None,
+        "scale": "percent" if chances and all("0 to 100" in note for note in chances) else None,
+    }
 
 
 def _parse(
@@ -81,14 +101,14 @@ def _parse(
     field: str,
     parsed: dict[str, Any],
     read: Callable[[str], Any],
-    has_placeholders: bool,
+    empties: Collection[str],
     findings: Findings,
 ) -> list[Any]:
     reasons: dict[str, str] = {}
     placeholders = set()
     for cell in parsed:
         text = cell.strip().rstrip("\0")
-        if has_placeholders and text.lower() in PLACEHOLDERS:
+        if text.lower() in empties:
             placeholders.add(cell)
         elif text:
             try:
@@ -115,7 +135,7 @@ def _doubts(column: str, values: list[str | None], *, are_names: bool) -> list[s
             twins.append(f"has both {quoted(first)} and {quoted(value)}, which count as different")
         if not are_names and value.lower() in _LIKE_BLANKS:
             blanks.append(f"has {value!r}, which is taken at its word. Where there is none, leave it empty")
-    return [f"Column {column!r} {doubt}." for doubt in twins[:1] + blanks[:1]]
+    return [f"Column {column!r} {doubt}." for doubt in twins[:1] + blanks]
 
 
 def _zone(name: str | None) -> tzinfo:

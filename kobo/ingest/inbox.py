@@ -3,7 +3,7 @@
 import json
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -46,12 +46,12 @@ def import_inbox(folder: Folder, ledger: Ledger, settings: Settings) -> list[Del
         return []
     try:
         with FileLock(folder.root / "inbox.lock", blocking=False):
-            mapped = mapping_names(folder)
+            for name in (mapped := mapping_names(folder)):
+                (folder.inbox / name).mkdir(exist_ok=True)
             deliveries = [_deliver(path, folder, ledger, settings) for path in _waiting(folder.inbox, mapped)]
             deliveries += [
                 _follow(path, name, folder, ledger, settings)
                 for name in mapped
-                if (folder.inbox / name).is_dir()
                 for path in files_under(folder.inbox / name)
             ]
     except Timeout:
@@ -91,7 +91,9 @@ def _follow(path: Path, name: str, folder: Folder, ledger: Ledger, settings: Set
         return None
     note = folder.inbox / REFUSED / relative.with_name(path.name + _REASON)
     try:
-        delivery = Delivery(path, None, _read_as(load_mapping(folder, name), path, settings)(ledger))
+        saved = load_mapping(folder, name)
+        growing = replace(saved, options=replace(saved.options, is_growing=True))
+        delivery = Delivery(path, None, _read_as(growing, path, settings)(ledger))
         note.unlink(missing_ok=True)
     except Refusal as refusal:
         delivery = Delivery(path, None, reason=str(refusal))

@@ -34,6 +34,8 @@ class ImportOptions:
     restore: bool = False
     insist: bool = False
     dry_run: bool = False
+    # No flag: a program is appending to the file, so its last line may be half written.
+    is_growing: bool = False
 
     def __post_init__(self) -> None:
         check_horizon(self.horizon_days)

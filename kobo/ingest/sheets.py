@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -86,7 +86,15 @@ def open_sheets(path: Path, options: ImportOptions) -> list[Sheet]:
         return [Sheet(f"sheet {name!r}", "row", rows, worksheet=name) for name, rows in worksheets.items()]
     if data.startswith(b"PAR1"):
         return [Sheet("Parquet", "row", partial(typed_formats.parquet_rows, path, data))]
-    return _text_sheets(path, data, options.encoding)
+    sheets = _text_sheets(path, data, options.encoding)
+    # Half a JSON object shows itself, but half a cell does not.
+    whole = data[: max(data.rfind(b"\n"), data.rfind(b"\r")) + 1]
+    if options.is_growing and sheets[0].separator and data[len(whole) :].strip(b"\0 "):
+        # UTF-16 may have the rest of its line break here.
+        whole += data[len(whole) :][:1] if data.startswith(b"\xff\xfe") else b""
+        notice = "The last line is left until it ends with a line break."
+        return [replace(sheet, notice=notice) for sheet in _text_sheets(path, whole, options.encoding)]
+    return sheets
 
 
 def _text_sheets(path: Path, data: bytes, given_encoding: str | None) -> list[Sheet]:

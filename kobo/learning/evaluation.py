@@ -23,7 +23,7 @@ from kobo.errors import KoboError, unknown_name
 from kobo.home import Folder
 from kobo.ingest.documents import read_documents, store_documents
 from kobo.learning.golden import STARTER, Case
-from kobo.ledger.store import Ledger
+from kobo.ledger.store import open_ledger
 from kobo.llm.budget import Budget
 from kobo.llm.gateway import Gateway, ModelFailed
 from kobo.llm.routing import price_of, routes_for
@@ -94,9 +94,7 @@ class System:
     @cached_property
     def _starter_desk(self) -> Desk:
         folder = Folder(self.desk.folder.cache / "starter").create()
-        store_documents(
-            ledger := Ledger(folder.ledger_file), read_documents([STARTER / "documents.jsonl"])[0]
-        )
+        store_documents(ledger := open_ledger(folder), read_documents([STARTER / "documents.jsonl"])[0])
         desk = replace(self.desk)
         desk.memory = Memory(folder, ledger, desk.settings.memory)
         return desk

@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from filelock import FileLock
-from sqlalchemy import URL, NullPool, create_engine, event
+from sqlalchemy import URL, Engine, NullPool, create_engine, event
 
 from kobo.home import Folder
+from kobo.postgres import schema_of
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
@@ -29,7 +30,8 @@ class LoggedRun:
 
 
 def tracking_uri(folder: Folder) -> str:
-    return f"sqlite:///{_store_file(folder)}"
+    schema = schema_of(folder, "mlflow")
+    return schema.url.render_as_string() if schema else f"sqlite:///{_store_file(folder)}"
 
 
 def artifact_root(folder: Folder) -> Path:
@@ -38,14 +40,17 @@ def artifact_root(folder: Folder) -> Path:
 
 def prepare_store(folder: Folder) -> None:
     """Create the store if there is none, whole or not at all: MLflow cannot resume its own migrations."""
+    folder.mlflow_home.mkdir(parents=True, exist_ok=True)
+    if schema := schema_of(folder, "mlflow"):
+        schema.build_once(_create_tables)
+        return
     if _store_file(folder).exists():
         return
-    folder.mlflow_home.mkdir(parents=True, exist_ok=True)
     with FileLock(folder.mlflow_home / "store.lock"):
         if not _store_file(folder).exists():
             draft = folder.mlflow_home / "draft.db"
             draft.unlink(missing_ok=True)
-            _create_tables(draft)
+            _create_tables(_draft_engine(draft))
             draft.replace(_store_file(folder))
 
 
@@ -78,11 +83,15 @@ def _store_file(folder: Folder) -> Path:
     return folder.mlflow_home / "mlflow.db"
 
 
-def _create_tables(path: Path) -> None:
-    from mlflow.store.db import utils
-
-    logging.getLogger(utils.__name__).setLevel(logging.WARNING)
+def _draft_engine(path: Path) -> Engine:
     engine = create_engine(URL.create("sqlite", database=str(path)), poolclass=NullPool)
     # A draft that is cut short is thrown away, so its hundreds of small steps need no journal file.
     event.listen(engine, "connect", lambda connection, _: connection.execute("pragma journal_mode = memory"))
+    return engine
+
+
+def _create_tables(engine: Engine) -> None:
+    from mlflow.store.db import utils
+
+    logging.getLogger(utils.__name__).setLevel(logging.WARNING)
     utils._initialize_tables(engine)

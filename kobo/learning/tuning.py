@@ -23,10 +23,9 @@ from kobo.learning.promotions import (
 from kobo.learning.registry import mirror
 from kobo.learning.runs import Run, open_run
 from kobo.learning.tracking import LoggedRun
+from kobo.learning.trials import Entry, ScoreAll, contest_of, score_here
 from kobo.ledger.store import Ledger
 from kobo.results.published import Published
-from kobo.results.reliability import reliability_of
-from kobo.scoring.calibrators import brier_decomposition
 
 TUNING_EXPERIMENT = "tuning"
 
@@ -53,19 +52,20 @@ def tune(
     published: Published,
     experiments: list[Experiment],
     may_promote: bool = True,
+    score_all: ScoreAll = score_here,
 ) -> list[Tuned]:
     snapshot = published.snapshot
     with FileLock(folder.root / "tuning.lock"):
         if settings_in_force(folder, ledger).flattened() != snapshot.settings.flattened():
             raise KoboError("The settings have changed since the last refresh. Run `kobo refresh` first.")
-        tables = map(snapshot.table, ("graded_calls", "graded_call_versions", "questions"))
         version = {"data.entry_id": str(snapshot.entry_id), "data.entry_hash": snapshot.entry_hash}
         tuner = _Tuner(
             folder,
             ledger,
-            Contest(published.scorer, *tables),
+            contest_of(published),
             version,
             may_promote and snapshot.settings.tuning.promotes,
+            score_all,
         )
         results = [tuner.run(experiment) for experiment in experiments]
         mirror(folder, read_standings(ledger))
@@ -79,6 +79,7 @@ class _Tuner:
     contest: Contest
     data_version: dict[str, str]
     may_promote: bool
+    score_all: ScoreAll
 
     def run(self, experiment: Experiment) -> Tuned:
         model, contest = experiment.model, self.contest
@@ -125,8 +126,7 @@ class _Tuner:
         self, experiment: Experiment, standing: Standing, cutoff: datetime, parent: Run
     ) -> tuple[Trial, ...]:
         contest, settings = self.contest, self.contest.settings
-        seen = contest.known_by(cutoff)
-        grade, now = contest.calls["grade"].to_numpy(float)[seen], settings.flattened()
+        now = settings.flattened()
         drawn = experiment.draw(self.folder.settings().pinned(), settings)
         searched = {name: now[name] for values in drawn for name in values}
         retired = [each.values.items() for each in standing.rolled_back]
@@ -135,20 +135,14 @@ class _Tuner:
             for values in drawn
             if not values.items() <= now.items() and not any(values.items() <= each for each in retired)
         ]
-        trials = []
-        for number, values in enumerate([{}, *fresh]):
-            forecasts = contest.forecasts(experiment.model, values)[seen]
-            brier, miscalibration, discrimination, _ = brier_decomposition(forecasts, grade)
+        tried, trials = [{}, *fresh], []
+        entries = [Entry(experiment.model, values, cutoff) for values in tried]
+        for number, (values, score) in enumerate(zip(tried, self.score_all(contest, entries), strict=True)):
             with parent.child(f"trial {number}" if number else "in force") as child:
-                child.log(
-                    searched | values,
-                    {"brier": brier, "miscalibration": miscalibration, "discrimination": discrimination},
-                )
-                child.attach(
-                    "reliability.png", reliability_of({experiment.model: forecasts}, grade, settings)
-                )
+                child.log(searched | values, score.metrics)
+                child.attach("reliability.png", score.plot)
             # Rounded, so that a tie goes to the settings in force.
-            trials.append(Trial(values, round(brier, 9)))
+            trials.append(Trial(values, round(score.metrics["brier"], 9)))
         return tuple(trials)
 
     def _judge(self, challenger: ModelVersion, parent: Run) -> tuple[str, bool]:

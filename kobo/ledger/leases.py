@@ -29,13 +29,13 @@ def opaque(name: str) -> str:
 
 
 @contextmanager
-def lease(ledger: Ledger, name: str) -> Iterator[None]:
+def lease(ledger: Ledger, name: str, *, is_left_to_expire: bool = False) -> Iterator[None]:
     process, key = psutil.Process(), opaque(name)
     holder = f"{socket.gethostname()} {process.pid} {uuid4().hex}"
     with ledger.change() as connection:
         if _is_held(connection, key):
             raise Busy(f"Another process is working on {name}.")
-        connection.execute(delete(leases).where(leases.c.name == key))
+        connection.execute(delete(leases).where((leases.c.name == key) | (leases.c.expires_at < time.time())))
         connection.execute(insert(leases).values(name=key, holder=holder, expires_at=time.time() + _SECONDS))
     is_over = threading.Event()
 
@@ -51,8 +51,9 @@ def lease(ledger: Ledger, name: str) -> Iterator[None]:
         yield
     finally:
         is_over.set()
-        with suppress(KoboError), ledger.change() as connection:
-            connection.execute(delete(leases).where(leases.c.holder == holder))
+        if not is_left_to_expire:
+            with suppress(KoboError), ledger.change() as connection:
+                connection.execute(delete(leases).where(leases.c.holder == holder))
 
 
 def is_leased(ledger: Ledger, name: str) -> bool:

@@ -147,7 +147,7 @@ class Reader:
         """Rows in order as (id, entry_id, kind, known_at, is_correction, body), removed ones included."""
         columns = records.c["id", "entry_id", "kind", "known_at", "is_correction", "body"]
         query = select(*columns).where(records.c.id > after_row).order_by(records.c.id)
-        return self.connection.execute(query).partitions(_ROWS_PER_BATCH)
+        return self.connection.execute(streamed(query)).partitions(_ROWS_PER_BATCH)
 
     def _rows(self, kind: Kind, subjects: Iterable[str] | None) -> Iterator[Any]:
         query = select(records.c.id, records.c.known_at, records.c.body).where(records.c.kind == kind.name)
@@ -160,10 +160,16 @@ class Reader:
         )
 
     def _among(self, query: Select, column: Column, values: Iterable[Any]) -> Iterator[Any]:
-        wanted = sorted(set(values))
+        # No id holds a NUL, and PostgreSQL refuses to look for one.
+        wanted = sorted(value for value in set(values) if not (isinstance(value, str) and "\0" in value))
         for start in range(0, len(wanted), _SUBJECTS_PER_QUERY):
             some = wanted[start : start + _SUBJECTS_PER_QUERY]
             yield from self.connection.execute(query.where(column.in_(some)))
+
+
+def streamed(query: Select) -> Select:
+    """Or PostgreSQL's driver would hold all the rows at once."""
+    return query.execution_options(stream_results=True, max_row_buffer=10_000)
 
 
 def _as_row(row: Any) -> Row:

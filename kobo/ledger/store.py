@@ -1,40 +1,43 @@
 """Opening a ledger, and its read and write transactions."""
 
-import sqlite3
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from filelock import FileLock
-from sqlalchemy import URL, Connection, NullPool, create_engine
-from sqlalchemy.exc import DatabaseError
+from sqlalchemy import Connection
+from sqlalchemy.exc import DBAPIError
 
 from kobo.clock import Clock, system_clock
 from kobo.errors import KoboError
+from kobo.home import Folder
 from kobo.ledger import migrations
+from kobo.ledger.backends import PostgresBackend, SqliteBackend
 from kobo.ledger.reading import Reader
 from kobo.ledger.writing import Writer
+from kobo.postgres import Schema, cause_of, schema_of
 
 IMPORT = "import"
 RECORD = "record"
-# A writer waits this long behind another, such as an import of millions of rows.
-_BUSY_SECONDS = 600
 
 
 class Ledger:
-    def __init__(self, path: Path, clock: Clock = system_clock) -> None:
+    """In the SQLite file at `path`, or in `schema`. Rejected rows are kept beside `path` either way."""
+
+    def __init__(self, path: Path, clock: Clock = system_clock, schema: Schema | None = None) -> None:
         self.path = path
         self.clock = clock
-        self._engine = create_engine(
-            URL.create("sqlite", database=str(path)), creator=self._connect, poolclass=NullPool
-        )
+        self._backend = PostgresBackend(schema) if schema else SqliteBackend(path)
         self._writing = threading.Lock()
-        self._migrate()
+        with self.read() as reader:
+            is_current = migrations.stored_revision(reader.connection) == migrations.REVISIONS[-1]
+        if not is_current:
+            with self._explaining(), self._backend.migration() as connection:
+                migrations.upgrade(connection)
 
     @contextmanager
     def read(self) -> Iterator[Reader]:
-        with self._transaction("begin") as connection:
+        with self._explaining(), self._backend.transaction(is_for_writing=False) as connection:
             yield Reader(connection)
 
     @contextmanager
@@ -48,41 +51,41 @@ class Ledger:
     @contextmanager
     def change(self) -> Iterator[Connection]:
         """A transaction that excludes every other writer, for leases and reservations."""
-        # SQLite waits by sleeping, so threads queue here instead.
-        with self._writing, self._transaction("begin immediate") as connection:
+        # SQLite waits by sleeping, and each waiter would hold a connection, so threads queue here instead.
+        with self._writing, self._explaining(), self._backend.transaction(is_for_writing=True) as connection:
             yield connection
 
     def compact(self) -> None:
-        """Rewrite the file, so that erased content lingers neither in free pages nor in the log."""
-        with self._engine.connect() as connection:
-            connection.exec_driver_sql("vacuum")
-            connection.exec_driver_sql("pragma wal_checkpoint(truncate)")
-
-    def _connect(self) -> sqlite3.Connection:
-        connection = sqlite3.connect(self.path, timeout=_BUSY_SECONDS, isolation_level=None)
-        connection.execute("pragma synchronous = full")
-        connection.execute("pragma cache_size = -65536")
-        return connection
+        """Rewrite the records, so that erased content does not linger in free pages."""
+        with self._explaining():
+            self._backend.compact()
 
     @contextmanager
-    def _transaction(self, begin: str) -> Iterator[Connection]:
+    def _explaining(self) -> Iterator[None]:
         try:
-            with self._engine.connect() as connection:
-                connection.exec_driver_sql(begin)
-                yield connection
-                connection.commit()
-        except DatabaseError as error:
-            raise KoboError(
-                f"Cannot use the ledger {self.path}: {error.orig}. Nothing was changed."
-            ) from None
+            yield
+        except DBAPIError as error:
+            # A commit can reach a server whose reply is then lost.
+            outcome = (
+                "`kobo log` shows what was kept" if error.connection_invalidated else "Nothing was changed"
+            )
+            raise KoboError(f"Cannot use the ledger {self._backend}: {cause_of(error)}. {outcome}.") from None
 
-    def _migrate(self) -> None:
-        with self._transaction("begin") as connection:
-            if migrations.stored_revision(connection) == migrations.REVISIONS[-1]:
-                return
-        # SQLite does not wait its turn to change the journal mode, so first openers take turns here.
-        with FileLock(self.path.with_suffix(".lock")):
-            with self._transaction("pragma journal_mode = wal"):
-                pass
-            with self._transaction("begin immediate") as connection:
-                migrations.upgrade(connection)
+
+def open_ledger(folder: Folder, clock: Clock = system_clock) -> Ledger:
+    """The workspace's ledger, where its settings put it. No change of settings starts a second one."""
+    schema, has_file = schema_of(folder, "ledger"), folder.ledger_file.exists()
+    if schema and has_file:
+        raise KoboError(
+            f"team.database_url is set, but the ledger is still in {folder.ledger_file}. "
+            f"Run `kobo move -w {folder.name}`."
+        )
+    if not schema and not has_file and folder.moved_ledger_file.exists():
+        raise KoboError(
+            f"This ledger moved to PostgreSQL, but {folder.settings_file} has no team.database_url."
+        )
+    return Ledger(folder.create().ledger_file, clock, schema)
+
+
+def has_ledger(folder: Folder) -> bool:
+    return folder.ledger_file.exists() or bool(folder.team().database_url)

@@ -1,14 +1,30 @@
-"""The ledger's tables as the newest migration leaves them.
+"""The ledger's tables as the newest migration leaves them. The migrations alone hold their indexes.
 
 Every kind of record shares one table, with its content as JSON text. A digest covers that very text,
 so a new field or kind needs no migration and disturbs no hash.
 """
 
-from sqlalchemy import BigInteger, Boolean, Column, Float, Index, Integer, LargeBinary, MetaData, Table, Text
+from collections.abc import Sequence
+from itertools import chain
+from typing import Any
+
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    Connection,
+    Float,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+)
 
 # SQLite makes a key its row id only when the type is spelled INTEGER.
 RowId = BigInteger().with_variant(Integer(), "sqlite")
 metadata = MetaData()
+_ROWS_PER_STATEMENT = 1000
 
 entries = Table(
     "audit_entries",
@@ -22,7 +38,6 @@ entries = Table(
     Column("rows_hash", Text, nullable=False),
     Column("previous_hash", Text, nullable=False),
     Column("hash", Text, nullable=False),
-    Index("audit_entries_by_action", "action"),
 )
 
 records = Table(
@@ -38,7 +53,6 @@ records = Table(
     Column("body", Text),
     Column("salt", LargeBinary),
     Column("digest", LargeBinary, nullable=False),
-    Index("records_by_subject", "kind", "subject"),
 )
 
 # The only tables that change in place. They are outside the chain, and hold no user's words.
@@ -58,3 +72,18 @@ reservations = Table(
     Column("scope", Text, nullable=False),
     Column("usd", Float, nullable=False),
 )
+
+
+def insert_rows(connection: Connection, table: Table, rows: Sequence[Sequence[Any]]) -> None:
+    """Whole rows, straight to the driver: binding by name costs more than the insert itself."""
+    start = f"insert into {table.name} ({', '.join(table.c.keys())}) values"
+    if connection.dialect.name == "sqlite":
+        connection.exec_driver_sql(f"{start} ({', '.join('?' * len(table.c))})", list(map(tuple, rows)))
+        return
+    # psycopg2 would make a round trip for each row.
+    marks = f"({', '.join(['%s'] * len(table.c))})"
+    for first in range(0, len(rows), _ROWS_PER_STATEMENT):
+        some = rows[first : first + _ROWS_PER_STATEMENT]
+        connection.exec_driver_sql(
+            f"{start} {', '.join([marks] * len(some))}", tuple(chain.from_iterable(some))
+        )

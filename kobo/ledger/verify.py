@@ -8,7 +8,7 @@ from typing import Any
 from sqlalchemy import select
 
 from kobo.ledger.chain import GENESIS_HASH, Entry, RowSet, row_digest
-from kobo.ledger.reading import ERASE, Reader
+from kobo.ledger.reading import ERASE, Reader, streamed
 from kobo.ledger.store import Ledger
 from kobo.ledger.tables import records
 
@@ -28,22 +28,21 @@ class Verification:
 def verify(ledger: Ledger, witness: tuple[int, str] | None = None) -> Verification:
     """`witness` is an entry's id and hash kept elsewhere: a chain alone cannot miss its own end."""
     with ledger.read() as reader:
-        history = reader.entries()
-        problems = list(_chain_problems(history))
-        erasures = [
-            entry for entry in history if entry.action == ERASE and entry.hash == entry.expected_hash()
-        ]
-        erased = RowSet(span for entry in erasures for span in entry.details["rows"])
-        # An altered entry cannot be trusted even to hold numbers, and is reported already.
-        sound = [entry for entry in history if entry.hash == entry.expected_hash()]
-        for entry in sound:
-            problems.extend(_row_problems(reader, entry, erased))
-        end = sound[-1].next_row if sound else 1
-        outside = (
-            select(records.c.id).where((records.c.id >= end) | (records.c.id < 1)).order_by(records.c.id)
-        )
-        if (stray := reader.connection.scalar(outside.limit(1))) is not None:
-            problems.append(f"Row {stray} belongs to no sound audit entry.")
+        return verify_from(reader, witness)
+
+
+def verify_from(reader: Reader, witness: tuple[int, str] | None = None) -> Verification:
+    history = reader.entries()
+    problems = list(_chain_problems(history))
+    # An altered entry cannot be trusted even to hold numbers, and is reported already.
+    sound = [entry for entry in history if entry.hash == entry.expected_hash()]
+    erased = RowSet(span for entry in sound if entry.action == ERASE for span in entry.details["rows"])
+    for entry in sound:
+        problems.extend(_row_problems(reader, entry, erased))
+    end = sound[-1].next_row if sound else 1
+    outside = select(records.c.id).where((records.c.id >= end) | (records.c.id < 1)).order_by(records.c.id)
+    if (stray := reader.connection.scalar(outside.limit(1))) is not None:
+        problems.append(f"Row {stray} belongs to no sound audit entry.")
     if witness and witness not in {(entry.id, entry.hash) for entry in history}:
         problems.append(f"Entry {witness[0]}, which the last refresh read, is gone or has been rewritten.")
     return Verification(len(history), end - 1, history[-1].hash if history else GENESIS_HASH, problems)
@@ -66,7 +65,7 @@ def _row_problems(reader: Reader, entry: Entry, erased: RowSet) -> list[str]:
     problems = []
     rows_hash = hashlib.sha256()
     expected_id = entry.first_row
-    for row in reader.connection.execute(query.order_by(records.c.id)):
+    for row in reader.connection.execute(streamed(query.order_by(records.c.id))):
         if row.id != expected_id:
             problems.append(_missing(entry, expected_id, row.id - 1))
         if not _is_sound(row, erased):

@@ -14,7 +14,7 @@ from kobo.clock import stamp
 from kobo.ledger.chain import GENESIS_HASH, SALT_BYTES, Entry, RowSet, encode, row_digest
 from kobo.ledger.kinds import Fields, Kind
 from kobo.ledger.reading import Reader, Version
-from kobo.ledger.tables import entries, records
+from kobo.ledger.tables import entries, insert_rows, records
 
 _ROWS_PER_INSERT = 50_000
 _END_OF_DAY = "T23:59:59.999999Z"
@@ -139,10 +139,7 @@ class Writer(Reader):
 
     def _flush(self) -> None:
         if self._pending:
-            # Tuples go straight to the driver: binding by name costs more than the insert itself.
-            mark = "?" if self.connection.dialect.paramstyle == "qmark" else "%s"
-            names, marks = ", ".join(records.c.keys()), ", ".join([mark] * len(records.c))
-            self.connection.exec_driver_sql(f"insert into records ({names}) values ({marks})", self._pending)
+            insert_rows(self.connection, records, self._pending)
             self._pending = []
 
 

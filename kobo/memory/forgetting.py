@@ -18,8 +18,8 @@ from kobo.ledger.kinds import ACCESS, DOCUMENT, KINDS, kind_named
 from kobo.ledger.reading import ERASE, Reader, Row
 from kobo.ledger.store import Ledger
 from kobo.ledger.writing import Writer
-from kobo.memory.index import compact_index
 from kobo.memory.indexing import index_text
+from kobo.memory.opening import compact_index
 from kobo.warehouse.store import delete_warehouse, warehouse_lock
 
 _SHORTEST_NAME = 3
@@ -178,6 +178,7 @@ def _copies(folder: Folder, erasure: Erasure) -> set[Path]:
     # A second file of one name is kept under a numbered one.
     shapes = [re.compile(rf"{re.escape(each.stem)}(\W+\d+\W?)?{re.escape(each.suffix)}") for each in sources]
     copies = {path for path in kept if any(shape.fullmatch(path.name) for shape in shapes)}
+    copies |= set(folder.root.glob(f"{folder.moved_ledger_file.name}*"))
     exported = _files(folder.exports)
     if erasure.name:
         copies |= {path for path in (*kept, *exported) if _holds(path, erasure.name)}

@@ -13,8 +13,9 @@ from kobo.ledger.reading import Reader
 from kobo.ledger.store import Ledger
 from kobo.llm.embeddings import embedder_name, open_embedder
 from kobo.memory.edges import SEMANTIC, id_name
-from kobo.memory.index import Index, open_index
+from kobo.memory.index import Index
 from kobo.memory.items import DOCUMENT_KINDS, EVENT_KINDS, document_items, event_items
+from kobo.memory.opening import open_index
 from kobo.memory.view import read_vectors
 from kobo.settings import MemorySettings
 
@@ -124,14 +125,8 @@ def _embed(folder: Folder, settings: MemorySettings) -> int:
                 standing = {
                     chunk for (chunk,) in index.rows_among("select id from chunks where id in ({})", some)
                 }
-                index.insert(
-                    "vectors",
-                    [
-                        (row[0], vector.tobytes())
-                        for row, vector in zip(rows, vectors, strict=True)
-                        if row[0] in standing
-                    ],
-                )
+                pairs = zip(rows, vectors, strict=True)
+                index.add_vectors([(row[0], vector) for row, vector in pairs if row[0] in standing])
                 index.set_state(
                     embedder=embedder_name(settings), embedded_through=some[-1], generation=uuid4().hex
                 )

@@ -33,18 +33,16 @@ class Ranking:
     vector: np.ndarray | None
     settings: MemorySettings
 
+    def __post_init__(self) -> None:
+        self._cosines = None if self.vector is None else self.view.cosines(self.index, self.vector)
+
     @cached_property
     def graph(self) -> Graph:
         return Graph(self.index, self.view, self.is_visible)
 
     @cached_property
     def cosines(self) -> np.ndarray:
-        # Not a matrix product, whose idle threads spin and slow the rest of the search.
-        return (
-            np.zeros(len(self.view))
-            if self.vector is None
-            else np.einsum("ij,j->i", self.view.vectors, self.vector) * self.is_visible
-        )
+        return self._cosines() * self.is_visible if self._cosines else np.zeros(len(self.view))
 
     @cached_property
     def authors(self) -> dict[str, list[int]]:

@@ -17,9 +17,10 @@ from kobo.llm.embeddings import Unavailable, embedder_name, open_embedder
 from kobo.memory.edges import CAUSAL, SEMANTIC
 from kobo.memory.graph import Link
 from kobo.memory.hits import Hit, Hits
-from kobo.memory.index import Index, open_index
+from kobo.memory.index import Index
 from kobo.memory.indexing import Indexed, index_text, index_vectors
 from kobo.memory.items import LAYERS
+from kobo.memory.opening import open_index
 from kobo.memory.query import read_query
 from kobo.memory.ranking import Ranking, top
 from kobo.memory.summaries import summary_tree
@@ -108,7 +109,7 @@ class Memory:
         if (
             self.notice
             or self.settings.embeddings == "none"
-            or not view.vectors.size
+            or not view.has_vectors
             or view.embedder != embedder_name(self.settings)
         ):
             return None

@@ -1,6 +1,6 @@
 """The index's small columns and its vectors as arrays, kept until the index changes."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from datetime import datetime
 from functools import cached_property
 
@@ -29,7 +29,8 @@ class View:
         self.author, self.author_code = _coded(author)
         self.thread, _ = _coded(thread)
         self.created_at, self.known_from, self.known_until, self.recorded_at = map(_moments, moments)
-        self.vectors = read_vectors(index, self.chunk)
+        self.has_vectors = bool(index.rows("select 1 from vectors limit 1"))
+        self._vectors: np.ndarray | None = None
         self._by_item = np.argsort(self.item, kind="stable")
         self._sorted_items = self.item[self._by_item]
         self.first_place = dict(zip(reversed(item), range(len(item) - 1, -1, -1), strict=True))
@@ -56,6 +57,14 @@ class View:
             is_visible &= np.isin(self.layer, [self.layer_code.get(name, -2) for name in layers])
         return is_visible
 
+    def cosines(self, index: Index, vector: np.ndarray) -> Callable[[], np.ndarray]:
+        """What gives each chunk's cosine. It does not use the index, so another thread may call it."""
+        if (found := index.cosines(vector, self.chunk)) is not None:
+            return lambda: found
+        vectors = self._vectors = read_vectors(index, self.chunk) if self._vectors is None else self._vectors
+        # Not a matrix product, whose idle threads spin and slow the rest of the search.
+        return lambda: np.einsum("ij,j->i", vectors, vector)
+
     def places_of_item(self, item: int) -> np.ndarray:
         first, last = np.searchsorted(self._sorted_items, [item, item + 1])
         return self._by_item[first:last]
@@ -77,12 +86,13 @@ class View:
 
 def read_vectors(index: Index, chunks: np.ndarray) -> np.ndarray:
     """A row for each of these ascending ids, of zeros where there is no vector."""
-    sample = index.rows("select vector from vectors limit 1")
-    vectors = np.zeros((len(chunks), len(sample[0][0]) // 4 if sample else 0), np.float32)
-    place_of = {chunk: place for place, chunk in enumerate(chunks.tolist())} if sample else {}
-    for chunk, vector in index.stream("select chunk, vector from vectors"):
+    place_of = {chunk: place for place, chunk in enumerate(chunks.tolist())}
+    vectors = np.zeros((len(chunks), 0), np.float32)
+    for chunk, vector in index.vectors():
+        if not vectors.shape[1]:
+            vectors = np.zeros((len(chunks), len(vector)), np.float32)
         if chunk in place_of:
-            vectors[place_of[chunk]] = np.frombuffer(vector, np.float32)
+            vectors[place_of[chunk]] = vector
     return vectors
 
 

@@ -24,7 +24,7 @@ from kobo.settings.base import Count as Count
 from kobo.settings.base import Method as Method
 from kobo.settings.base import Section
 from kobo.settings.base import Tier as Tier
-from kobo.settings.running import MarketSettings, ScheduleSettings
+from kobo.settings.running import MarketSettings, ScheduleSettings, TeamSettings
 from kobo.settings.scores import (
     AbstentionSettings,
     AdaptiveSettings,
@@ -81,6 +81,7 @@ class Settings(Section):
     web: WebSettings = WebSettings()
     evals: EvalSettings = EvalSettings()
     schedule: ScheduleSettings = ScheduleSettings()
+    team: TeamSettings = TeamSettings()
     tuning: TuningSettings = TuningSettings()
     promoted: Promoted = Promoted()
 
@@ -114,9 +115,11 @@ class Settings(Section):
             raise KoboError(describe_problems(error)) from None
 
 
-def load_settings(path: Path) -> Settings:
+def load_settings(path: Path, only: str | None = None) -> Settings:
+    """With `only`, a mistake in any other section does not matter."""
     try:
         written = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        written = {name: section for name, section in written.items() if only in (None, name)}
         if "promoted" in written:
             raise KoboError(f"{path}: promoted: there is no such setting")
         return Settings.model_validate(written)

@@ -1,11 +1,18 @@
-"""Where data comes from, and when things run."""
+"""Where data comes from, and when and where things run."""
 
 from typing import Annotated
+from urllib.parse import parse_qs, urlsplit
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from pydantic import Field, field_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from kobo.settings.base import Count, OpenShare, Positive, Section
+
+BROKER_PASSWORD = "KOBO_BROKER_PASSWORD"
+_SERVERS = {
+    "database_url": (("postgresql", "postgres"), "PGPASSWORD"),
+    "broker_url": (("redis", "rediss"), BROKER_PASSWORD),
+}
 
 
 class MarketSettings(Section):
@@ -51,3 +58,28 @@ class ScheduleSettings(Section):
         except (ZoneInfoNotFoundError, ValueError, OSError):
             raise ValueError(f"{name!r} is not a time zone such as 'Europe/London'") from None
         return name
+
+
+class TeamSettings(Section):
+    """Servers that several machines share. With neither, everything stays in the workspace's folder."""
+
+    database_url: str | None = None
+    broker_url: str | None = None
+
+    @field_validator("database_url", "broker_url")
+    @classmethod
+    def _names_a_server_and_no_secret(cls, url: str | None, info: ValidationInfo) -> str | None:
+        schemes, variable = _SERVERS[info.field_name or ""]
+        if url is not None:
+            parts = urlsplit(url)
+            if parts.scheme not in schemes:
+                raise ValueError(f"it must start with {schemes[0]}://")
+            if parts.password is not None or any("password" in name for name in parse_qs(parts.query)):
+                raise ValueError(f"leave the password out, and set {variable} in the environment")
+        return url
+
+    @model_validator(mode="after")
+    def _workers_share_a_database(self) -> "TeamSettings":
+        if self.broker_url and not self.database_url:
+            raise ValueError("workers need a database_url too")
+        return self

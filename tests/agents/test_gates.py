@@ -3,6 +3,7 @@ import io
 import numpy as np
 import pytest
 from matplotlib.figure import Figure
+from storage import places_holding
 
 from kobo.agents.answer_cache import means_the_same
 from kobo.agents.claims import check_claims
@@ -93,7 +94,7 @@ def test_the_cache_ends_with_its_time_and_its_evidence_and_forgetting_empties_it
     office.configure("gates.cache_hours = 0")
     assert not office.workspace.ask("What is churn?").is_cached
     office.run("forget", "report", "--yes")
-    assert b"three offices" not in office.folder.ledger_file.read_bytes()
+    assert places_holding(office.folder, "three offices") == []
 
 
 @pytest.mark.parametrize(

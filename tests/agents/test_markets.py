@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from pipeline import Team
 from results_of import publish_results
+from storage import configure
 
 from kobo.agents.triggers import ask_about_regime_change, due_councils
 
@@ -66,7 +67,7 @@ def test_only_an_open_marked_question_is_due(team):
     ("days_held", "now", "asked"), [(4, "2025-01-01", 0), (5, "2025-01-01", 2), (5, "2025-03-01", 0)]
 )
 def test_a_regime_that_holds_is_asked_about_once(team, days_held, now, asked):
-    team.folder.settings_file.write_text("council.watch = { sim = 21 }")
+    configure(team.folder, "council.watch = { sim = 21 }")
     team.take("market", series(np.full(len(DAYS), 4000)), series="sp500")
     team.take(
         "market", series(np.full(len(DAYS) - 1, 4.0), DAYS[:-1]).replace("close", "value"), series="fed_funds"

@@ -11,7 +11,8 @@ from kobo.ledger.undo import undo
 from kobo.warehouse.loading import load_ledger
 from kobo.warehouse.snapshot import publish
 from kobo.warehouse.store import open_warehouse
-from kobo_assets.instance import REFRESH_TAG, claim_run, open_instance
+from kobo_assets.claims import claimed
+from kobo_assets.instance import REFRESH_TAG, open_instance
 from kobo_assets.resources.workspace import WorkspaceResource
 from kobo_assets.sensors.inbox import inbox_sensor
 from kobo_assets.sensors.ledger import ledger_sensor
@@ -66,8 +67,8 @@ def test_whatever_changes_the_results_starts_a_refresh(team):
 
 def test_runs_do_not_pile_up(team):
     team.take("calls", CALLS)
-    claim_run(team.instance, team.add_run(dg.DagsterRunStatus.STARTED).run_id)
-    assert team.tick() == "A refresh is under way."
+    with claimed(team.instance, team.add_run(dg.DagsterRunStatus.STARTED).run_id, team.folder):
+        assert team.tick() == "A refresh is under way."
 
 
 def test_a_killed_run_does_not_hold_the_sensor_back(team):
@@ -75,7 +76,7 @@ def test_a_killed_run_does_not_hold_the_sensor_back(team):
     run = team.add_run(dg.DagsterRunStatus.STARTED)
     ended = subprocess.Popen([sys.executable, "-c", ""])
     ended.wait()
-    team.instance.add_run_tags(run.run_id, {".dagster/kobo_process": f"{ended.pid} {time.time():.0f}"})
+    team.instance.add_run_tags(run.run_id, {".dagster/kobo_process": f"{ended.pid} {time.time():.0f} here"})
     assert team.tick().startswith("The last refresh failed")
     assert team.instance.get_run_by_id(run.run_id).is_failure
 

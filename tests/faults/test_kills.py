@@ -8,7 +8,7 @@ import pytest
 from victims import Victim
 
 from kobo.home import find_folder
-from kobo.ledger.store import Ledger
+from kobo.ledger.store import open_ledger
 from kobo.ledger.verify import verify
 from kobo.warehouse.snapshot import open_snapshot
 
@@ -34,7 +34,7 @@ def moments(kills, survivors):
 
 def rows_by_question(kind):
     """Stored rows and not records, so that a doubled one shows."""
-    ledger = Ledger(find_folder().create().ledger_file)
+    ledger = open_ledger(find_folder())
     assert verify(ledger).is_intact
     with ledger.read() as reader:
         return Counter(row.subject for row in reader.every_row("") if row.kind == kind)

@@ -37,10 +37,17 @@ def test_a_log_in_the_mappings_folder_stays_and_is_read_as_it_grows(office, log)
     assert [each.result.receipt.added["call"] for each in sweep(office)] == [1]
     assert sweep(office) == [] and link.exists() and days(office) == ["2024-04-03", "2024-04-05"]
 
-    append(log, "q3;a;06/0")
+    append(log, "q3;a;06/04/2024;no;0")
+    assert "last line is left" in sweep(office)[0].result.notices[0] and len(days(office)) == 2
+    append(log, ",6\n")
+    assert sweep(office) and office.stored("call")[2]["confidence"] == 0.6
+
+    mended = log.read_text()
+    append(log, "q4;a;soon;no;0,6\n")
     reason = office.folder.inbox / "refused" / "desk" / "log.csv.reason.txt"
     assert sweep(office)[0].reason in reason.read_text() and sweep(office) == []
-    append(log, "4/2024;no;0,6\n")
+    log.write_text("")
+    append(log, mended)
     assert sweep(office)[0].result and days(office)[2:] == ["2024-04-06"] and not reason.exists()
 
 
@@ -50,6 +57,17 @@ def test_a_dropped_file_with_the_same_columns_and_the_flag_both_use_it(office, l
     later = append(tmp_path / "later.csv", HEADER + "q3;a;06/04/2024;no;0,6\n")
     office.run("import", "calls", later, "--mapping=desk", "--date-order=mdy")
     assert days(office) == ["2024-04-03", "2024-04-05", "2024-06-04"]
+
+
+def test_what_the_first_file_showed_is_kept_for_one_too_short_to_show_it(office, tmp_path):
+    header = "question,agent,made_at,answer,confidence\n"
+    office.run(
+        "import", "calls", append(tmp_path / "a.csv", header + "q,a,13/04/2024,yes,80\n"), "--save-mapping=m"
+    )
+    office.run(
+        "import", "calls", append(tmp_path / "b.csv", header + "r,a,01/05/2024,yes,1\n"), "--mapping=m"
+    )
+    assert (days(office)[1], office.stored("call")[1]["confidence"]) == ("2024-05-01", 0.01)
 
 
 def test_two_mappings_that_fit_are_not_chosen_between(office, log):

@@ -170,9 +170,9 @@ def test_an_old_log_does_not_take_back_a_correction_unless_asked(desk):
 
 def test_doubtful_rows_are_taken_with_a_warning(desk):
     text = f"{HEAD},answer,correct,outcome,resolved_at\nq,a,2024-01-01,up,1,,\nq,b,2024-01-01,UP,0,,\n"
-    notices = desk.load("calls", text + "r,a,2024-01-01,up,,pending,2031-01-01\n").notices
+    notices = desk.load("calls", text + "r,a,2024-01-01,up,,unknown,2031-01-01\n").notices
     assert len(notices) == 3
-    for words in ("both right and wrong", "Outcomes dated in the future", "'pending'"):
+    for words in ("both right and wrong", "Outcomes dated in the future", "'unknown'"):
         assert any(words in notice for notice in notices)
 
 
@@ -222,3 +222,12 @@ def test_every_real_log_imports_whole_with_no_flag(desk, real_data):
         notices[path.name] = result.notices
     assert "both right and wrong (--regrade settles from prices): 103," in notices.pop("llm_market.csv")[0]
     assert not any(notices.values())
+
+
+def test_a_spreadsheets_mark_for_not_yet_is_no_outcome(desk):
+    rows = [
+        f"q{number},a,2024-01-01,EU,{outcome}" for number, outcome in enumerate(["TBD", "#N/A", "-", "NA"])
+    ]
+    result = desk.load("calls", "\n".join([f"{HEAD},answer,outcome", *rows]))
+    assert desk.column("outcome", "outcome") == ["NA"]
+    assert sum("read as empty" in notice for notice in result.notices) == 3

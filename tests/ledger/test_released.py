@@ -6,13 +6,17 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
+import storage
 from pipeline import Team
+from storage import configure
 
 from kobo.errors import KoboError
+from kobo.home import Folder
 from kobo.ledger.kinds import kind_named
 from kobo.ledger.migrations import REVISIONS
 from kobo.ledger.store import Ledger
 from kobo.ledger.verify import verify
+from kobo.moving import move_to_team
 
 RELEASED = Path(__file__).with_name("released")
 
@@ -27,6 +31,8 @@ def unpack(revision, folder, *changes):
 @pytest.mark.parametrize("revision", REVISIONS[1:])
 def test_a_released_ledger_opens_whole_and_takes_more(revision, tmp_path):
     unpack(revision, tmp_path)
+    if storage.servers:
+        move_to_team(Folder(tmp_path), configure(Folder(tmp_path)).team())
     team, expected = (
         Team(tmp_path, "2027-01-01", 'memory.embeddings = "none"'),
         json.loads((RELEASED / f"{revision}.json").read_text()),

@@ -1,16 +1,14 @@
-import sqlite3
-from contextlib import closing
-
 import pytest
+from storage import new_ledger
 
 from kobo.ledger.kinds import QUESTION
-from kobo.ledger.store import IMPORT, Ledger
+from kobo.ledger.store import IMPORT
 from kobo.ledger.verify import verify
 
 
 @pytest.fixture
 def ledger(tmp_path):
-    ledger = Ledger(tmp_path / "ledger.sqlite")
+    ledger = new_ledger(tmp_path)
     for entry in range(3):
         with ledger.write(IMPORT) as writer:
             writer.append(QUESTION, [{"question": f"q{entry}{row}", "text": "Up?"} for row in range(3)])
@@ -18,8 +16,9 @@ def ledger(tmp_path):
 
 
 def tamper(ledger, sql):
-    with closing(sqlite3.connect(ledger.path)) as connection:
-        connection.executescript(sql)
+    with ledger.change() as connection:
+        for statement in sql.split(";"):
+            connection.exec_driver_sql(statement)
 
 
 SWAP = "update records set id = -4 where id = 4; update records set id = 4 where id = 5;"

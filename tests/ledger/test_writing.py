@@ -1,11 +1,14 @@
+import secrets
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from storage import configure, new_ledger
 
 from kobo.clock import stamp, to_utc
 from kobo.errors import KoboError
+from kobo.home import Folder
 from kobo.ledger.kinds import CALL, OUTCOME, QUESTION
-from kobo.ledger.store import IMPORT, Ledger
+from kobo.ledger.store import IMPORT, Ledger, open_ledger
 from kobo.ledger.undo import undo
 from kobo.ledger.verify import verify
 
@@ -15,7 +18,7 @@ MADE = stamp(to_utc("2026-01-05"))
 
 @pytest.fixture
 def ledger(tmp_path):
-    return Ledger(tmp_path / "ledger.sqlite", lambda: to_utc(NOW))
+    return new_ledger(tmp_path, lambda: to_utc(NOW))
 
 
 def call(question="q", answer="up"):
@@ -94,11 +97,20 @@ def test_undo_refuses_what_it_cannot_take_back(ledger, entry, message):
 
 
 def test_writers_at_once_share_one_chain(tmp_path):
-    path = tmp_path / "new.sqlite"
+    folder = configure(Folder(tmp_path))
     with ThreadPoolExecutor(6) as pool:
-        list(pool.map(lambda number: write(Ledger(path), CALL, call(f"q{number % 9}")), range(18)))
-    found = verify(Ledger(path))
+        list(pool.map(lambda number: write(open_ledger(folder), CALL, call(f"q{number % 9}")), range(18)))
+    found = verify(open_ledger(folder))
     assert (found.is_intact, found.rows, found.entries) == (True, 9, 9)
+
+
+def test_an_id_of_any_length_is_found_again_and_a_reader_sees_one_moment(ledger):
+    long = secrets.token_hex(5000)
+    write(ledger, CALL, call(long))
+    with ledger.read() as reader:
+        assert reader.current(CALL, [long, "a\0b"]) == [call(long)]
+        write(ledger, CALL, call("later"))
+        assert reader.current(CALL) == [call(long)]
 
 
 def test_a_file_that_is_no_ledger_is_refused_untouched(tmp_path):

@@ -2,6 +2,7 @@ import json
 
 import pytest
 from click.testing import CliRunner
+from storage import configure, places_holding
 
 from kobo import Workspace
 from kobo.cli import main
@@ -17,7 +18,7 @@ class Library:
         self.workspace = Workspace.open()
 
     def configure(self, lines):
-        self.folder.settings_file.write_text(f"[memory]\n{lines}")
+        configure(self.folder, f"[memory]\n{lines}")
 
     def run(self, *arguments, status=0):
         result = CliRunner().invoke(main, list(map(str, arguments)))
@@ -36,8 +37,7 @@ class Library:
         return [hit.doc_id for hit in self.workspace.search(query, **options)]
 
     def files_holding(self, word):
-        files = (path for path in self.folder.root.rglob("*") if path.is_file())
-        return [path for path in files if word.lower().encode() in path.read_bytes().lower()]
+        return places_holding(self.folder, word)
 
 
 @pytest.fixture

@@ -9,9 +9,9 @@ from pypdf import PdfWriter
 
 from kobo.ingest.inbox import import_inbox
 from kobo.ingest.personal import personal_data
-from kobo.ledger.store import Ledger
+from kobo.ledger.store import open_ledger
 from kobo.memory.chunking import MAX_CHARACTERS, split_document
-from kobo.memory.index import open_index
+from kobo.memory.opening import open_index
 from kobo.memory.task_state import TaskState, load_state, save_state
 
 
@@ -88,7 +88,7 @@ def test_the_inbox_tells_documents_from_tables(library):
     for name, text in files.items():
         (library.folder.inbox / name).write_text(text)
         os.utime(library.folder.inbox / name, (0, 0))
-    deliveries = import_inbox(library.folder, Ledger(library.folder.ledger_file), library.folder.settings())
+    deliveries = import_inbox(library.folder, open_ledger(library.folder), library.folder.settings())
     assert [each.reason for each in deliveries] == [None] * 4
     assert sorted(library.ids("kiwi")) == ["note.md", "plain.txt", "t"]
     library.run("forget", "note.md", "--yes")
@@ -124,7 +124,7 @@ def test_personal_data_is_told_by_its_shape(text, kinds):
 
 
 def test_a_tasks_state_survives(library):
-    ledger, state = Ledger(library.folder.ledger_file), TaskState(task="t", goal="Ship")
+    ledger, state = open_ledger(library.folder), TaskState(task="t", goal="Ship")
     for each in (state.model_copy(update={"plan_steps": ("draft",)}), state):
         with ledger.write("task") as writer:
             save_state(writer, each)

@@ -17,6 +17,7 @@ from kobo.agents.sandbox import NoSandbox, run_code
 from kobo.agents.tools import Executor, carry_out
 from kobo.agents.triggers import due_councils
 from kobo.ledger.kinds import ACTION
+from kobo.ledger.store import open_ledger
 from kobo.oversight import verdicts
 from kobo.oversight.gateway import advance, due_work
 from kobo.results.autonomy import autonomy_scores
@@ -125,9 +126,7 @@ def test_many_verdicts_at_once_record_one(office):
 
     def settle(number):
         with suppress(verdicts.AlreadySettled):
-            return verdicts.review_task(
-                type(office.ledger)(office.folder.ledger_file), name, number % 2, f"person {number}"
-            )
+            return verdicts.review_task(open_ledger(office.folder), name, number % 2, f"person {number}")
 
     with ThreadPoolExecutor(6) as pool:
         assert len(list(filter(None, pool.map(settle, range(6))))) == len(office.stored("review")) == 1

@@ -29,9 +29,15 @@ def upgrade() -> None:
         sa.Column("kind", sa.Text, nullable=False),
         sa.Column("known_at", sa.Text, nullable=False),
         sa.Column("is_correction", sa.Boolean, nullable=False),
-        sa.Column("subject", sa.Text),
+        # In the order of its bytes, as in SQLite.
+        sa.Column("subject", sa.Text().with_variant(sa.Text(collation="C"), "postgresql")),
         sa.Column("body", sa.Text),
         sa.Column("salt", sa.LargeBinary),
         sa.Column("digest", sa.LargeBinary, nullable=False),
     )
-    op.create_index("records_by_subject", "records", ["kind", "subject"])
+    if op.get_bind().dialect.name == "sqlite":
+        op.create_index("records_by_subject", "records", ["kind", "subject"])
+    else:
+        # A B-tree takes no value over 2,700 bytes, and a question's id can be its whole text.
+        op.create_index("records_by_subject", "records", ["subject"], postgresql_using="hash")
+        op.create_index("records_by_kind", "records", ["kind", "id"])

@@ -1,0 +1,115 @@
+"""A workspace's schemas in PostgreSQL. The password comes from PGPASSWORD or ~/.pgpass, never from a URL."""
+
+import hashlib
+import os
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from importlib.util import find_spec
+
+from sqlalchemy import URL, Connection, Engine, create_engine, make_url, text
+from sqlalchemy.exc import DBAPIError
+
+from kobo.errors import KoboError
+from kobo.home import Folder
+
+_CONNECT_SECONDS = "10"
+
+
+@dataclass(frozen=True)
+class Schema:
+    database_url: str
+    # Only of characters that need no quoting.
+    name: str
+
+    def __str__(self) -> str:
+        return f"{self.name} in {self.database_url}"
+
+    @property
+    def url(self) -> URL:
+        """Its connections see this schema alone."""
+        url = make_url(self.database_url).set(drivername="postgresql+psycopg2")
+        options = f"{url.query.get('options', '')} -csearch_path={self.name}".strip()
+        return url.set(query={"connect_timeout": _CONNECT_SECONDS, **url.query, "options": options})
+
+    @property
+    def engine(self) -> Engine:
+        # A forked process must not share its parent's connections.
+        return _engine(self.url, os.getpid())
+
+    def take_turn(self, connection: Connection) -> None:
+        """Wait until no other transaction that called this is open. Readers are not held up."""
+        connection.execute(
+            text("select pg_advisory_xact_lock(hashtextextended(:name, 0))"), {"name": self.name}
+        )
+
+    @contextmanager
+    def transaction(self, *, is_for_writing: bool) -> Iterator[Connection]:
+        """A reader sees one moment throughout, and a writer sees all that earlier writers committed."""
+        with self.engine.connect() as connection:
+            if is_for_writing:
+                connection.exec_driver_sql("set transaction isolation level read committed")
+                self.take_turn(connection)
+            else:
+                connection.exec_driver_sql("set transaction isolation level repeatable read, read only")
+            yield connection
+            connection.commit()
+
+    def has_table(self, table: str) -> bool:
+        with self.engine.connect() as connection:
+            return (
+                connection.scalar(text("select to_regclass(:name)"), {"name": f"{self.name}.{table}"})
+                is not None
+            )
+
+    def create(self, connection: Connection) -> None:
+        # Asked first, since `if not exists` needs the right to create even where there is nothing to do.
+        if connection.scalar(text("select to_regnamespace(:name)"), {"name": self.name}) is None:
+            connection.exec_driver_sql(f"create schema {self.name}")
+
+    def build_once(self, build: Callable[[Engine], None]) -> None:
+        """Make a library's tables in a draft schema and rename it, so that they exist whole or not at all."""
+        if self.has_table("alembic_version"):
+            return
+        draft = replace(self, name=f"{self.name}_draft")
+        with self.transaction(is_for_writing=True) as turn:
+            if not self.has_table("alembic_version"):
+                with draft.engine.begin() as connection:
+                    connection.exec_driver_sql(f"drop schema if exists {draft.name} cascade")
+                    draft.create(connection)
+                build(draft.engine)
+                turn.exec_driver_sql(f"alter schema {draft.name} rename to {self.name}")
+
+    def vacuum(self, *tables: str) -> None:
+        """Rewrite tables, so that their files no longer hold what was deleted."""
+        with self.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
+            connection.exec_driver_sql(f"vacuum full {', '.join(tables)}")
+
+
+def schema_of(folder: Folder, part: str, database_url: str | None = None) -> Schema | None:
+    """Where a part of the workspace lives, or None unless it is in team mode."""
+    if not (database_url := database_url or folder.team().database_url):
+        return None
+    if find_spec("psycopg2") is None:
+        raise KoboError("Team mode needs the extra `team`: pip install '.[team]' in KOBO's checkout.")
+    return Schema(database_url, f"{prefix_of(folder)}_{part}")
+
+
+def prefix_of(folder: Folder) -> str:
+    """The workspace's name as servers can take it. Two workspaces never get the same."""
+    if re.fullmatch(r"[a-z0-9]{1,32}", folder.name):
+        return f"kobo_{folder.name}"
+    plain = re.sub(r"[^a-z0-9]", "", folder.name.lower())[:32]
+    return f"kobo_{plain}_{hashlib.sha256(folder.name.encode()).hexdigest()[:8]}"
+
+
+def cause_of(error: DBAPIError) -> str:
+    """The first line alone, since PostgreSQL's details quote the rows."""
+    return str(error.orig).strip().partition("\n")[0].rstrip(".")
+
+
+@lru_cache(maxsize=16)
+def _engine(url: URL, _process: int) -> Engine:
+    return create_engine(url, pool_size=2, max_overflow=-1, pool_pre_ping=True, hide_parameters=True)

@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 
+DOMAINS = ["law", "markets", "product", "science", "sport"]
+
 
 def simulated_calls(calls, seed=0, start="2016-01-01", days=3650):
     rng, questions = np.random.default_rng(seed), calls // 6
@@ -19,7 +21,7 @@ def simulated_calls(calls, seed=0, start="2016-01-01", days=3650):
             "made_at": asked.repeat(6),
             "answer": np.where(is_right == outcome, "yes", "no"),
             "confidence": rng.uniform(0.5, 1, len(agent)).round(2),
-            "domain": np.repeat(rng.choice(["law", "markets", "product", "science", "sport"], questions), 6),
+            "domain": np.repeat(rng.choice(DOMAINS, questions), 6),
             "outcome": np.where(outcome, "yes", "no"),
             "resolved_at": asked.repeat(6) + pd.Timedelta(days=1),
         }

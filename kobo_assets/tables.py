@@ -18,6 +18,7 @@ import pandas as pd
 
 from kobo.learning.promotions import Standing, read_standings
 from kobo.results.expectations import SUITES, check_table
+from kobo.results.scorer import SCORER_TABLES
 from kobo.settings import Settings
 from kobo.warehouse.marks import Marks
 from kobo.warehouse.store import Warehouse
@@ -60,9 +61,7 @@ PROVIDED = {
     "standings": Provided([], _standings),
     "settings": Provided([], lambda resource, _: resource.settings),
     "now": Provided(["run_context"], lambda _, warehouse: warehouse.now()),
-    "scorer": Provided(
-        ["graded_call_versions", "review_versions", "regime_versions"], WarehouseResource.scorer
-    ),
+    "scorer": Provided(SCORER_TABLES, WarehouseResource.scorer),
     "agents": Provided(["calls", "review_versions"], _agents),
 }
 
@@ -162,7 +161,7 @@ def _suite_result(store: Warehouse, table: str) -> dg.AssetCheckResult:
 
 
 def _argument(name: str, warehouse: WarehouseResource, store: Warehouse) -> Any:
-    return PROVIDED[name].value(warehouse, store) if name in PROVIDED else store.read(name)
+    return PROVIDED[name].value(warehouse, store) if name in PROVIDED else warehouse.read(store, name)
 
 
 def _dated(frame: pd.DataFrame, store: Warehouse) -> pd.DataFrame:

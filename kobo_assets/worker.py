@@ -15,7 +15,7 @@ from kobo_assets.instance import open_instance
 from kobo_assets.trials import TRIAL_TASK, score_on_worker
 
 # Each run is forked from this process, and would otherwise spend seconds on loading these.
-_SLOW_IMPORTS = ("anthropic", "openai", "matplotlib.figure", "sklearn.isotonic", "sklearn.linear_model")
+_SLOW_IMPORTS = ("anthropic", "openai", "matplotlib.figure", "scipy.optimize")
 
 
 def work(folder: Folder, queues: Sequence[str], concurrency: int) -> None:

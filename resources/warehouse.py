@@ -4,17 +4,21 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import dagster as dg
+import pandas as pd
 from dagster_duckdb import DuckDBResource
 from pydantic import PrivateAttr
 
 from kobo.home import Folder
 from kobo.learning.promotions import settings_in_force
-from kobo.results.scorer import Scorer
+from kobo.results.scorer import SCORER_TABLES, Scorer
 from kobo.settings import Settings
 from kobo.warehouse.repair import discard_if_damaged
 from kobo.warehouse.store import Warehouse, warehouse_lock
 from kobo_assets.claims import fail_abandoned_runs
 from kobo_assets.resources.workspace import WorkspaceResource
+
+# A run writes each before any step reads it, so it is read once.
+_READ_BY_MANY = ("calls", "questions", "graded_calls", "graded_call_versions")
 
 
 class WarehouseResource(dg.ConfigurableResource):
@@ -23,6 +27,7 @@ class WarehouseResource(dg.ConfigurableResource):
     workspace: WorkspaceResource
     _settings: Settings = PrivateAttr()
     _scorer: Scorer | None = PrivateAttr(default=None)
+    _shared: dict[str, pd.DataFrame] = PrivateAttr(default_factory=dict)
 
     @contextmanager
     def yield_for_execution(self, context: dg.InitResourceContext) -> Iterator["WarehouseResource"]:
@@ -38,7 +43,7 @@ class WarehouseResource(dg.ConfigurableResource):
             try:
                 yield self
             finally:
-                self._scorer = None
+                self._scorer, self._shared = None, {}
 
     @property
     def folder(self) -> Folder:
@@ -56,7 +61,15 @@ class WarehouseResource(dg.ConfigurableResource):
         with database.get_connection() as connection, connection:
             yield Warehouse(connection)
 
+    def read(self, warehouse: Warehouse, table: str) -> pd.DataFrame:
+        if table not in _READ_BY_MANY:
+            return warehouse.read(table)
+        if table not in self._shared:
+            self._shared[table] = warehouse.read(table)
+        return self._shared[table].copy(deep=False)
+
     def scorer(self, warehouse: Warehouse) -> Scorer:
         if self._scorer is None:
-            self._scorer = Scorer.of_warehouse(warehouse, self._settings)
+            calls, reviews, regimes = (self.read(warehouse, table) for table in SCORER_TABLES)
+            self._scorer = Scorer.of_frames(calls, reviews, regimes, self._settings)
         return self._scorer

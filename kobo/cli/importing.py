@@ -23,6 +23,9 @@ from kobo.ingest.sheets import SUFFIXES, files_under
 from kobo.ledger.store import Ledger, has_ledger, open_ledger
 from kobo.ledger.writing import Receipt
 
+# A refused file leaves no empty workspace behind, unless it is so long that checking it first would be slow.
+_MOST_ROWS_READ_TWICE = 50_000
+
 
 def import_files(
     kind: str,
@@ -117,7 +120,8 @@ def _import_one(folder: Folder, kind: str, path: Path, options: ImportOptions) -
         if options.dry_run:
             with TemporaryDirectory() as scratch:
                 return parsed.write(Ledger(Path(scratch) / folder.ledger_file.name))
-        parsed.check(system_clock())
+        if len(parsed.table) <= _MOST_ROWS_READ_TWICE:
+            parsed.check(system_clock())
     return parsed.write(open_ledger(folder))
 
 

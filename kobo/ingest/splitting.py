@@ -29,8 +29,10 @@ def rows_at(numbers: Sequence[int], columns: dict[str, list[Any]], findings: Fin
     picked = (map(column.__getitem__, numbers) for column in columns.values())
     for number, cells in zip(numbers, zip(*picked, strict=True), strict=True):
         if number not in findings.problems:
-            pairs = zip(columns, cells, strict=True)
-            yield Row(number, {name: cell for name, cell in pairs if cell is not None})
+            values = dict(zip(columns, cells, strict=False))
+            if None in cells:
+                values = {name: cell for name, cell in values.items() if cell is not None}
+            yield Row(number, values)
 
 
 @dataclass(slots=True)
@@ -73,8 +75,17 @@ class Splitter:
         names, substance = self._names[kind], self._substance.get(kind)
         parts: dict[tuple[Any, ...], Part] = {}
         disputed = []
+        # A log repeats its question and outcome on every call's row.
+        may_repeat = kind.key == ("question",) and not self._is_decisions
+        part, last_cells = None, None
         for row in rows:
             values = row.values
+            if may_repeat:
+                cells = [*map(values.get, names)]
+                if part and cells == last_cells:
+                    part.rows.append(row)
+                    continue
+                part, last_cells = None, cells
             fields = {name: values[name] for name in names if name in values}
             # A decision's pnl with a date of its own is known from then, so it goes with the outcome.
             if self._is_decisions and (kind is DECISION) == ("resolved_at" in values):
@@ -84,7 +95,7 @@ class Splitter:
             key = kind.key_of(fields)
             part = parts.get(key)
             if part is None:
-                parts[key] = Part(fields, [row])
+                part = parts[key] = Part(fields, [row])
                 continue
             part.rows.append(row)
             if fields != part.fields:

@@ -24,7 +24,7 @@ def row_digest(
     salt: bytes,
 ) -> bytes:
     # The salt keeps an erased row's digest from confirming a guess at its content.
-    content = f"{row_id}|{entry_id}|{kind}|{known_at}|{is_correction:d}|{len(subject)}|{subject}|{body}"
+    content = f"{row_id}|{entry_id}|{kind}|{known_at}|{int(is_correction)}|{len(subject)}|{subject}|{body}"
     return hashlib.sha256(salt + content.encode()).digest()
 
 

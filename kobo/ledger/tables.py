@@ -75,13 +75,9 @@ reservations = Table(
 
 
 def insert_rows(connection: Connection, table: Table, rows: Sequence[Sequence[Any]]) -> None:
-    """Whole rows, straight to the driver: binding by name costs more than the insert itself."""
+    """Whole rows, straight to the driver and many to a statement, which costs less than the insert itself."""
     start = f"insert into {table.name} ({', '.join(table.c.keys())}) values"
-    if connection.dialect.name == "sqlite":
-        connection.exec_driver_sql(f"{start} ({', '.join('?' * len(table.c))})", list(map(tuple, rows)))
-        return
-    # psycopg2 would make a round trip for each row.
-    marks = f"({', '.join(['%s'] * len(table.c))})"
+    marks = f"({', '.join(['?' if connection.dialect.name == 'sqlite' else '%s'] * len(table.c))})"
     for first in range(0, len(rows), _ROWS_PER_STATEMENT):
         some = rows[first : first + _ROWS_PER_STATEMENT]
         connection.exec_driver_sql(

@@ -3,11 +3,12 @@
 import hashlib
 import os
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime, timedelta
 from typing import Any
 
+import orjson
 from sqlalchemy import Connection, insert
 
 from kobo.clock import stamp
@@ -17,6 +18,7 @@ from kobo.ledger.reading import Reader, Version
 from kobo.ledger.tables import entries, insert_rows, records
 
 _ROWS_PER_INSERT = 50_000
+_SALTS_AT_ONCE = 256
 _END_OF_DAY = "T23:59:59.999999Z"
 
 
@@ -51,6 +53,7 @@ class Writer(Reader):
         self._rows_hash = hashlib.sha256()
         self._repeated: list[int] = []
         self._pending: list[tuple[Any, ...]] = []
+        self._salts = _salts()
 
     def append(self, kind: Kind, batch: Sequence[Fields], *, can_restore: bool = False) -> None:
         """Add what is new in `batch`; a record that differs from its stored version corrects it.
@@ -127,8 +130,8 @@ class Writer(Reader):
     def _add(self, kind: Kind, body: Fields, whole: Fields, known_at: str, is_correction: bool) -> Version:
         row_id = self._next_row
         self._next_row += 1
-        subject, salt = kind.subject_of(body), os.urandom(SALT_BYTES)
-        row = (row_id, self._entry_id, kind.name, known_at, is_correction, subject, encode(body), salt)
+        subject, salt = kind.subject_of(body), next(self._salts)
+        row = (row_id, self._entry_id, kind.name, known_at, is_correction, subject, _spelled(body), salt)
         digest = row_digest(*row)
         self._rows_hash.update(digest)
         self._pending.append((*row, digest))
@@ -145,3 +148,19 @@ class Writer(Reader):
 
 def _says_the_same(kind: Kind, fields: Fields, version: Version) -> bool:
     return fields.items() <= version.fields.items() if kind.is_merged else fields == version.fields
+
+
+def _salts() -> Iterator[bytes]:
+    while True:
+        pool = os.urandom(SALT_BYTES * _SALTS_AT_ONCE)
+        for start in range(0, len(pool), SALT_BYTES):
+            yield pool[start : start + SALT_BYTES]
+
+
+def _spelled(body: Fields) -> str:
+    """orjson is ten times quicker, but takes fewer types, and writes null for a NaN that must be refused."""
+    try:
+        text = orjson.dumps(body, option=orjson.OPT_SORT_KEYS).decode()
+    except TypeError:
+        return encode(body)
+    return encode(body) if "null" in text else text

@@ -4,6 +4,7 @@ import hashlib
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -27,7 +28,7 @@ create index edges_by_item on edges (item);
 """
 TITLE_WEIGHT = 2.0
 _IDS_PER_QUERY = 5000
-_COPIED = (
+_copied = attrgetter(
     "doc_id",
     "version",
     "layer",
@@ -51,7 +52,8 @@ class Index(ABC):
     def insert(self, table: str, rows: Sequence[Sequence[object]]) -> None: ...
 
     @abstractmethod
-    def add_words(self, chunk: int, title: str, text: str) -> None: ...
+    def add_words(self, chunks: Sequence[tuple[int, str, str]]) -> None:
+        """Each is a chunk's id, its title and its text."""
 
     @abstractmethod
     def keyword_scores(self, terms: Sequence[str], limit: int) -> list[tuple[int, float]]: ...
@@ -118,26 +120,31 @@ class Index(ABC):
                     family,
                     item.subject,
                     mark,
-                    *(getattr(item, name) for name in _COPIED),
+                    *_copied(item),
                     recorded_at[item.id],
                 )
                 for item, mark in new
             ],
         )
         self.insert("edges", [(item.id, *edge) for item, _ in new for edge in edges_of(item)])
-        for item, _ in new:
-            self._add_chunks(item)
+        self._add_chunks([item for item, _ in new])
         return len(new), len(stored) - len(kept)
 
     def clear(self) -> None:
         for table in ("items", "chunks", "vectors", "edges", "words"):
             self.rows(f"delete from {table}")
 
-    def _add_chunks(self, item: Item) -> None:
-        for heading, text in split_document(item.text, item.format):
-            sql = "insert into chunks (item, heading, text, has_prose) values (?, ?, ?, ?) returning id"
-            ((chunk,),) = self.rows(sql, item.id, heading, text, int(item.has_prose))
-            self.add_words(chunk, item.title, f"{heading}\n{text}")
+    def _add_chunks(self, items: Sequence[Item]) -> None:
+        chunks = [(item, *chunk) for item in items for chunk in split_document(item.text, item.format)]
+        ((last,),) = self.rows("select coalesce(max(id), 0) from chunks")
+        rows = [(item.id, heading, text, int(item.has_prose)) for item, heading, text in chunks]
+        self.insert("chunks (item, heading, text, has_prose)", rows)
+        # There is one writer at a time, and ids rise in the order of insertion.
+        ids = self.rows("select id from chunks where id > ? order by id", last)
+        pairs = zip(ids, chunks, strict=True)
+        self.add_words(
+            [(chunk, item.title, f"{heading}\n{text}") for (chunk,), (item, heading, text) in pairs]
+        )
 
     def _remove(self, items: Collection[int]) -> None:
         chunks = [chunk for (chunk,) in self.rows_among("select id from chunks where item in ({})", items)]

@@ -59,9 +59,15 @@ class PostgresIndex(Index):
                 some = rows[first : first + step]
                 self.rows(f"insert into {table} values {', '.join([marks] * len(some))}", *chain(*some))
 
-    def add_words(self, chunk: int, title: str, text: str) -> None:
-        words = "setweight(to_tsvector('stemmed', ?), 'A') || to_tsvector('stemmed', ?)"
-        self.rows(f"insert into words values (?, {words})", chunk, _bare_words(title), _bare_words(text))
+    def add_words(self, chunks: Sequence[tuple[int, str, str]]) -> None:
+        sql = """
+            insert into words
+            select chunk, setweight(to_tsvector('stemmed', title), 'A') || to_tsvector('stemmed', text)
+            from unnest(?::bigint[], ?::text[], ?::text[]) as given (chunk, title, text)
+        """
+        if chunks:
+            ids, titles, texts = zip(*chunks, strict=True)
+            self.rows(sql, list(ids), list(map(_bare_words, titles)), list(map(_bare_words, texts)))
 
     def keyword_scores(self, terms: Sequence[str], limit: int) -> list[tuple[int, float]]:
         """ts_rank allows for repeats and length but not for rarity, so each term is weighted as in BM25."""

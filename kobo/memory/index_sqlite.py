@@ -38,10 +38,9 @@ class SqliteIndex(Index):
                 f"insert into {table} values ({', '.join('?' * len(rows[0]))})", rows
             )
 
-    def add_words(self, chunk: int, title: str, text: str) -> None:
-        self.rows(
-            "insert into words (rowid, title, text) values (?, ?, ?)", chunk, spaced(title), spaced(text)
-        )
+    def add_words(self, chunks: Sequence[tuple[int, str, str]]) -> None:
+        rows = [(chunk, spaced(title), spaced(text)) for chunk, title, text in chunks]
+        self.insert("words (rowid, title, text)", rows)
 
     def keyword_scores(self, terms: Sequence[str], limit: int) -> list[tuple[int, float]]:
         """The best chunks by BM25. Each term is quoted, so none can be read as an operator."""

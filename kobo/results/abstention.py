@@ -6,8 +6,9 @@ from datetime import datetime
 import numpy as np
 import pandas as pd
 
-from kobo.results.calibration import Calibrators, domain_of
+from kobo.results.calibration import Calibrators, coded_domains
 from kobo.results.frames import typed_frame
+from kobo.results.grouping import rows_by
 from kobo.scoring.abstention import THRESHOLDS, Tally, certify, has_drifted, tally
 from kobo.scoring.running import DAY, FOREVER, MOMENT, Running, ratio
 from kobo.settings import AbstentionSettings
@@ -60,8 +61,9 @@ def certify_domains(
     )
     alphas = {domain.lower(): alpha for domain, alpha in settings.domain_alpha.items()}
     thresholds, curves = [], [typed_frame([], _CURVE_COLUMNS)]
-    for domain, own in calls.groupby(domain_of(versions)):
-        alpha, count = alphas.get(str(domain), settings.alpha), own["question"].nunique()
+    for (domain,), places in rows_by(coded_domains(versions)).items():
+        own = calls.iloc[places]
+        alpha, count = alphas.get(domain, settings.alpha), own["question"].nunique()
         row = {"domain": domain, "valid_from": now, "alpha": alpha, "has_drifted": False}
         if count < settings.min_questions:
             thresholds.append(
@@ -88,7 +90,7 @@ def certify_domains(
                     "reason": _reason(record.at(index), certified[index], drifted[index], alpha, settings),
                 }
             )
-        curves.append(_curve(str(domain), record.at(-1), spans.total()[-1], settings))
+        curves.append(_curve(domain, record.at(-1), spans.total()[-1], settings))
     return typed_frame(thresholds, _THRESHOLD_COLUMNS), pd.concat(curves, ignore_index=True)
 
 
@@ -158,7 +160,7 @@ class Gate:
 
     def _standing(self, calls: pd.DataFrame) -> np.ndarray:
         made_at, standing = calls["made_at"].to_numpy(MOMENT), np.full(len(calls), -1)
-        for domain, places in calls.groupby(domain_of(calls)).indices.items():
+        for (domain,), places in rows_by(coded_domains(calls)).items():
             if (rows := self._rows_of.get(domain)) is not None:
                 earlier = np.searchsorted(self._valid_from[rows], made_at[places], side="right")
                 standing[places] = np.append(rows, -1)[earlier - 1]

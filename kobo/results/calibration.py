@@ -7,7 +7,8 @@ import pandas as pd
 from scipy.special import expit, logit
 
 from kobo.results.frames import typed_frame
-from kobo.scoring.calibrators import UNCALIBRATED, fit_as_outcomes_arrive, read_curves, slots
+from kobo.results.grouping import Coded, coded, rows_by
+from kobo.scoring.calibrators import UNCALIBRATED, Events, curve_reader, fit_as_outcomes_arrive, slots
 from kobo.scoring.running import MOMENT
 from kobo.settings import CalibrationSettings, Settings
 
@@ -25,9 +26,10 @@ _COLUMNS = {
 }
 
 
-def domain_of(rows: pd.DataFrame) -> pd.Series:
+def coded_domains(rows: pd.DataFrame) -> Coded:
     """In one spelling, and empty where there is none."""
-    return rows["domain"].astype("str").str.lower().fillna(ANY)
+    codes, spellings = pd.factorize(rows["domain"])
+    return coded(pd.Series([*spellings, ANY], dtype="str").str.lower()).at(codes)
 
 
 def fit_calibrators(graded_call_versions: pd.DataFrame, settings: Settings) -> pd.DataFrame:
@@ -49,34 +51,32 @@ def fit_calibrators(graded_call_versions: pd.DataFrame, settings: Settings) -> p
     return pd.concat(parts, ignore_index=True)
 
 
-def _fit_every_scope(graded_call_versions: pd.DataFrame, settings: CalibrationSettings) -> pd.DataFrame:
-    calls = graded_call_versions[["agent", "grade"]].assign(
-        domain=domain_of(graded_call_versions), slot=slots(graded_call_versions["confidence"].to_numpy(float))
+def _fit_every_scope(versions: pd.DataFrame, settings: CalibrationSettings) -> pd.DataFrame:
+    until, share = versions["counts_until"].to_numpy(MOMENT), versions["share"].to_numpy(float)
+    ended = np.flatnonzero(~np.isnat(until))
+    moments = np.append(versions["counts_from"].to_numpy(MOMENT), until[ended])
+    order = np.argsort(moments.view(np.int64), kind="stable")
+    rows = np.append(np.arange(len(versions)), ended)[order]
+    events = Events(
+        moments[order],
+        slots(versions["confidence"].to_numpy(float))[rows],
+        versions["grade"].to_numpy(float)[rows],
+        np.append(share, -share[ended])[order],
     )
-    share = graded_call_versions["share"]
-    events = pd.concat(
-        [
-            calls.assign(moment=graded_call_versions["counts_from"], weight=share),
-            calls.assign(moment=graded_call_versions["counts_until"], weight=-share).dropna(subset="moment"),
-        ]
-    ).sort_values("moment", kind="stable")
-    columns = [
-        events["moment"].to_numpy(MOMENT),
-        *(events[name].to_numpy() for name in ("slot", "grade", "weight")),
-    ]
-    rows = []
+    names = {"agent": coded(versions["agent"]), "domain": coded_domains(versions)}
+    everyone = Coded(np.zeros(len(rows), int), [ANY])
+    parts = [typed_frame([], _COLUMNS)]
     for scope in _SCOPES:
-        keys = events[["agent", "domain"]].assign(
-            **{name: ANY for name in ("agent", "domain") if name not in scope}
-        )
-        for (agent, domain), places in keys.groupby(["agent", "domain"]).indices.items():
-            if "domain" in scope and domain == ANY:
-                continue
+        keys = [each.at(rows) if name in scope else everyone for name, each in names.items()]
+        groups = {key: at for key, at in rows_by(*keys).items() if "domain" not in scope or key[1] != ANY}
+        if groups:
+            records = [Events(*(column[places] for column in events)) for places in groups.values()]
             first = settings.min_domain_calls if "domain" in scope else settings.min_calls
-            moments, slot, grade, weight = (column[places] for column in columns)
-            fits = fit_as_outcomes_arrive(moments, slot, grade, weight, first, settings)
-            rows += [{"agent": agent, "domain": domain, **vars(fit)} for fit in fits]
-    table = typed_frame(rows, _COLUMNS)
+            fits = fit_as_outcomes_arrive(records, first, settings)
+            agent, domain = np.array(list(groups), object)[fits.record].T
+            columns = vars(fits) | {"agent": agent, "domain": domain, "curve": pd.Series(list(fits.curve))}
+            parts.append(typed_frame(columns, _COLUMNS))
+    table = pd.concat(parts, ignore_index=True)
     return table.assign(trust=table["observations"] / (table["observations"] + settings.prior_calls))
 
 
@@ -85,25 +85,26 @@ class Calibrators:
         # The last row serves where there is no fit yet.
         self._curves = np.array([*fits["curve"], UNCALIBRATED])
         self._trust = np.append(fits["trust"], 0)
-        self._fitted_at = fits["fitted_at"].to_numpy(MOMENT)
+        self._fitted_at = fits["fitted_at"].to_numpy(MOMENT).view(np.int64)
         self._rows_of = fits.groupby(["agent", "domain"]).indices
 
     def calibrate(self, calls: pd.DataFrame) -> np.ndarray:
         """For rows with agent, domain, confidence and made_at, from fits made before each."""
         confidence, made_at = calls["confidence"].to_numpy(float), calls["made_at"].to_numpy(MOMENT)
         fits = np.full((len(_SCOPES), len(calls)), -1)
-        for (agent, domain), places in calls.groupby([calls["agent"], domain_of(calls)]).indices.items():
+        for (agent, domain), places in rows_by(coded(calls["agent"]), coded_domains(calls)).items():
             scopes = [(ANY, ANY), (agent, ANY), *([(ANY, domain), (agent, domain)] if domain else [])]
+            moments = made_at[places].view(np.int64)
             for level, scope in enumerate(scopes):
                 if (rows := self._rows_of.get(scope)) is not None:
-                    fits[level, places] = np.append(rows, -1)[
-                        np.searchsorted(self._fitted_at[rows], made_at[places]) - 1
-                    ]
+                    fits[level, places] = np.append(rows, -1)[self._fitted_at[rows].searchsorted(moments) - 1]
+
+        read = curve_reader(self._curves, confidence)
 
         def shrunk(rows: np.ndarray, toward: np.ndarray) -> np.ndarray:
             trust = self._trust[rows]
-            return trust * read_curves(self._curves, rows, confidence) + (1 - trust) * toward
+            return trust * read(rows) + (1 - trust) * toward
 
-        team = shrunk(fits[0], read_curves(self._curves, np.full(len(calls), -1), confidence))
+        team = shrunk(fits[0], read(np.array(len(self._curves) - 1)))
         by_agent, by_domain = shrunk(fits[1], team), shrunk(fits[2], team)
         return shrunk(fits[3], expit(logit(by_agent) + logit(by_domain) - logit(team)))

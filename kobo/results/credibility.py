@@ -13,7 +13,7 @@ from kobo.results.frames import typed_frame
 from kobo.results.scorer import METHODS, Scorer
 from kobo.scoring.intervals import wilson_interval
 from kobo.scoring.records import Credibility
-from kobo.scoring.running import DAY, FOREVER, MOMENT
+from kobo.scoring.running import DAY, FOREVER, MOMENT, distinct
 from kobo.scoring.trend import fit_trend
 from kobo.settings import Settings
 
@@ -39,8 +39,8 @@ def credibility_history(scorer: Scorer, agents: Iterable[str], now: datetime) ->
     changes = [np.array([now], "datetime64[D]")]
     for track in map(scorer.track, agents):
         moments = np.concatenate([track.counts_from, track.counts_until[track.counts_until < FOREVER]])
-        changes.append(np.unique(moments.astype("datetime64[D]")))
-    dates = np.unique(np.concatenate(changes)).astype(MOMENT)
+        changes.append(moments.astype("datetime64[D]"))
+    dates = distinct(np.concatenate(changes))
     day_ends = np.minimum(dates + DAY - np.timedelta64(1, "us"), np.datetime64(now, "us"))
     parts = [typed_frame([], {"date": MOMENT} | _SCORE_COLUMNS)]
     for agent in agents:

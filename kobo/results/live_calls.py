@@ -1,5 +1,6 @@
 """A live question's calls, from the ledger or from the caller, laid out as the marts would lay them."""
 
+import json
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from numbers import Real
@@ -60,7 +61,7 @@ def poll_of(calls: Sequence[Mapping[str, Any]], about: Fields, now: datetime) ->
     rows = [_row(call, listed, is_market) | {"question": "", "made_at": now} for call in answered]
     asked = about | {
         "question": "",
-        "context": "",
+        "context": json.dumps({name: about[name] for name in CONTEXT_DIMENSIONS if name in about}),
         "options": "|".join(listed) or None,
         "option_count": len(listed) or None,
     }

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 from scipy.special import logit
 
-from kobo.ledger.kinds import CONTEXT_DIMENSIONS
 from kobo.results.ballots import Poll, arrange, true_options
 from kobo.results.calibration import Calibrators
 from kobo.results.frames import typed_frame
 from kobo.results.scorer import Scorer
-from kobo.scoring.calibrators import fit_logistic, refit_points
+from kobo.scoring.calibrators import refit_points
+from kobo.scoring.logistic import fit_logistic
 from kobo.scoring.pooling import linear_pool, similarity, squared_distance, vote_weights
 from kobo.scoring.running import FOREVER, MOMENT, ratio
 from kobo.settings import Settings
@@ -34,7 +34,6 @@ _FIT_COLUMNS = {
     "has_helped": bool,
 }
 _EDGE = 1e-4
-_INSTANT = np.timedelta64(1, "us")
 
 
 @dataclass(frozen=True)
@@ -121,13 +120,9 @@ def _pool(
     poll: Poll, alike: np.ndarray, calibrators: Calibrators, scorer: Scorer
 ) -> tuple[np.ndarray, np.ndarray]:
     ballots = poll.ballots
-    context = poll.questions[["context", *CONTEXT_DIMENSIONS]].iloc[ballots.question].reset_index(drop=True)
+    context = poll.questions[["context", "domain"]].iloc[ballots.question].reset_index(drop=True)
     calls = poll.calls[["agent", "made_at", "confidence"]].join(context)
-    credibility, just_before = np.empty(len(calls)), calls["made_at"].to_numpy(MOMENT) - _INSTANT
-    for (agent, _), rows in calls.groupby(["agent", "context"]).indices.items():
-        moments, which = np.unique(just_before[rows], return_inverse=True)
-        asked = context.iloc[rows[0]].drop("context").dropna().to_dict()
-        credibility[rows] = scorer.scores(agent, moments, asked).score[which]
+    credibility = scorer.just_before(calls)
     weights = vote_weights(credibility, ballots.options, ballots.question, scorer.settings.pooling)
     # Copies share one weight between them.
     weights = weights / (1 + sum(np.bincount(side, alike, len(calls)) for side in ballots.pairs()))
@@ -238,15 +233,17 @@ def _fit_recalibration(
     points = list(refit_points(known_at[settled], settings.pooling.min_questions, settings.calibration))
     fitted_at = known_at[settled[np.array(points, int) - 1]]
     log_odds, slot = np.unique(_log_odds(pooled).round(1), return_inverse=True)
-    rows = []
-    for moment in fitted_at:
-        seen = is_used & (known_at[asked] <= moment)
-        right, wrong = (
-            np.bincount(slot[seen], each, len(log_odds)) for each in (truth[seen], 1 - truth[seen])
-        )
-        slope, intercept = fit_logistic(log_odds, right, wrong, has_intercept=True)
-        rows.append((is_two_sided, moment, max(slope, 0.1), intercept, False))
-    fits = typed_frame(rows, _FIT_COLUMNS)
+    # Each option enters the first fit that is not before its outcome, and all that follow.
+    cell = (np.searchsorted(fitted_at, known_at)[asked] * len(log_odds) + slot)[is_used]
+    right, wrong = (
+        np.bincount(cell, each[is_used], (len(points) + 1) * len(log_odds))
+        .reshape(-1, len(log_odds))[:-1]
+        .cumsum(axis=0)
+        for each in (truth, 1 - truth)
+    )
+    slope, intercept = fit_logistic(log_odds, right, wrong, has_intercept=True)
+    columns = {"fitted_at": fitted_at, "slope": np.maximum(slope, 0.1), "intercept": intercept}
+    fits = typed_frame(columns | {"is_two_sided": is_two_sided, "has_helped": False}, _FIT_COLUMNS)
     fit = _standing(fits, kinds, asked_at)
     adjusted = _adjusted(poll, pooled, fit["slope"].to_numpy(), fit["intercept"].to_numpy())
     gains = np.bincount(asked, (pooled - truth) ** 2 - (adjusted - truth) ** 2)[settled]

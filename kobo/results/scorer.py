@@ -1,5 +1,6 @@
 """Any agent's credibility at any moment, from the warehouse during a run or the snapshot after it."""
 
+import json
 from collections.abc import Callable, Mapping
 from datetime import datetime
 from functools import cache
@@ -11,6 +12,7 @@ import pandas as pd
 from kobo.errors import KoboError, unknown_name
 from kobo.ledger.kinds import CONTEXT_DIMENSIONS
 from kobo.market.regimes import RegimeTimeline, relabelled
+from kobo.results.grouping import coded, rows_by
 from kobo.results.team import stored_team
 from kobo.results.tracks import as_reviews, as_track
 from kobo.scoring.adaptive import adaptive_scores
@@ -25,6 +27,8 @@ if TYPE_CHECKING:
     from kobo.warehouse.store import Warehouse
 
 METHODS: tuple[str, ...] = get_args(Method)
+SCORER_TABLES = ("graded_call_versions", "review_versions", "regime_versions")
+_INSTANT = np.timedelta64(1, "us")
 RowsOfAgent = Callable[[str], pd.DataFrame]
 
 
@@ -61,9 +65,7 @@ class Scorer:
 
     @classmethod
     def of_warehouse(cls, warehouse: "Warehouse", settings: Settings) -> "Scorer":
-        calls, reviews, regimes = map(
-            warehouse.read, ("graded_call_versions", "review_versions", "regime_versions")
-        )
+        calls, reviews, regimes = map(warehouse.read, SCORER_TABLES)
         return cls.of_frames(calls, reviews, regimes, settings)
 
     @classmethod
@@ -97,6 +99,14 @@ class Scorer:
         return _joined(
             [self._at(span[0])._scores(agent, span, context, method) for span in spans if len(span)]
         )
+
+    def just_before(self, calls: pd.DataFrame) -> np.ndarray:
+        """Each call's agent's credibility in its `context`, an instant before it was made."""
+        credibility, moments = np.empty(len(calls)), calls["made_at"].to_numpy(MOMENT) - _INSTANT
+        for (agent, context), rows in rows_by(coded(calls["agent"]), coded(calls["context"])).items():
+            rows = rows[np.argsort(moments[rows].view(np.int64), kind="stable")]
+            credibility[rows] = self.scores(agent, moments[rows], json.loads(context)).score
+        return credibility
 
     def _at(self, moment: np.datetime64) -> "Scorer":
         era = int(np.searchsorted(self._era_ends, moment, side="right"))
@@ -164,8 +174,15 @@ def checked_context(context: Mapping[str, object] | None) -> dict[str, str]:
 
 
 def _by_agent(rows: pd.DataFrame) -> RowsOfAgent:
-    places = rows.groupby("agent").indices
-    return lambda agent: rows.iloc[places.get(agent, [])]
+    places = rows_by(coded(rows["agent"]))
+
+    def of_agent(agent: str) -> pd.DataFrame:
+        own = places.get((agent,), np.empty(0, int))
+        # Stored tables are in order of agent, and a slice copies nothing.
+        is_one_run = len(own) and own[-1] - own[0] == len(own) - 1
+        return rows.iloc[own[0] : own[-1] + 1] if is_one_run else rows.iloc[own]
+
+    return of_agent
 
 
 def _joined(parts: list[Scores]) -> Scores:

@@ -42,6 +42,8 @@ def _until(rows: pd.DataFrame) -> np.ndarray:
 
 
 def _as_labels(column: pd.Series) -> Labels:
+    if not column.count():
+        return Labels(np.broadcast_to(-1, len(column)), {})
     codes, spellings = pd.factorize(column)
     code_of: dict[str, int] = {}
     folded = [code_of.setdefault(spelling.casefold(), len(code_of)) for spelling in spellings]

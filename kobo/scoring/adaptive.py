@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from kobo.scoring.credibility import plain_mean, with_interval
 from kobo.scoring.level import split_grades
 from kobo.scoring.records import UNKNOWN_REGIME, Labels, Scores, Track
-from kobo.scoring.running import DAY, Decaying, Running, ratio
+from kobo.scoring.running import DAY, Decaying, Running, places_among, ratio
 from kobo.scoring.team import EDGE, FORM, PEER_EFFECTS, QUESTIONS, TeamModel, against_the_rest
 from kobo.settings import Settings
 
@@ -32,9 +33,15 @@ class _Group:
 
     def sum(self, window: Decaying, values: np.ndarray) -> np.ndarray:
         sums = np.zeros(len(self.wanted))
-        for code in np.unique(self.wanted[self.wanted >= 0]):
-            sums = np.where(self.wanted == code, window.weighted(values * (self.of_call == code)), sums)
+        for at, is_inside in self._members:
+            np.copyto(sums, window.weighted(values * is_inside), where=at)
         return sums
+
+    @cached_property
+    def _members(self) -> list[tuple[np.ndarray, np.ndarray]]:
+        """For each label that is ever wanted, the moments that want it and the calls that have it."""
+        codes = np.flatnonzero(np.bincount(self.wanted + 1)[1:])
+        return [(self.wanted == code, self.of_call == code) for code in codes]
 
 
 def adaptive_scores(
@@ -52,7 +59,7 @@ def adaptive_scores(
     if team and len(track.grade):
         groups = {
             "variant": _Group(track.labels["variant"].codes, _latest_variant(track, counted)),
-            "regime": _having(track.labels["regime"], np.where(regimes == UNKNOWN_REGIME, "", regimes)),
+            "regime": _in_regime(track.labels["regime"], regimes),
         }
         for name, value in sorted(context.items()):
             labels = track.labels[name]
@@ -65,11 +72,16 @@ def adaptive_scores(
     return with_interval(track, counted, steps, effective_n, settings)
 
 
-def _having(labels: Labels, wanted: np.ndarray) -> _Group:
-    return _Group(labels.codes, np.array([labels.code_of.get(label, -1) for label in wanted]))
+def _in_regime(labels: Labels, regimes: np.ndarray) -> _Group:
+    # A regime lasts for weeks, so each run of one is looked up once.
+    starts = np.flatnonzero(np.append(True, regimes[1:] != regimes[:-1]))
+    codes = [-1 if name == UNKNOWN_REGIME else labels.code_of.get(name, -1) for name in regimes[starts]]
+    return _Group(labels.codes, np.repeat(codes, np.diff(starts, append=len(regimes))))
 
 
 def _latest_variant(track: Track, counted: Running) -> np.ndarray:
+    if not track.labels["variant"].code_of:
+        return np.full(len(counted.moments), -1)
     order = np.lexsort((track.labels["variant"].codes, track.made_at))
     newest = np.zeros(len(counted.moments) + 1, int)
     np.maximum.at(newest, counted.start[order], np.arange(len(order)))
@@ -81,7 +93,7 @@ def _steps(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The change at each step, and the independent observations behind the score."""
     place = team.level.place(counted.moments)
-    fit = np.maximum(np.searchsorted(team.fitted_at, counted.moments, side="right") - 1, 0)
+    fit = np.maximum(places_among(team.fitted_at, counted.moments, "right") - 1, 0)
     aged_to, share = team.level.latest_call_at[place], track.share
     lasting = Decaying(counted, track.made_at, settings.adaptive.lasting_half_life_days, aged_to)
     ease, edge = split_grades(track, team.level)

@@ -3,14 +3,15 @@
 A calibrator is a curve: a value for each hundredth of confidence, and a last one for none stated.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit, logit
 
-from kobo.scoring.running import DAY
+from kobo.scoring.logistic import fit_logistic
+from kobo.scoring.running import MOMENT
 from kobo.settings import CalibrationSettings
 
 GRID = np.linspace(0, 1, 101)
@@ -21,13 +22,27 @@ _LOGITS = logit(np.clip(GRID, 1 - _SUREST, _SUREST))
 UNCALIBRATED = np.append(expit(_LOGITS), 0.5)
 # The first choice comes first, since it wins a tie.
 CALIBRATORS = ("platt", "temperature", "isotonic", "none")
+_TIE_DECIMALS = 9
+_MICROSECONDS_A_DAY = 86_400_000_000
+
+
+class Events(NamedTuple):
+    """Grades in order of time. A negative weight takes back one that was corrected."""
+
+    moments: np.ndarray
+    slot: np.ndarray
+    grade: np.ndarray
+    weight: np.ndarray
 
 
 @dataclass(frozen=True)
-class Fit:
-    fitted_at: np.datetime64
-    observations: float
-    calibrator: str
+class Fits:
+    """One entry for each fit. `record` is the place of the events that it was made from."""
+
+    record: np.ndarray
+    fitted_at: np.ndarray
+    observations: np.ndarray
+    calibrator: np.ndarray
     curve: np.ndarray
 
 
@@ -35,95 +50,104 @@ def slots(confidence: np.ndarray) -> np.ndarray:
     return np.where(np.isnan(confidence), MISSING, np.round(np.nan_to_num(confidence) * 100)).astype(int)
 
 
-def read_curves(curves: np.ndarray, rows: np.ndarray, confidence: np.ndarray) -> np.ndarray:
-    position = np.nan_to_num(confidence) * 100
-    left = np.minimum(position.astype(int), len(GRID) - 2)
-    between = curves[rows, left] + (position - left) * (curves[rows, left + 1] - curves[rows, left])
-    return np.where(np.isnan(confidence), curves[rows, MISSING], between)
+def curve_reader(curves: np.ndarray, confidence: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+    """A function that reads each confidence off the curve in the row that it is given for it."""
+    is_missing = np.isnan(confidence)
+    position = np.where(is_missing, MISSING, confidence * 100)
+    left = np.minimum(position.astype(int), np.where(is_missing, MISSING - 1, len(GRID) - 2))
+    beyond, values = position - left, curves.ravel()
+
+    def read(rows: np.ndarray) -> np.ndarray:
+        places = rows * curves.shape[1] + left
+        return (1 - beyond) * values.take(places) + beyond * values.take(places + 1)
+
+    return read
 
 
-def fit_logistic(
-    logits: np.ndarray, right: np.ndarray, wrong: np.ndarray, has_intercept: bool
-) -> tuple[float, float]:
-    """The slope and intercept, on Platt's (1999) smoothed targets, which stay finite with no miss."""
-    return _fit_logistic(np.array([logits, right, wrong], float).tobytes(), has_intercept)
-
-
-# A team with one domain, and each trial of a search, asks for the very same fits again.
-@lru_cache(maxsize=10_000)
-def _fit_logistic(packed: bytes, has_intercept: bool) -> tuple[float, float]:
-    from sklearn import config_context
-    from sklearn.linear_model import LogisticRegression
-
-    logits, right, wrong = np.frombuffer(packed).reshape(3, -1)
-    hit, miss = 1 - 1 / (right.sum() + 2), 1 / (wrong.sum() + 2)
-    ones = right * hit + wrong * miss
-    model = LogisticRegression(fit_intercept=has_intercept, solver="newton-cholesky")
-    with config_context(assume_finite=True, skip_parameter_validation=True):
-        model.fit(
-            np.tile(logits, 2)[:, None], np.repeat([1, 0], len(logits)), np.append(ones, right + wrong - ones)
-        )
-    return float(model.coef_[0, 0]), float(model.intercept_[0])
-
-
-def fit_curve(calibrator: str, right: np.ndarray, calls: np.ndarray) -> np.ndarray:
-    """`right` and `calls` are sums for each slot."""
-    accuracy = (right.sum() + 0.5) / (calls.sum() + 1)
-    seen = np.flatnonzero(calls[:MISSING] > 1e-9)
+def fit_curves(calibrator: str, right: np.ndarray, calls: np.ndarray) -> np.ndarray:
+    """A curve for each row of `right` and `calls`, which are sums for each slot."""
+    accuracy = (right.sum(axis=1, keepdims=True) + 0.5) / (calls.sum(axis=1, keepdims=True) + 1)
+    unstated = (right[:, MISSING:] + 5 * accuracy) / (calls[:, MISSING:] + 5)
+    is_seen = calls[:, :MISSING] > 1e-9
+    right, calls = right[:, :MISSING] * is_seen, calls[:, :MISSING] * is_seen
     if calibrator == "none":
-        curve = GRID
-    elif not len(seen):
-        curve = np.full(len(GRID), accuracy)
-    elif calibrator == "isotonic":
-        from sklearn.isotonic import isotonic_regression
-
-        # Half a call's pull toward the mean keeps a lone hit from reading as certainty.
-        shares = (right[seen] + accuracy / 2) / (calls[seen] + 0.5)
-        curve = np.interp(GRID, GRID[seen], isotonic_regression(shares, sample_weight=calls[seen]))
+        curves = np.broadcast_to(GRID, calls.shape)
     else:
-        wrong = np.maximum(calls[seen] - right[seen], 0)
-        slope, intercept = fit_logistic(_LOGITS[seen], right[seen], wrong, calibrator == "platt")
-        curve = expit(slope * _LOGITS + intercept)
-    unstated = (right[MISSING] + 5 * accuracy) / (calls[MISSING] + 5)
-    return np.clip(np.append(curve, unstated), 1 - _SUREST, _SUREST)
+        if calibrator == "isotonic":
+            # Half a call's pull toward the mean keeps a lone hit from reading as certainty.
+            curves = _rising((right + accuracy / 2) / (calls + 0.5), calls)
+        else:
+            slope, intercept = fit_logistic(
+                _LOGITS, right, np.maximum(calls - right, 0), calibrator == "platt"
+            )
+            curves = expit(slope[:, None] * _LOGITS + intercept[:, None])
+        curves = np.where(is_seen.any(axis=1, keepdims=True), curves, accuracy)
+    return np.clip(np.hstack([curves, unstated]), 1 - _SUREST, _SUREST)
+
+
+def _rising(shares: np.ndarray, calls: np.ndarray) -> np.ndarray:
+    """Each row's isotonic regression, with straight lines across the slots that have no call."""
+    from scipy.optimize import isotonic_regression
+
+    curves = np.zeros(shares.shape)
+    for curve, share, count in zip(curves, shares, calls, strict=True):
+        (seen,) = count.nonzero()
+        if len(seen):
+            curve[:] = np.interp(GRID, GRID[seen], isotonic_regression(share[seen], weights=count[seen]).x)
+    return curves
 
 
 def refit_points(moments: np.ndarray, first: int, settings: CalibrationSettings) -> Iterator[int]:
     """How many of the ascending events each fit takes in. What comes after a fit never moves it."""
-    due = first
-    while due <= len(moments):
-        taken = int(np.searchsorted(moments, moments[due - 1], side="right"))
+    # Whole numbers are several times quicker to look up than moments.
+    times = moments.astype(MOMENT).view(np.int64)
+    longest_wait, due = settings.refit_days * _MICROSECONDS_A_DAY, first
+    while due <= len(times):
+        latest = int(times[due - 1])
+        taken = int(times.searchsorted(latest, "right"))
         yield taken
-        overdue = int(np.searchsorted(moments, moments[taken - 1] + settings.refit_days * DAY)) + 1
+        overdue = int(times.searchsorted(latest + longest_wait)) + 1
         due = max(min(int(taken * settings.refit_growth), overdue), taken + first)
 
 
-def fit_as_outcomes_arrive(
-    moments: np.ndarray,
-    slot: np.ndarray,
-    grade: np.ndarray,
-    weight: np.ndarray,
-    first: int,
-    settings: CalibrationSettings,
-) -> Iterator[Fit]:
-    """Fits for events in order of time. A negative weight takes back a grade that was corrected.
+def fit_as_outcomes_arrive(records: Sequence[Events], first: int, settings: CalibrationSettings) -> Fits:
+    """Every fit to each of one or more records, the earliest once it has `first` events.
 
     Each calibrator is scored on the calls that arrived after it was fitted, and the best so far is used.
     """
     names = CALIBRATORS if settings.calibrator == "auto" else (settings.calibrator,)
-    right, calls = np.zeros((2, MISSING + 1))
-    losses, curves, done = np.zeros(len(names)), None, 0
-    for taken in refit_points(moments, first, settings):
-        new = slice(done, taken)
-        new_right, new_calls = (
-            np.bincount(slot[new], each, MISSING + 1) for each in (grade[new] * weight[new], weight[new])
-        )
-        if curves is not None:
-            losses += (new_calls * curves**2 - 2 * new_right * curves).sum(axis=1)
-        right, calls, done = np.maximum(right + new_right, 0), np.maximum(calls + new_calls, 0), taken
-        curves = np.array([fit_curve(name, right, calls) for name in names])
-        best = int(losses.argmin())
-        yield Fit(moments[taken - 1], calls.sum(), names[best], curves[best])
+    batches = [_between_fits(events, first, settings) for events in records]
+    fitted_at, new_right, new_calls = (np.concatenate(each) for each in zip(*batches, strict=True))
+    counts = [len(batch[0]) for batch in batches]
+
+    def so_far(values: np.ndarray) -> np.ndarray:
+        return np.concatenate([each.cumsum(axis=0) for each in np.split(values, np.cumsum(counts)[:-1])])
+
+    right, calls = np.maximum(so_far(new_right), 0), np.maximum(so_far(new_calls), 0)
+    curves = np.array([fit_curves(name, right, calls) for name in names])
+    record = np.repeat(np.arange(len(records)), counts)
+    losses = np.zeros((len(record), len(names)))
+    for index, before in enumerate(curves[:, :-1]):
+        losses[1:, index] = ((new_calls[1:] * before - 2 * new_right[1:]) * before).sum(axis=1)
+    losses[np.diff(record, prepend=-1) > 0] = 0
+    best = so_far(losses).round(_TIE_DECIMALS).argmin(axis=1)
+    return Fits(
+        record, fitted_at, calls.sum(axis=1), np.array(names)[best], curves[best, np.arange(len(best))]
+    )
+
+
+def _between_fits(
+    events: Events, first: int, settings: CalibrationSettings
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each fit's moment, and the right calls and all calls that have come in each slot since the last."""
+    points, width = np.fromiter(refit_points(events.moments, first, settings), int), MISSING + 1
+    fit = np.repeat(np.arange(len(points)), np.diff(points, prepend=0))
+    _, slot, grade, weight = (column[: len(fit)] for column in events)
+    right, calls = (
+        np.bincount(fit * width + slot, each, len(points) * width).reshape(-1, width)
+        for each in (grade * weight, weight)
+    )
+    return events.moments[points - 1], right, calls
 
 
 def brier_decomposition(forecast: np.ndarray, happened: np.ndarray) -> tuple[float, float, float, float]:
@@ -131,12 +155,12 @@ def brier_decomposition(forecast: np.ndarray, happened: np.ndarray) -> tuple[flo
 
     This is the CORP decomposition of Dimitriadis, Gneiting and Jordan (PNAS, 2021), which needs no bins.
     """
-    from sklearn.isotonic import isotonic_regression
+    from scipy.optimize import isotonic_regression
 
     from kobo.scoring.metrics import brier_scores
 
     place, counts = np.unique(forecast.round(9), return_inverse=True, return_counts=True)[1:]
-    ideal = isotonic_regression(np.bincount(place, happened) / counts, sample_weight=counts)[place]
+    ideal = isotonic_regression(np.bincount(place, happened) / counts, weights=counts).x[place]
     score, best, constant = (
         float(brier_scores(each, happened).mean())
         for each in (forecast, ideal, np.full_like(ideal, happened.mean()))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from kobo.scoring.records import Track
-from kobo.scoring.running import FOREVER, Decaying, Running, ratio
+from kobo.scoring.running import FOREVER, Decaying, Running, distinct, places_among, ratio
 from kobo.settings import AdaptiveSettings
 
 # Calls' worth of pull: of the whole record's mean toward a half, and of a recent mean toward that.
@@ -24,19 +24,18 @@ class Level:
 
     def place(self, moments: np.ndarray) -> np.ndarray:
         """The entry in force at each moment, or the first where none was yet."""
-        return np.maximum(np.searchsorted(self.valid_from, moments, side="right") - 1, 0)
+        return np.maximum(places_among(self.valid_from, moments, "right") - 1, 0)
 
 
 class RecentMean:
     """A blend of decayed means, in which a half-life weighs more the better it has predicted so far."""
 
     def __init__(self, calls: Track, settings: AdaptiveSettings) -> None:
-        moments = np.unique(
-            np.concatenate([calls.counts_from, calls.counts_until[calls.counts_until < FOREVER]])
-        )
+        changes = np.concatenate([calls.counts_from, calls.counts_until[calls.counts_until < FOREVER]])
+        moments = distinct(changes)
         counted = Running(moments, calls.counts_from, calls.counts_until)
         latest = np.full(len(moments), calls.made_at.min())
-        np.maximum.at(latest, counted.start, calls.made_at)
+        np.maximum.at(latest.view(np.int64), counted.start, calls.made_at.view(np.int64))
         latest = np.maximum.accumulate(latest)
         self._windows = [
             Decaying(counted, calls.made_at, days, latest) for days in settings.level_half_lives_days
@@ -47,7 +46,7 @@ class RecentMean:
         self._counted = counted
 
         means = self._means(calls.grade, 0.5)
-        known_before = np.searchsorted(moments, calls.made_at) - 1
+        known_before = places_among(moments, calls.made_at) - 1
         # A question is one observation, however many agents answered it.
         worth = (known_before >= 0) * calls.share / calls.question_calls
         losses = np.array(

@@ -3,10 +3,13 @@
 A score for one date and a score's whole history both come from here, so they cannot disagree.
 """
 
+from typing import Literal
+
 import numpy as np
 
 MOMENT = "datetime64[us]"
-DAY = np.timedelta64(86_400_000_000, "us")
+_TICKS_A_DAY = 86_400_000_000
+DAY = np.timedelta64(_TICKS_A_DAY, "us")
 FOREVER = np.datetime64("9999-01-01", "us")
 # 2 ** 500 is far from overflow, so a running sum is rescaled once in this many half-lives.
 _HALF_LIVES_PER_BLOCK = 500
@@ -17,16 +20,24 @@ class Running:
 
     def __init__(self, moments: np.ndarray, counts_from: np.ndarray, counts_until: np.ndarray) -> None:
         self.moments = moments
-        self.start = np.searchsorted(moments, counts_from)
-        self.stop = np.maximum(np.searchsorted(moments, counts_until), self.start)
+        self.start = places_among(moments, counts_from)
+        self.stop = np.full(len(self.start), len(moments))
+        # Most rows are never corrected, so those that stop counting are dealt with apart.
+        self._ended = np.flatnonzero(counts_until <= moments[-1]) if len(moments) else np.empty(0, int)
+        self.stop[self._ended] = np.maximum(
+            places_among(moments, counts_until[self._ended]), self.start[self._ended]
+        )
 
     def total(self, values: np.ndarray | None = None) -> np.ndarray:
         """The sum of `values` at each moment, or the number of rows."""
-        return np.cumsum(self._changes(values, values))
+        return np.cumsum(self._changes(values, None if values is None else values[self._ended]))
 
     def _changes(self, entering: np.ndarray | None, leaving: np.ndarray | None) -> np.ndarray:
         size = len(self.moments) + 1
-        return (np.bincount(self.start, entering, size) - np.bincount(self.stop, leaving, size))[:-1]
+        changes = np.bincount(self.start, entering, size)
+        if len(self._ended):
+            changes -= np.bincount(self.stop[self._ended], leaving, size)
+        return changes[:-1]
 
 
 class Decaying(Running):
@@ -38,34 +49,52 @@ class Decaying(Running):
     def __init__(
         self, rows: Running, made_at: np.ndarray, half_life_days: float, aged_to: np.ndarray | None = None
     ) -> None:
-        self.moments, self.start, self.stop = rows.moments, rows.start, rows.stop
-        aged_to = rows.moments if aged_to is None else aged_to
-        self._elapsed = (aged_to - aged_to[0]) / DAY / half_life_days
-        made = (made_at - aged_to[0]) / DAY / half_life_days
-        padded = np.append(self._elapsed, np.inf)
-        counts = self.start < self.stop
+        self.moments, self.start, self.stop, self._ended = rows.moments, rows.start, rows.stop, rows._ended
+        aged_to = _ticks(rows.moments if aged_to is None else aged_to)
+        per_tick = 1 / (half_life_days * _TICKS_A_DAY)
+        elapsed, made = (aged_to - aged_to[0]) * per_tick, (_ticks(made_at) - aged_to[0]) * per_tick
+        # A row that starts after the last moment lands in a bin that is dropped, whatever its weight.
+        padded, counts = np.append(elapsed, elapsed[-1]), self.start < self.stop
         self._entering = np.exp2(np.minimum(made - padded[self.start], 0)) * counts
-        self._leaving = np.exp2(np.minimum(made - padded[self.stop], 0)) * counts
+        ended = self._ended
+        self._leaving = np.exp2(np.minimum(made[ended] - padded[self.stop[ended]], 0)) * counts[ended]
+        self._blocks, first = [], 0
+        while first < len(elapsed):
+            end = int(np.searchsorted(elapsed, elapsed[first] + _HALF_LIVES_PER_BLOCK, side="right"))
+            to_next = np.exp2(elapsed[end - 1] - padded[end])
+            self._blocks.append((slice(first, end), np.exp2(elapsed[first:end] - elapsed[first]), to_next))
+            first = end
 
     def weighted(self, values: np.ndarray) -> np.ndarray:
-        changes = self._changes(values * self._entering, values * self._leaving)
-        sums = np.empty(len(changes))
-        first, carried = 0, 0.0
-        while first < len(sums):
-            origin = self._elapsed[first]
-            end = int(np.searchsorted(self._elapsed, origin + _HALF_LIVES_PER_BLOCK, side="right"))
-            growth = np.exp2(self._elapsed[first:end] - origin)
-            sums[first:end] = (carried + np.cumsum(changes[first:end] * growth)) / growth
-            if end < len(sums):
-                carried = sums[end - 1] * np.exp2(self._elapsed[end - 1] - self._elapsed[end])
-            first = end
+        changes = self._changes(values * self._entering, values[self._ended] * self._leaving)
+        sums, carried = np.empty(len(changes)), 0.0
+        for block, growth, to_next in self._blocks:
+            sums[block] = (carried + np.cumsum(changes[block] * growth)) / growth
+            carried = sums[block.stop - 1] * to_next
         return sums
 
 
+def places_among(
+    moments: np.ndarray, wanted: np.ndarray, side: Literal["left", "right"] = "left"
+) -> np.ndarray:
+    """`np.searchsorted`, which is several times quicker on whole numbers than on moments."""
+    return _ticks(moments).searchsorted(_ticks(wanted), side)
+
+
+def distinct(moments: np.ndarray) -> np.ndarray:
+    """`np.unique`, likewise."""
+    ticks = np.sort(_ticks(moments))
+    return ticks[np.diff(ticks, prepend=ticks[:1] - 1) > 0].view(MOMENT)
+
+
+def _ticks(moments: np.ndarray) -> np.ndarray:
+    return moments.astype(MOMENT, copy=False).view(np.int64)
+
+
 def ratio(top: np.ndarray, bottom: np.ndarray, otherwise: np.ndarray | float = np.nan) -> np.ndarray:
-    fallback = np.array(np.broadcast_to(otherwise, np.shape(bottom)), dtype=float)
+    fallback = np.full(np.shape(bottom), otherwise, float)
     return np.divide(top, bottom, out=fallback, where=bottom > 0)
 
 
 def days(count: float) -> np.timedelta64:
-    return np.timedelta64(round(count * 86_400_000_000), "us")
+    return np.timedelta64(round(count * _TICKS_A_DAY), "us")

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import astuple, dataclass
 
 import numpy as np
+import pandas as pd
 
 from kobo.scoring.level import Level, RecentMean, evidence_weights, split_grades
 from kobo.scoring.records import Labels, Track
@@ -83,7 +84,7 @@ class _LabelledCells(_Cells):
         self, agent: np.ndarray, labels: Labels, values: np.ndarray, half_lives_days: Sequence[float]
     ) -> None:
         width = len(labels.code_of) + 1
-        pairs, cell = np.unique(agent * width + labels.codes + 1, return_inverse=True)
+        cell, pairs = pd.factorize(agent * width + labels.codes + 1, sort=True)
         super().__init__(cell, values, half_lives_days)
         self._owner, self._is_labelled = pairs // width, pairs % width > 0
 
@@ -149,14 +150,14 @@ def learn_team(calls: Track, settings: AdaptiveSettings) -> TeamModel:
 
 def _when_to_fit(calls: Track, level: Level) -> np.ndarray:
     """At the first grade of each month, and whenever the record has grown by a fixed share."""
-    arrived = np.searchsorted(np.sort(calls.counts_from), level.valid_from, side="right")
+    arrived = np.cumsum(np.bincount(level.place(calls.counts_from), minlength=len(level.valid_from)))
     size_class = np.floor(np.log(arrived) / np.log(_REFIT_GROWTH))
     month = level.valid_from.astype("datetime64[M]")
     return np.flatnonzero(np.concatenate([[True], (np.diff(size_class) > 0) | (month[1:] > month[:-1])]))
 
 
 def _grouped(places: np.ndarray, count: int) -> list[np.ndarray]:
-    order = np.argsort(places, kind="stable")
+    order = np.argsort(places.astype(np.min_scalar_type(count)), kind="stable")
     return np.split(order, np.searchsorted(places[order], np.arange(1, count + 1)))
 
 

@@ -12,6 +12,7 @@ from kobo.warehouse.marks import PUBLISHED, Marks
 from kobo.warehouse.repair import is_cured_by_rebuilding
 from kobo.warehouse.snapshot import open_snapshot
 from kobo.warehouse.store import delete_warehouse
+from kobo_assets.manifest import dbt_target
 from kobo_assets.metadata import rows_metadata
 from kobo_assets.resources.warehouse import WarehouseResource
 from kobo_assets.resources.workspace import WorkspaceResource
@@ -75,7 +76,11 @@ def raw_tables(config: LoadConfig, warehouse: WarehouseResource) -> Iterator[dg.
     try:
         with warehouse.connect() as store:
             # Whatever stopped the last run may lie in the warehouse, so only a published one is built on.
-            is_reusable = not config.rebuild and Marks(store, warehouse.settings).has(PUBLISHED)
+            is_reusable = (
+                not config.rebuild
+                and Marks(store, warehouse.settings).has(PUBLISHED)
+                and store.read("run_context").iloc[0].get("models") == dbt_target(warehouse.folder).name
+            )
         results = _load(warehouse) if is_reusable else None
     except duckdb.Error as error:
         if not is_cured_by_rebuilding(error):
@@ -91,6 +96,7 @@ def _load(warehouse: WarehouseResource) -> list[dg.MaterializeResult]:
     with warehouse.connect() as store:
         marks = Marks(store, warehouse.settings)
         marks.clear(_DESCRIPTIONS)
-        loaded = load_ledger(warehouse.workspace.ledger(), store, warehouse.settings)
+        models = dbt_target(warehouse.folder).name
+        loaded = load_ledger(warehouse.workspace.ledger(), store, warehouse.settings, models)
         figures = {"entry_id": loaded.entry_id, "new_rows": loaded.new_rows, "is_rebuilt": loaded.is_rebuilt}
         return check_and_mark(store, marks, _DESCRIPTIONS, {"run_context": figures})

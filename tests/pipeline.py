@@ -69,10 +69,7 @@ class Team:
                 if node["resource_type"] == "test":
                     assert warehouse.query(node["compiled_code"]).empty, node["name"]
                 else:
-                    kind = node["config"]["materialized"]
-                    warehouse.connection.execute(
-                        f"create or replace {kind} {node['name']} as {node['compiled_code']}"
-                    )
+                    _build(warehouse, node["name"], node["config"]["materialized"], node["compiled_code"])
             self.scorer = Scorer.of_warehouse(warehouse, self.settings)
             learned = dict(
                 zip(("team_levels", "adaptive_fits"), team_tables(self.scorer.team()), strict=True)
@@ -93,6 +90,16 @@ def build(root, *call_files, **options):
     for source in call_files:
         team.take("calls", source)
     return team.build()
+
+
+def _build(warehouse, name, kind, sql):
+    run = warehouse.connection.execute
+    if kind == "incremental" and warehouse.has(name):
+        is_whole = "(select graded_through_row from run_context) = 0"
+        run(f"delete from {name} where {is_whole} or question in (from int_changed_questions)")
+        run(f"insert into {name} {sql}")
+    else:
+        run(f"create or replace {'view' if kind == 'view' else 'table'} {name} as {sql}")
 
 
 @cache

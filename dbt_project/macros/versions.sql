@@ -1,8 +1,14 @@
 {# A correction counts from when it was recorded, any other row always. Once a first version is
    undone, the earliest row left for its key takes its place. #}
-{% macro valid_from(key) -%}
+{% macro valid_from(table, key) -%}
     if(
-        is_correction and row_id > min(row_id) over (partition by {{ key }}),
+        row_id in (
+            select row_id
+            from {{ source("ledger", table) }}
+            -- Few records are ever corrected, and sorting all of them would take seconds.
+            where hash({{ key }}) in (select hash({{ key }}) from {{ source("ledger", table) }} where is_correction)
+            qualify is_correction and row_id > min(row_id) over (partition by {{ key }})
+        ),
         known_at,
         '-infinity'::timestamp
     )

@@ -49,8 +49,12 @@ def raw_table(kind: Kind) -> str:
     return f"raw_{kind.name}s"
 
 
-def load_ledger(ledger: Ledger, warehouse: Warehouse, settings: Settings) -> Loaded:
-    """Bring the raw tables up to the ledger's newest entry, in one transaction."""
+def load_ledger(ledger: Ledger, warehouse: Warehouse, settings: Settings, models: str = "") -> Loaded:
+    """Bring the raw tables up to the ledger's newest entry, in one transaction.
+
+    The warehouse must be new, or have had all of dbt's models built since its last load. `models` names
+    their version.
+    """
     connection = warehouse.connection
     with ledger.read() as reader:
         head = reader.head()
@@ -64,14 +68,23 @@ def load_ledger(ledger: Ledger, warehouse: Warehouse, settings: Settings) -> Loa
             for batch in reader.batches(last_row):
                 _insert(warehouse, batch)
             _note_imports(reader, warehouse, last_entry)
-            _delete_removed(reader, warehouse, last_entry)
+            has_lost_rows = _delete_removed(reader, warehouse, last_entry)
+            rules = {
+                "count_replays": settings.credibility.count_replays,
+                "max_gap_days": settings.market.max_gap_days,
+            }
+            before = warehouse.read("run_context").iloc[0].to_dict() if last_entry else {"now": now}
+            do_grades_stand = not has_lost_rows and before["now"] <= now and rules.items() <= before.items()
             context = {
                 "now": now,
                 "entry_id": head.id if head else 0,
                 "entry_hash": head.hash if head else GENESIS_HASH,
                 "layout": _layout(),
-                "count_replays": settings.credibility.count_replays,
-                "max_gap_days": settings.market.max_gap_days,
+                "models": models,
+                # dbt grades again only what has changed since, or everything if the row is 0.
+                "graded_through_row": last_row if do_grades_stand else 0,
+                "graded_at": before["now"],
+                **rules,
             }
             warehouse.write("run_context", pd.DataFrame([context]))
             connection.commit()
@@ -131,11 +144,12 @@ def _note_imports(reader: Reader, warehouse: Warehouse, last_entry: int) -> None
     warehouse.connection.execute("insert into raw_imports select unnest(?::BIGINT[])", [imports])
 
 
-def _delete_removed(reader: Reader, warehouse: Warehouse, last_entry: int) -> None:
+def _delete_removed(reader: Reader, warehouse: Warehouse, last_entry: int) -> bool:
     removed = reader.removed_rows(after=last_entry)
     if not removed.ranges:
-        return
+        return False
     warehouse.connection.register("removed", pa.table({"row_id": pa.array(removed.ids(), pa.int64())}))
     for kind in KINDS.values():
         warehouse.connection.execute(f"delete from {raw_table(kind)} where row_id in (from removed)")
     warehouse.connection.unregister("removed")
+    return True

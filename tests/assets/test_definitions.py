@@ -50,7 +50,14 @@ GROUPS = {
     | {f"raw_{kind}" for kind in KINDS},
     "market": {"market_regimes", "regime_versions"},
     "staging": {f"stg_{kind}" for kind in KINDS},
-    "grading": {"int_call_versions", "int_epochs", "int_price_windows", "int_question_versions", *MARTS},
+    "grading": {
+        "int_call_versions",
+        "int_changed_questions",
+        "int_epochs",
+        "int_price_windows",
+        "int_question_versions",
+        *MARTS,
+    },
     "credibility": {
         "accuracy_by_context",
         "credibility_history",

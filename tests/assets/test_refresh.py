@@ -225,6 +225,19 @@ def test_a_new_entry_is_not_published_with_old_tables(team, materialise):
     assert current_version(team.folder) == before
 
 
+def test_dbt_grades_again_only_the_corrected_question_and_those_on_symbols(team, materialise, graph):
+    team.workspace.record_outcome("q2024-01-02", "no")
+    models = [
+        spec.key for spec in graph.resolve_all_asset_specs() if spec.group_name in ("staging", "grading")
+    ]
+    assert materialise("raw_outcomes", "regime_versions", *models) is None
+    with open_warehouse(team.folder) as warehouse:
+        assert set(warehouse.read("int_changed_questions")["question"]) == {"q2024-01-02", "spy", "qqq"}
+        graded = warehouse.read("graded_calls")
+    corrected = graded[graded["question"] == "q2024-01-02"]
+    assert len(graded) == 121 and corrected["grade"].eq(corrected["answer"] == "no").all()
+
+
 def test_new_settings_are_not_published_with_old_tables(team, materialise):
     team.folder.settings_file.write_text("[elo]\nk_factor = 16")
     assert "elo_ratings" in materialise("snapshot")

@@ -1,12 +1,13 @@
 import shutil
 
+import numpy as np
 import pandas as pd
 import pytest
 from pipeline import Team, build
 
 from kobo.ledger.undo import undo
 from kobo.warehouse.snapshot import open_snapshot
-from kobo.warehouse.store import delete_warehouse
+from kobo.warehouse.store import delete_warehouse, open_warehouse
 
 HEADER = "question,agent,made_at,answer,outcome,resolved_at\n"
 JANUARY = HEADER + "jan,a,2026-01-05,A,A,2026-01-09\njan,b,2026-01-05,B,A,2026-01-09"
@@ -72,3 +73,49 @@ def test_a_reader_says_once_how_old_the_snapshot_is_when_the_ledger_has_moved_on
     team.workspace.table("calls")
     team.workspace.credibility("a")
     assert ["3 days old" in message for message in caplog.messages] == [True]
+
+
+def _history(seed):
+    """Imports, undoings, changes of settings and idle days. Some results are dated after their import."""
+    rng = np.random.default_rng(seed)
+    days = pd.date_range("2024-01-01", periods=60).strftime("%Y-%m-%d")
+    for today in range(10, 46, 4):
+        steps = []
+        for question in (f"q{number}" for number in rng.choice(8, rng.integers(3), replace=False)):
+            when, side = days[today + rng.integers(-1, 9)], rng.choice(["up", "down"])
+            call = f"{question},{rng.choice(['a', 'b'])},{days[rng.integers(3)]}"
+            texts = [
+                (
+                    "calls",
+                    f"question,agent,made_at,answer,origin\n{call},{side},{rng.choice(['live', 'replay'])}",
+                ),
+                ("calls", f"question,agent,made_at,correct,resolved_at\n{call},{rng.integers(2)},{when}"),
+                ("outcomes", f"question,outcome,resolved_at\n{question},{side},{when}"),
+                ("decisions", f"question,action,decided_at\n{question},{side},{days[4]}"),
+                ("questions", f"question,domain\n{question},{side}"),
+                ("questions", f"question,symbol,horizon_days\n{question},X,{today // 2}"),
+            ]
+            steps += [texts[each] for each in rng.choice(6, 3, p=[0.3, 0.2, 0.25, 0.1, 0.1, 0.05])]
+        yield days[today], steps, rng.choice(["", "undo", "replays"], p=[0.7, 0.15, 0.15])
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_grading_only_what_changed_gives_the_same_tables_as_grading_everything(tmp_path, seed):
+    team, ever_kept = Team(tmp_path / "team", "2024-03-01"), False
+    closes = (f"{day:%Y-%m-%d},{100 + day.day % 7}" for day in pd.bdate_range("2024-01-01", periods=40))
+    team.take("prices", "\n".join(["date,close", *closes]), symbol="X")
+    team.build()
+    for team.now, steps, more in _history(seed):
+        entries = [team.take(*step).receipt.entry_id for step in steps]
+        if more == "undo" and any(entries):
+            undo(team.ledger, max(filter(None, entries)))
+        if more == "replays":
+            team.folder.settings_file.write_text(f"credibility.count_replays = {str(len(steps) > 3).lower()}")
+        tables = team.build().tables
+        with open_warehouse(team.folder) as warehouse:
+            ever_kept |= warehouse.count("int_changed_questions") < warehouse.count("questions")
+        built_on = team.folder.warehouse_file.read_bytes()
+        delete_warehouse(team.folder)
+        assert_same_tables(tables, team.build().tables)
+        team.folder.warehouse_file.write_bytes(built_on)
+    assert ever_kept and len(team["graded_calls"])

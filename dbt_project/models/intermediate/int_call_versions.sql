@@ -1,5 +1,7 @@
+{{ config(materialized="incremental", incremental_strategy="append", pre_hook="{{ forget_changed_questions() }}") }}
+
 with
-questions as (select * from {{ ref("int_question_versions") }}),
+questions as {{ of_changed_questions("int_question_versions") }},
 
 calls as (
     select stored.* replace (epochs.valid_from as valid_from)

@@ -2,7 +2,7 @@
 with
 records as (
     {% for name in ["questions", "calls", "grades", "outcomes", "decisions"] %}
-    select question, valid_from from {{ ref("stg_" ~ name) }} {{ "union" if not loop.last }}
+    select question, valid_from from {{ of_changed_questions("stg_" ~ name) }} {{ "union" if not loop.last }}
     {% endfor %}
 ),
 
@@ -22,7 +22,11 @@ corrections as (
 contested as (
     select question from symbols
     union
-    (select question from {{ ref("stg_grades") }} intersect select question from {{ ref("stg_outcomes") }})
+    (
+        select question from {{ of_changed_questions("stg_grades") }}
+        intersect
+        select question from {{ ref("stg_outcomes") }}
+    )
 ),
 
 arrivals as (

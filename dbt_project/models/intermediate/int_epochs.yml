@@ -1,6 +1,6 @@
 models:
   - name: int_epochs
-    description: One row for each span in which what was known about a question did not change.
+    description: For each changed question, a row for each span in which what was known about it stayed the same.
     columns:
       - name: question
         description: The question's id.

@@ -1,5 +1,7 @@
+{{ config(materialized="incremental", incremental_strategy="append", pre_hook="{{ forget_changed_questions() }}") }}
+
 with
-epochs as (select * from {{ ref("int_epochs") }}),
+epochs as {{ of_changed_questions("int_epochs") }},
 
 questions as (
     select

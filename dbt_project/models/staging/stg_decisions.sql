@@ -8,5 +8,5 @@ select
     weights::varchar as weights,
     risk,
     pnl,
-    {{ valid_from("question") }} as valid_from
+    {{ valid_from("raw_decisions", "question") }} as valid_from
 from {{ source("ledger", "raw_decisions") }}

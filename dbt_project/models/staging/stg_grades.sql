@@ -7,5 +7,5 @@ select
     correct,
     {{ stated_resolution() }} as resolved_at,
     known_at,
-    {{ valid_from("question, agent, variant, made_at") }} as valid_from
+    {{ valid_from("raw_grades", "question, agent, variant, made_at") }} as valid_from
 from {{ source("ledger", "raw_grades") }}

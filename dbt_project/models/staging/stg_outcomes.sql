@@ -5,5 +5,5 @@ select
     pnl,
     {{ stated_resolution() }} as resolved_at,
     known_at,
-    {{ valid_from("question") }} as valid_from
+    {{ valid_from("raw_outcomes", "question") }} as valid_from
 from {{ source("ledger", "raw_outcomes") }}

@@ -8,5 +8,5 @@ select
     basis,
     published_at as closed_at,
     published_at - interval '6 hours 30 minutes' as opened_at,
-    {{ valid_from("symbol, date") }} as valid_from
+    {{ valid_from("raw_prices", "symbol, date") }} as valid_from
 from {{ source("ledger", "raw_prices") }}

@@ -8,5 +8,5 @@ select
     resolve_by,
     is_regraded,
     {{ context_columns("raw") }},
-    {{ valid_from("question") }} as valid_from
+    {{ valid_from("raw_questions", "question") }} as valid_from
 from {{ source("ledger", "raw_questions") }} as raw

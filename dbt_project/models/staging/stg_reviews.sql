@@ -12,5 +12,5 @@ select
     edit_seconds,
     coalesce(task_type, if(task is null, 'call', 'general')) as task_type,
     was_flagged,
-    {{ valid_from("question, task, agent, reviewed_at") }} as valid_from
+    {{ valid_from("raw_reviews", "question, task, agent, reviewed_at") }} as valid_from
 from {{ source("ledger", "raw_reviews") }}

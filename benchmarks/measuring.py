@@ -1,5 +1,6 @@
 """Running a `kobo` command in a fresh process, and watching its time and memory."""
 
+import os
 import subprocess
 import sys
 import tempfile
@@ -39,9 +40,11 @@ class Measured:
 
 def measure(*arguments: object) -> Measured:
     command, samples = [str(Path(sys.executable).with_name("kobo")), *map(str, arguments)], []
+    # As for an installed package, whose sources are compiled once.
+    environment = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
     with tempfile.TemporaryFile("w+") as output:
         started_at = time.time()
-        process = psutil.Popen(command, stdout=output, stderr=output)
+        process = psutil.Popen(command, env=environment, stdout=output, stderr=output)
         while True:
             with suppress(psutil.NoSuchProcess):
                 family = [process, *process.children(recursive=True)]

@@ -10,7 +10,7 @@ import pandas as pd
 from kobo.clock import Clock, Moment, naive_utc, system_clock, to_utc
 from kobo.errors import KoboError
 from kobo.home import DEMO, Folder, find_folder
-from kobo.ledger.store import Ledger, open_ledger
+from kobo.ledger.head import newest_hash
 from kobo.results.published import Published
 from kobo.scoring.records import Credibility
 from kobo.warehouse.snapshot import Snapshot, current_version, open_snapshot
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from kobo.agents.desk import Desk
     from kobo.agents.members import MemberSpec
     from kobo.agents.minutes import Minutes
+    from kobo.ledger.store import Ledger
     from kobo.ledger.writing import Receipt
     from kobo.memory.evidence import EvidencePack
     from kobo.memory.hits import Hits
@@ -43,6 +44,8 @@ class Workspace:
         self._opened: Published | None = None
         self._open_memory: Memory | None = None
         self._warned_of: str | None = None
+        # A snapshot, and the last entry that was found not to bear on it.
+        self._harmless: tuple[str, str | None] | None = None
 
     @classmethod
     def open(cls, name: str | None = None, *, clock: Clock = system_clock) -> "Workspace":
@@ -200,7 +203,7 @@ class Workspace:
 
         return record(self._ledger_for_writing(), kind, values)
 
-    def _ledger_for_writing(self) -> Ledger:
+    def _ledger_for_writing(self) -> "Ledger":
         if self._folder != self._folder_for_writing:
             self._folder = self._folder_for_writing
             self._open_ledger = self._opened = self._open_memory = None
@@ -222,8 +225,10 @@ class Workspace:
             self._open_memory = Memory(self._folder, self._ledger(), settings)
         return self._open_memory
 
-    def _ledger(self) -> Ledger:
+    def _ledger(self) -> "Ledger":
         if self._open_ledger is None:
+            from kobo.ledger.store import open_ledger
+
             self._open_ledger = open_ledger(self._folder, self._clock)
         return self._open_ledger
 
@@ -241,8 +246,12 @@ class Workspace:
     def _warn_if_stale(self, snapshot: Snapshot) -> None:
         if self._warned_of == snapshot.version:
             return
+        newest = newest_hash(self._folder.ledger_file)
+        if newest == snapshot.entry_hash or (newest and self._harmless == (snapshot.version, newest)):
+            return
         with self._ledger().read() as reader:
             is_behind = snapshot.is_behind(reader)
+        self._harmless = (snapshot.version, newest)
         if is_behind:
             self._warned_of = snapshot.version
             age = _in_words(naive_utc(self._clock()) - snapshot.computed_at)

@@ -99,4 +99,4 @@ def _load(warehouse: WarehouseResource) -> list[dg.MaterializeResult]:
         models = dbt_target(warehouse.folder).name
         loaded = load_ledger(warehouse.workspace.ledger(), store, warehouse.settings, models)
         figures = {"entry_id": loaded.entry_id, "new_rows": loaded.new_rows, "is_rebuilt": loaded.is_rebuilt}
-        return check_and_mark(store, marks, _DESCRIPTIONS, {"run_context": figures})
+        return check_and_mark(store, marks, dict.fromkeys(_DESCRIPTIONS), {"run_context": figures})

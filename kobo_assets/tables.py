@@ -17,7 +17,7 @@ import dagster as dg
 import pandas as pd
 
 from kobo.learning.promotions import Standing, read_standings
-from kobo.results.expectations import SUITES, check_table
+from kobo.results.expectations import SUITES, check_frame, check_table
 from kobo.results.scorer import SCORER_TABLES
 from kobo.settings import Settings
 from kobo.warehouse.marks import Marks
@@ -110,13 +110,13 @@ def tables_asset(
                 marks.require(reads)
                 marks.clear(names)
                 frames = compute(*(_argument(name, warehouse, store) for name in parameters))
-                plots = {}
-                for table, frame in zip(tables, [frames] if len(tables) == 1 else frames, strict=True):
+                plots, written = {}, dict(zip(names, [frames] if len(tables) == 1 else frames, strict=True))
+                for table, frame in zip(tables, written.values(), strict=True):
                     # These stay in the snapshot beside newer tables, so they say how old they are.
                     store.write(table.name, frame if cadence == "daily" else _dated(frame, store))
                     if table.plot:
                         plots[table.name] = plot_metadata(table.plot(frame, warehouse.settings))
-                results = check_and_mark(store, marks, names, plots)
+                results = check_and_mark(store, marks, written, plots)
             yield from results
 
         return asset
@@ -134,10 +134,18 @@ def suite_checks(tables: Iterable[str]) -> list[dg.AssetCheckSpec]:
 
 
 def check_and_mark(
-    store: Warehouse, marks: Marks, tables: Iterable[str], more_metadata: Mapping[str, Metadata]
+    store: Warehouse,
+    marks: Marks,
+    tables: Mapping[str, pd.DataFrame | None],
+    more_metadata: Mapping[str, Metadata],
 ) -> list[dg.MaterializeResult]:
-    """Run the suites of tables that were just written, and mark those that pass."""
-    checks = {name: [_suite_result(store, name)] if name in SUITES else [] for name in tables}
+    """Run the suites of tables that were just written, and mark those that pass.
+
+    One given as None is read back.
+    """
+    checks = {
+        name: [_suite_result(store, name, rows)] if name in SUITES else [] for name, rows in tables.items()
+    }
     marks.set(name for name, results in checks.items() if all(result.passed for result in results))
     return [
         dg.MaterializeResult(
@@ -149,8 +157,9 @@ def check_and_mark(
     ]
 
 
-def _suite_result(store: Warehouse, table: str) -> dg.AssetCheckResult:
-    verdict = check_table(store, table)
+def _suite_result(store: Warehouse, table: str, rows: pd.DataFrame | None) -> dg.AssetCheckResult:
+    suite = SUITES[table]
+    verdict = check_table(store, table) if rows is None else check_frame(rows[suite.columns], suite)
     return dg.AssetCheckResult(
         passed=not verdict.failures,
         asset_key=table,

@@ -7,6 +7,7 @@ import click
 
 from kobo.cli.options import existing_workspace, format_option, workspace_name, workspace_option
 from kobo.cli.output import print_frame, printable, say
+from kobo.cli.startup import quick_start
 from kobo.errors import KoboError, unknown_name
 
 if TYPE_CHECKING:
@@ -70,13 +71,17 @@ def credibility(
     agent: str | None, as_of: str | None, context: dict[str, str], method: str | None, output_format: str
 ) -> None:
     """The chance that an agent's next call is right, step by step. With no AGENT, everyone's."""
-    from kobo.results.credibility import credibility_frame
+    with quick_start():
+        from kobo.results.credibility import credibility_frame
+        from kobo.results.scorer import Scorer
 
-    workspace = existing_workspace()
+        workspace = existing_workspace()
     known = workspace.agents()
     if agent is not None and agent not in known:
         raise unknown_name("agent", agent, known)
-    scores = [workspace.credibility(name, as_of, context, method) for name in ([agent] if agent else known)]
+    snapshot, moment = workspace._published().snapshot, workspace._moment(as_of)
+    scorer = Scorer.of_snapshot(snapshot, is_for_everyone=not agent)
+    scores = [scorer.credibility(name, moment, context, method) for name in ([agent] if agent else known)]
     frame = credibility_frame(scores)
     if output_format != "table":
         steps = {each.agent: each.steps for each in scores}
@@ -88,8 +93,10 @@ def credibility(
     if not known:
         say("There are no agents yet. Run `kobo import calls FILE`, then `kobo refresh`.")
     for name, value in context.items():
-        seen = workspace._published().snapshot.table("graded_call_versions", [name])[name].drop_duplicates()
-        if not seen.str.casefold().eq(value.casefold()).any():
+        seen = (
+            snapshot.arrow("graded_call_versions", [name], {}, [name])[name].unique().drop_null().to_pylist()
+        )
+        if value.casefold() not in map(str.casefold, seen):
             say(f"Warning: no graded call has {name}={value}, so it changes nothing.")
     for each in scores:
         if each.doubtful:

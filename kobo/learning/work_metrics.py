@@ -165,7 +165,8 @@ def _weekly_ece(graded_calls: pd.DataFrame) -> pd.DataFrame:
     ].dropna()
     if calls.empty:
         return typed_frame([], _COLUMNS)
-    group, scopes = pd.factorize(calls["agent"] + " " + calls["made_at"].dt.strftime("%G-W%V"))
+    day, days = pd.factorize(calls["made_at"].dt.normalize())
+    group, scopes = pd.factorize(calls["agent"] + " " + days.strftime("%G-W%V").array[day])
     value, low, high = calibration_error(
         group,
         calls["confidence"].to_numpy(),

@@ -1,6 +1,6 @@
 """The kinds of record: their fields, what identifies one, and when it became known."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -39,6 +39,13 @@ class Kind:
 
     def key_of(self, fields: Fields) -> tuple[Any, ...]:
         return tuple(map(fields.get, self.key))
+
+    def keys_of(self, batch: Sequence[Fields]) -> Iterator[tuple[Any, ...]]:
+        return zip(*([fields.get(name) for fields in batch] for name in self.key), strict=True)
+
+    def subjects_of(self, batch: Sequence[Fields]) -> list[str]:
+        first = self.key[0]
+        return [fields[first] if first in fields else self.subject_of(fields) for fields in batch]
 
     def subject_of(self, fields: Fields) -> str:
         for name in self.key:

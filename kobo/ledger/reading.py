@@ -13,6 +13,7 @@ from kobo.ledger.tables import entries, records
 UNDO = "undo"
 ERASE = "erase"
 _SUBJECTS_PER_QUERY = 5000
+_WORTH_A_GLANCE = 100
 _ROWS_PER_BATCH = 100_000
 
 Key = tuple[Any, ...]
@@ -153,11 +154,15 @@ class Reader:
         query = select(records.c.id, records.c.known_at, records.c.body).where(records.c.kind == kind.name)
         # By subject first, which lets the index give the order.
         query = query.order_by(records.c.subject, records.c.id)
-        return (
-            iter(self.connection.execute(query))
-            if subjects is None
-            else self._among(query, records.c.subject, subjects)
-        )
+        if subjects is None:
+            return iter(self.connection.execute(query))
+        wanted = set(subjects)
+        # An import asks about runs of neighbouring ids, mostly new. Only SQLite's index can rule out a range.
+        if len(wanted) > _WORTH_A_GLANCE and self.connection.dialect.name == "sqlite":
+            between = query.where(records.c.subject.between(min(wanted), max(wanted)))
+            if self.connection.execute(between.limit(1)).first() is None:
+                return iter(())
+        return self._among(query, records.c.subject, wanted)
 
     def _among(self, query: Select, column: Column, values: Iterable[Any]) -> Iterator[Any]:
         # No id holds a NUL, and PostgreSQL refuses to look for one.

@@ -25,6 +25,8 @@ from sqlalchemy import (
 RowId = BigInteger().with_variant(Integer(), "sqlite")
 metadata = MetaData()
 _ROWS_PER_STATEMENT = 1000
+# sqlite3 searches for an adapter for every bool and bytes, but not for these.
+_BOUND_AT_ONCE: dict[type, Any] = {Boolean: int, LargeBinary: bytearray}
 
 entries = Table(
     "audit_entries",
@@ -76,10 +78,15 @@ reservations = Table(
 
 def insert_rows(connection: Connection, table: Table, rows: Sequence[Sequence[Any]]) -> None:
     """Whole rows, straight to the driver and many to a statement, which costs less than the insert itself."""
+    is_sqlite, width = connection.dialect.name == "sqlite", len(table.c)
     start = f"insert into {table.name} ({', '.join(table.c.keys())}) values"
-    marks = f"({', '.join(['?' if connection.dialect.name == 'sqlite' else '%s'] * len(table.c))})"
+    marks = f"({', '.join(['?' if is_sqlite else '%s'] * width)})"
     for first in range(0, len(rows), _ROWS_PER_STATEMENT):
         some = rows[first : first + _ROWS_PER_STATEMENT]
-        connection.exec_driver_sql(
-            f"{start} {', '.join([marks] * len(some))}", tuple(chain.from_iterable(some))
-        )
+        values = list(chain.from_iterable(some))
+        for place, column in enumerate(table.c if is_sqlite else ()):
+            if plain := _BOUND_AT_ONCE.get(type(column.type)):
+                values[place::width] = [
+                    None if each is None else plain(each) for each in values[place::width]
+                ]
+        connection.exec_driver_sql(f"{start} {', '.join([marks] * len(some))}", tuple(values))

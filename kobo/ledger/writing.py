@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime, timedelta
 from typing import Any
@@ -18,7 +18,6 @@ from kobo.ledger.reading import Reader, Version
 from kobo.ledger.tables import entries, insert_rows, records
 
 _ROWS_PER_INSERT = 50_000
-_SALTS_AT_ONCE = 256
 _END_OF_DAY = "T23:59:59.999999Z"
 
 
@@ -53,7 +52,6 @@ class Writer(Reader):
         self._rows_hash = hashlib.sha256()
         self._repeated: list[int] = []
         self._pending: list[tuple[Any, ...]] = []
-        self._salts = _salts()
 
     def append(self, kind: Kind, batch: Sequence[Fields], *, can_restore: bool = False) -> None:
         """Add what is new in `batch`; a record that differs from its stored version corrects it.
@@ -61,19 +59,15 @@ class Writer(Reader):
         A record equal to an older version is skipped unless `can_restore`, so that reading an old
         log again does not take back the corrections made since.
         """
-        stored = self.versions(kind, map(kind.subject_of, batch))
-        for fields in batch:
-            key = kind.key_of(fields)
-            versions = stored.get(key)
-            if versions is None:
-                stored[key] = [self._add(kind, fields, fields, self._first_known(kind, fields), False)]
-            elif _says_the_same(kind, fields, versions[-1]):
-                self.receipt.unchanged[kind.name] += 1
-                self.rely_on(version.row_id for version in versions)
-            elif not can_restore and any(_says_the_same(kind, fields, version) for version in versions):
-                self.receipt.outdated[kind.name] += 1
-            else:
-                versions.append(self._add_version(kind, fields, versions))
+        subjects = kind.subjects_of(batch)
+        stored = self.versions(kind, subjects)
+        if not stored and len(set(kind.keys_of(batch))) == len(batch):
+            self._add_rows(
+                kind, batch, subjects, [self._first_known(kind, fields) for fields in batch], False
+            )
+        else:
+            for fields in batch:
+                self._compare_and_add(kind, fields, stored.setdefault(kind.key_of(fields), []), can_restore)
         self._flush()
 
     def restate(self, kind: Kind, fields: Fields, known_at: str, is_correction: bool) -> None:
@@ -105,6 +99,19 @@ class Writer(Reader):
         self.connection.execute(insert(entries), asdict(replace(entry, hash=entry.expected_hash())))
         self.receipt.entry_id = entry.id
 
+    def _compare_and_add(
+        self, kind: Kind, fields: Fields, versions: list[Version], can_restore: bool
+    ) -> None:
+        if not versions:
+            versions.append(self._add(kind, fields, fields, self._first_known(kind, fields), False))
+        elif _says_the_same(kind, fields, versions[-1]):
+            self.receipt.unchanged[kind.name] += 1
+            self.rely_on(version.row_id for version in versions)
+        elif not can_restore and any(_says_the_same(kind, fields, version) for version in versions):
+            self.receipt.outdated[kind.name] += 1
+        else:
+            versions.append(self._add_version(kind, fields, versions))
+
     def _first_known(self, kind: Kind, fields: Fields) -> str:
         event_time = fields.get(kind.event_time) if kind.event_time else None
         if event_time is None:
@@ -128,17 +135,38 @@ class Writer(Reader):
         return self._add(kind, body, latest | fields, known_at, is_correction)
 
     def _add(self, kind: Kind, body: Fields, whole: Fields, known_at: str, is_correction: bool) -> Version:
-        row_id = self._next_row
-        self._next_row += 1
-        subject, salt = kind.subject_of(body), next(self._salts)
-        row = (row_id, self._entry_id, kind.name, known_at, is_correction, subject, _spelled(body), salt)
-        digest = row_digest(*row)
-        self._rows_hash.update(digest)
-        self._pending.append((*row, digest))
+        self._add_rows(kind, [body], [kind.subject_of(body)], [known_at], is_correction)
+        return Version(self._next_row - 1, known_at, whole)
+
+    def _add_rows(
+        self,
+        kind: Kind,
+        bodies: Sequence[Fields],
+        subjects: Sequence[str],
+        known_at: Sequence[str],
+        is_correction: bool,
+    ) -> None:
+        """Column by column, since an import passes millions of rows through here."""
+        if not (count := len(bodies)):
+            return
+        pool = os.urandom(SALT_BYTES * count)
+        columns = (
+            range(self._next_row, self._next_row + count),
+            [self._entry_id] * count,
+            [kind.name] * count,
+            known_at,
+            [is_correction] * count,
+            subjects,
+            list(map(_spelled, bodies)),
+            [pool[start : start + SALT_BYTES] for start in range(0, len(pool), SALT_BYTES)],
+        )
+        digests = list(map(row_digest, *columns))
+        self._rows_hash.update(b"".join(digests))
+        self._next_row += count
+        self._pending += zip(*columns, digests, strict=True)
         if len(self._pending) >= _ROWS_PER_INSERT:
             self._flush()
-        (self.receipt.corrected if is_correction else self.receipt.added)[kind.name] += 1
-        return Version(row_id, known_at, whole)
+        (self.receipt.corrected if is_correction else self.receipt.added)[kind.name] += count
 
     def _flush(self) -> None:
         if self._pending:
@@ -148,13 +176,6 @@ class Writer(Reader):
 
 def _says_the_same(kind: Kind, fields: Fields, version: Version) -> bool:
     return fields.items() <= version.fields.items() if kind.is_merged else fields == version.fields
-
-
-def _salts() -> Iterator[bytes]:
-    while True:
-        pool = os.urandom(SALT_BYTES * _SALTS_AT_ONCE)
-        for start in range(0, len(pool), SALT_BYTES):
-            yield pool[start : start + SALT_BYTES]
 
 
 def _spelled(body: Fields) -> str:

@@ -47,11 +47,12 @@ def arrange(calls: pd.DataFrame, questions: pd.DataFrame) -> Poll:
     is_market = questions["symbol"].notna().to_numpy() | anywhere(calls["is_direction"])
     options = _options(calls.assign(asked=question), questions, is_two_sided, is_market)
     first = np.searchsorted(options["asked"], np.arange(len(asked)))
-    named = pd.DataFrame({"asked": question, "key": calls["answer"].astype("str").str.lower()})
-    by_name = named.merge(options.reset_index().drop_duplicates(["asked", "key"]), how="left")[
-        "index"
-    ].to_numpy(float)
-    option = np.where(is_two_sided[question], first[question] + (calls["side"] < 0), by_name)
+    option, by_name = first[question] + (calls["side"].to_numpy() < 0) * 1.0, ~is_two_sided[question]
+    named = pd.DataFrame(
+        {"asked": question[by_name], "key": calls["answer"][by_name].astype("str").str.lower()}
+    )
+    listed = options[~is_two_sided[options["asked"]]].reset_index()
+    option[by_name] = named.merge(listed, how="left")["index"].to_numpy(float)
     if np.isnan(option).any():
         return arrange(calls[~np.isnan(option)], questions)
     ballots = Ballots(question, option.astype(int), np.bincount(options["asked"], minlength=len(asked)))

@@ -82,6 +82,7 @@ def accuracy_by_context(graded_calls: pd.DataFrame, settings: Settings) -> pd.Da
         .reset_index()
         .assign(dimension=dimension)
         for dimension in ("regime", "variant", *CONTEXT_DIMENSIONS)
+        if dimension == "regime" or graded_calls[dimension].count()
     ]
     table = pd.concat(parts, ignore_index=True)
     low, high = wilson_interval(table["accuracy"], table["effective_n"], settings.credibility.interval_level)

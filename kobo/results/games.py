@@ -139,7 +139,7 @@ def _play(players: pd.DataFrame, split: Callable[[np.ndarray], Split]) -> Played
 def _teams(place: np.ndarray, member: np.ndarray) -> Iterator[np.ndarray]:
     """Arrays of rows, with a line for each question and its members in ascending order."""
     sizes = np.bincount(place)[place]
-    order = np.lexsort((member, place))
+    order = np.argsort(place * (member.max(initial=0) + 1) + member, kind="stable")
     for size in np.unique(sizes):
         rows = order[sizes[order] == size].reshape(-1, size)
         step = max(_PAIRS // size**2, 1)

@@ -10,6 +10,7 @@ from scipy.special import logit
 from kobo.results.ballots import Poll, arrange, true_options
 from kobo.results.calibration import Calibrators
 from kobo.results.frames import typed_frame
+from kobo.results.positions import places_of
 from kobo.results.scorer import Scorer
 from kobo.scoring.calibrators import refit_points
 from kobo.scoring.logistic import fit_logistic
@@ -66,9 +67,8 @@ def pool_history(
         )
     ballots, truth = poll.ballots, true_options(poll)
     asked_at = poll.calls.groupby(ballots.question)["made_at"].min().to_numpy(MOMENT)
-    known = (
-        versions.groupby("question")["counts_from"].max().reindex(poll.questions["question"]).to_numpy(MOMENT)
-    )
+    place = places_of(versions["question"], poll.questions["question"])
+    known = versions["counts_from"].groupby(place).max().reindex(range(len(asked_at))).to_numpy(MOMENT)
     is_settled = ~np.isnan(np.bincount(ballots.option_question, truth)) & ~np.isnat(known)
     known_at = np.where(is_settled, known, FOREVER)
 
@@ -172,7 +172,7 @@ def _copies_so_far(
     then = np.empty(len(pair))
     # Sorted look-ups are several times quicker.
     then[order] = alike(pair[order], asked[question][order])
-    distinct = np.unique(pair)
+    distinct = np.sort(pd.unique(pair))
     first, second = np.divmod(distinct // len(moments), len(agents))
     today = {
         "agent": agents[first],

@@ -4,6 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from kobo.results.scorer import Scorer
 from kobo.scoring.running import MOMENT
@@ -20,8 +22,8 @@ _SIGNALS = ("strong_bull", "bull", NEUTRAL, "bear", "strong_bear")
 
 def places_of(names: pd.Series, among: pd.Series | pd.Index) -> np.ndarray:
     """Each name's row in `among`, or -1."""
-    codes, distinct = pd.factorize(names)
-    return np.append(pd.Index(among).get_indexer(distinct), -1)[codes]
+    among_texts, texts = (pa.array(each, pa.large_string()) for each in (among, names))
+    return pc.index_in(texts, among_texts, skip_nulls=True).fill_null(-1).to_numpy().astype(int)
 
 
 def sides_of(choices: pd.Series) -> np.ndarray:
@@ -82,8 +84,8 @@ def _option_counts(place: np.ndarray, choice: pd.Series, questions: pd.DataFrame
     """Those listed, or else the distinct answers and the outcome, and at least two."""
     outcome = questions["outcome_choice"]
     codes, _ = pd.factorize(pd.concat([choice.astype("str"), outcome.mask(outcome.isin(CHOSEN_ONLY))]))
-    named = pd.DataFrame({"place": np.concatenate([place, np.arange(len(questions))]), "code": codes})
-    distinct = np.bincount(named[codes >= 0].drop_duplicates()["place"], minlength=len(questions))
+    named = (codes * len(questions) + np.concatenate([place, np.arange(len(questions))]))[codes >= 0]
+    distinct = np.bincount(pd.unique(named) % max(len(questions), 1), minlength=len(questions))
     listed = questions["option_count"].to_numpy(float, na_value=np.nan)
     return np.maximum(np.where(np.isnan(listed), distinct, listed), 2)
 

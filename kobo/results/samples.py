@@ -20,12 +20,17 @@ def sample_of(rows: pd.DataFrame, groups: np.ndarray, group_count: int, question
     """
     place, made_at = rows["place"].to_numpy(), rows["made_at"].to_numpy("datetime64[us]")
     on_symbols = questions["horizon_days"].astype(float).fillna(0).where(questions["symbol"].notna())
+    # Rows come nearly in order of time, and small whole numbers sort in one pass.
+    by_time = np.argsort(made_at.view(np.int64), kind="stable")
+    order = by_time[np.argsort(groups[by_time].astype(np.min_scalar_type(group_count)), kind="stable")]
+    if on_symbols.isna().all():
+        return Sample(groups, group_count, order, place, rows["share"].to_numpy(float))
     by_group = pd.Series(on_symbols.to_numpy()[place]).groupby(groups)
     horizon = by_group.quantile(_LONG_HORIZON_QUANTILE).where(2 * by_group.count() >= by_group.size())
     length = np.maximum(np.ceil(horizon * _HORIZONS_PER_PERIOD * _CALENDAR_DAYS_PER_TRADING_DAY), 1)
     days = length.reindex(range(group_count)).to_numpy(float)[groups]
     periods = np.where(np.isnan(days), place, made_at.astype("datetime64[D]").astype(int) // days)
-    return Sample(groups, group_count, np.lexsort((made_at, groups)), periods, rows["share"].to_numpy(float))
+    return Sample(groups, group_count, order, periods, rows["share"].to_numpy(float))
 
 
 def question_shares(graded: pd.DataFrame, question_count: int) -> np.ndarray:

@@ -14,10 +14,10 @@ from kobo.ledger.kinds import CONTEXT_DIMENSIONS
 from kobo.market.regimes import RegimeTimeline, relabelled
 from kobo.results.grouping import coded, rows_by
 from kobo.results.team import stored_team
-from kobo.results.tracks import as_reviews, as_track
+from kobo.results.tracks import as_reviews, as_track, stored_calls, tracks_by_agent
 from kobo.scoring.adaptive import adaptive_scores
 from kobo.scoring.credibility import multi_factor_scores, simple_scores
-from kobo.scoring.records import Credibility, Scores
+from kobo.scoring.records import Credibility, Scores, Track
 from kobo.scoring.running import MOMENT
 from kobo.scoring.team import TeamModel, learn_team
 from kobo.settings import Method, Settings
@@ -37,7 +37,7 @@ class Scorer:
 
     def __init__(
         self,
-        calls_of: RowsOfAgent,
+        track_of: Callable[[str], Track],
         reviews_of: RowsOfAgent,
         team: Callable[[], TeamModel | None],
         everyone: Callable[[], tuple[pd.DataFrame, pd.DataFrame]],
@@ -49,7 +49,7 @@ class Scorer:
         self._era_ends = np.array([era.until for era in settings.promoted.earlier], MOMENT)
         self._of_era = cache(lambda era: self.under(settings.changed(settings.promoted.earlier[era].values)))
         self.regimes = RegimeTimeline(regime_versions)
-        self.track = cache(lambda agent: as_track(calls_of(agent)))
+        self.track = cache(track_of)
         self.reviews = cache(lambda agent: as_reviews(reviews_of(agent)))
         # None while nobody has a grade.
         self.team = cache(team)
@@ -58,10 +58,19 @@ class Scorer:
     def of_frames(
         cls, calls: pd.DataFrame, reviews: pd.DataFrame, regimes: pd.DataFrame, settings: Settings
     ) -> "Scorer":
-        def team() -> TeamModel | None:
-            return learn_team(as_track(calls), settings.adaptive) if len(calls) else None
+        tracks = cache(lambda: tracks_by_agent(calls))
 
-        return cls(_by_agent(calls), _by_agent(reviews), team, lambda: (calls, reviews), regimes, settings)
+        def team() -> TeamModel | None:
+            return learn_team(tracks()[0], settings.adaptive) if len(calls) else None
+
+        return cls(
+            lambda agent: tracks()[1](agent),
+            _by_agent(reviews),
+            team,
+            lambda: (calls, reviews),
+            regimes,
+            settings,
+        )
 
     @classmethod
     def of_warehouse(cls, warehouse: "Warehouse", settings: Settings) -> "Scorer":
@@ -69,9 +78,12 @@ class Scorer:
         return cls.of_frames(calls, reviews, regimes, settings)
 
     @classmethod
-    def of_snapshot(cls, snapshot: Snapshot) -> "Scorer":
+    def of_snapshot(cls, snapshot: Snapshot, *, is_for_everyone: bool = False) -> "Scorer":
+        """With `is_for_everyone`, all calls are read at once, which is quicker than agent by agent."""
         return cls(
-            lambda agent: snapshot.table("graded_call_versions", agent=agent),
+            tracks_by_agent(stored_calls(snapshot))[1]
+            if is_for_everyone
+            else lambda agent: as_track(stored_calls(snapshot, agent=agent)),
             lambda agent: snapshot.table("review_versions", agent=agent),
             lambda: stored_team(snapshot.table("team_levels"), snapshot.table("adaptive_fits")),
             lambda: (snapshot.table("graded_call_versions"), snapshot.table("review_versions")),
@@ -174,15 +186,8 @@ def checked_context(context: Mapping[str, object] | None) -> dict[str, str]:
 
 
 def _by_agent(rows: pd.DataFrame) -> RowsOfAgent:
-    places = rows_by(coded(rows["agent"]))
-
-    def of_agent(agent: str) -> pd.DataFrame:
-        own = places.get((agent,), np.empty(0, int))
-        # Stored tables are in order of agent, and a slice copies nothing.
-        is_one_run = len(own) and own[-1] - own[0] == len(own) - 1
-        return rows.iloc[own[0] : own[-1] + 1] if is_one_run else rows.iloc[own]
-
-    return of_agent
+    places = rows.groupby("agent").indices
+    return lambda agent: rows.iloc[places.get(agent, [])]
 
 
 def _joined(parts: list[Scores]) -> Scores:

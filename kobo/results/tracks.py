@@ -1,11 +1,38 @@
 """Rows of graded calls and reviews as the arrays that scoring takes."""
 
+from collections.abc import Callable
+
 import numpy as np
 import pandas as pd
 
 from kobo.ledger.kinds import CONTEXT_DIMENSIONS
+from kobo.results.grouping import coded, rows_by
 from kobo.scoring.records import Labels, Reviews, Track
 from kobo.scoring.running import FOREVER, MOMENT
+from kobo.warehouse.snapshot import Snapshot
+
+_LABELS = ("regime", "variant", *CONTEXT_DIMENSIONS)
+_FIGURES = [name for name in Track.__annotations__ if name != "labels"]
+
+
+def stored_calls(snapshot: Snapshot, **equal_to: str) -> pd.DataFrame:
+    """Only what `as_track` needs of the graded calls."""
+    texts = ["agent", *_LABELS]
+    return snapshot.arrow("graded_call_versions", [*_FIGURES, *texts], equal_to, texts).to_pandas()
+
+
+def tracks_by_agent(calls: pd.DataFrame) -> tuple[Track, Callable[[str], Track]]:
+    """Everyone's track, and a function that gives one agent's part of it."""
+    whole, places = as_track(calls), rows_by(coded(calls["agent"]))
+
+    def of_agent(agent: str) -> Track:
+        own = places.get((agent,), np.empty(0, int))
+        # Stored tables are in order of agent, and a slice copies nothing.
+        rows = slice(own[0], own[-1] + 1) if len(own) and own[-1] - own[0] == len(own) - 1 else own
+        labels = {name: Labels(each.codes[rows], each.code_of) for name, each in whole.labels.items()}
+        return Track(**{name: getattr(whole, name)[rows] for name in _FIGURES}, labels=labels)
+
+    return whole, of_agent
 
 
 def as_track(calls: pd.DataFrame) -> Track:
@@ -22,7 +49,7 @@ def as_track(calls: pd.DataFrame) -> Track:
         labels={
             # Two agents' names may differ by case alone.
             "agent": Labels(pd.factorize(calls["agent"])[0], {}),
-            **{name: _as_labels(calls[name]) for name in ("regime", "variant", *CONTEXT_DIMENSIONS)},
+            **{name: _as_labels(calls[name]) for name in _LABELS},
         },
     )
 
@@ -45,7 +72,8 @@ def _as_labels(column: pd.Series) -> Labels:
     if not column.count():
         return Labels(np.broadcast_to(-1, len(column)), {})
     codes, spellings = pd.factorize(column)
-    code_of: dict[str, int] = {}
-    folded = [code_of.setdefault(spelling.casefold(), len(code_of)) for spelling in spellings]
+    # In order of name, so that one agent's codes rank alike whether or not others were read with them.
+    code_of = {name: code for code, name in enumerate(sorted({each.casefold() for each in spellings}))}
+    folded = [code_of[spelling.casefold()] for spelling in spellings]
     # A missing value has the code -1, which picks the -1 appended here.
     return Labels(np.array([*folded, -1])[codes], code_of)

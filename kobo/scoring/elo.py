@@ -1,6 +1,7 @@
 """Elo ratings from questions that several players answered. Rows come in order of play."""
 
 from itertools import pairwise
+from math import log, tanh
 
 import numpy as np
 
@@ -8,8 +9,8 @@ from kobo.scoring.running import ratio
 from kobo.scoring.shapley import ROUNDING
 from kobo.settings import EloSettings
 
-# A lead of this many points means odds of ten to one.
-_SCALE = 400
+# A lead of 400 points means odds of ten to one.
+_STEEPNESS = log(10) / 400 / 2
 
 
 def scores_from_credit(rounds: np.ndarray, credit: np.ndarray) -> np.ndarray:
@@ -31,19 +32,17 @@ def play_rounds(
     """Each player's final rating. A round needs two players, and its changes sum to zero."""
     ratings = [settings.start] * player_count
     # Each round depends on the last, and on so few numbers plain lists are quicker than arrays.
-    all_players, all_scores = players.tolist(), scores.tolist()
+    all_players, all_scores, k_factor = players.tolist(), scores.tolist(), settings.k_factor
     for first, end in pairwise([0, *np.cumsum(np.bincount(rounds)).tolist()]):
         present = all_players[first:end]
-        total, others = sum(ratings[player] for player in present), len(present) - 1
+        standing = [ratings[player] for player in present]
+        total, others = sum(standing), len(present) - 1
+        # The expected score is 1 / (1 + 10 ** (-lead / 400)), the lead being over the others' mean.
         surprises = [
-            score - _expected(ratings[player] - (total - ratings[player]) / others)
-            for player, score in zip(present, all_scores[first:end], strict=True)
+            score - 0.5 - 0.5 * tanh((rating - (total - rating) / others) * _STEEPNESS)
+            for rating, score in zip(standing, all_scores[first:end], strict=True)
         ]
         centre = sum(surprises) / len(present)
         for player, surprise in zip(present, surprises, strict=True):
-            ratings[player] += settings.k_factor * (surprise - centre)
+            ratings[player] += k_factor * (surprise - centre)
     return np.array(ratings, float)
-
-
-def _expected(lead: float) -> float:
-    return 1 / (1 + 10 ** min(-lead / _SCALE, 300))

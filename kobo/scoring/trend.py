@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import stdtr
 
 from kobo.scoring.records import Track
 from kobo.scoring.running import Running, days, ratio
@@ -28,6 +27,9 @@ def fit_trend(track: Track, moments: np.ndarray, settings: CredibilitySettings) 
 
     The blocks do not overlap. On a rolling mean, constant skill shows R² > 0.3 about 60% of the time.
     """
+    # Imported here, so that `kobo credibility` waits for it only under this method.
+    from scipy.special import stdtr
+
     block, span = days(settings.trend_block_days), days(settings.trend_block_days * settings.trend_blocks)
     old_enough = Running(moments, np.maximum(track.counts_from, track.made_at + span), track.counts_until)
     recent = (track.made_at + span > moments[0]) & (track.made_at <= moments[-1])

@@ -4,14 +4,15 @@ import json
 import os
 import shutil
 import time
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from kobo.errors import KoboError, unknown_name
@@ -39,6 +40,7 @@ class Snapshot:
     entry_hash: str
     settings: Settings
     files: dict[str, pa.MemoryMappedFile]
+    _metadata: dict[str, pq.FileMetaData] = field(default_factory=dict)
 
     def is_behind(self, reader: "Reader") -> bool:
         """Whether the ledger has changed in a way that bears on the results."""
@@ -51,14 +53,38 @@ class Snapshot:
 
     def table(self, name: str, columns: Sequence[str] | None = None, **equal_to: object) -> pd.DataFrame:
         """A table, or only the rows whose columns equal the given values."""
+        return self.arrow(name, columns, equal_to).to_pandas(date_as_object=False)
+
+    def arrow(
+        self,
+        name: str,
+        columns: Sequence[str] | None,
+        equal_to: Mapping[str, object],
+        coded: Sequence[str] = (),
+    ) -> pa.Table:
+        """The columns in `coded` come as codes, which is quicker for text that repeats."""
         if name not in self.files:
             raise KoboError(
                 f"{unknown_name('table', name, self.files)} `kobo refresh weekly` computes them all."
             )
-        filters = [(column, "==", value) for column, value in equal_to.items()] or None
         source = self.files[name]
         content = pa.BufferReader(source.get_stream(0, source.size()).read_buffer())
-        return pq.read_table(content, columns=columns, filters=filters).to_pandas(date_as_object=False)
+        file = pq.ParquetFile(content, metadata=self._metadata.get(name), read_dictionary=coded)
+        self._metadata[name] = file.metadata
+        groups = [group for group in range(file.num_row_groups) if _may_hold(file.metadata, group, equal_to)]
+        rows = file.read_row_groups(groups, columns and list(dict.fromkeys([*columns, *equal_to])))
+        for column, value in equal_to.items():
+            rows = rows.filter(pc.is_in(rows[column], pa.array([value])))
+        return rows.select(columns) if columns else rows
+
+
+def _may_hold(metadata: pq.FileMetaData, group: int, equal_to: Mapping[str, object]) -> bool:
+    """Whether each wanted text lies between the least and the greatest in this group of rows."""
+    for column, value in equal_to.items():
+        seen = metadata.row_group(group).column(metadata.schema.names.index(column)).statistics
+        if isinstance(value, str) and seen and seen.has_min_max and not seen.min <= value <= seen.max:
+            return False
+    return True
 
 
 def current_version(folder: Folder) -> str | None:

@@ -42,8 +42,12 @@ class Warehouse:
         self.connection = connection
 
     def has(self, table: str) -> bool:
-        found = "select 1 from information_schema.tables where table_name = ?"
-        return bool(self.connection.execute(found, [table]).fetchall())
+        # Listing the catalogue instead would bind every view.
+        try:
+            self.connection.table(quoted(table))
+        except duckdb.CatalogException:
+            return False
+        return True
 
     def read(self, table: str, *columns: str) -> pd.DataFrame:
         return self.query(f"select {', '.join(map(quoted, columns)) or '*'} from {quoted(table)}")

@@ -8,7 +8,7 @@ TEAM ?= $(if $(filter 0,$(shell id -u)),/var/opt/kobo,$(CURDIR)/.team)
 export KOBO_SERVERS ?= $(TEAM)/programs
 WORKSPACE ?= team
 
-.PHONY: install demo test lint constraints servers team test-team benchmark-workers
+.PHONY: install demo test lint constraints servers team test-team benchmark benchmark-workers
 install: .venv/.installed
 
 .tools/bin/uv:
@@ -39,6 +39,9 @@ team: install servers
 test-team: install servers
 	$(BIN)/pytest --numprocesses 2 --dist loadfile --postgres -m 'not opt_in' \
 		tests/team tests/ledger tests/memory tests/agents tests/llm tests/oversight
+
+benchmark: install
+	$(BIN)/python benchmarks/scale.py
 
 benchmark-workers: install servers
 	$(BIN)/python benchmarks/workers.py

@@ -8,6 +8,7 @@ import statistics
 import sys
 import tempfile
 import time
+import timeit
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -76,6 +77,11 @@ def warm_p95_ms() -> float:
     return 1000 * float(np.quantile(seconds, 0.95))
 
 
+def yardstick_ms() -> float:
+    """A shared machine's speed swings, so a fixed loop is timed beside the rest."""
+    return 1000 * statistics.median(timeit.repeat("sum(n * n for n in range(10**6))", number=1, repeat=15))
+
+
 def command_seconds(*arguments: str) -> float:
     return statistics.median(measure(*arguments).seconds for _ in range(7))
 
@@ -98,6 +104,7 @@ def figures_of(run: Run, empty: Run, history: Compared) -> dict[str, float]:
         "pandas for each date, s": history.pandas_seconds,
         "their ratio (100 or more)": history.pandas_seconds / history.seconds,
         "their largest difference": history.largest_difference,
+        "yardstick: a million squares in Python, ms": yardstick_ms(),
     }
 
 

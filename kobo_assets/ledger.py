@@ -1,12 +1,15 @@
 """The ledger's records, copied into the warehouse, and the audit of their chain."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 
 import dagster as dg
 import duckdb
 
+from kobo.errors import KoboError
 from kobo.ledger.kinds import KINDS
 from kobo.ledger.verify import verify
+from kobo.memory.head_start import start_indexing
 from kobo.warehouse.loading import load_ledger, raw_table
 from kobo.warehouse.marks import PUBLISHED, Marks
 from kobo.warehouse.repair import is_cured_by_rebuilding
@@ -73,6 +76,9 @@ def audit_chain(workspace: WorkspaceResource) -> dg.MaterializeResult:
     check_specs=suite_checks(_DESCRIPTIONS),
 )
 def raw_tables(config: LoadConfig, warehouse: WarehouseResource) -> Iterator[dg.MaterializeResult]:
+    # A damaged index must not stop the scores.
+    with suppress(KoboError):
+        start_indexing(warehouse.folder, warehouse.workspace.ledger())
     try:
         with warehouse.connect() as store:
             # Whatever stopped the last run may lie in the warehouse, so only a published one is built on.

@@ -19,7 +19,8 @@ def _memory(workspace: WorkspaceResource) -> Memory:
 
 
 @dg.asset(
-    deps=["raw_decisions", "raw_outcomes", "raw_reviews"],
+    # After the snapshot, so that scores never wait for it.
+    deps=["raw_decisions", "raw_outcomes", "raw_reviews", "snapshot"],
     group_name="memory",
     kinds={"sqlite"},
     tags={CADENCE_TAG: "daily"},

@@ -8,7 +8,7 @@ TEAM ?= $(if $(filter 0,$(shell id -u)),/var/opt/kobo,$(CURDIR)/.team)
 export KOBO_SERVERS ?= $(TEAM)/programs
 WORKSPACE ?= team
 
-.PHONY: install demo test lint constraints servers team test-team benchmark benchmark-workers
+.PHONY: install demo test test-faults lint constraints servers team test-team benchmark benchmark-workers
 install: .venv/.installed
 
 .tools/bin/uv:
@@ -24,7 +24,11 @@ demo: install
 	$(BIN)/kobo demo
 
 test: install
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --ignore tests/faults
+
+# kill -9 at eight seeded moments.
+test-faults: install
+	$(BIN)/pytest --numprocesses 2 tests/faults
 
 servers: $(KOBO_SERVERS)/bin/postgres
 

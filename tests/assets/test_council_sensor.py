@@ -12,7 +12,8 @@ def test_a_marked_question_runs_once_and_a_failed_run_is_tried_again(office, mon
     instance = dg.DagsterInstance.ephemeral()
 
     def tick():
-        requests = sensor(dg.build_sensor_context(instance=instance, resources=resources))
+        with dg.build_sensor_context(instance=instance, resources=resources) as context:
+            requests = list(sensor(context))
         options = {"resources": resources, "instance": instance, "raise_on_error": False}
         return [
             dg.materialize([council_decisions], each.run_config, tags=each.tags, **options).success

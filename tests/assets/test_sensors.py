@@ -28,8 +28,8 @@ class Watched(Team):
     def tick(self, sensor=ledger_sensor):
         """Gives "run", or why there is none."""
         resources = {"workspace": WorkspaceResource(root=str(self.folder.root))}
-        context = dg.build_sensor_context(instance=self.instance, resources=resources)
-        answer = sensor(self.folder.settings().schedule)(context)
+        with dg.build_sensor_context(instance=self.instance, resources=resources) as context:
+            answer = sensor(self.folder.settings().schedule)(context)
         return "run" if isinstance(answer, dg.RunRequest) else answer.skip_message
 
     def publish(self):

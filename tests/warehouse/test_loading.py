@@ -99,7 +99,7 @@ def _history(seed):
         yield days[today], steps, rng.choice(["", "undo", "replays"], p=[0.7, 0.15, 0.15])
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.opt_in) for seed in range(1, 6))])
 def test_grading_only_what_changed_gives_the_same_tables_as_grading_everything(tmp_path, seed):
     team, ever_kept = Team(tmp_path / "team", "2024-03-01"), False
     closes = (f"{day:%Y-%m-%d},{100 + day.day % 7}" for day in pd.bdate_range("2024-01-01", periods=40))

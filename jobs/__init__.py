@@ -1,1 +1,1 @@
-"""The refresh jobs and their schedules."""
+"""Dagster's jobs and their schedules."""

@@ -1,4 +1,4 @@
-"""When each refresh runs. After downtime, Dagster runs the last tick that each schedule missed."""
+"""When each job runs. After downtime, Dagster runs the last tick that each schedule missed."""
 
 from typing import Any
 

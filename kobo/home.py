@@ -53,6 +53,11 @@ class Folder:
         return self.root / "warehouse.duckdb"
 
     @property
+    def team_marker(self) -> Path:
+        """Says that the ledger is in PostgreSQL, even if the settings are lost."""
+        return self.root / "ledger-is-in-postgresql"
+
+    @property
     def snapshots(self) -> Path:
         return self.root / "snapshot"
 

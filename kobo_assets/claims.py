@@ -17,6 +17,7 @@ from kobo_assets.instance import UNFINISHED
 
 # Dagster's UI hides tags that begin with a dot and its own name.
 _PROCESS_TAG = ".dagster/kobo_process"
+_LEFT_QUEUE_TAG = ".dagster/kobo_left_queue_by"
 _LAUNCH_SECONDS = 300
 # From a worker's taking a run to its claim.
 _HANDOVER_SECONDS = 60
@@ -48,10 +49,14 @@ def fail_abandoned_runs(instance: dg.DagsterInstance, folder: Folder) -> None:
         elif run.status == dg.DagsterRunStatus.QUEUED:
             is_abandoned = False
         elif folder.team().broker_url:
-            is_abandoned = age > _HANDOVER_SECONDS and not (
-                run.status == dg.DagsterRunStatus.STARTING
-                and has_backlog(run.tags.get(QUEUE_TAG, WAREHOUSE_QUEUE))
-            )
+            queue = run.tags.get(QUEUE_TAG, WAREHOUSE_QUEUE)
+            if left_at := run.tags.get(_LEFT_QUEUE_TAG):
+                is_abandoned = time.time() - float(left_at) > _HANDOVER_SECONDS
+            else:
+                is_abandoned = False
+                # Its age says nothing, since it may have waited long for a worker that has just taken it.
+                if age > _HANDOVER_SECONDS and not has_backlog(queue):
+                    instance.add_run_tags(run.run_id, {_LEFT_QUEUE_TAG: f"{time.time():.0f}"})
         else:
             is_abandoned = age > _LAUNCH_SECONDS
         # Read again, because a process also ends just after finishing its run.

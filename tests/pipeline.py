@@ -22,7 +22,7 @@ from kobo.home import Folder
 from kobo.learning.promotions import settings_in_force
 from kobo.ledger.store import open_ledger
 from kobo.market.regimes import market_regimes
-from kobo.results.scorer import Scorer
+from kobo.results.scorer import SCORER_TABLES, Scorer
 from kobo.results.team import team_tables
 from kobo.warehouse.loading import load_ledger
 from kobo.warehouse.snapshot import publish
@@ -70,7 +70,7 @@ class Team:
                     assert warehouse.query(node["compiled_code"]).empty, node["name"]
                 else:
                     _build(warehouse, node["name"], node["config"]["materialized"], node["compiled_code"])
-            self.scorer = Scorer.of_warehouse(warehouse, self.settings)
+            self.scorer = Scorer.of_frames(*map(warehouse.read, SCORER_TABLES), self.settings)
             learned = dict(
                 zip(("team_levels", "adaptive_fits"), team_tables(self.scorer.team()), strict=True)
             )

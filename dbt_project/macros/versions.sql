@@ -19,6 +19,23 @@
     if(resolved_at - known_at < interval 1 day, least(resolved_at, known_at), resolved_at)
 {%- endmacro %}
 
+{# A row that only dates a result, or corrects its date, holds nothing else. So the rows before it are
+   known from then too: a table of `row_id` and `redated_at`. #}
+{% macro redatings(table, key, result) -%}
+    (
+        select earlier.row_id, min(later.dated_at) as redated_at
+        from {{ source("ledger", table) }} as earlier
+        join (
+            select *, greatest(known_at, {{ stated_resolution() }}) as dated_at
+            from {{ source("ledger", table) }}
+            where resolved_at is not null and (is_correction or {{ result }} is null)
+        ) as later
+            on earlier.row_id < later.row_id
+            {% for name in key %}and earlier.{{ name }} is not distinct from later.{{ name }} {% endfor %}
+        group by all
+    )
+{%- endmacro %}
+
 {# Each row of a merged record holds only what it changed. arg_max passes over nulls. #}
 {% macro latest(fields) -%}
     {% for field in fields -%}

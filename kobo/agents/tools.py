@@ -8,6 +8,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar
 
 from kobo.agents.desk import Desk
@@ -179,14 +180,17 @@ def _call(server: ToolServer, tool: str, arguments: dict[str, Any], before: Call
 
 
 def _with_client(server: ToolServer, work: Callable[[Any], Awaitable[Result]]) -> Result:
-    from mcp import Client, StdioServerParameters
+    from mcp import Client, StdioServerParameters, stdio_client
 
     async def session() -> Result:
         environment = {name: os.environ[name] for name in server.env if name in os.environ}
         parameters = StdioServerParameters(
             command=server.command[0], args=list(server.command[1:]), env=environment
         )
-        async with Client(parameters, read_timeout_seconds=server.timeout_seconds) as client:
-            return await work(client)
+        # A server may print its secrets, and a notebook's stderr is no file that it could be given.
+        with Path(os.devnull).open("w") as nowhere:
+            transport = stdio_client(parameters, errlog=nowhere)
+            async with Client(transport, read_timeout_seconds=server.timeout_seconds) as client:
+                return await work(client)
 
     return asyncio.run(session())

@@ -80,11 +80,14 @@ def open_ledger(folder: Folder, clock: Clock = system_clock) -> Ledger:
             f"team.database_url is set, but the ledger is still in {folder.ledger_file}. "
             f"Run `kobo move -w {folder.name}`."
         )
-    if not schema and not has_file and folder.moved_ledger_file.exists():
+    if not schema and not has_file and (folder.team_marker.exists() or folder.moved_ledger_file.exists()):
         raise KoboError(
             f"This ledger moved to PostgreSQL, but {folder.settings_file} has no team.database_url."
         )
-    return Ledger(folder.create().ledger_file, clock, schema)
+    ledger = Ledger(folder.create().ledger_file, clock, schema)
+    if schema and not folder.team_marker.exists():
+        folder.team_marker.touch()
+    return ledger
 
 
 def has_ledger(folder: Folder) -> bool:

@@ -3,7 +3,10 @@
 import subprocess
 import sys
 import threading
+from contextlib import suppress
 from pathlib import Path
+
+from filelock import FileLock, Timeout
 
 from kobo.home import Folder
 from kobo.ledger.store import Ledger, open_ledger
@@ -33,4 +36,7 @@ def start_indexing(folder: Folder, ledger: Ledger) -> threading.Thread | None:
 
 
 if __name__ == "__main__":
-    index_text(folder := Folder(Path(sys.argv[1])), open_ledger(folder))
+    folder = Folder(Path(sys.argv[1]))
+    # One from a refresh that failed may still be at work.
+    with suppress(Timeout), FileLock(folder.root / "indexing.lock", blocking=False):
+        index_text(folder, open_ledger(folder))

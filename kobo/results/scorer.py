@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Mapping
 from datetime import datetime
 from functools import cache
-from typing import TYPE_CHECKING, get_args
+from typing import get_args
 
 import numpy as np
 import pandas as pd
@@ -22,9 +22,6 @@ from kobo.scoring.running import MOMENT
 from kobo.scoring.team import TeamModel, learn_team
 from kobo.settings import Method, Settings
 from kobo.warehouse.snapshot import Snapshot
-
-if TYPE_CHECKING:
-    from kobo.warehouse.store import Warehouse
 
 METHODS: tuple[str, ...] = get_args(Method)
 SCORER_TABLES = ("graded_call_versions", "review_versions", "regime_versions")
@@ -71,11 +68,6 @@ class Scorer:
             regimes,
             settings,
         )
-
-    @classmethod
-    def of_warehouse(cls, warehouse: "Warehouse", settings: Settings) -> "Scorer":
-        calls, reviews, regimes = map(warehouse.read, SCORER_TABLES)
-        return cls.of_frames(calls, reviews, regimes, settings)
 
     @classmethod
     def of_snapshot(cls, snapshot: Snapshot, *, is_for_everyone: bool = False) -> "Scorer":

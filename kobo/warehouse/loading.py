@@ -42,7 +42,6 @@ class Loaded:
     entry_id: int
     new_rows: int
     is_rebuilt: bool
-    row_counts: dict[str, int]
 
 
 def raw_table(kind: Kind) -> str:
@@ -95,7 +94,6 @@ def load_ledger(ledger: Ledger, warehouse: Warehouse, settings: Settings, models
         entry_id=head.id if head else 0,
         new_rows=(head.next_row - 1 if head else 0) - last_row,
         is_rebuilt=not last_entry,
-        row_counts={raw_table(kind): warehouse.count(raw_table(kind)) for kind in KINDS.values()},
     )
 
 

@@ -97,6 +97,19 @@ def test_an_outcome_with_no_date_is_known_from_its_import(tmp_path):
     assert team.workspace.credibility("a", as_of="2026-03-01").n == 1
 
 
+@pytest.mark.parametrize("result", ["outcome", "correct"])
+@pytest.mark.parametrize(("first_date", "counts_from"), [("2062-03-31", "2026-07-01"), ("", "2026-03-31")])
+def test_a_result_counts_once_its_date_is_corrected_or_filled_in(tmp_path, result, first_date, counts_from):
+    team = Team(tmp_path, now="2026-06-01")
+    rows = f"question,agent,made_at,answer,symbol,{result},resolved_at\nq,a,2026-01-05,1,SPY,1,"
+    team.take("calls", rows + first_date)
+    team.build().now = "2026-07-01"
+    team.take("calls", rows + "2026-03-31")
+    assert team.build()["calls"]["state"].tolist() == ["graded"]
+    days = pd.Timestamp(counts_from) + pd.to_timedelta([-1, 0], "D")
+    assert [team.workspace.credibility("a", as_of=day.date()).n for day in days] == [0, 1]
+
+
 def test_an_outcome_dated_in_the_future_waits_for_its_day(tmp_path):
     team = Team(tmp_path, now="2026-03-01")
     team.take("calls", "question,agent,made_at,answer,outcome,resolved_at\nq,a,2026-01-05,A,A,2026-04-01")

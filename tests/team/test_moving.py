@@ -39,6 +39,7 @@ def test_a_move_keeps_the_chain_the_budget_and_the_memory_and_locks_the_old_file
     assert verify(moved).entries == before.entries + 1
 
     office.folder.settings_file.write_text(office.settings)
+    office.folder.moved_ledger_file.unlink()
     assert "moved to PostgreSQL" in office.run("verify", status=2).stderr
 
 

@@ -106,4 +106,7 @@ def test_a_run_on_another_machine_lives_by_its_lease_and_a_lost_message_fails_it
     assert failed() == set()
     now = claims.time.time()
     monkeypatch.setattr("time.time", lambda: now + 61)
+    # The other has left its queue, but a worker may have taken it this instant.
+    assert failed() == {started}
+    monkeypatch.setattr("time.time", lambda: now + 123)
     assert failed() == {started, lost}

@@ -4,6 +4,7 @@ select
     outcome,
     pnl,
     {{ stated_resolution() }} as resolved_at,
-    known_at,
+    least(known_at, redated_at) as known_at,
     {{ valid_from("raw_outcomes", "question") }} as valid_from
 from {{ source("ledger", "raw_outcomes") }}
+left join {{ redatings("raw_outcomes", ["question"], "outcome") }} using (row_id)

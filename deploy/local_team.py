@@ -32,13 +32,19 @@ def main() -> None:
         environment = os.environ | variables
         if folder.ledger_file.exists() or folder.team().database_url != servers.database_url():
             places = [f"--database={servers.database_url()}", f"--broker={servers.broker_url}"]
-            if subprocess.run([*KOBO, "move", *places], env=environment).returncode:
+            moved = subprocess.run(
+                [*KOBO, "move", *places], env=environment, stderr=subprocess.PIPE, text=True
+            )
+            # Its advice on starting workers does not apply here.
+            print(moved.stderr.partition("Next: ")[0], end="", file=sys.stderr)
+            if moved.returncode:
                 sys.exit(2)
         workers = [
             processes.start([*KOBO, "worker", *queues], environment, data, data / f"worker-{number}.log")
             for number, queues in enumerate(WORKERS, 1)
         ]
-        print(f"PostgreSQL, Redis and two workers serve {folder.name!r}. Their data and logs are in {data}.")
+        print(f"PostgreSQL, Redis and two workers serve {folder.name!r}. Ctrl-C stops them.")
+        print(f"Their data and logs are in {data}.")
         print(f"In another terminal: . {shlex.quote(str(data / 'env'))} && kobo up", flush=True)
         try:
             while not signals:
@@ -47,6 +53,7 @@ def main() -> None:
                 time.sleep(0.2)
         finally:
             processes.end(workers)
+    print("Stopped.")
 
 
 if __name__ == "__main__":

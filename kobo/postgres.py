@@ -106,8 +106,13 @@ def prefix_of(folder: Folder) -> str:
 
 
 def cause_of(error: DBAPIError) -> str:
-    """The first line alone, since PostgreSQL's details quote the rows."""
-    return str(error.orig).strip().partition("\n")[0].rstrip(".")
+    """The first line alone, since PostgreSQL's details quote the rows, and any usual remedy."""
+    cause = str(error.orig).strip().partition("\n")[0].rstrip(".")
+    if "password" in cause:
+        return f"{cause}. Its password goes in PGPASSWORD, which the env file of `make team` sets"
+    if cause.startswith("connection to server") and "FATAL" not in cause:
+        return f"{cause}. Start PostgreSQL, or `make team` if it ran there"
+    return cause
 
 
 @lru_cache(maxsize=16)

@@ -133,7 +133,11 @@ def _workers(folder: "Folder") -> Iterator[Finding]:
     from kobo_assets.broker import AGENTS_QUEUE, WAREHOUSE_QUEUE, celery_app, waiting_in
 
     if folder.team().broker_url:
-        waiting = {queue: waiting_in(folder, queue) for queue in (WAREHOUSE_QUEUE, AGENTS_QUEUE)}
+        try:
+            waiting = {queue: waiting_in(folder, queue) for queue in (WAREHOUSE_QUEUE, AGENTS_QUEUE)}
+        except KoboError as error:
+            yield _unless(False, "broker", PROBLEM, str(error))
+            return
         with celery_app(folder) as app:
             workers = app.control.inspect().active_queues() or {}
         served = {queue["name"] for queues in workers.values() for queue in queues}

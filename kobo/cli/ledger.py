@@ -44,7 +44,10 @@ def verify(output_format: str) -> None:
     if output_format != "table":
         print_frame(pd.DataFrame([{"is_intact": found.is_intact, **asdict(found)}]), output_format)
     elif found.is_intact:
-        click.echo(f"The ledger is intact: {found.rows:,} rows in {found.entries:,} entries.")
+        click.echo(
+            f"The ledger is intact: {found.rows:,} rows in {found.entries:,} "
+            f"entr{'y' if found.entries == 1 else 'ies'}."
+        )
         click.echo(f"Its last hash is {found.head_hash}.")
     else:
         click.echo("\n".join(["The ledger is damaged.", *found.problems[:_PROBLEMS_SHOWN]]))

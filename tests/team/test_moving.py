@@ -90,7 +90,7 @@ def test_what_cannot_be_moved_is_named_and_stays(database, office, team_servers,
     with monkeypatch.context() as patch:
         patch.setenv("PGPASSWORD", "hunter2")
         said = office.run("move", "--database", database, status=2).stderr
-    assert "authentication failed" in said and "hunter2" not in said
+    assert "authentication failed" in said and "PGPASSWORD" in said and "hunter2" not in said
     with closing(sqlite3.connect(office.folder.ledger_file)) as connection, connection:
         connection.execute("update records set known_at = '2001'")
     assert "Row 1 " in office.run("move", "--database", database, status=2).stderr

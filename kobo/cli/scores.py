@@ -93,10 +93,10 @@ def credibility(
     if not known:
         say("There are no agents yet. Run `kobo import calls FILE`, then `kobo refresh`.")
     for name, value in context.items():
-        seen = (
-            snapshot.arrow("graded_call_versions", [name], {}, [name])[name].unique().drop_null().to_pylist()
-        )
-        if value.casefold() not in map(str.casefold, seen):
+        if any(value.casefold() in scorer.track(each.agent).labels[name].code_of for each in scores):
+            continue
+        seen = snapshot.arrow("graded_call_versions", [name], {}, [name])[name].unique().drop_null()
+        if value.casefold() not in map(str.casefold, seen.to_pylist()):
             say(f"Warning: no graded call has {name}={value}, so it changes nothing.")
     for each in scores:
         if each.doubtful:

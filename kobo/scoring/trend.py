@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from kobo.scoring.records import Track
-from kobo.scoring.running import Running, days, ratio
+from kobo.scoring.running import Running, days, places_among, ratio
 from kobo.settings import CredibilitySettings
 
 # Block means that differ by less than this differ by rounding alone.
@@ -34,15 +34,15 @@ def fit_trend(track: Track, moments: np.ndarray, settings: CredibilitySettings) 
     old_enough = Running(moments, np.maximum(track.counts_from, track.made_at + span), track.counts_until)
     recent = (track.made_at + span > moments[0]) & (track.made_at <= moments[-1])
     made_at, grade = track.made_at[recent], track.grade[recent]
-    counts_from, counts_until = track.counts_from[recent], track.counts_until[recent]
-    accuracy = np.empty((settings.trend_blocks, len(moments)))
-    for age in range(settings.trend_blocks):
-        inside = Running(
-            moments,
-            np.maximum(counts_from, made_at + age * block),
-            np.minimum(counts_until, made_at + (age + 1) * block),
+    counted = Running(moments, track.counts_from[recent], track.counts_until[recent])
+    # A call enters each block as it leaves the last, so count those that have passed each edge.
+    calls, right = np.empty((2, settings.trend_blocks + 1, len(moments)))
+    for edge in range(settings.trend_blocks + 1):
+        passed = np.clip(places_among(moments, made_at + edge * block), counted.start, counted.stop)
+        calls[edge], right[edge] = (
+            np.bincount(passed, each, len(moments) + 1)[:-1] for each in (None, grade)
         )
-        accuracy[age] = ratio(inside.total(grade), inside.total())
+    accuracy = ratio(*((sums[:-1] - sums[1:]).cumsum(axis=1) for sums in (right, calls)))
 
     is_filled = ~np.isnan(accuracy)
     filled = is_filled.sum(axis=0)

@@ -70,8 +70,9 @@ def _lease_name(run_id: str) -> str:
 
 def _is_alive(process_tag: str, run_id: str, folder: Folder) -> bool:
     """Process ids are used again, so one is known by its start as well."""
-    pid, started_at, host = process_tag.split(" ", 2)
-    if host != socket.gethostname() and folder.team().database_url:
+    # Stored runs may name no host.
+    pid, started_at, *host = process_tag.split(" ", 2)
+    if host not in ([], [socket.gethostname()]) and folder.team().database_url:
         return is_leased(open_ledger(folder), _lease_name(run_id))
     try:
         process = psutil.Process(int(pid))

@@ -71,12 +71,13 @@ def test_runs_do_not_pile_up(team):
         assert team.tick() == "A refresh is under way."
 
 
-def test_a_killed_run_does_not_hold_the_sensor_back(team):
+@pytest.mark.parametrize("host", ["", " here"])
+def test_a_killed_run_does_not_hold_the_sensor_back(team, host):
     team.take("calls", CALLS)
     run = team.add_run(dg.DagsterRunStatus.STARTED)
     ended = subprocess.Popen([sys.executable, "-c", ""])
     ended.wait()
-    team.instance.add_run_tags(run.run_id, {".dagster/kobo_process": f"{ended.pid} {time.time():.0f} here"})
+    team.instance.add_run_tags(run.run_id, {".dagster/kobo_process": f"{ended.pid} {time.time():.0f}{host}"})
     assert team.tick().startswith("The last refresh failed")
     assert team.instance.get_run_by_id(run.run_id).is_failure
 

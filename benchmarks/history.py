@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.stats import linregress
 
 from kobo.results.credibility import credibility_history
-from kobo.results.scorer import Scorer
+from kobo.results.scorer import SCORER_TABLES, Scorer
 from kobo.settings import CredibilitySettings
 from kobo.warehouse.snapshot import Snapshot
 
@@ -27,9 +27,7 @@ class Compared:
 
 def compare_history(snapshot: Snapshot) -> Compared:
     """For a log with no correction and no review. pandas is spared `adaptive` and the intervals."""
-    calls, reviews, regimes = map(
-        snapshot.table, ("graded_call_versions", "review_versions", "regime_versions")
-    )
+    calls, reviews, regimes = map(snapshot.table, SCORER_TABLES)
     started = time.perf_counter()
     scorer = Scorer.of_frames(calls, reviews, regimes, snapshot.settings)
     history = credibility_history(scorer, calls["agent"].unique(), snapshot.computed_at)

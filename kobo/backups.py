@@ -9,13 +9,12 @@ from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import tomlkit
-
 from kobo.errors import KoboError
 from kobo.home import Folder
 from kobo.ledger.copying import replace_contents
 from kobo.ledger.store import Ledger, has_ledger, open_ledger
 from kobo.ledger.verify import Verification, verify
+from kobo.settings.rewriting import text_without_team
 
 _KEPT = (
     "*.py",
@@ -42,7 +41,8 @@ def back_up(folder: Folder, target: Path) -> Verification:
                 with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
                     archive.write(copy, copy.name)
                     if folder.settings_file.exists():
-                        archive.writestr(folder.settings_file.name, _own_settings(folder))
+                        # So that a backup restores anywhere, and never touches the live ledger.
+                        archive.writestr(folder.settings_file.name, text_without_team(folder.settings_file))
                     for path in (
                         path
                         for pattern in _KEPT
@@ -66,13 +66,6 @@ def _copy_ledger(folder: Folder, copy: Path) -> None:
     else:
         with closing(sqlite3.connect(ledger.path)) as source, closing(sqlite3.connect(copy)) as copied:
             source.backup(copied)
-
-
-def _own_settings(folder: Folder) -> str:
-    """Without the team's servers, so that a backup restores anywhere and never touches the live ledger."""
-    settings = tomlkit.parse(folder.settings_file.read_text(encoding="utf-8-sig"))
-    settings.pop("team", None)
-    return settings.as_string()
 
 
 def restore(source: Path, folder: Folder) -> Verification:

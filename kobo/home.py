@@ -58,6 +58,11 @@ class Folder:
         return self.root / "ledger-is-in-postgresql"
 
     @property
+    def up_lock(self) -> Path:
+        """Held for as long as `kobo up` runs."""
+        return self.root / "up.lock"
+
+    @property
     def snapshots(self) -> Path:
         return self.root / "snapshot"
 

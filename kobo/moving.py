@@ -15,6 +15,7 @@ from kobo.ledger.tables import entries, reservations
 from kobo.ledger.verify import Verification, verify, verify_from
 from kobo.postgres import schema_of
 from kobo.settings import TeamSettings
+from kobo.settings.rewriting import text_without_team
 
 
 def move_to_team(folder: Folder, team: TeamSettings) -> Verification:
@@ -56,8 +57,8 @@ def _refuse_writes(connection: Connection) -> None:
 
 
 def _write_settings(path: Path, team: Mapping[str, str]) -> None:
-    settings = tomlkit.parse(path.read_text(encoding="utf-8-sig") if path.exists() else "")
-    settings.pop("team", None)
     draft = path.with_suffix(".draft")
-    draft.write_text(f"{settings.as_string().rstrip()}\n\n{tomlkit.dumps({'team': team})}", encoding="utf-8")
+    draft.write_text(
+        f"{text_without_team(path).rstrip()}\n\n{tomlkit.dumps({'team': team})}", encoding="utf-8"
+    )
     draft.replace(path)

@@ -136,7 +136,7 @@ def _workers(folder: "Folder") -> Iterator[Finding]:
         try:
             waiting = {queue: waiting_in(folder, queue) for queue in (WAREHOUSE_QUEUE, AGENTS_QUEUE)}
         except KoboError as error:
-            yield _unless(False, "broker", PROBLEM, str(error))
+            yield "broker", PROBLEM, str(error)
             return
         with celery_app(folder) as app:
             workers = app.control.inspect().active_queues() or {}

@@ -1,5 +1,7 @@
 """`kobo show`, `kobo credibility` and `kobo settings`: reading what the last refresh published."""
 
+import atexit
+import gc
 import sys
 from typing import TYPE_CHECKING
 
@@ -7,7 +9,7 @@ import click
 
 from kobo.cli.options import existing_workspace, format_option, workspace_name, workspace_option
 from kobo.cli.output import print_frame, printable, say
-from kobo.cli.startup import quick_start
+from kobo.collector import collector_paused
 from kobo.errors import KoboError, unknown_name
 
 if TYPE_CHECKING:
@@ -71,7 +73,9 @@ def credibility(
     agent: str | None, as_of: str | None, context: dict[str, str], method: str | None, output_format: str
 ) -> None:
     """The chance that an agent's next call is right, step by step. With no AGENT, everyone's."""
-    with quick_start():
+    # Libraries make lasting objects, so searching them for garbage, now or at exit, only takes time.
+    atexit.register(gc.freeze)
+    with collector_paused():
         from kobo.results.credibility import credibility_frame
         from kobo.results.scorer import Scorer
 

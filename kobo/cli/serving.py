@@ -97,7 +97,7 @@ def serve(folder: Folder) -> None:
 @contextmanager
 def _sole_server(folder: Folder) -> Iterator[None]:
     """A second daemon would run every schedule and sensor twice."""
-    lock = FileLock(folder.root / "up.lock")
+    lock = FileLock(folder.up_lock)
     try:
         lock.acquire(blocking=False)
     except Timeout:

@@ -35,7 +35,7 @@ def move(database: str | None, broker: str | None) -> None:
     if not team.database_url:
         raise KoboError("Name the database, as in --database postgresql://kobo@localhost/kobo.")
     try:
-        with FileLock(folder.create().root / "up.lock", blocking=False), warehouse_lock(folder):
+        with FileLock(folder.create().up_lock, blocking=False), warehouse_lock(folder):
             moved = move_to_team(folder, team)
     except Timeout:
         raise KoboError("Stop `kobo up` first.") from None

@@ -71,14 +71,7 @@ def parse_columns(
             read, notes = _number_reader(table, field, type_, options.decimal or marks[field], options.scale)
         else:
             read, notes = _WORDS[type_], []
-        empties = (
-            _NO_OUTCOME_YET
-            if field == "outcome" and table.path
-            else ()
-            if type_ in _FREE_TEXT
-            else PLACEHOLDERS
-        )
-        values = _parse(table, field, distinct.pop(field), read, empties, findings)
+        values = _parse(table, field, distinct.pop(field), read, _empties(table, field, type_), findings)
         parsed[field] = ParsedColumn(values, notes)
         if field in ("agent", "answer", "outcome", "action"):
             findings.notices += _doubts(table.name_of(field), values, are_names=field == "agent")
@@ -94,6 +87,12 @@ def as_flags(notes: Mapping[str, str]) -> dict[str, Any]:
         "decimal": "comma" if any("decimal comma" in note for note in notes.values()) else None,
         "scale": "percent" if chances and all("0 to 100" in note for note in chances) else None,
     }
+
+
+def _empties(table: Table, field: str, type_: str) -> Collection[str]:
+    if field == "outcome" and table.path:
+        return _NO_OUTCOME_YET
+    return () if type_ in _FREE_TEXT else PLACEHOLDERS
 
 
 def _parse(

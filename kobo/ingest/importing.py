@@ -1,13 +1,12 @@
 """Importing one file in one write: all of it, or nothing."""
 
-import gc
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 
+from kobo.collector import collector_paused
 from kobo.errors import unknown_name
 from kobo.ingest.columns import ParsedColumn, parse_columns
 from kobo.ingest.findings import Findings, Refusal, quoted
@@ -62,18 +61,6 @@ class ImportResult:
     rejects_file: Path | None
 
 
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Rows hold no cycles, and searching a million of them for one takes a third of an import's time."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()
-
-
 class DryRun(Exception):
     """Rolls the write back."""
 
@@ -120,7 +107,7 @@ class ParsedFile:
             rejects_file=rejects_file,
         )
 
-    @_collector_paused()
+    @collector_paused()
     def store(self, writer: Writer | None, now: datetime) -> Findings:
         findings = self.findings.copy()
         self.contents.store(writer, now, findings)
@@ -145,7 +132,7 @@ def import_file(
     return parse_file(kind, Path(path), options, settings).write(ledger)
 
 
-@_collector_paused()
+@collector_paused()
 def parse_file(
     kind: str, path: Path, options: ImportOptions, settings: Settings, heads: list[Head] | None = None
 ) -> ParsedFile:

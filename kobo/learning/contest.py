@@ -14,7 +14,6 @@ from kobo.results.samples import sample_of
 from kobo.results.scorer import Scorer
 from kobo.scoring.means import group_means
 from kobo.scoring.metrics import brier_scores
-from kobo.scoring.running import MOMENT
 
 WINS, LOSES, UNCLEAR = "wins", "loses", "cannot tell yet"
 _MIN_OBSERVATIONS = 30
@@ -61,11 +60,7 @@ class Contest:
         settings = self.settings.changed(values)
         if model == "calibration":
             return Calibrators(fit_calibrators(self._versions, settings)).calibrate(self.calls)
-        scorer, chance = self.scorer.under(settings), np.empty(len(self.calls))
-        just_before = self.calls["made_at"].to_numpy(MOMENT) - np.timedelta64(1, "us")
-        for agent, rows in self.calls.groupby("agent").indices.items():
-            moments, which = np.unique(just_before[rows], return_inverse=True)
-            chance[rows] = scorer.scores(agent, moments).score[which]
+        chance = self.scorer.under(settings).just_before(self.calls)
         # Every trial leaves the same calls unrated, so any one value serves.
         return np.nan_to_num(chance, nan=0.5)
 

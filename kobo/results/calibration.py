@@ -9,7 +9,7 @@ from scipy.special import expit, logit
 from kobo.results.frames import typed_frame
 from kobo.results.grouping import Coded, coded, rows_by
 from kobo.scoring.calibrators import UNCALIBRATED, Events, curve_reader, fit_as_outcomes_arrive, slots
-from kobo.scoring.running import MOMENT
+from kobo.scoring.running import MOMENT, as_ticks, places_among
 from kobo.settings import CalibrationSettings, Settings
 
 # Stands for every agent, or every domain, since neither can have an empty name.
@@ -55,7 +55,7 @@ def _fit_every_scope(versions: pd.DataFrame, settings: CalibrationSettings) -> p
     until, share = versions["counts_until"].to_numpy(MOMENT), versions["share"].to_numpy(float)
     ended = np.flatnonzero(~np.isnat(until))
     moments = np.append(versions["counts_from"].to_numpy(MOMENT), until[ended])
-    order = np.argsort(moments.view(np.int64), kind="stable")
+    order = np.argsort(as_ticks(moments), kind="stable")
     rows = np.append(np.arange(len(versions)), ended)[order]
     events = Events(
         moments[order],
@@ -85,7 +85,7 @@ class Calibrators:
         # The last row serves where there is no fit yet.
         self._curves = np.array([*fits["curve"], UNCALIBRATED])
         self._trust = np.append(fits["trust"], 0)
-        self._fitted_at = fits["fitted_at"].to_numpy(MOMENT).view(np.int64)
+        self._fitted_at = fits["fitted_at"].to_numpy(MOMENT)
         self._rows_of = fits.groupby(["agent", "domain"]).indices
 
     def calibrate(self, calls: pd.DataFrame) -> np.ndarray:
@@ -94,10 +94,12 @@ class Calibrators:
         fits = np.full((len(_SCOPES), len(calls)), -1)
         for (agent, domain), places in rows_by(coded(calls["agent"]), coded_domains(calls)).items():
             scopes = [(ANY, ANY), (agent, ANY), *([(ANY, domain), (agent, domain)] if domain else [])]
-            moments = made_at[places].view(np.int64)
+            moments = made_at[places]
             for level, scope in enumerate(scopes):
                 if (rows := self._rows_of.get(scope)) is not None:
-                    fits[level, places] = np.append(rows, -1)[self._fitted_at[rows].searchsorted(moments) - 1]
+                    fits[level, places] = np.append(rows, -1)[
+                        places_among(self._fitted_at[rows], moments) - 1
+                    ]
 
         read = curve_reader(self._curves, confidence)
 

@@ -122,7 +122,7 @@ def _pool(
     ballots = poll.ballots
     context = poll.questions[["context", "domain"]].iloc[ballots.question].reset_index(drop=True)
     calls = poll.calls[["agent", "made_at", "confidence"]].join(context)
-    credibility = scorer.just_before(calls)
+    credibility = scorer.just_before(calls, is_in_context=True)
     weights = vote_weights(credibility, ballots.options, ballots.question, scorer.settings.pooling)
     # Copies share one weight between them.
     weights = weights / (1 + sum(np.bincount(side, alike, len(calls)) for side in ballots.pairs()))

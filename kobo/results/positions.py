@@ -8,7 +8,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from kobo.results.scorer import Scorer
-from kobo.scoring.running import MOMENT
 from kobo.settings import AttributionSettings
 
 NEUTRAL = "neutral"
@@ -94,8 +93,5 @@ def _confidences(calls: pd.DataFrame, options: np.ndarray, scorer: Scorer) -> np
     """A missing one is the agent's credibility just before the call, or a guess's when it was unrated."""
     confidence = calls["confidence"].to_numpy(float, copy=True)
     missing = np.flatnonzero(np.isnan(confidence))
-    just_before = calls["made_at"].to_numpy(MOMENT)[missing] - np.timedelta64(1, "us")
-    for agent, rows in calls[["agent"]].iloc[missing].groupby("agent").indices.items():
-        moments, which = np.unique(just_before[rows], return_inverse=True)
-        confidence[missing[rows]] = scorer.scores(agent, moments).score[which]
+    confidence[missing] = scorer.just_before(calls[["agent", "made_at"]].iloc[missing])
     return np.where(np.isnan(confidence), 1 / options, confidence)

@@ -18,7 +18,7 @@ from kobo.results.tracks import as_reviews, as_track, stored_calls, tracks_by_ag
 from kobo.scoring.adaptive import adaptive_scores
 from kobo.scoring.credibility import multi_factor_scores, simple_scores
 from kobo.scoring.records import Credibility, Scores, Track
-from kobo.scoring.running import MOMENT
+from kobo.scoring.running import MOMENT, as_ticks
 from kobo.scoring.team import TeamModel, learn_team
 from kobo.settings import Method, Settings
 from kobo.warehouse.snapshot import Snapshot
@@ -104,12 +104,13 @@ class Scorer:
             [self._at(span[0])._scores(agent, span, context, method) for span in spans if len(span)]
         )
 
-    def just_before(self, calls: pd.DataFrame) -> np.ndarray:
-        """Each call's agent's credibility in its `context`, an instant before it was made."""
+    def just_before(self, calls: pd.DataFrame, *, is_in_context: bool = False) -> np.ndarray:
+        """Each call's agent's credibility an instant before it was made, overall or in its `context`."""
         credibility, moments = np.empty(len(calls)), calls["made_at"].to_numpy(MOMENT) - _INSTANT
-        for (agent, context), rows in rows_by(coded(calls["agent"]), coded(calls["context"])).items():
-            rows = rows[np.argsort(moments[rows].view(np.int64), kind="stable")]
-            credibility[rows] = self.scores(agent, moments[rows], json.loads(context)).score
+        contexts = calls["context"] if is_in_context else pd.Series("{}", calls.index)
+        for (agent, context), rows in rows_by(coded(calls["agent"]), coded(contexts)).items():
+            ticks, which = np.unique(as_ticks(moments[rows]), return_inverse=True)
+            credibility[rows] = self.scores(agent, ticks.view(MOMENT), json.loads(context)).score[which]
         return credibility
 
     def _at(self, moment: np.datetime64) -> "Scorer":

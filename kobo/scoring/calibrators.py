@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from kobo.scoring.logistic import fit_logistic
-from kobo.scoring.running import MOMENT
+from kobo.scoring.running import TICKS_A_DAY, as_ticks
 from kobo.settings import CalibrationSettings
 
 GRID = np.linspace(0, 1, 101)
@@ -23,7 +23,6 @@ UNCALIBRATED = np.append(expit(_LOGITS), 0.5)
 # The first choice comes first, since it wins a tie.
 CALIBRATORS = ("platt", "temperature", "isotonic", "none")
 _TIE_DECIMALS = 9
-_MICROSECONDS_A_DAY = 86_400_000_000
 
 
 class Events(NamedTuple):
@@ -100,8 +99,8 @@ def _rising(shares: np.ndarray, calls: np.ndarray) -> np.ndarray:
 def refit_points(moments: np.ndarray, first: int, settings: CalibrationSettings) -> Iterator[int]:
     """How many of the ascending events each fit takes in. What comes after a fit never moves it."""
     # Whole numbers are several times quicker to look up than moments.
-    times = moments.astype(MOMENT).view(np.int64)
-    longest_wait, due = settings.refit_days * _MICROSECONDS_A_DAY, first
+    times = as_ticks(moments)
+    longest_wait, due = settings.refit_days * TICKS_A_DAY, first
     while due <= len(times):
         latest = int(times[due - 1])
         taken = int(times.searchsorted(latest, "right"))

@@ -8,8 +8,8 @@ from typing import Literal
 import numpy as np
 
 MOMENT = "datetime64[us]"
-_TICKS_A_DAY = 86_400_000_000
-DAY = np.timedelta64(_TICKS_A_DAY, "us")
+TICKS_A_DAY = 86_400_000_000
+DAY = np.timedelta64(TICKS_A_DAY, "us")
 FOREVER = np.datetime64("9999-01-01", "us")
 # 2 ** 500 is far from overflow, so a running sum is rescaled once in this many half-lives.
 _HALF_LIVES_PER_BLOCK = 500
@@ -50,9 +50,9 @@ class Decaying(Running):
         self, rows: Running, made_at: np.ndarray, half_life_days: float, aged_to: np.ndarray | None = None
     ) -> None:
         self.moments, self.start, self.stop, self._ended = rows.moments, rows.start, rows.stop, rows._ended
-        aged_to = _ticks(rows.moments if aged_to is None else aged_to)
-        per_tick = 1 / (half_life_days * _TICKS_A_DAY)
-        elapsed, made = (aged_to - aged_to[0]) * per_tick, (_ticks(made_at) - aged_to[0]) * per_tick
+        aged_to = as_ticks(rows.moments if aged_to is None else aged_to)
+        per_tick = 1 / (half_life_days * TICKS_A_DAY)
+        elapsed, made = (aged_to - aged_to[0]) * per_tick, (as_ticks(made_at) - aged_to[0]) * per_tick
         # A row that starts after the last moment lands in a bin that is dropped, whatever its weight.
         padded, counts = np.append(elapsed, elapsed[-1]), self.start < self.stop
         self._entering = np.exp2(np.minimum(made - padded[self.start], 0)) * counts
@@ -78,16 +78,16 @@ def places_among(
     moments: np.ndarray, wanted: np.ndarray, side: Literal["left", "right"] = "left"
 ) -> np.ndarray:
     """`np.searchsorted`, which is several times quicker on whole numbers than on moments."""
-    return _ticks(moments).searchsorted(_ticks(wanted), side)
+    return as_ticks(moments).searchsorted(as_ticks(wanted), side)
 
 
 def distinct(moments: np.ndarray) -> np.ndarray:
     """`np.unique`, likewise."""
-    ticks = np.sort(_ticks(moments))
+    ticks = np.sort(as_ticks(moments))
     return ticks[np.diff(ticks, prepend=ticks[:1] - 1) > 0].view(MOMENT)
 
 
-def _ticks(moments: np.ndarray) -> np.ndarray:
+def as_ticks(moments: np.ndarray) -> np.ndarray:
     return moments.astype(MOMENT, copy=False).view(np.int64)
 
 
@@ -97,4 +97,4 @@ def ratio(top: np.ndarray, bottom: np.ndarray, otherwise: np.ndarray | float = n
 
 
 def days(count: float) -> np.timedelta64:
-    return np.timedelta64(round(count * _TICKS_A_DAY), "us")
+    return np.timedelta64(round(count * TICKS_A_DAY), "us")

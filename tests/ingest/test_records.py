@@ -1,6 +1,7 @@
+import csv
+
 """What rows become, and which are refused."""
 
-import csv
 from datetime import timedelta
 
 import pytest
@@ -214,11 +215,12 @@ def test_a_review_is_of_a_question_or_a_task(desk):
     assert "one of question and task" in desk.refusal("reviews", f"{head},,a,approved,2024-01-01\n")
 
 
-def test_every_real_log_imports_whole_with_no_flag(desk, real_data):
+def test_every_real_log_imports_whole_with_no_flag(new_desk, real_data):
     notices = {}
     for path in sorted((real_data / "calls").glob("*.csv")):
-        result = desk.load("calls", path)
-        assert result.receipt.added["call"] == len(path.read_text().splitlines()) - 1
+        result = new_desk().load("calls", path)
+        with path.open(encoding="utf-8", newline="") as file:
+            assert result.receipt.added["call"] == len(list(csv.DictReader(file)))
         notices[path.name] = result.notices
     assert "both right and wrong (--regrade settles from prices): 103," in notices.pop("llm_market.csv")[0]
     assert not any(notices.values())

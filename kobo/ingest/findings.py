@@ -2,15 +2,22 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from kobo.errors import KoboError
 
 _SHOWN_CHARACTERS = 60
+# New values for some of `ImportOptions`' fields.
+Fix = dict[str, Any]
 
 
 class Refusal(KoboError):
     """The input is at fault, as opposed to the ledger or the machine."""
+
+    def __init__(self, message: str, *fixes: Fix) -> None:
+        super().__init__(message)
+        # Other options under which the file might be read, the likeliest first.
+        self.fixes = fixes
 
 
 class BadCell(ValueError):

@@ -1,0 +1,1 @@
+"""Tables that were not made for KOBO: reshaping them, and finding the flags that read them."""

@@ -1,0 +1,1 @@
+"""The rules for a new record that depend on what the ledger already holds."""

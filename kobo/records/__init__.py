@@ -1,0 +1,1 @@
+"""Rules about records that need no ledger: question ids, answer matching, context and which calls stand."""

@@ -1,7 +1,6 @@
-import csv
-
 """What rows become, and which are refused."""
 
+import csv
 from datetime import timedelta
 
 import pytest

@@ -13,9 +13,13 @@ def unknown_name(what: str, name: str, known: Iterable[str]) -> KoboError:
     names = sorted(known)
     if not names:
         return KoboError(f"There is no {what} {name!r}, and no other yet.")
-    by_folded = {each.casefold(): each for each in names}
+    listed = ", ".join(names[:40]) + (", ..." if len(names) > 40 else "")
+    return KoboError(f"There is no {what} {name!r}.{nearest_name(name, names)} Choose from: {listed}.")
+
+
+def nearest_name(name: str, known: Iterable[str]) -> str:
+    """A sentence that asks whether the likeliest of `known` was meant, or nothing."""
+    by_folded = {each.casefold(): each for each in sorted(known)}
     close = [each for each in by_folded if name and each.startswith(name.casefold())]
     close = sorted(close, key=len) or difflib.get_close_matches(name.casefold(), by_folded, n=1)
-    guess = f" Did you mean {by_folded[close[0]]!r}?" if close else ""
-    listed = ", ".join(names[:40]) + (", ..." if len(names) > 40 else "")
-    return KoboError(f"There is no {what} {name!r}.{guess} Choose from: {listed}.")
+    return f" Did you mean {by_folded[close[0]]!r}?" if close else ""

@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
-from kobo.results.scorer import checked_context
+from kobo.errors import KoboError
 from kobo.workspace import Workspace
 
 
@@ -34,10 +34,16 @@ class Remote:
         symbol: str | None = None,
         horizon_days: int | None = None,
         context: dict[str, str] | None = None,
+        sample: str | int | None = None,
+        cost_usd: float | None = None,
+        latency_seconds: float | None = None,
     ) -> dict[str, Any]:
         """Record an agent's call, made now: an answer with a confidence from 0 to 1, or the
         probability of yes.
         """
+        # Nothing here records a grade, so a call with no position could never have one.
+        if answer is None and confidence is None and probability is None:
+            raise KoboError("answer is missing, as are probability and confidence. Give one.")
         said = {"answer": answer, "confidence": confidence, "probability": probability, "variant": variant}
         self._workspace.record_call(
             question,
@@ -45,8 +51,11 @@ class Remote:
             None,
             symbol=symbol,
             horizon_days=horizon_days,
+            context=context,
+            sample=sample,
+            cost_usd=cost_usd,
+            latency_seconds=latency_seconds,
             **said,
-            **checked_context(context),
         )
         return {"recorded": True}
 

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from kobo.clock import Clock, Moment, naive_utc, system_clock, to_utc
-from kobo.errors import KoboError
+from kobo.errors import KoboError, nearest_name
 from kobo.home import DEMO, Folder, find_folder
 from kobo.ledger.head import newest_hash
-from kobo.results.published import Published
+from kobo.results.published import Published, agents_in
 from kobo.scoring.records import Credibility
 from kobo.warehouse.snapshot import Snapshot, current_version, open_snapshot
 
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from kobo.memory.evidence import EvidencePack
     from kobo.memory.hits import Hits
     from kobo.memory.search import Memory
+    from kobo.records.calls import Call
     from kobo.results.abstention import Calibrated
     from kobo.results.pooling import Pooled
 
@@ -44,6 +45,7 @@ class Workspace:
         self._opened: Published | None = None
         self._open_memory: Memory | None = None
         self._warned_of: str | None = None
+        self._unknown_agents: set[str] = set()
         # A snapshot, and the last entry that was found not to bear on it.
         self._harmless: tuple[str, str | None] | None = None
 
@@ -66,9 +68,31 @@ class Workspace:
         """Record a question. `columns` are those of `kobo import questions`."""
         self._record("questions", question=question, **columns)
 
-    def record_call(self, question: str, agent: str, made_at: Moment | None = None, **columns: Any) -> None:
+    def record_call(self, question: str, agent: str, made_at: Moment | None = None, **columns: Any) -> "Call":
         """Record an agent's position, made now unless told. `columns` are those of `kobo import calls`."""
-        self._record("calls", question=question, agent=agent, made_at=made_at, **columns)
+        from kobo.ingest.recording import record_call
+
+        return record_call(
+            self._ledger_for_writing(), dict(question=question, agent=agent, made_at=made_at, **columns)
+        )
+
+    def record_grade(
+        self,
+        question: str,
+        agent: str,
+        correct: float,
+        resolved_at: Moment | None = None,
+        *,
+        variant: str | None = None,
+        sample: str | int | None = None,
+    ) -> "Call":
+        """Grade a recorded call, from 0 to 1. A second grade corrects the first from now on."""
+        from kobo.ingest.recording import record_grade
+
+        which = {"question": question, "agent": agent, "variant": variant, "sample": sample}
+        return record_grade(
+            self._ledger_for_writing(), which | {"correct": correct, "resolved_at": resolved_at}
+        )
 
     def record_decision(
         self, question: str, action: str, decided_at: Moment | None = None, **columns: Any
@@ -80,7 +104,11 @@ class Workspace:
         self, question: str, outcome: object = None, resolved_at: Moment | None = None, **columns: Any
     ) -> None:
         """Record what turned out true. A second outcome for a question corrects the first from now on."""
+        from kobo.ingest.recording import doubt_of_outcome
+
         self._record("outcomes", question=question, outcome=outcome, resolved_at=resolved_at, **columns)
+        if doubt := doubt_of_outcome(self._ledger(), question):
+            log.warning(doubt)
 
     def record_review(
         self,
@@ -100,7 +128,10 @@ class Workspace:
         method: str | None = None,
     ) -> Credibility:
         """The chance that the agent's next call is right, from what was known at `as_of`."""
-        return self._published().scorer.credibility(agent, self._moment(as_of), context, method)
+        found = self._published().scorer.credibility(agent, self._moment(as_of), context, method)
+        if not found.n:
+            self._warn_if_unknown(agent)
+        return found
 
     def calibrate(
         self, agent: str, confidence: float | None = None, context: Mapping[str, object] | None = None
@@ -108,6 +139,7 @@ class Workspace:
         """The chance that a call made now at this confidence is right, and whether it may be answered."""
         from kobo.results.live import Forecaster
 
+        self._warn_if_unknown(agent)
         return self._published().once(Forecaster).calibrate(agent, confidence, context, self._moment(None))
 
     def pool(
@@ -193,7 +225,14 @@ class Workspace:
 
     def agents(self) -> list[str]:
         """Everyone with a call or a review, rated or not."""
-        return sorted(set(self._published().snapshot.table("credibility_scores", ["agent"])["agent"]))
+        return sorted(self._published().once(agents_in))
+
+    def _warn_if_unknown(self, agent: str) -> None:
+        known = self._published().once(agents_in)
+        if agent not in known and agent not in self._unknown_agents:
+            self._unknown_agents.add(agent)
+            nearest = nearest_name(str(agent), known)
+            log.warning(f"The last refresh found no agent {agent!r}, so it is unrated.{nearest}")
 
     def _moment(self, as_of: Moment | None) -> datetime:
         return naive_utc(self._clock() if as_of is None else to_utc(as_of, is_end_of_day=True))
@@ -245,6 +284,12 @@ class Workspace:
 
     def _warn_if_stale(self, snapshot: Snapshot) -> None:
         if self._warned_of == snapshot.version:
+            return
+        if snapshot.is_of_an_earlier_release:
+            self._warned_of = snapshot.version
+            log.warning(
+                "These results are from an earlier release. `kobo refresh` grades them by today's rules."
+            )
             return
         newest = newest_hash(self._folder.ledger_file)
         if newest == snapshot.entry_hash or (newest and self._harmless == (snapshot.version, newest)):

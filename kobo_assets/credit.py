@@ -4,7 +4,6 @@ import pandas as pd
 
 from kobo.results import credit, decisions, elo, plots
 from kobo.results.scorer import Scorer
-from kobo.settings import Settings
 from kobo_assets.tables import Table, table_asset, tables_asset
 
 
@@ -34,7 +33,7 @@ def shapley_games(
 
 @table_asset()
 def elo_ratings(
-    graded_calls: pd.DataFrame, shapley_attributions: pd.DataFrame, settings: Settings
+    graded_calls: pd.DataFrame, shapley_attributions: pd.DataFrame, questions: pd.DataFrame, scorer: Scorer
 ) -> pd.DataFrame:
     """An Elo rating for each variant of each agent."""
-    return elo.elo_ratings(graded_calls, shapley_attributions, settings)
+    return elo.elo_ratings(graded_calls, shapley_attributions, questions, scorer)

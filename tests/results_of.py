@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from kobo.clock import naive_utc
-from kobo.results.credibility import credibility_scores
+from kobo.results.credibility import accuracy_by_context, credibility_scores
 from kobo.results.credit import attribute
 from kobo.results.decisions import decision_outcomes
 from kobo.results.elo import elo_ratings
@@ -25,6 +25,7 @@ class Results:
     elo_ratings: pd.DataFrame
     eval_metrics: pd.DataFrame
     agent_report: pd.DataFrame
+    accuracy_by_context: pd.DataFrame
 
     def values(self, game, question):
         rows = self.shapley_attributions.query("game == @game and question == @question")
@@ -48,9 +49,10 @@ def results_of(team):
         credit.attributions,
         credit.by_agent,
         credit.synergy,
-        elo_ratings(graded, credit.attributions, team.settings),
+        elo_ratings(graded, credit.attributions, questions, scorer),
         eval_metrics(graded, questions, decisions, team.settings),
         agent_report(calls, graded, questions, scores, credit.by_agent, scorer),
+        accuracy_by_context(graded, team.settings),
     )
 
 
@@ -86,9 +88,11 @@ def simulated_marts(is_up, says_up, confidence=0.6, horizon_days=None):
         state="graded",
         is_doubtful=False,
         probability=np.nan,
-        signed_return=np.nan,
+        **dict.fromkeys(("signed_return", "cost_usd", "latency_seconds"), np.nan),
+        variant=None,
+        sample=None,
     )
-    return calls, questions
+    return calls.assign(answer_grade=calls["grade"]), questions
 
 
 def overlapping_sides(rng, shape, horizon_days, common=0.0):

@@ -51,6 +51,15 @@
     {% for name in context_dimensions() %}{{ table }}.{{ name }}{{ ", " if not loop.last }}{% endfor %}
 {%- endmacro %}
 
+{# Two JSON objects as one, or whichever there is. #}
+{% macro with_tags(context, tags) -%}
+    case
+        when {{ tags }} is null then {{ context }}
+        when {{ context }} is null then {{ tags }}
+        else json_merge_patch({{ context }}, {{ tags }})::varchar
+    end
+{%- endmacro %}
+
 {% macro run_value(name) -%}
     (select {{ name }} from {{ source("ledger", "run_context") }})
 {%- endmacro %}

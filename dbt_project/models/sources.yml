@@ -6,6 +6,8 @@ sources:
       - name: run_context
         description: One row with the run's clock and the settings that the models need.
       - name: raw_imports
+      - name: answer_spellings
+      - name: question_aliases
       - name: raw_questions
       - name: raw_calls
       - name: raw_grades

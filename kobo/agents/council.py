@@ -20,11 +20,14 @@ from kobo.agents.records import Evidence, Line
 from kobo.errors import KoboError
 from kobo.ingest.recording import record
 from kobo.ledger.journal import Journal
-from kobo.ledger.kinds import CONTEXT_DIMENSIONS, DECISION, OUTCOME, QUESTION, Fields
+from kobo.ledger.kinds import DECISION, QUESTION, Fields
 from kobo.ledger.leases import lease
 from kobo.llm.gateway import Gateway, ModelFailed
 from kobo.llm.replies import Shape, brief, few
 from kobo.market.history import MarketHistory
+from kobo.recording.aliases import id_for_council
+from kobo.recording.calls import context_of
+from kobo.records.question_ids import market_question
 from kobo.results.scorer import checked_context
 
 _YES_OR_NO = re.compile(r"(?i)(should|shall|will|would|is|are|do|does|did|can|could|has|have)\b(?!.*\bor\b)")
@@ -65,7 +68,7 @@ def pose(
     context: Mapping[str, object] | None = None,
     question: str | None = None,
 ) -> str:
-    """Record a question and give its id: its text, with the day for a market question."""
+    """Record a question and give its id: its text, or for a market the id that all calls of that day have."""
     if not text.strip():
         raise KoboError("The question is empty.")
     if (symbol is None) != (horizon_days is None) or (symbol and options):
@@ -75,11 +78,12 @@ def pose(
     if options:
         require_options(options := [each.strip() for each in options])
     symbol = symbol and symbol.strip().upper()
-    name = " ".join(
-        (
-            question or (f"{text} ({symbol}, {horizon_days}d, {desk.now():%Y-%m-%d})" if symbol else text)
-        ).split()
-    )
+    name = " ".join((question or text).split())
+    if symbol and not question:
+        day = f"{desk.now():%Y-%m-%d}"
+        worded = " ".join(f"{text} ({symbol}, {horizon_days}d, {day})".split())
+        with desk.ledger.read() as reader:
+            name = id_for_council(reader, market_question(symbol, day, horizon_days), text, worded)
     if symbol:
         MarketHistory(desk.ledger, desk.settings).require(symbol, desk.now())
     with desk.ledger.read() as reader:
@@ -93,7 +97,7 @@ def pose(
         "symbol": symbol,
         "horizon_days": horizon_days,
         "options": list(options) or None,
-        **checked_context(context),
+        "context": checked_context(context) or None,
     }
     record(
         desk.ledger,
@@ -110,7 +114,7 @@ def hold(desk: Desk, question: str, named: Sequence[MemberSpec] = (), kind: str 
             if held := [each for each in read_minutes(reader, [question]) if each.status != "no_quorum"]:
                 desk.say("This council has been held already.")
                 return held[0]
-            if reader.current(OUTCOME, [question]) or reader.current(DECISION, [question]):
+            if reader.resolved([question]) or reader.current(DECISION, [question]):
                 raise KoboError(
                     f"{question!r} has a decision or an outcome already. Give this one an id of its "
                     "own with --id."
@@ -140,7 +144,7 @@ def brief_for(
         else []
     )
     evidence = (*found, *(market_evidence(market) if market else ()))
-    context = {name: asked[name] for name in CONTEXT_DIMENSIONS if name in asked}
+    context = context_of(asked)
     return Brief(
         asked["question"], text, options, as_of, context, evidence, market, asked.get("horizon_days")
     )

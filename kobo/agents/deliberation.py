@@ -14,9 +14,9 @@ from kobo.agents.members import Brief, Member
 from kobo.agents.minutes import Position
 from kobo.agents.records import ABSTAIN, Draft, Evidence, Line, Output, Review, shown
 from kobo.errors import KoboError
-from kobo.ingest.choices import as_choice
 from kobo.llm.gateway import ModelFailed
 from kobo.llm.replies import Shape, Unreadable, brief, few, read_reply
+from kobo.records.answers import as_choice
 
 _MAX_OPTIONS = 5
 _POSITION = f"Choose one of the options, on your own judgement. Answer {ABSTAIN} if you cannot tell."

@@ -8,7 +8,7 @@ from kobo.clock import stamp
 from kobo.errors import KoboError
 from kobo.ingest.documents import append_documents
 from kobo.ingest.personal import redacted
-from kobo.ledger.kinds import CALL, COUNCIL, DECISION, OUTCOME, QUESTION, Fields
+from kobo.ledger.kinds import CALL, COUNCIL, DECISION, QUESTION, Fields
 from kobo.ledger.store import Ledger
 from kobo.ledger.writing import Writer
 
@@ -34,7 +34,7 @@ def lock(ledger: Ledger, minutes: Minutes, rule_based: Collection[str], cites: l
     with ledger.write("council") as writer:
         if any(each.status != "no_quorum" for each in read_minutes(writer, [question])):
             return
-        if writer.current(OUTCOME, [question]) or writer.current(DECISION, [question]):
+        if writer.resolved([question]) or writer.current(DECISION, [question]):
             raise KoboError(
                 f"{question!r} was decided or resolved while its council sat, so nothing is recorded."
             )

@@ -21,6 +21,9 @@ from kobo.ledger.leases import lease
 from kobo.llm.budget import Budget, OverBudget
 from kobo.llm.gateway import Gateway
 from kobo.market.history import MarketHistory
+from kobo.recording.aliases import stored_id
+from kobo.recording.calls import calls_on
+from kobo.records.question_ids import market_question
 
 # Each step's dates, and its length in trading days.
 STEPS = {"day": ("B", 1), "week": ("W-MON", 5), "month": ("BMS", 21), "quarter": ("BQS", 63)}
@@ -87,13 +90,12 @@ def replay(
                 desk.say(f"Replaying {day.year}...")
             questions, calls = [], []
             for symbol in symbols:
-                name = f"replay {symbol} {horizon_days}d {day:%Y-%m-%d}"
                 with desk.ledger.read() as reader:
+                    name = stored_id(reader, market_question(symbol, f"{day:%Y-%m-%d}", horizon_days))
                     called = {
-                        call["agent"]
-                        for call in reader.current(CALL, [name])
-                        if call.get("status") != "failed"
+                        call["agent"] for call in calls_on(reader, name) if call.get("status") != "failed"
                     }
+                    known = next(iter(reader.current(QUESTION, [name])), {})
                 members = [
                     each
                     for each in (team if is_free else choose_members(desk, name, "market", named, True))
@@ -101,7 +103,12 @@ def replay(
                 ]
                 if not members or history.at(symbol, day).closes.empty:
                     continue
-                asked = {"question": name, "symbol": symbol, "horizon_days": horizon_days, "domain": symbol}
+                asked = {
+                    "question": name,
+                    "symbol": symbol,
+                    "horizon_days": horizon_days,
+                    "domain": known.get("domain", symbol),
+                }
                 gateway = free if is_free else desk.gateway(name, budget)
                 brief = brief_for(desk, gateway.journal, asked, day, history, reads_memory=not is_free)
                 try:

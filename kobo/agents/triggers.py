@@ -6,8 +6,10 @@ import pandas as pd
 
 from kobo.agents.desk import Desk
 from kobo.clock import stamp
-from kobo.ledger.kinds import COUNCIL, DECISION, OUTCOME, QUESTION
+from kobo.ledger.kinds import COUNCIL, DECISION, QUESTION
 from kobo.ledger.store import Ledger
+from kobo.recording.aliases import id_for_council
+from kobo.records.question_ids import aliases_of, market_question
 from kobo.scoring.records import UNKNOWN_REGIME
 
 # A change that took hold longer ago than this is history.
@@ -18,7 +20,7 @@ def due_councils(ledger: Ledger) -> list[str]:
     """Marked questions that are still open, and whose council has not been held."""
     with ledger.read() as reader:
         marked = reader.subjects_containing(QUESTION, '"convene":true')
-        closed = {each["question"] for kind in (DECISION, OUTCOME) for each in reader.current(kind, marked)}
+        closed = reader.resolved(marked) | {each["question"] for each in reader.current(DECISION, marked)}
         closed |= {
             each["question"]
             for each in reader.current(COUNCIL, marked - closed)
@@ -29,10 +31,7 @@ def due_councils(ledger: Ledger) -> list[str]:
 
 
 def ask_about_regime_change(desk: Desk) -> list[str]:
-    """Mark a question for each watched symbol and open market decision.
-
-    Its id names the change, so it is asked once.
-    """
+    """Mark a question for each watched symbol and open market decision, once for each change."""
     if desk.published is None:
         return []
     snapshot, now = desk.published.snapshot, desk.now()
@@ -58,18 +57,19 @@ def ask_about_regime_change(desk: Desk) -> list[str]:
     still_open = decided[(ends > now) & (decided["decided_at"] < changes["known_at"].iloc[-1])]
     watched = {symbol.upper(): horizon for symbol, horizon in desk.settings.council.watch.items()}
     wanted = {*watched.items(), *zip(still_open["symbol"], map(int, still_open["horizon_days"]), strict=True)}
-    asked = [
-        {
-            "question": f"{symbol} {horizon}d after {regime} took hold on {since:%Y-%m-%d}",
-            "text": f"The regime is now {regime}. Where does {symbol} go from here?",
-            "symbol": symbol,
-            "horizon_days": horizon,
-            "domain": symbol,
-            "convene": True,
-        }
-        for symbol, horizon in sorted(wanted)
-    ]
+    days_since = pd.date_range(since, now).strftime("%Y-%m-%d")
+    asked = []
     with desk.ledger.write("regime_change") as writer:
-        known = {each["question"] for each in writer.current(QUESTION, [each["question"] for each in asked])}
-        writer.append(QUESTION, new := [each for each in asked if each["question"] not in known])
-    return [each["question"] for each in new]
+        for symbol, horizon in sorted(wanted):
+            text = f"The regime is now {regime}. Where does {symbol} go from here?"
+            own = f"{symbol} {horizon}d after {regime} took hold on {since:%Y-%m-%d}"
+            earlier = [
+                alias for day in days_since for alias in aliases_of(market_question(symbol, day, horizon))
+            ]
+            if any(each.get("text") == text for each in writer.current(QUESTION, [own, *earlier])):
+                continue
+            name = id_for_council(writer, market_question(symbol, f"{now:%Y-%m-%d}", horizon), text, own)
+            about = {"text": text, "symbol": symbol, "horizon_days": horizon, "domain": symbol}
+            asked.append({"question": name, **about, "convene": True})
+        writer.append(QUESTION, asked)
+    return [each["question"] for each in asked]

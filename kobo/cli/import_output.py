@@ -1,23 +1,26 @@
 """What `kobo import` says it did."""
 
+import shlex
 from dataclasses import asdict
-from typing import TYPE_CHECKING
 
 from kobo.cli.output import print_frame, say
+from kobo.home import DEFAULT, Folder
+from kobo.importers.advice import flags_of, with_fix
+from kobo.ingest.importing import ImportOptions, ImportResult
 from kobo.ledger.kinds import KINDS
-
-if TYPE_CHECKING:
-    from kobo.home import Folder
-    from kobo.ingest.importing import ImportResult
+from kobo.records.accounting import account_of
 
 _COUNTS = ("added", "corrected", "unchanged", "outdated")
 
 
-def say_notices(result: "ImportResult", is_dry_run: bool) -> None:
+def say_notices(result: ImportResult, is_dry_run: bool) -> None:
     notices = list(result.notices)
     if result.skipped_rows:
         kept = f" They are in {result.rejects_file}, with the reasons." if result.rejects_file else ""
         notices.append(f"Bad rows skipped: {result.skipped_rows:,} of {result.rows:,}.{kept}")
+    if result.better_reading:
+        flags = shlex.join(flags_of(with_fix(ImportOptions(), result.better_reading)))
+        notices.append(f"A column tells those rows apart. To keep them apart, import with {flags} instead.")
     if outdated := result.receipt.outdated.total():
         notices.append(f"Records corrected since, and left so: {outdated:,}. --restore brings them back.")
     if is_dry_run:
@@ -27,7 +30,19 @@ def say_notices(result: "ImportResult", is_dry_run: bool) -> None:
         say(f"{result.path}: {notice}")
 
 
-def print_results(results: list["ImportResult"], is_dry_run: bool, output_format: str) -> None:
+def account(result: ImportResult) -> str:
+    """What became of every row."""
+    if result.kind == "calls":
+        ends = account_of({**result.ends, "skipped": result.skipped_rows})
+    else:
+        left = {"with no outcome yet": result.ends.get("open", 0), "skipped as bad": result.skipped_rows}
+        ends = ", ".join(
+            [f"{result.rows - sum(left.values()):,} taken", *(f"{n:,} {end}" for end, n in left.items() if n)]
+        )
+    return f"{result.path}: {result.rows:,} row{'s' * (result.rows != 1)}: {ends}."
+
+
+def print_results(results: list[ImportResult], is_dry_run: bool, output_format: str) -> None:
     import pandas as pd
 
     rows = []
@@ -48,16 +63,14 @@ def print_results(results: list["ImportResult"], is_dry_run: bool, output_format
     print_frame(frame, output_format)
 
 
-def next_step(folder: "Folder", results: list["ImportResult"], is_dry_run: bool) -> str:
+def next_step(folder: Folder, results: list[ImportResult], is_dry_run: bool) -> str:
     entries = [result.receipt.entry_id for result in results if result.receipt.entry_id]
     if is_dry_run:
         return "This was a dry run: nothing was stored."
     return after_storing(folder, entries) if entries else f"Nothing changed in the workspace {folder.name!r}."
 
 
-def after_storing(folder: "Folder", entries: list[int]) -> str:
-    from kobo.home import DEFAULT
-
+def after_storing(folder: Folder, entries: list[int]) -> str:
     flag = "" if folder.name == DEFAULT else f" -w {folder.name}"
     entry, what = (entries[0], "it") if len(entries) == 1 else ("ENTRY", "a file")
     return (

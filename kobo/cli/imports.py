@@ -7,10 +7,10 @@ from typing import Any
 import click
 
 from kobo.cli.documents import import_docs
-from kobo.cli.import_output import after_storing
 from kobo.cli.options import Command, format_option, workspace_name, workspace_option
 from kobo.cli.output import print_frame, say
 from kobo.errors import KoboError
+from kobo.importers.tools.registry import TOOL_MODULES
 from kobo.ledger.kinds import MARKET_SERIES
 
 
@@ -25,7 +25,14 @@ def _options(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
 
 _reading = _options(
     click.option("--dry-run", is_flag=True, help="Show how each file is understood, and store nothing."),
-    click.option("--map", "maps", multiple=True, metavar="COLUMN=FIELD", help="COLUMN= leaves one out."),
+    click.option(
+        "--map",
+        "maps",
+        multiple=True,
+        metavar="COLUMN=FIELD",
+        help="COLUMN may be nested (info.task) or joined (suite+case). COLUMN= leaves one out.",
+    ),
+    click.option("--set", "sets", multiple=True, metavar="FIELD=VALUE", help="What the file does not say."),
     click.option("--save-mapping", "save_as", metavar="NAME", help="Keep these flags, for the inbox too."),
     click.option("--mapping", "saved_name", metavar="NAME", help="Start from flags that were saved."),
     click.option("--skip-bad-rows", is_flag=True, help="Take the good rows, and keep the rest in a file."),
@@ -45,6 +52,7 @@ _horizon = click.option(
 _resolves_after = click.option(
     "--resolves-after", metavar="1d", help="When an undated outcome or grade was known, from its call."
 )
+_tag = click.option("--tag", "tags", multiple=True, metavar="COLUMN", help="Keep a column as context.")
 _insist = click.option("--insist", is_flag=True, help="Import values that look implausible.")
 
 
@@ -61,7 +69,28 @@ def import_group() -> None:
 @import_group.command()
 @click.argument("paths", nargs=-1, type=click.Path(path_type=Path))
 @click.option(
-    "--from", "tool", type=click.Choice(["ai-hedge-fund", "tradingagents"]), help="Read that tool's own log."
+    "--from",
+    "tool",
+    type=click.Choice(list(TOOL_MODULES)),
+    help="The tool whose log it is. By default the file shows it.",
+)
+@click.option(
+    "--score", "--scorer", "--metric", "score", metavar="NAME", help="Which of a tool's scores is the grade."
+)
+@click.option("--wide", is_flag=True, help="The file has a column for each agent.")
+@click.option(
+    "--wide-as",
+    type=click.Choice(["correct", "answer", "probability"]),
+    help="What those columns hold, if it is misread.",
+)
+@click.option("--max-score", type=float, metavar="N", help="For grades out of 5, 10 or 100.")
+@click.option(
+    "--blank-answers",
+    type=click.Choice(["failed", "abstained"]),
+    help="What a row with no answer or grade is.",
+)
+@click.option(
+    "--repeats-are-samples", is_flag=True, help="Average the rows of one question, agent, variant and time."
 )
 @click.option(
     "--horizon-days",
@@ -69,23 +98,22 @@ def import_group() -> None:
     type=int,
     multiple=True,
     metavar="N",
-    help="Trading days, where the file has none. With --from, it may be repeated.",
+    help="Trading days, where the file has none. For a tool's log, it may be repeated.",
 )
-@_options(_resolves_after, _time_zone)
+@_options(_tag, _resolves_after, _time_zone)
 @click.option("--scale", type=click.Choice(["fraction", "percent"]), help="Of confidence and probability.")
 @click.option("--regrade", is_flag=True, help="Settle questions with imported grades from stored prices.")
 @_reading
 def calls(
     paths: Sequence[Path], regrade: bool, tool: str | None, horizons: Sequence[int], **flags: Any
 ) -> None:
-    """Agents' calls, with or without their questions and outcomes.
+    """Agents' calls, from a table or from another tool's log.
 
-    Needs question (or symbol), agent and made_at, and one of answer, confidence, probability and correct.
+    A table needs question (or symbol and made_at), agent, and one of answer, confidence, probability and
+    correct. It may carry its questions and outcomes.
     """
     if not paths and not regrade:
         raise click.UsageError("Missing argument 'PATHS...'.")
-    if len(horizons) > 1 and not tool:
-        raise click.UsageError("Several horizons need --from.")
     flags["horizon_days"] = next(iter(horizons), None)
     if regrade:
         _require_prices(flags["dry_run"])
@@ -96,7 +124,7 @@ def calls(
 
 
 @import_group.command()
-@_options(_paths, _horizon, _time_zone, _reading)
+@_options(_paths, _tag, _horizon, _time_zone, _reading)
 def questions(**flags: Any) -> None:
     """Questions: their text, options, symbol, horizon and context.
 
@@ -106,7 +134,7 @@ def questions(**flags: Any) -> None:
 
 
 @import_group.command()
-@_options(_paths, _horizon, _resolves_after, _time_zone, _reading)
+@_options(_paths, _tag, _horizon, _resolves_after, _time_zone, _reading)
 def decisions(**flags: Any) -> None:
     """What the team did.
 
@@ -180,6 +208,7 @@ def _require_prices(is_dry_run: bool) -> None:
 def _regrade(horizon_days: int | None, output_format: str | None) -> None:
     import pandas as pd
 
+    from kobo.cli.import_output import after_storing
     from kobo.home import find_folder
     from kobo.ingest.regrade import regrade
     from kobo.ledger.store import open_ledger

@@ -31,7 +31,7 @@ def report(shows_all: bool, regrade: bool, horizon_days: int | None, output_form
     agents = workspace.table("agent_report")
     remarks = notes(agents, *map(workspace.table, ("questions", "market_regimes", "credit_by_agent")))
     if output_format == "table":
-        click.echo(printable(report_text(agents, remarks, shows_all)))
+        click.echo(printable(report_text(agents, workspace.table("accuracy_by_context"), remarks, shows_all)))
     else:
         print_frame(agents, output_format)
         for remark in remarks:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import pandas as pd
 
 from kobo.ledger.kinds import UNATTRIBUTED
+from kobo.records.accounting import STATES, account_of
 from kobo.scoring.records import UNKNOWN_REGIME
 
 _NAMES_LISTED = 8
@@ -13,7 +14,9 @@ _BASELINES_NAMED = 3
 _THIN_RECORD_CALLS = 10
 _LEFT_OUT = {
     "late": "made after the result was known",
-    "ungradable": "that cannot be graded (no side taken, no price move, or an option that was never tried)",
+    "ungradable": (
+        "that cannot be graded (no side taken, no price move, an untried option, or a stray outcome)"
+    ),
     "replay": "replayed, which a model may remember (the setting credibility.count_replays counts them)",
 }
 
@@ -24,7 +27,9 @@ def notes(
     if agents.empty:
         return ["There are no calls yet. Add some with `kobo import calls FILE`, then run `kobo refresh`."]
     return [
+        *_account(agents),
         *_doubts(agents),
+        *_doubtful_outcomes(questions),
         *_unattributed(credit),
         *_baselines(agents),
         *_thin_records(agents),
@@ -38,6 +43,23 @@ def counted(count: int, noun: str) -> str:
 
 def listed(names: Sequence[str], limit: int = _NAMES_LISTED) -> str:
     return ", ".join(names[:limit]) + (f" and {len(names) - limit:,} more" if len(names) > limit else "")
+
+
+def _account(agents: pd.DataFrame) -> Iterator[str]:
+    # The results of an earlier release do not have these counts.
+    if agents["further_samples"].notna().all():
+        counts = agents.rename(columns={"n": "graded", "further_samples": "sample"}).sum(numeric_only=True)
+        ends = account_of({state: int(counts[state]) for state in STATES if state in counts})
+        yield f"Of {int(counts['calls']):,} recorded, {ends}."
+
+
+def _doubtful_outcomes(questions: pd.DataFrame) -> Iterator[str]:
+    doubted = questions[questions["outcome_doubt"].notna()]
+    if len(doubted):
+        names = listed(
+            [f'"{row.outcome}" for {row.question} ({row.outcome_doubt})' for row in doubted.itertuples()]
+        )
+        yield f"Check these outcomes, and import any that you mend: {names}."
 
 
 def _doubts(agents: pd.DataFrame) -> Iterator[str]:
@@ -88,7 +110,10 @@ def _thin_records(agents: pd.DataFrame) -> Iterator[str]:
 def _missing(agents: pd.DataFrame, questions: pd.DataFrame, regimes: pd.DataFrame) -> Iterator[str]:
     waiting = counted(agents["open"].sum(), "call")
     if agents["open"].any() and not agents["n"].any():
-        yield f"No outcomes yet for {waiting}, so nobody is rated. Add them with `kobo import outcomes FILE`."
+        yield (
+            f"No outcomes yet for {waiting}, so nobody is rated. Add them with `kobo import outcomes FILE`, "
+            "or import the calls again with their grades."
+        )
     elif agents["open"].any():
         yield f"Still waiting for an outcome: {waiting}."
     if len(agents) == 1:

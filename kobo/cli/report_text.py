@@ -17,11 +17,14 @@ _NAMES_PER_VERDICT = 12
 # A longer text wraps inside its cell.
 _NAME_WIDTH = 28
 _BASELINE_WIDTH = 16
+_VARIANT_WIDTH = 48
 _NOTHING = "-"
-_MONEY_COLUMNS = (
+_OPTIONAL_COLUMNS = (
     ("credit for real pnl", "money_credit", "+,.2f"),
     ("team's paper return with it", "team_return_with", "+.2%"),
     ("without it", "team_return_without", "+.2%"),
+    ("USD a call", "cost_usd", ",.3g"),
+    ("seconds a call", "latency_seconds", ",.2f"),
 )
 _SCORES_KEY = (
     "Credibility is the chance that the next call is right; `kobo credibility AGENT` shows its steps. Edges "
@@ -33,7 +36,9 @@ _RESULTS_KEY = (
 )
 
 
-def report_text(agents: pd.DataFrame, remarks: Sequence[str], shows_all: bool) -> str:
+def report_text(
+    agents: pd.DataFrame, by_context: pd.DataFrame, remarks: Sequence[str], shows_all: bool
+) -> str:
     blocks = []
     if len(agents):
         shown = agents if shows_all else _most_telling(agents)
@@ -45,7 +50,8 @@ def report_text(agents: pd.DataFrame, remarks: Sequence[str], shows_all: bool) -
             _wrapped(heading),
             _table([_scores(row) for row in rows]) + "\n" + _wrapped(_SCORES_KEY),
             _table([_results(row) for row in rows]) + "\n" + _wrapped(_RESULTS_KEY),
-            *_money(shown),
+            *_optional(shown),
+            *_variants(shown, by_context),
             "\n".join(["Verdicts", *map(_bullet, _verdicts(agents, shows_all))]),
         ]
     if remarks:
@@ -89,15 +95,31 @@ def _results(row: Any) -> dict[str, str]:
     }
 
 
-def _money(agents: pd.DataFrame) -> Iterator[str]:
+def _optional(agents: pd.DataFrame) -> Iterator[str]:
     figures = {
         heading: [_number(value, style) for value in agents[column]]
-        for heading, column, style in _MONEY_COLUMNS
+        for heading, column, style in _OPTIONAL_COLUMNS
         if agents[column].notna().any()
     }
     if figures:
         names = [_cell(name, _NAME_WIDTH) for name in agents["agent"]]
         yield _table(pd.DataFrame({"agent": names, **figures}).to_dict("records"))
+
+
+def _variants(agents: pd.DataFrame, by_context: pd.DataFrame) -> Iterator[str]:
+    """For the agents that have several."""
+    variants = agents[["agent"]].merge(by_context[by_context["dimension"] == "variant"])
+    rows = [
+        {
+            "agent": _cell(row.agent, _NAME_WIDTH),
+            "variant": _cell(row.value, _VARIANT_WIDTH),
+            "right": f"{row.accuracy:.1%}",
+            "graded": f"{row.n:,}",
+        }
+        for row in variants[variants["agent"].duplicated(keep=False)].itertuples()
+    ]
+    if rows:
+        yield _table(rows)
 
 
 def _verdicts(agents: pd.DataFrame, shows_all: bool) -> Iterator[str]:
@@ -121,7 +143,7 @@ def _cell(text: str, width: int) -> str:
 
 def _table(rows: list[dict[str, str]]) -> str:
     sides = [
-        "left" if name in ("agent", "credibility", "baseline", "credit", "verdict") else "right"
+        "left" if name in ("agent", "variant", "credibility", "baseline", "credit", "verdict") else "right"
         for name in rows[0]
     ]
     return tabulate(rows, headers="keys", disable_numparse=True, colalign=sides)

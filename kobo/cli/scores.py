@@ -65,7 +65,9 @@ def show(table: str | None, where: dict[str, str], limit: int | None, output_for
 @click.option(
     "--as-of", metavar="DATE", help="Use only what was known by the end of this day, or this moment."
 )
-@click.option("--context", multiple=True, metavar="NAME=VALUE", callback=pairs, help="Such as domain=SPY.")
+@click.option(
+    "--context", multiple=True, metavar="NAME=VALUE", callback=pairs, help="Such as domain=SPY, or a tag."
+)
 @click.option("--method", metavar="METHOD", help="The method of scoring. The default is in the settings.")
 @format_option
 @workspace_option
@@ -77,7 +79,8 @@ def credibility(
     atexit.register(gc.freeze)
     with collector_paused():
         from kobo.results.credibility import credibility_frame
-        from kobo.results.scorer import Scorer
+        from kobo.results.scorer import Scorer, checked_context
+        from kobo.results.tracks import label_of
 
         workspace = existing_workspace()
     known = workspace.agents()
@@ -96,11 +99,9 @@ def credibility(
         print_frame(frame.drop(columns="steps"), output_format)
     if not known:
         say("There are no agents yet. Run `kobo import calls FILE`, then `kobo refresh`.")
-    for name, value in context.items():
-        if any(value.casefold() in scorer.track(each.agent).labels[name].code_of for each in scores):
-            continue
-        seen = snapshot.arrow("graded_call_versions", [name], {}, [name])[name].unique().drop_null()
-        if value.casefold() not in map(str.casefold, seen.to_pylist()):
+    for name, value in checked_context(context).items():
+        tracks = (scorer.track(each) for each in [*([agent] if agent else []), *known])
+        if not any(value.casefold() in track.labelled(label_of(name)).code_of for track in tracks):
             say(f"Warning: no graded call has {name}={value}, so it changes nothing.")
     for each in scores:
         if each.doubtful:

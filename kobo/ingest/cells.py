@@ -14,6 +14,10 @@ from kobo.ingest.findings import BadCell
 Rows = Iterator[tuple[int, list[str]]]
 
 
+class UnstoredFormula(str):
+    """Stands for a workbook's formula whose value was never computed, and holds its text."""
+
+
 def cell_text(value: object) -> str:
     if isinstance(value, Enum):
         return cell_text(value.value)

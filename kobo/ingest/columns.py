@@ -6,18 +6,20 @@ from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, time, tzinfo
-from functools import partial
+from functools import cache, partial
 from typing import Any
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from kobo.clock import stamp, to_utc
 from kobo.ingest import conventions, words
+from kobo.ingest.cells import UnstoredFormula
 from kobo.ingest.dates import read_moment
 from kobo.ingest.findings import BadCell, Findings, Refusal, quoted
 from kobo.ingest.numbers import PLACEHOLDERS, hundredth, read_number
 from kobo.ingest.options import MAX_HORIZON_DAYS, ImportOptions
 from kobo.ingest.schemas import Schema
 from kobo.ingest.table import Table
+from kobo.records.context import MAX_TAGS, tag_name
 
 _WORDS: dict[str, Callable[[str], Any]] = {
     "name": words.read_name,
@@ -31,16 +33,19 @@ _WORDS: dict[str, Callable[[str], Any]] = {
     "options": words.read_options,
     "weights": words.read_weights,
     "context": words.read_context,
+    "tags": words.read_tags,
 }
 # Here "NA" or "none" can be the value itself.
 _FREE_TEXT = ("name", "prose", "agent", "symbol")
 _TIMES = ("start", "end", "day")
-_GRADES = words.TRUTHS | {"correct": True, "right": True, "incorrect": False, "wrong": False}
 _SAYS_PERCENT = re.compile(r"%|pct|percent|0-100", re.I)
 _UTC_SECONDS = re.compile(r"\d{4}-\d\d-\d\dT[0-2]\d(?<!24):\d\d:\d\dZ", re.A)
 _LIKE_BLANKS = PLACEHOLDERS | {"nan", "pending", "tbd", "unknown", "unresolved", "?"}
 # In a file these mark an outcome that is not known yet. "NA", "none" and "unknown" can be real ones.
-_NO_OUTCOME_YET = frozenset({"#n/a", "n/a", "tbd", "pending", "unresolved", "-", "?"})
+NO_OUTCOME_YET = frozenset({"#n/a", "n/a", "tbd", "pending", "unresolved", "-", "?"})
+_UNSTORED_FORMULA = (
+    "is a formula with no stored value. Open the workbook in a spreadsheet program and save it"
+)
 _ORDERS = {"dmy": "day first", "mdy": "month first"}
 
 
@@ -68,13 +73,13 @@ def parse_columns(
             order = options.date_order or orders.get(field)
             read, notes = _time_reader(table, type_, distinct[field], order, _zone(options.time_zone))
         elif field in numbers:
-            read, notes = _number_reader(table, field, type_, options.decimal or marks[field], options.scale)
+            read, notes = _number_reader(table, field, type_, options.decimal or marks[field], options)
         else:
             read, notes = _WORDS[type_], []
-        values = _parse(table, field, distinct.pop(field), read, _empties(table, field, type_), findings)
+        values = _parse(table, field, distinct.pop(field), read, _empties(field, type_), findings)
         parsed[field] = ParsedColumn(values, notes)
         if field in ("agent", "answer", "outcome", "action"):
-            findings.notices += _doubts(table.name_of(field), values, are_names=field == "agent")
+            findings.notices += _doubts(table.name_of(field), field, values)
     return parsed
 
 
@@ -89,9 +94,32 @@ def as_flags(notes: Mapping[str, str]) -> dict[str, Any]:
     }
 
 
-def _empties(table: Table, field: str, type_: str) -> Collection[str]:
-    if field == "outcome" and table.path:
-        return _NO_OUTCOME_YET
+def parse_tags(table: Table, findings: Findings) -> list[dict[str, str] | None]:
+    """Each row's tags, from the columns that --tag named."""
+    names = [tag_name(name) for name in table.tags]
+    if None in names:
+        raise Refusal(f"{list(table.tags)[names.index(None)]!r} cannot be a tag: it is kept apart already.")
+    if len(names) > MAX_TAGS:
+        raise Refusal(f"--tag names more than the limit of {MAX_TAGS} tags.")
+
+    @cache
+    def tags_in(*cells: str) -> dict[str, str] | None:
+        pairs = zip(map(str, names), map(str.strip, cells), strict=True)
+        return {name: words.read_name(cell) for name, cell in pairs if cell} or None
+
+    tags = []
+    for row, cells in enumerate(zip(*(table.columns[place] for place in table.tags.values()), strict=True)):
+        try:
+            tags.append(tags_in(*cells))
+        except BadCell as error:
+            tags.append(None)
+            findings.reject(row, None, f"a tag {error}")
+    return tags
+
+
+def _empties(field: str, type_: str) -> Collection[str]:
+    if field == "correct":
+        return PLACEHOLDERS | NO_OUTCOME_YET
     return () if type_ in _FREE_TEXT else PLACEHOLDERS
 
 
@@ -107,7 +135,9 @@ def _parse(
     placeholders = set()
     for cell in parsed:
         text = cell.strip().rstrip("\0")
-        if text.lower() in empties:
+        if isinstance(cell, UnstoredFormula):
+            reasons[cell] = _UNSTORED_FORMULA
+        elif text.lower() in empties:
             placeholders.add(cell)
         elif text:
             try:
@@ -123,18 +153,26 @@ def _parse(
     return list(map(parsed.__getitem__, cells))
 
 
-def _doubts(column: str, values: list[str | None], *, are_names: bool) -> list[str]:
-    """Notices about words that are kept as written but may not be meant so, such as "up." or "pending"."""
-    twins, blanks = [], []
+def _doubts(column: str, field: str, values: list[str | None]) -> list[str]:
+    """Notices about words that are kept as written but may not be meant so, such as "Ann." or "unknown"."""
+    doubts = []
     first_spellings: dict[str, str] = {}
     for value in filter(None, dict.fromkeys(values)):
-        plain = unicodedata.normalize("NFKC", value).casefold().strip(".!*")
-        first = first_spellings.setdefault(plain, value)
-        if first != value and (are_names or first.casefold() != value.casefold()):
-            twins.append(f"has both {quoted(first)} and {quoted(value)}, which count as different")
-        if not are_names and value.lower() in _LIKE_BLANKS:
-            blanks.append(f"has {value!r}, which is taken at its word. Where there is none, leave it empty")
-    return [f"Column {column!r} {doubt}." for doubt in twins[:1] + blanks]
+        if field == "agent":
+            first = first_spellings.setdefault(
+                unicodedata.normalize("NFKC", value).casefold().strip(".!*"), value
+            )
+            if first != value:
+                return [
+                    f"Column {column!r} has both {quoted(first)} and {quoted(value)}, "
+                    "which count as different."
+                ]
+        elif value.lower() in _LIKE_BLANKS and not (field == "outcome" and value.lower() in NO_OUTCOME_YET):
+            doubts.append(
+                f"Column {column!r} has {value!r}, which is taken at its word. "
+                "Where there is none, leave it empty."
+            )
+    return doubts
 
 
 def _zone(name: str | None) -> tzinfo:
@@ -177,11 +215,13 @@ def _are_all_midnight(texts: Collection[str], moment_of: Callable[[str], Any]) -
 
 
 def _number_reader(
-    table: Table, field: str, type_: str, decimal: str, scale: str | None
+    table: Table, field: str, type_: str, decimal: str, options: ImportOptions
 ) -> tuple[Callable[[str], Any], list[str]]:
     notes = ["decimal comma"] if decimal == "comma" else []
     if type_ not in ("chance", "share"):
         return partial(_read_quantity, type_, decimal), notes
+    scale: str | None = options.scale
+    top = options.max_score if field == "correct" else None
     if type_ == "share" or scale is None:
         scale = "percent" if _SAYS_PERCENT.search(table.name_of(field)) else None
     if type_ == "chance" and scale is None:
@@ -189,9 +229,13 @@ def _number_reader(
     can_rescale = type_ == "chance" and table.path is not None
 
     def read(text: str) -> float:
-        if field == "correct" and text.lower() in _GRADES:
-            return float(_GRADES[text.lower()])
+        if field == "correct" and text.lower() in words.GRADES and not (top and text[0].isdigit()):
+            return float(words.GRADES[text.lower()])
         number = read_number(text, decimal)
+        if top and not number.has_percent_sign:
+            if not 0 <= number.value <= top:
+                raise BadCell(f"is outside 0 to {top:g}")
+            return number.value / top
         value = hundredth(number.value) if scale == "percent" else number.fraction
         if 0 <= value <= 1:
             return abs(value)
@@ -202,7 +246,7 @@ def _number_reader(
         )
         raise BadCell(f"is outside 0 to 1{hint}")
 
-    return read, [*notes, "0 to 100" if scale == "percent" else "0 to 1"]
+    return read, [*notes, f"out of {top:g}" if top else "0 to 100" if scale == "percent" else "0 to 1"]
 
 
 def _read_quantity(type_: str, decimal: str, text: str) -> float | None:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
 
 from kobo.ingest.dates import date_order
-from kobo.ingest.findings import BadCell, Problem, Refusal
+from kobo.ingest.findings import BadCell, Fix, Problem, Refusal
 from kobo.ingest.numbers import decimal_mark, read_number
 from kobo.ingest.table import Table
 
@@ -27,7 +27,8 @@ def decimal_marks(table: Table, distinct: Mapping[str, Collection[str]]) -> dict
         doubtful = [text for text in own.get("either", ()) if "," in text or table.separator == ";"]
         if doubtful:
             reason = "could have a decimal mark or a thousands mark. Pass --decimal point or --decimal comma"
-            raise _doubt(table, field, doubtful[0], reason)
+            mark = "comma" if table.separator == ";" else "point"
+            raise _doubt(table, field, doubtful[0], reason, {"decimal": mark})
         marks[field] = "point"
     return marks
 
@@ -46,7 +47,14 @@ def date_orders(table: Table, distinct: Mapping[str, Collection[str]]) -> dict[s
             orders[field] = shown.pop()
         elif own:
             remedy = "Pass --date-order dmy or --date-order mdy" if table.path else "Write it as 2026-05-29"
-            raise _doubt(table, field, own["either"][0], f"could have the day or the month first. {remedy}")
+            raise _doubt(
+                table,
+                field,
+                own["either"][0],
+                f"could have the day or the month first. {remedy}",
+                {"date_order": "dmy"},
+                {"date_order": "mdy"},
+            )
     return orders
 
 
@@ -73,7 +81,15 @@ def scale_of(table: Table, field: str, decimal: str) -> str:
         return "percent"
     doubt = "values under 1" if has_fractions else f"none over {_HIGHEST_MARK}"
     reason = f"is outside 0 to 1, in a column with {doubt}. If all are percentages, pass --scale percent"
-    raise _doubt(table, field, example, reason)
+    # Marks out of ten are no percentages.
+    is_percent = has_percentages
+    raise _doubt(
+        table,
+        field,
+        example,
+        reason,
+        {"scale": "percent"} if is_percent else {"mapping": {table.name_of(field): ""}},
+    )
 
 
 def _clues(texts: Iterable[str], clue_of: Callable[[str], str | None]) -> Clues:
@@ -88,5 +104,5 @@ def _sides(clues: Iterable[Clues]) -> set[str]:
     return {side for each in clues for side in each} - {"either"}
 
 
-def _doubt(table: Table, field: str, text: str, reason: str) -> Refusal:
-    return table.refusal(Problem(table.cells(field).index(text), field, reason))
+def _doubt(table: Table, field: str, text: str, reason: str, *fixes: Fix) -> Refusal:
+    return table.refusal(Problem(table.cells(field).index(text), field, reason), fixes=fixes)

@@ -31,6 +31,8 @@ class Problem(NamedTuple):
     reason: str
     # The row goes only because another contradicts it, so a refusal names that other one.
     is_echo: bool = False
+    # Options under which such a row would be taken.
+    fix: Fix | None = None
 
 
 @dataclass
@@ -39,9 +41,14 @@ class Findings:
     notices: list[str] = field(default_factory=list)
     counts: Counter[str] = field(default_factory=Counter)
     first_rows: dict[str, int] = field(default_factory=dict)
+    # How many good rows came to each end: for calls, their states.
+    ends: Counter[str] = field(default_factory=Counter)
+    has_repeats: bool = False
 
-    def reject(self, row: int, field: str | None, reason: str, *, is_echo: bool = False) -> None:
-        self.problems.setdefault(row, Problem(row, field, reason, is_echo))
+    def reject(
+        self, row: int, field: str | None, reason: str, *, is_echo: bool = False, fix: Fix | None = None
+    ) -> None:
+        self.problems.setdefault(row, Problem(row, field, reason, is_echo, fix))
 
     def count(self, notice: str, row: int) -> None:
         """Note one more case of something that is reported once, with its count and first row."""

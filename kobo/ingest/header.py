@@ -11,7 +11,7 @@ from pathlib import Path
 
 from kobo.errors import unknown_name
 from kobo.ingest.cells import Rows
-from kobo.ingest.findings import Refusal, quoted
+from kobo.ingest.findings import Fix, Refusal, quoted
 from kobo.ingest.limits import MAX_COLUMNS
 from kobo.ingest.schemas import SERIES_NAMES, Schema
 from kobo.ingest.sheets import Sheet
@@ -28,10 +28,18 @@ class Header:
     # Each field's place among the names.
     places: dict[str, int]
     missing: list[tuple[str, ...]]
+    # The fields that were placed by one of their `guesses`.
+    guessed: list[str]
 
     @property
     def unused(self) -> list[str]:
         return [name for place, name in enumerate(self.names) if name and place not in self.places.values()]
+
+
+class MissingColumns(Refusal):
+    def __init__(self, header: Header, message: str, *fixes: Fix) -> None:
+        super().__init__(message, *fixes)
+        self.header = header
 
 
 Head = tuple[Sheet, list[list[str]]]
@@ -103,17 +111,19 @@ def find_header(path: Path, heads: list[Head], schema: Schema, mapping: Mapping[
         raise Refusal(f"{path} has more than the limit of {MAX_COLUMNS:,} columns.")
     present = ", ".join(map(quoted, filter(None, header.names[:40])))
     for name in mapping:
-        if folded(name) not in map(folded, header.names):
+        if folded(name) not in map(folded, header.names) and not {".", "+"} & set(name):
             raise Refusal(f"{path} has no column {name!r} to map. Its columns are {present}.")
     if header.missing:
         wanted = " and ".join(" or ".join(group) for group in header.missing)
         other = (
             next(filter(None, map(series_named, header.unused)), None) if schema.kind == "market" else None
         )
-        raise Refusal(
+        raise MissingColumns(
+            header,
             f"{path} has no column for {wanted}. Its columns are {present}. "
             + (f"It seems to be --series {other}. Otherwise, say" if other else "Say")
-            + f" which one holds it with --map COLUMN={header.missing[0][0]}."
+            + f" which one holds it with --map COLUMN={header.missing[0][0]}.",
+            *([{"series": other}] if other else []),
         )
     for place in header.places.values():
         if [name.casefold() for name in header.names].count(header.names[place].casefold()) > 1:
@@ -131,13 +141,16 @@ def _only_worksheet(
             return header
     if len(fitting) > 1:
         names = ", ".join(map(repr, fitting))
-        raise Refusal(f"{path} has several sheets that could hold {schema.kind}: {names}. Pass --sheet NAME.")
+        raise Refusal(
+            f"{path} has several sheets that could hold {schema.kind}: {names}. Pass --sheet NAME.",
+            *({"sheet": name} for name in fitting),
+        )
     return best
 
 
 def _fit(header: Header) -> tuple[bool, int, int]:
     # When no row names a field, the widest is the one to show in the message.
-    return not header.missing, len(header.places), 0 if header.places else len(header.names)
+    return not header.missing, len(set(header.places.values())), 0 if header.places else len(header.names)
 
 
 def _candidates(heads: list[Head], schema: Schema, mapping: Mapping[str, str]) -> Iterator[Header]:
@@ -148,12 +161,12 @@ def _candidates(heads: list[Head], schema: Schema, mapping: Mapping[str, str]) -
             if len(cells) > MAX_COLUMNS and not any(cells[MAX_COLUMNS:]):
                 names.pop()
             if any(names):
-                places = _places(names, schema, mapping)
+                places, guessed = _places(names, schema, mapping)
                 missing = [group for group in schema.required if places.keys().isdisjoint(group)]
-                yield Header(sheet, rows_above, names, places, missing)
+                yield Header(sheet, rows_above, names, places, missing, guessed)
 
 
-def _places(names: list[str], schema: Schema, mapping: Mapping[str, str]) -> dict[str, int]:
+def _places(names: list[str], schema: Schema, mapping: Mapping[str, str]) -> tuple[dict[str, int], list[str]]:
     free: dict[str, int] = {}
     for place, name in enumerate(names):
         free.setdefault(folded(name[:200]), place)
@@ -163,4 +176,12 @@ def _places(names: list[str], schema: Schema, mapping: Mapping[str, str]) -> dic
         match = next((name for name in map(folded, schema.names_of(field)) if name in free), None)
         if match and field not in places:
             places[field] = free.pop(match)
-    return places
+    guessed = []
+    for field, column in schema.columns.items():
+        match = next((name for name in map(folded, column.guesses.split()) if name in free), None)
+        # A symbol and a day make a question too.
+        if match and field not in places and not (field == "question" and "symbol" in places):
+            # A prompt that serves as the question's id is still the prompt.
+            places[field] = free[match] if field == "question" else free.pop(match)
+            guessed.append(field)
+    return places, guessed

@@ -1,25 +1,29 @@
 """Importing one file in one write: all of it, or nothing."""
 
 import re
+from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
 
 from kobo.collector import collector_paused
 from kobo.errors import unknown_name
-from kobo.ingest.columns import ParsedColumn, parse_columns
-from kobo.ingest.findings import Findings, Refusal, quoted
-from kobo.ingest.header import Head, find_header, folded, heads_of
+from kobo.importers.tables import fixes
+from kobo.importers.tables.guessing import settle_guesses
+from kobo.importers.tables.reshaping import add_named_columns
+from kobo.importers.tables.wide import one_call_to_a_row
+from kobo.ingest.columns import ParsedColumn, parse_columns, parse_tags
+from kobo.ingest.findings import Findings, Fix, Refusal, quoted
+from kobo.ingest.header import Head, Header, MissingColumns, find_header, folded, heads_of
 from kobo.ingest.options import ImportOptions
 from kobo.ingest.prices import PriceFile
 from kobo.ingest.recognising import series_of
-from kobo.ingest.records import RecordFile
+from kobo.ingest.records import POSITIONS, RecordFile
 from kobo.ingest.rejects import write_rejects
 from kobo.ingest.schemas import IMPORT_KINDS, PRICES, RECORD_SCHEMAS, Schema, market_schema
 from kobo.ingest.series import SeriesFile
 from kobo.ingest.sheets import open_sheets
-from kobo.ingest.spreadsheet import REJECTS_COLUMNS
 from kobo.ingest.table import Table, read_table
 from kobo.ledger.kinds import MARKET_SERIES
 from kobo.ledger.store import IMPORT, Ledger
@@ -32,6 +36,7 @@ __all__ = ["ColumnReading", "ImportOptions", "ImportResult", "ParsedFile", "impo
 _USUAL_EXTRAS = re.compile(
     "open|high|low|volume|adjclose|dividends|stocksplits|capitalgains|otwarcie|najwyzszy|najnizszy|wolumen"
 )
+_ROWS_FOR_ADVICE = 50_000
 _DEFAULT_OPTIONS = ImportOptions()
 _DEFAULT_SETTINGS = Settings()
 
@@ -59,6 +64,13 @@ class ImportResult:
     notices: list[str]
     skipped_rows: int
     rejects_file: Path | None
+    # How many good rows came to each end: for calls, their states.
+    ends: Mapping[str, int] = field(default_factory=dict)
+    # The file's own column names, or the tool whose log it is.
+    header: tuple[str, ...] = ()
+    tool: str | None = None
+    # Options that would tell apart the rows which were taken as samples.
+    better_reading: Fix | None = None
 
 
 class DryRun(Exception):
@@ -77,6 +89,10 @@ class ParsedFile:
     columns: list[ColumnReading]
     contents: RecordFile | SeriesFile | PriceFile
     findings: Findings
+    header: tuple[str, ...]
+    tool: str | None = None
+    # A tool's log may hold decisions beside its calls.
+    decisions: "ParsedFile | None" = None
 
     def check(self, now: datetime) -> None:
         """Refuse what an empty ledger would refuse, before a workspace is made for it."""
@@ -91,10 +107,15 @@ class ParsedFile:
             if findings.problems:
                 folder = ledger.path.parent / "rejects"
                 rejects_file = write_rejects(folder, self.table, findings.problems.values())
+        if self.kind == "calls" and "made_at" not in self.table.places:
+            findings.notices.append(_undated(writer.receipt))
         counted = [
             f"{notice}: {count:,}, first on {self.table.line_of(findings.first_rows[notice])}."
             for notice, count in findings.counts.items()
         ]
+        better_reading = (
+            next(fixes.for_repeats(self.table, self.options), None) if findings.has_repeats else None
+        )
         return ImportResult(
             path=self.path,
             kind=self.kind,
@@ -105,6 +126,10 @@ class ParsedFile:
             notices=findings.notices + counted,
             skipped_rows=len(findings.problems),
             rejects_file=rejects_file,
+            ends=findings.ends,
+            header=self.header,
+            tool=self.tool,
+            better_reading=better_reading,
         )
 
     @collector_paused()
@@ -114,10 +139,16 @@ class ParsedFile:
         bad, total = len(findings.problems), len(self.table)
         if bad == total or (bad and not self.options.skip_bad_rows):
             first = min(findings.problems.values(), key=lambda problem: (problem.is_echo, problem.row))
-            more = f" Nothing was imported. Bad rows: {bad:,} of {total:,}"
-            raise self.table.refusal(
-                first, more + ("; --skip-bad-rows takes the rest." if bad < total else ".")
+            proposed = list(
+                fixes.for_bad_rows(self.table, self.kind, first, findings.problems.values(), self.options)
             )
+            if self.kind == "calls" and POSITIONS.isdisjoint(self.table.places):
+                proposed[:0] = fixes.for_missing_position(self.table, self.options)
+            raise self.table.refusal(
+                first, f" Nothing was imported. Bad rows: {bad:,} of {total:,}.", proposed
+            )
+        if self.decisions:
+            self.decisions.store(writer, now)
         return findings
 
 
@@ -140,20 +171,32 @@ def parse_file(
     if kind == "market" and options.series is None:
         options = replace(options, series=series_of(path, heads))
         if options.series is None:
-            raise Refusal(f"Say which series {path} holds: --series {'|'.join(MARKET_SERIES)}.")
+            raise Refusal(
+                f"Say which series {path} holds: --series {'|'.join(MARKET_SERIES)}.",
+                *({"series": name} for name in MARKET_SERIES),
+            )
     schema = schema_of(kind, options.series or "")
-    header = find_header(path, heads, schema, options.mapping)
+    header = _header(path, heads, schema, options)
     findings = Findings(notices=[header.sheet.notice] if header.sheet.notice else [])
-    unused = [name for name in header.unused if name not in REJECTS_COLUMNS and name not in options.mapping]
+    table = read_table(path, header, findings)
+    add_named_columns(table, schema, options)
+    # A flag may have given the field another column since.
+    guessed = [name for name in header.guessed if table.places[name] == header.places[name]]
+    if options.wide or options.wide_as:
+        table = one_call_to_a_row(table, options, findings)
+    settle_guesses(table, kind, guessed, options, findings)
+    unused = [table.names[place] for place in table.free_places(options.mapping)]
+    unused = [name for name in unused if name not in table.explained]
     if kind not in RECORD_SCHEMAS:
         unused = [name for name in unused if not _USUAL_EXTRAS.fullmatch(folded(name))]
     if unused:
-        findings.notices.append(
-            f"Columns left out: {', '.join(map(quoted, unused))}. --map can name a field."
-        )
-    table = read_table(path, header, findings)
+        remedy = "--map can name a field" + ", and --tag keeps one as context" * (kind == "calls")
+        findings.notices.append(f"Columns left out: {', '.join(map(quoted, unused))}. {remedy}.")
     parsed = parse_columns(table, schema, options, findings)
-    values = {field: column.values for field, column in parsed.items()}
+    values = {name: column.values for name, column in parsed.items()}
+    if table.tags:
+        pairs = zip(values.get("tags", [None] * len(table)), parse_tags(table, findings), strict=True)
+        values["tags"] = [own | more if own and more else own or more for own, more in pairs]
     contents: RecordFile | SeriesFile | PriceFile
     if kind == "prices":
         contents = PriceFile(table, values, options, settings.market)
@@ -164,7 +207,47 @@ def parse_file(
     layout = header.sheet.description + (
         f", {header.rows_above} rows above the header" * bool(header.rows_above)
     )
-    return ParsedFile(path, kind, layout, options, table, _readings(table, parsed), contents, findings)
+    return ParsedFile(
+        path,
+        kind,
+        layout,
+        options,
+        table,
+        _readings(table, parsed),
+        contents,
+        findings,
+        tuple(filter(None, header.names)),
+    )
+
+
+def _header(path: Path, heads: list[Head], schema: Schema, options: ImportOptions) -> Header:
+    """Fields that flags supply need no column. A refusal proposes flags from the rows under the header."""
+    supplied = {
+        *options.values,
+        *options.mapping.values(),
+        *(["agent"] if options.wide or options.wide_as else []),
+    }
+    wanted = replace(schema, required=tuple(group for group in schema.required if supplied.isdisjoint(group)))
+    try:
+        return find_header(path, heads, wanted, options.mapping)
+    except MissingColumns as refusal:
+        with suppress(Refusal):
+            table = read_table(path, refusal.header, Findings(), _ROWS_FOR_ADVICE)
+            add_named_columns(table, schema, options)
+            refusal.fixes += tuple(
+                fixes.for_missing_columns(table, schema.kind, refusal.header.missing, options)
+            )
+        raise
+
+
+def _undated(receipt: Receipt) -> str:
+    notice = "It has no dates, so its calls are known from their first import."
+    if receipt.corrected.keys().isdisjoint(("call", "grade")):
+        return notice
+    return (
+        f"{notice} Rows that differ from stored ones correct them. "
+        "If this is another run, undo it and pass --set sample=NAME or --set variant=NAME."
+    )
 
 
 def schema_of(kind: str, series: str) -> Schema:
@@ -175,9 +258,12 @@ def schema_of(kind: str, series: str) -> Schema:
 
 def _readings(table: Table, parsed: dict[str, ParsedColumn]) -> list[ColumnReading]:
     readings = [ColumnReading(name) for name in table.names]
-    for field, column in parsed.items():
+    for name, place in table.tags.items():
+        readings[place] = ColumnReading(table.names[place], "tag", name)
+    # A column that holds two fields is shown as the first.
+    for name, column in reversed(parsed.items()):
         row = next((row for row, value in enumerate(column.values) if value is not None), None)
-        example = () if row is None else (table.cells(field)[row], str(column.values[row]))
+        example = () if row is None else (table.cells(name)[row], str(column.values[row]))
         read_as = ", ".join(column.conventions) or None
-        readings[table.places[field]] = ColumnReading(table.name_of(field), field, read_as, *example)
+        readings[table.places[name]] = ColumnReading(table.name_of(name), name, read_as, *example)
     return [reading for reading in readings if reading.column]

@@ -10,13 +10,14 @@ from filelock import FileLock, Timeout
 
 from kobo.errors import KoboError
 from kobo.home import Folder
+from kobo.importers.reading import read_file
+from kobo.importers.tools.registry import tool_of, without_companions
 from kobo.ingest.document_formats import CODE_SUFFIXES, PROSE_SUFFIXES
 from kobo.ingest.documents import DocumentImport, read_documents, store_documents
 from kobo.ingest.findings import Refusal
 from kobo.ingest.header import heads_of
 from kobo.ingest.importing import ImportOptions, ImportResult, parse_file
 from kobo.ingest.mappings import SavedMapping, load_mapping, mapping_for, mapping_names
-from kobo.ingest.peer_import import import_peer_log
 from kobo.ingest.recognising import is_prose, recognise
 from kobo.ingest.rejects import numbered_paths
 from kobo.ingest.sheets import files_under, open_sheets
@@ -52,7 +53,7 @@ def import_inbox(folder: Folder, ledger: Ledger, settings: Settings) -> list[Del
             deliveries += [
                 _follow(path, name, folder, ledger, settings)
                 for name in mapped
-                for path in files_under(folder.inbox / name)
+                for path in without_companions(files_under(folder.inbox / name))
             ]
     except Timeout:
         return []
@@ -62,7 +63,9 @@ def import_inbox(folder: Folder, ledger: Ledger, settings: Settings) -> list[Del
 def _waiting(inbox: Path, mapped: list[str]) -> list[Path]:
     # Questions go first, as they may give the horizons and options that calls need.
     found = files_under(inbox, skipped_folders=(IMPORTED, REFUSED))
-    paths = [path for path in found if not any(inbox / name in path.parents for name in mapped)]
+    paths = without_companions(
+        [path for path in found if not any(inbox / name in path.parents for name in mapped)]
+    )
     return sorted(
         paths, key=lambda path: ("question" not in str(path.relative_to(inbox)).lower(), _state(path))
     )
@@ -93,7 +96,7 @@ def _follow(path: Path, name: str, folder: Folder, ledger: Ledger, settings: Set
     try:
         saved = load_mapping(folder, name)
         growing = replace(saved, options=replace(saved.options, is_growing=True))
-        delivery = Delivery(path, None, _read_as(growing, path, settings)(ledger))
+        delivery = Delivery(path, None, read_file(path, growing, settings).write(ledger))
         note.unlink(missing_ok=True)
     except Refusal as refusal:
         delivery = Delivery(path, None, reason=str(refusal))
@@ -109,9 +112,15 @@ def _write(path: Path, text: str) -> None:
 
 def _deliver(path: Path, folder: Folder, ledger: Ledger, settings: Settings) -> Delivery | None:
     state, inbox = _state(path), folder.inbox
-    if not _is_quiet(state, settings):
+    companions = tool.companions(path) if (tool := tool_of(path)) else []
+    if not all(_is_quiet(_state(each), settings) for each in (path, *companions)):
         return None
-    relative = path.relative_to(inbox)
+
+    def moved(outcome: str, reason: str | None = None) -> Path:
+        for each in companions:
+            _move(each, inbox / outcome / each.relative_to(inbox))
+        return _move(path, inbox / outcome / path.relative_to(inbox), reason)
+
     try:
         write = _read(path, folder, settings)
         if _state(path) != state:
@@ -121,14 +130,8 @@ def _deliver(path: Path, folder: Folder, ledger: Ledger, settings: Settings) -> 
     except Refusal as refusal:
         if _state(path) != state:
             return None
-        return Delivery(path, _move(path, inbox / REFUSED / relative, str(refusal)), reason=str(refusal))
-    return Delivery(path, _move(path, inbox / IMPORTED / relative) if _state(path) == state else None, result)
-
-
-def _read_as(saved: SavedMapping, path: Path, settings: Settings) -> Callable[[Ledger], ImportResult]:
-    if tool := saved.tool:
-        return lambda ledger: import_peer_log(ledger, tool, path, saved.horizons, saved.options, settings)
-    return parse_file(saved.kind, path, saved.options, settings).write
+        return Delivery(path, moved(REFUSED, str(refusal)), reason=str(refusal))
+    return Delivery(path, moved(IMPORTED) if _state(path) == state else None, result)
 
 
 def _read(
@@ -137,11 +140,13 @@ def _read(
     inbox = folder.inbox
     folders = path.relative_to(inbox).parts[:-1]
     is_told = bool(folders) and folders[0].lower() in _DOCUMENT_FOLDERS
+    if not is_told and tool_of(path):
+        return read_file(path, SavedMapping("calls", ImportOptions()), settings).write
     if not is_told and path.suffix.lower() not in (*PROSE_SUFFIXES, *CODE_SUFFIXES):
         heads = heads_of(open_sheets(path, ImportOptions()))
         saved = mapping_for(folder, path, heads)
         if saved and folders in ((), (saved.kind,)):
-            return _read_as(saved, path, settings)
+            return read_file(path, saved, settings).write
         if folders or not is_prose(path, heads):
             kind, series = recognise(path, folders, heads)
             return parse_file(kind, path, ImportOptions(series=series), settings, heads).write

@@ -1,5 +1,6 @@
 """What a user can say about a file that the file does not say itself."""
 
+import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -19,6 +20,15 @@ class ImportOptions:
 
     # A column's header, and the field that it holds; an empty field leaves the column out.
     mapping: Mapping[str, str] = field(default_factory=dict)
+    # --set: a field, and its value on every row.
+    values: Mapping[str, str] = field(default_factory=dict)
+    tags: tuple[str, ...] = ()
+    wide: bool = False
+    wide_as: Literal["correct", "answer", "probability"] | None = None
+    score: str | None = None
+    max_score: float | None = None
+    blank_answers: Literal["failed", "abstained"] | None = None
+    repeats_are_samples: bool = False
     encoding: str | None = None
     sheet: str | None = None
     date_order: Literal["dmy", "mdy"] | None = None
@@ -39,6 +49,8 @@ class ImportOptions:
 
     def __post_init__(self) -> None:
         check_horizon(self.horizon_days)
+        if self.max_score is not None and not 0 < self.max_score < math.inf:
+            raise KoboError(f"--max-score takes a number above 0, not {self.max_score}.")
 
 
 def check_horizon(days: int | None) -> None:

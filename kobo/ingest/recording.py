@@ -6,6 +6,7 @@ from contextlib import suppress
 
 import numpy as np
 
+from kobo.clock import stamp
 from kobo.errors import unknown_name
 from kobo.ingest.cells import cell_text
 from kobo.ingest.columns import parse_columns
@@ -16,9 +17,13 @@ from kobo.ingest.records import RecordFile
 from kobo.ingest.schemas import RECORD_SCHEMAS, Schema
 from kobo.ingest.table import Table
 from kobo.ingest.words import read_name
-from kobo.ledger.kinds import DECISION, OUTCOME
+from kobo.ledger.kinds import CALL, DECISION, GRADE, OUTCOME, QUESTION
 from kobo.ledger.store import RECORD, Ledger
 from kobo.ledger.writing import Receipt, Writer
+from kobo.recording.aliases import stored_id
+from kobo.recording.calls import call_to_grade, nearest_question, stored_call
+from kobo.recording.tally import is_stray
+from kobo.records.calls import Call
 
 _EVENT_TIMES = {
     "calls": "made_at",
@@ -39,7 +44,51 @@ def record(ledger: Ledger, kind: str, values: Mapping[str, object]) -> Receipt:
     return writer.receipt
 
 
-def append_record(writer: Writer, kind: str, values: Mapping[str, object]) -> None:
+def record_call(ledger: Ledger, values: Mapping[str, object]) -> Call:
+    with ledger.write(RECORD) as writer:
+        key = append_record(writer, "calls", values).last_call
+        assert key is not None
+        return stored_call(writer, key)
+
+
+def record_grade(ledger: Ledger, values: Mapping[str, object]) -> Call:
+    """Grade a stored call. `values` name it by question, agent, variant and sample, and give the grade."""
+    schema, findings = RECORD_SCHEMAS["calls"], Findings()
+    table = _one_row(cells := _cells(schema, values))
+    said = {name: each.values[0] for name, each in parse_columns(table, schema, _OPTIONS, findings).items()}
+    for name in ("question", "agent", "correct"):
+        if name not in cells or said[name] is None:
+            findings.reject(0, name, "is missing")
+    if findings.problems:
+        raise table.refusal(findings.problems[0])
+    with ledger.write(RECORD) as writer:
+        call = call_to_grade(writer, said["question"], said["agent"], said.get("variant"), said.get("sample"))
+        key, grade = GRADE.key_of(call["key"]), call["key"] | {"correct": said["correct"]}
+        # A second grade corrects the first, whose time stands.
+        if said.get("resolved_at") or key not in writer.versions(GRADE, [call["question"]]):
+            grade["resolved_at"] = said.get("resolved_at") or stamp(writer.now)
+        if grade.get("resolved_at", call["made_at"]) < call["key"].get("made_at", ""):
+            raise Refusal(f"resolved_at is before the call, which was made at {call['made_at'][:19]} UTC.")
+        writer.append(GRADE, [grade], can_restore=True)
+        return stored_call(writer, key)
+
+
+def doubt_of_outcome(ledger: Ledger, question: object) -> str | None:
+    """Why the outcome that was just recorded for this question may grade nobody."""
+    with ledger.read() as reader:
+        name = stored_id(reader, read_name(cell_text(question).strip()))
+        if not reader.is_about(name):
+            nearest = nearest_question(reader, name)
+            return f"Nobody has called {name!r}, so its outcome grades nobody yet.{nearest}"
+        asked, outcome = (next(iter(reader.current(kind, [name])), {}) for kind in (QUESTION, OUTCOME))
+        if "outcome" in outcome and is_stray(outcome["outcome"], asked, reader.current(CALL, [name])):
+            return (
+                f"Every answer to {name!r} is yes or no, so the outcome {outcome['outcome']!r} grades nobody."
+            )
+    return None
+
+
+def append_record(writer: Writer, kind: str, values: Mapping[str, object]) -> RecordFile:
     """Add a record to a write that the caller holds. One that is refused appends nothing."""
     schema = RECORD_SCHEMAS.get(kind) or RECORD_SCHEMAS.get(f"{kind}s")
     if schema is None:
@@ -49,14 +98,18 @@ def append_record(writer: Writer, kind: str, values: Mapping[str, object]) -> No
     waived = time_field if time_field not in cells and _is_stored(writer, schema.kind, cells) else None
     if time_field and time_field not in cells and not waived:
         cells[time_field] = cell_text(writer.now)
-    places = {field: place for place, field in enumerate(cells)}
-    table = Table(None, list(cells), places, [[cell] for cell in cells.values()], [1])
-    findings = Findings()
+    table, findings = _one_row(cells), Findings()
     columns = {field: each.values for field, each in parse_columns(table, schema, _OPTIONS, findings).items()}
     contents = RecordFile(schema.kind, table, columns, _OPTIONS, default_origin="live", waived=waived)
     contents.store(writer, writer.now, findings)
     if findings.problems:
         raise table.refusal(findings.problems[0])
+    return contents
+
+
+def _one_row(cells: dict[str, str]) -> Table:
+    places = {field: place for place, field in enumerate(cells)}
+    return Table(None, list(cells), places, [[cell] for cell in cells.values()], [1])
 
 
 def _cells(schema: Schema, values: Mapping[str, object]) -> dict[str, str]:
@@ -74,7 +127,7 @@ def _cells(schema: Schema, values: Mapping[str, object]) -> dict[str, str]:
                 raise Refusal(f"{field} {TOO_DEEP}.")
             text = cell_text(value)
             is_nested = isinstance(value, Mapping | list | tuple)
-            if is_nested and schema.columns[field].type not in ("options", "weights", "context"):
+            if is_nested and schema.columns[field].type not in ("options", "weights", "context", "tags"):
                 raise BadCell("is not a single value")
         except BadCell as error:
             raise Refusal(f"{field}: {quoted(value)} {error}.") from None
@@ -89,6 +142,6 @@ def _is_stored(writer: Writer, kind: str, cells: dict[str, str]) -> bool:
     """Whether this repeats or corrects a decision or outcome, whose time then stands."""
     if kind in _ONE_PER_QUESTION:
         with suppress(BadCell):
-            question = read_name(cells.get("question", "").strip())
+            question = stored_id(writer, read_name(cells.get("question", "").strip()), DECISION)
             return bool(writer.versions(_ONE_PER_QUESTION[kind], [question]))
     return False

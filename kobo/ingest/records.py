@@ -1,7 +1,8 @@
 """Checking and appending calls, questions, decisions, outcomes and reviews, by batches of questions."""
 
+import hashlib
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
@@ -10,14 +11,20 @@ from kobo.ingest.findings import Findings
 from kobo.ingest.options import ImportOptions
 from kobo.ingest.rules import Rules, Stored
 from kobo.ingest.schemas import RECORD_SCHEMAS
-from kobo.ingest.splitting import Parts, Row, Splitter, merge_into, rows_at
+from kobo.ingest.settling import Settler, says_pending
+from kobo.ingest.splitting import Row, Splitter, merge_into, rows_at
 from kobo.ingest.table import Table
-from kobo.ingest.words import NO, YES
-from kobo.ledger.kinds import CALL, CONTEXT_DIMENSIONS, GRADE, OUTCOME, QUESTION, Fields, Kind
+from kobo.ledger.kinds import CALL, DECISION, GRADE, OUTCOME, QUESTION, Fields, Kind
+from kobo.ledger.reading import Key
 from kobo.ledger.writing import Writer
+from kobo.recording.aliases import StoredIds
+from kobo.recording.reopening import FILE_HASH, Reopening
+from kobo.records.answers import NO, PENDING, YES, as_choice
+from kobo.records.context import CONTEXT_DIMENSIONS
+from kobo.records.question_ids import market_question
 
 _ROWS_PER_BATCH = 10_000
-_POSITIONS = frozenset({"answer", "probability", "correct", "confidence"})
+POSITIONS = frozenset({"answer", "probability", "correct", "confidence"})
 
 
 @dataclass
@@ -32,6 +39,8 @@ class RecordFile:
     default_origin: str = "imported"
     # A required field that the stored record has already.
     waived: str | None = None
+    # The ledger key of the call that was stored last.
+    last_call: Key | None = field(default=None, init=False)
 
     def __post_init__(self) -> None:
         self._required = [group for group in RECORD_SCHEMAS[self.kind].required if group != (self.waived,)]
@@ -39,47 +48,79 @@ class RecordFile:
             self.columns = self.columns | {"question": self._questions_from_symbols()}
         if "question" in self.columns and self.kind != "reviews":
             self._required[0] = ("question",)
+        if self.kind == "calls" and "made_at" in self.columns:
+            self._required.append(("made_at",))
+        if in_ms := self.columns.get("latency_ms"):
+            in_seconds = self.columns.get("latency_seconds", [None] * len(in_ms))
+            pairs = zip(in_seconds, in_ms, strict=True)
+            self.columns["latency_seconds"] = [each if ms is None else ms / 1000 for each, ms in pairs]
 
     def store(self, writer: Writer | None, now: datetime, findings: Findings) -> None:
         """Append the good rows. With no writer, only check them, as against an empty ledger."""
-        fields = [*self.columns, *(CONTEXT_DIMENSIONS if "context" in self.columns else ())]
-        fields += ["status"] if self.kind == "calls" else []
+        fields = [*self.columns, *((*CONTEXT_DIMENSIONS, "tags") if "context" in self.columns else ())]
+        fields += ["status", "sample", "adopted_sample"] if self.kind == "calls" else []
         splitter = Splitter(self.kind, fields, self.table, findings)
         rules = Rules(self.options, stamp(now), findings)
-        for batch in self._batches(rules):
+        file_hash = self._hash_if_pending()
+        reopening = Reopening(writer, file_hash) if writer and "outcome" in self.columns else None
+        settler = Settler(self.kind, self.table, splitter, rules, reopening)
+        for batch in self._batches(rules, writer):
             stored = self._stored(writer, list(batch), splitter.kinds) if writer else {}
             records: dict[Kind, list[Fields]] = {kind: [] for kind in splitter.kinds}
+            reopened = []
             for name, rows in batch.items():
-                for kind, parts in _settle(name, rows, stored.get(name, {}), splitter, rules).items():
-                    records[kind] += [part.fields for part in parts]
+                parts, is_reopened = settler.settle(name, rows, stored.get(name, {}))
+                reopened += [{"question": name, "outcome": PENDING}] * is_reopened
+                for kind, own in parts.items():
+                    records[kind] += [part.fields for part in own]
             # After a bad row the write is rolled back, and the rest is only searched for more.
             if writer and (self.options.skip_bad_rows or not findings.problems):
                 self._drop_defaults(records.get(CALL, []))
                 for kind, batch_fields in records.items():
                     writer.append(kind, batch_fields, can_restore=self.options.restore)
+                if reopened:
+                    writer.append(OUTCOME, reopened, can_restore=True)
+                self.last_call = CALL.key_of(records[CALL][-1]) if records.get(CALL) else None
+        if writer and file_hash and (writer.receipt.added or writer.receipt.corrected):
+            writer.detail[FILE_HASH] = file_hash
+
+    def _hash_if_pending(self) -> str:
+        """The hash of a file's outcomes, if any is pending, by which a second import of it is known."""
+        outcomes = self.columns.get("outcome", [])
+        if not self.table.path or not any(says_pending(each, True) for each in set(outcomes) if each):
+            return ""
+        return hashlib.sha256(repr((self.columns.get("question"), outcomes)).encode()).hexdigest()
 
     def _questions_from_symbols(self) -> list[str | None]:
         """A log of signals has no question ids: a symbol, a day and a horizon make one."""
         absent = [None] * len(self.table)
         moments = self.columns.get("made_at") or self.columns.get("decided_at") or absent
-        names: list[str | None] = []
-        for symbol, moment, days in zip(
-            self.columns["symbol"], moments, self.columns.get("horizon_days", absent), strict=True
-        ):
-            days = self.options.horizon_days if days is None else days
-            over = "" if days is None else f" over {days}d"
-            names.append(f"{symbol} on {moment[:10]}{over}" if symbol and moment else None)
-        return names
+        horizons = [
+            self.options.horizon_days if days is None else days
+            for days in self.columns.get("horizon_days", absent)
+        ]
+        return [
+            market_question(symbol, moment[:10], days) if symbol and moment else None
+            for symbol, moment, days in zip(self.columns["symbol"], moments, horizons, strict=True)
+        ]
 
-    def _batches(self, rules: Rules) -> Iterator[dict[str, list[Row]]]:
-        absent = [None] * len(self.table)
-        pairs = zip(self.columns.get("question", absent), self.columns.get("task", absent), strict=True)
+    def _under_stored_ids(self, writer: Writer | None) -> dict[str, list[Any]]:
+        questions = self.columns.get("question", [])
+        if not writer or not (ids := StoredIds(writer, set(filter(None, questions)))):
+            return self.columns
+        kind = DECISION if self.kind == "decisions" else CALL
+        pairs = zip(questions, self.columns.get("agent", [None] * len(questions)), strict=True)
+        return self.columns | {"question": [name and ids.of(name, kind, agent) for name, agent in pairs]}
+
+    def _batches(self, rules: Rules, writer: Writer | None) -> Iterator[dict[str, list[Row]]]:
+        absent, columns = [None] * len(self.table), self._under_stored_ids(writer)
+        pairs = zip(columns.get("question", absent), columns.get("task", absent), strict=True)
         subjects = [question or task or "" for question, task in pairs]
         # Sorted, a question's rows meet in one batch, and the ledger's index fills in order.
         order = sorted(range(len(subjects)), key=subjects.__getitem__)
         batch: dict[str, list[Row]] = {}
         size = 0
-        for row in rows_at(order, self.columns, rules.findings):
+        for row in rows_at(order, columns, rules.findings):
             name = subjects[row.number]
             if size >= _ROWS_PER_BATCH and name not in batch:
                 yield batch
@@ -99,31 +140,40 @@ class RecordFile:
                 continue
             if group[0] == "outcome" and self.table.path:
                 findings.count("Rows with no outcome yet, left out", number)
+                findings.ends["open"] += 1
             else:
-                self._reject_as_missing(row, group, findings)
+                self._reject_as_missing(row, group, rules)
             return False
-        if "context" in values and (disputed := merge_into(values, values.pop("context"))):
-            findings.reject(number, "context", f"contradicts the {disputed[0]} given beside it")
+        if "context" in values:
+            context = dict(values.pop("context"))
+            if tags := context.pop("tags", None):
+                values["tags"] = tags | values.get("tags", {})
+            if disputed := merge_into(values, context):
+                findings.reject(number, "context", f"contradicts the {disputed[0]} given beside it")
         if self.kind == "calls":
-            _check_call(row, rules)
+            self._check_call(row, rules)
         return number not in findings.problems
 
-    def _reject_as_missing(self, row: Row, group: tuple[str, ...], findings: Findings) -> None:
+    def _reject_as_missing(self, row: Row, group: tuple[str, ...], rules: Rules) -> None:
         if group == ("question",) and "question" not in self.table.places:
             # The id was to be made from the symbol and the date.
-            lacking = (field for field in ("symbol", "made_at", "decided_at") if field not in row.values)
-            group = (next((field for field in lacking if field in self.table.places), "question"),)
-        field = next((field for field in group if field in self.table.places), group[0])
+            lacking = (name for name in ("symbol", "made_at", "decided_at") if name not in row.values)
+            group = (next((name for name in lacking if name in self.table.places), "made_at"),)
+        name = next((name for name in group if name in self.table.places), group[0])
         needs = f" (one of {' and '.join(group)} is needed)" if len(group) > 1 else ""
-        findings.reject(row.number, field, f"is missing{needs}")
+        is_undated = name == "made_at" and name not in self.table.places
+        fix = {"values": {name: rules.now[:10]}} if is_undated else None
+        rules.findings.reject(row.number, name, f"is missing{needs}", fix=fix)
 
     def _stored(self, writer: Writer, names: list[str], kinds: list[Kind]) -> dict[str, Stored]:
         """What the rules need from the ledger, which depends on the columns that the file has."""
         wanted = [] if self.kind == "reviews" else [QUESTION, OUTCOME]
         if CALL in kinds or OUTCOME in kinds or "options" in self.columns:
             wanted.append(CALL)
-        if "symbol" in self.columns or self.options.resolves_after is not None:
+        if CALL in kinds or "symbol" in self.columns or self.options.resolves_after is not None:
             wanted.append(GRADE)
+        if DECISION in kinds:
+            wanted.append(DECISION)
         stored: dict[str, Stored] = {}
         for kind in wanted:
             for key, versions in writer.versions(kind, names).items():
@@ -131,40 +181,36 @@ class RecordFile:
         return stored
 
     def _drop_defaults(self, calls: list[Fields]) -> None:
-        for field, default in (("status", "answered"), ("origin", self.default_origin)):
+        for name, default in (("status", "answered"), ("origin", self.default_origin)):
             for call in calls:
-                if call.get(field) == default:
-                    del call[field]
+                if call.get(name) == default:
+                    del call[name]
 
-
-def _settle(name: str, rows: list[Row], stored: Stored, splitter: Splitter, rules: Rules) -> Parts:
-    """One question's records, to which no rejected row contributes anything."""
-    problems = rules.findings.problems
-    while True:
-        known = len(problems)
-        parts = splitter.split(rows)
-        if len(problems) == known:
-            rules.apply(name, parts, stored)
-        if len(problems) == known:
-            rules.warn(parts)
-            return parts
-        rows = [row for row in rows if row.number not in problems]
-
-
-def _check_call(row: Row, rules: Rules) -> None:
-    number, values = row
-    findings = rules.findings
-    if values.setdefault("status", "answered") != "answered":
-        values.pop("correct", None)
-    elif _POSITIONS.isdisjoint(values):
-        reason = "is missing, as are probability, confidence and correct. Give one, or the status abstained"
-        findings.reject(number, "answer", reason)
-    elif "probability" in values and "answer" in values:
-        answer, probability = values["answer"].lower(), values["probability"]
-        remedy = "If it is the chance of the answer, pass --map probability=confidence"
-        if (answer in YES and probability < 0.5) or (answer in NO and probability > 0.5):
-            findings.reject(number, "probability", f"is the chance of yes, against the answer. {remedy}")
-        elif answer not in YES and answer not in NO and "confidence" not in values:
-            findings.count(f"Calls graded on their probability of yes, not their answer ({remedy})", number)
-    if values["made_at"][:10] > rules.now[:10]:
-        findings.count("Calls dated in the future, which count only from then", number)
+    def _check_call(self, row: Row, rules: Rules) -> None:
+        number, values = row
+        findings = rules.findings
+        if POSITIONS.isdisjoint(values) and "status" not in values and self.options.blank_answers:
+            values["status"] = self.options.blank_answers
+        if values.setdefault("status", "answered") != "answered":
+            values.pop("correct", None)
+        # From Python, or in a file of grades, this is a call whose grade comes later.
+        elif POSITIONS.isdisjoint(values) and self.table.path and "correct" not in self.columns:
+            reason = (
+                "is missing, as are probability, confidence and correct. Give one, or the status abstained"
+            )
+            has_column = not POSITIONS.isdisjoint(self.columns)
+            findings.reject(number, "answer", reason, fix={"blank_answers": "failed"} if has_column else None)
+        elif "probability" in values and "answer" in values:
+            answer, probability = as_choice(values["answer"]), values["probability"]
+            remedy = "If it is the chance of the answer, pass --map probability=confidence"
+            if (answer == YES and probability < 0.5) or (answer == NO and probability > 0.5):
+                fix = {"mapping": {self.table.name_of("probability"): "confidence"}}
+                findings.reject(
+                    number, "probability", f"is the chance of yes, against the answer. {remedy}", fix=fix
+                )
+            elif answer not in (YES, NO) and "confidence" not in values:
+                findings.count(
+                    f"Calls graded on their probability of yes, not their answer ({remedy})", number
+                )
+        if values.get("made_at", "")[:10] > rules.now[:10]:
+            findings.count("Calls dated in the future, which count only from then", number)

@@ -55,7 +55,9 @@ def regrade(ledger: Ledger, horizon_days: int | None) -> RegradeResult:
         for start in range(0, len(names), _QUESTIONS_PER_BATCH):
             batch = names[start : start + _QUESTIONS_PER_BATCH]
             questions = {fields["question"]: fields for fields in writer.current(QUESTION, batch)}
-            called = {grade["question"]: grade["made_at"][:10] for grade in writer.current(GRADE, batch)}
+            # Prices cannot settle a call with no date.
+            dated = [grade for grade in writer.current(GRADE, batch) if "made_at" in grade]
+            called = {grade["question"]: grade["made_at"][:10] for grade in dated}
             patches = []
             for name, day in called.items():
                 question = questions.get(name, {})

@@ -1,6 +1,5 @@
 """The rules that one question's records must meet, among themselves and against the ledger."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -9,12 +8,12 @@ from kobo.ingest.findings import Findings, quoted
 from kobo.ingest.limits import MAX_AGENTS_ON_A_QUESTION
 from kobo.ingest.options import ImportOptions
 from kobo.ingest.splitting import Part, Parts
-from kobo.ingest.words import NO, YES
 from kobo.ledger.kinds import CALL, DECISION, GRADE, OUTCOME, QUESTION, Fields, Kind
 from kobo.ledger.reading import Key, Version
+from kobo.recording.tally import is_stray
+from kobo.records.answers import CHOSEN_ONLY, NO, PENDING, YES, as_choice, no_result, option_for
 
-# Outcomes that any question can have, whatever its options.
-_SPECIAL_OUTCOMES = frozenset({"void", "worked", "failed"})
+_USUAL_HORIZON_DAYS = 5
 
 # What the ledger holds about one question.
 Stored = dict[Kind, dict[Key, list[Version]]]
@@ -27,8 +26,11 @@ class Rules:
     now: str
     findings: Findings
 
-    def apply(self, name: str, parts: Parts, stored: Stored) -> None:
-        """Complete the records with what the options imply, and reject the rows that break a rule."""
+    def apply(self, name: str, parts: Parts, stored: Stored, is_reopened: bool) -> tuple[Fields, Fields]:
+        """Complete the records with what the options imply, and reject the rows that break a rule.
+
+        Returns the question and its outcome as they will stand.
+        """
         question_part = next(iter(parts.get(QUESTION, ())), None)
         outcome_part = next(iter(parts.get(OUTCOME, ())), None)
         calls = parts.get(CALL, [])
@@ -38,15 +40,30 @@ class Rules:
 
         if len(calls) + len(stored_calls) > MAX_AGENTS_ON_A_QUESTION:
             self._limit_agents(calls, stored_calls)
+        has_result = outcome_part or outcome_versions or parts.get(GRADE) or stored.get(GRADE)
         if question_part:
-            has_result = outcome_part or outcome_versions or parts.get(GRADE) or stored.get(GRADE)
+            if "tags" in question_part.fields and question_versions:
+                question_part.fields["tags"] = (
+                    question_versions[-1].fields.get("tags", {}) | question_part.fields["tags"]
+                )
             self._require_horizon(question_part, question_versions, bool(has_result))
         question = self._standing(question_versions, question_part)
+        if "symbol" in question and not has_result:
+            for call in calls:
+                if "made_at" not in call.fields:
+                    reason = (
+                        "is missing, and prices cannot settle a call with no date. Pass --set made_at=DATE"
+                    )
+                    call.reject(self.findings, "made_at", reason, {"values": {"made_at": self.now[:10]}})
         if "options" in question:
             self._spell_as_options(parts, question["options"])
         if self.options.resolves_after is not None:
             self._assume_dates(parts, stored, [*stored_calls, *(call.fields for call in calls)])
+        if outcome_part and outcome_versions and outcome_versions[-1].fields.get("outcome") == PENDING:
+            self._date_second_outcome(outcome_part, outcome_versions)
         outcome = self._standing(outcome_versions, outcome_part)
+        if is_reopened or is_pending(outcome, question):
+            outcome = {}
 
         if outcome:
             resolved_at = outcome.get("resolved_at") or (
@@ -56,11 +73,17 @@ class Rules:
         if stored_calls:
             replaced = {CALL.key_of(call.fields) for call in calls}
             stored_calls = [call for call in stored_calls if CALL.key_of(call) not in replaced]
-        if outcome_part:
+        if outcome_part and outcome:
             self._check_outcome(outcome_part, question, outcome, stored_calls)
         if question_part and "options" in question_part.fields:
             self._check_options(question_part, question["options"], stored_calls, outcome, outcome_part)
         self._check_grades(parts.get(GRADE, []))
+        return question, outcome
+
+    def _date_second_outcome(self, part: Part, versions: list[Version]) -> None:
+        """Without this, an undated outcome would inherit the date of the one that was taken back."""
+        if "outcome" in part.fields and self._standing(versions, part).get("outcome") != PENDING:
+            part.fields.setdefault("resolved_at", self.now)
 
     def _limit_agents(self, calls: list[Part], stored_calls: list[Fields]) -> None:
         agents = {call["agent"] for call in stored_calls}
@@ -90,22 +113,23 @@ class Rules:
             part.fields["horizon_days"] = self.options.horizon_days
         elif not has_result:
             reason = "needs a horizon to be settled from prices. Give horizon_days, or pass --horizon-days N"
-            part.reject(self.findings, "symbol", reason)
+            part.reject(self.findings, "symbol", reason, {"horizon_days": _USUAL_HORIZON_DAYS})
 
     def _spell_as_options(self, parts: Parts, options: list[str]) -> None:
-        spellings = _spellings(options)
         for kind, field in ((CALL, "answer"), (OUTCOME, "outcome"), (DECISION, "action")):
             for part in parts.get(kind, ()):
-                word = part.fields.get(field, "").casefold()
-                if word in spellings:
-                    part.fields[field] = spellings[word]
-                elif word and _must_be_an_option(kind, part.fields):
+                word = part.fields.get(field)
+                if word is None or word in options:
+                    continue
+                if option := option_for(word, options):
+                    part.fields[field] = option
+                elif _must_be_an_option(kind, part.fields):
                     part.reject(self.findings, field, f"is not among the options {quoted('|'.join(options))}")
 
     def _assume_dates(self, parts: Parts, stored: Stored, calls: list[Fields]) -> None:
         """An assumed date never replaces one that is stored."""
         assert self.options.resolves_after is not None
-        last_call = max((call["made_at"] for call in calls), default=None)
+        last_call = max((call["made_at"] for call in calls if "made_at" in call), default=None)
         for kind in (GRADE, OUTCOME):
             for part in parts.get(kind, ()):
                 versions = stored.get(kind, {}).get(kind.key_of(part.fields))
@@ -118,7 +142,7 @@ class Rules:
     def _check_calls(self, calls: list[Part], question: Fields, outcome: Fields, resolved_at: str) -> None:
         can_grade_probability = _is_yes_or_no(outcome, question)
         for call in calls:
-            if call.fields["made_at"] > resolved_at:
+            if call.fields.get("made_at", "") > resolved_at:
                 reason = f"is after the question's outcome, known at {_shown(resolved_at)}"
                 call.reject(self.findings, "made_at", reason)
             elif "probability" in call.fields and not can_grade_probability:
@@ -126,8 +150,8 @@ class Rules:
                 call.reject(self.findings, "probability", reason)
 
     def _check_outcome(self, part: Part, question: Fields, outcome: Fields, calls: list[Fields]) -> None:
-        last = max(calls, key=lambda call: call["made_at"], default=None)
-        if last and last["made_at"] > outcome.get("resolved_at", self.now):
+        last = max(calls, key=lambda call: call.get("made_at", ""), default={})
+        if last.get("made_at", "") > outcome.get("resolved_at", self.now):
             reason = (
                 f"is before the stored call that {quoted(last['agent'])} made at {_shown(last['made_at'])}"
             )
@@ -141,17 +165,16 @@ class Rules:
         said = [call["answer"] for call in calls if "answer" in call and _must_be_an_option(CALL, call)]
         if outcome_part is None and "outcome" in outcome and _must_be_an_option(OUTCOME, outcome):
             said.append(outcome["outcome"])
-        spellings = _spellings(options) if said else {}
-        if stray := next((word for word in said if word.casefold() not in spellings), None):
+        if stray := next((word for word in said if not option_for(word, options)), None):
             part.reject(self.findings, "options", f"leaves out {quoted(stray)}, a stored answer or outcome")
 
     def _check_grades(self, grades: list[Part]) -> None:
         for grade in grades:
             resolved_at = grade.fields.get("resolved_at", self.now)
-            if grade.fields["made_at"] > resolved_at:
+            if grade.fields.get("made_at", "") > resolved_at:
                 grade.reject(self.findings, "made_at", f"is after its grade, known at {_shown(resolved_at)}")
 
-    def warn(self, parts: Parts) -> None:
+    def warn(self, parts: Parts, question: Fields, outcome: Fields, calls: list[Fields]) -> None:
         """Note what is doubtful about records that are taken."""
         grades, outcomes = parts.get(GRADE, []), parts.get(OUTCOME, [])
         for what, results in (("Grades", grades), ("Outcomes", outcomes)):
@@ -160,39 +183,47 @@ class Rules:
                 if part.fields.get("resolved_at", "")[:10] > self.now[:10]:
                     notice = f"{what} dated in the future, which count only from then"
                     self.findings.count(notice, part.rows[0].number)
+        if (first := next(iter(outcomes or parts.get(CALL, [])), None)) and is_stray(
+            outcome.get("outcome", YES), question, calls
+        ):
+            notice = (
+                f"Questions with only yes or no answers and the outcome {quoted(outcome['outcome'])}, "
+                "which grades nobody (mend it, or list the question's options)"
+            )
+            self.findings.count(notice, first.rows[0].number)
         sides = {
-            (grade.rows[0].values["answer"].casefold(), grade.fields["correct"] > 0.5)
+            (as_choice(grade.rows[0].values["answer"]), grade.fields["correct"] > 0.5)
             for grade in grades
             if "answer" in grade.rows[0].values and grade.fields["correct"] != 0.5
         }
         if len(sides) > len(dict(sides)):
-            notice = "Questions that grade one answer both right and wrong (--regrade settles from prices)"
+            is_market = any(side in ("up", "down") for side, _ in sides) or "symbol" in question
+            notice = (
+                "Questions that grade one answer both right and wrong"
+                + " (--regrade settles from prices)" * is_market
+            )
             self.findings.count(notice, grades[0].rows[0].number)
 
 
-def _spellings(options: Iterable[str]) -> dict[str, str]:
-    spellings = {option.casefold(): option for option in options}
-    for words in (YES, NO):
-        # Among the options 1|2|3, "yes" does not mean 1.
-        if len(spellings.keys() - YES - NO) == 0 and (meant := sorted(words & spellings.keys())):
-            spellings = dict.fromkeys(words, spellings[meant[0]]) | spellings
-    return spellings
+def is_pending(outcome: Fields, question: Fields) -> bool:
+    word = outcome.get("outcome")
+    return word is not None and no_result(word) == PENDING and word not in question.get("options", ())
 
 
 def _must_be_an_option(kind: Kind, fields: Fields) -> bool:
     if kind is OUTCOME:
-        return fields["outcome"].casefold() not in _SPECIAL_OUTCOMES
+        return not _suits_any_question(fields["outcome"])
     return kind is CALL and fields.get("status", "answered") == "answered"
 
 
+def _suits_any_question(outcome: str) -> bool:
+    return bool(no_result(outcome)) or as_choice(outcome) in CHOSEN_ONLY
+
+
 def _is_yes_or_no(outcome: Fields, question: Fields) -> bool:
-    word = outcome.get("outcome", "void").casefold()
-    return (
-        word in YES
-        or word in NO
-        or word in _SPECIAL_OUTCOMES
-        or ("symbol" in question and word in ("up", "down"))
-    )
+    word = outcome.get("outcome", "void")
+    sides = (YES, NO, "up", "down") if "symbol" in question else (YES, NO)
+    return as_choice(word) in sides or _suits_any_question(word)
 
 
 def _shown(moment: str) -> str:

@@ -4,11 +4,13 @@ from dataclasses import dataclass
 from typing import Literal
 
 from kobo.errors import unknown_name
-from kobo.ledger.kinds import CONTEXT_DIMENSIONS, MARKET_SERIES
+from kobo.ledger.kinds import MARKET_SERIES
+from kobo.records.context import CONTEXT_DIMENSIONS
 
 CellType = Literal[
     "name", "prose", "agent", "symbol", "status", "origin", "verdict", "boolean", "options", "weights",
-    "context", "chance", "share", "number", "seconds", "days", "rate", "price", "open", "start", "end", "day",
+    "context", "tags", "chance", "share", "number", "amount", "days", "rate", "price",
+    "open", "start", "end", "day",
 ]  # fmt: skip
 
 
@@ -17,6 +19,8 @@ class Column:
     type: CellType
     # Separated by spaces, the likeliest first. The field's own name ranks first unless it is listed.
     synonyms: str = ""
+    # Names that often mean this field, but not always. The cells must bear them out.
+    guesses: str = ""
 
 
 @dataclass(frozen=True)
@@ -28,10 +32,16 @@ class Schema:
 
     def names_of(self, field: str) -> list[str]:
         synonyms = self.columns[field].synonyms.split()
-        return synonyms if field in synonyms else [field, *synonyms]
+        is_listed = field in synonyms or field in self.columns[field].guesses.split()
+        return synonyms if is_listed else [field, *synonyms]
 
 
-_WHEN = "timestamp datetime created_at date time day"
+_CALLED = (
+    "made_on called_at call_date predicted_at forecast_date forecast_timestamp forecast_time forecasted_at "
+    "prediction_timestamp prediction_time call_time call_timestamp answered_at"
+)
+# These do not say what happened at that time.
+ANY_TIME = "timestamp datetime created_at date time day"
 _ID = Column("name", "question_id qid question")
 _OWN_ID = Column("name", "question_id qid id question")
 _AGENT = Column("agent", "agent_name agent_id model model_name analyst forecaster")
@@ -44,6 +54,7 @@ _ABOUT = {
     "resolve_by": Column("end", "deadline due_date"),
     "convene": Column("boolean"),
     "context": Column("context"),
+    "tags": Column("tags", guesses="tags"),
     **dict.fromkeys(CONTEXT_DIMENSIONS, Column("name")),
 }
 _OUTCOME = Column("name", "actual actual_outcome truth ground_truth correct_answer resolution")
@@ -59,20 +70,33 @@ RECORD_SCHEMAS = {
     "calls": Schema(
         "calls",
         {
-            "question": _ID,
+            "question": Column(
+                "name",
+                _ID.synonyms,
+                "task_id case_id test_id problem_id instance_id example_id item_id prompt_id doc_id "
+                "prompt input",
+            ),
             "agent": _AGENT,
             "variant": Column("name", "version prompt_version model_version"),
-            "made_at": Column("start", f"made_on called_at call_date predicted_at forecast_date {_WHEN}"),
+            "sample": Column("name", guesses="trial epoch run"),
+            "made_at": Column("start", f"{_CALLED} {ANY_TIME}"),
             "answer": Column("name", "signal prediction direction call vote choice"),
             "confidence": Column("chance", "conf conviction certainty"),
             "probability": Column("chance", "prob p_yes probability_yes"),
-            "correct": Column("share", "is_correct was_correct grade"),
+            "correct": Column("share", "is_correct was_correct grade", "passed pass reward score success"),
             "status": Column("status"),
             "origin": Column("origin"),
+            "cost_usd": Column("amount", guesses="cost total_cost total_cost_usd"),
+            "latency_seconds": Column(
+                "amount", guesses="latency_s latency_sec duration_seconds duration_s elapsed_seconds latency"
+            ),
+            "latency_ms": Column("amount", guesses="latency_ms duration_ms elapsed_ms"),
+            "prompt": Column("prose", guesses="prompt input"),
+            "response": Column("prose", guesses="response output completion"),
             **_RESULT,
             **_ABOUT,
         },
-        (("question", "symbol"), ("agent",), ("made_at",)),
+        (("question", "symbol"), ("agent",)),
     ),
     "questions": Schema("questions", {"question": _OWN_ID, **_RESULT, **_ABOUT}, (("question",),)),
     "decisions": Schema(
@@ -80,7 +104,7 @@ RECORD_SCHEMAS = {
         {
             "question": _ID,
             "action": Column("name", "decision side"),
-            "decided_at": Column("start", f"decided_on decision_date {_WHEN}"),
+            "decided_at": Column("start", f"decided_on decision_date {ANY_TIME}"),
             "decided_by": Column("name", "decider"),
             "size": Column("number", "quantity position_size"),
             "weights": Column("weights"),
@@ -97,7 +121,7 @@ RECORD_SCHEMAS = {
             "question": _OWN_ID,
             "outcome": Column("name", f"{_OUTCOME.synonyms} result"),
             "pnl": _PNL,
-            "resolved_at": Column("end", f"{_RESOLVED} {_WHEN}"),
+            "resolved_at": Column("end", f"{_RESOLVED} {ANY_TIME}"),
         },
         (("question",), ("outcome", "pnl")),
     ),
@@ -108,13 +132,13 @@ RECORD_SCHEMAS = {
             "task": Column("name", "task_id"),
             "agent": _AGENT,
             "verdict": Column("verdict", "review"),
-            "reviewed_at": Column("start", f"reviewed_on review_date {_WHEN}"),
+            "reviewed_at": Column("start", f"reviewed_on review_date {ANY_TIME}"),
             "reviewer": Column("name", "reviewed_by"),
             "reason": Column("prose", "comment feedback"),
             "final_answer": Column("name"),
             "final_text": Column("prose", "final revised_response revised"),
             "rating": Column("number", "stars"),
-            "edit_seconds": Column("seconds"),
+            "edit_seconds": Column("amount"),
             "task_type": Column("name"),
             "prompt": Column("prose", "input instruction"),
             "draft": Column("prose", "response output original"),

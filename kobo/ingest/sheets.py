@@ -46,8 +46,13 @@ class Sheet:
     notice: str | None = None
 
 
-def files_under(folder: Path, skipped_folders: Collection[str] = ()) -> list[Path]:
-    """The files in a folder and below it, but for hidden ones, unfinished downloads and editors' locks."""
+def files_under(
+    folder: Path, skipped_folders: Collection[str] = (), is_one: Callable[[Path], bool] = lambda _: False
+) -> list[Path]:
+    """The files in a folder and below it, but for hidden ones, unfinished downloads and editors' locks.
+
+    A folder of which `is_one` is true stands in place of its files.
+    """
     found = []
     try:
         entries = sorted(folder.iterdir())
@@ -56,10 +61,10 @@ def files_under(folder: Path, skipped_folders: Collection[str] = ()) -> list[Pat
     for path in entries:
         if _NOT_DATA.search(path.name):
             continue
-        if path.is_file():
+        if path.is_file() or is_one(path):
             found.append(path)
         elif path.is_dir() and not path.is_symlink() and path.name not in skipped_folders:
-            found += files_under(path, skipped_folders)
+            found += files_under(path, skipped_folders, is_one)
     return found
 
 

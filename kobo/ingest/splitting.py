@@ -4,9 +4,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from kobo.ingest.findings import Findings, quoted
+from kobo.ingest.findings import Findings, Fix, quoted
 from kobo.ingest.table import Table
 from kobo.ledger.kinds import CALL, DECISION, GRADE, OUTCOME, QUESTION, REVIEW, Fields, Kind
+from kobo.records.answers import as_choice
 
 _KINDS_IN = {
     "calls": (QUESTION, CALL, GRADE, OUTCOME),
@@ -42,9 +43,9 @@ class Part:
     fields: Fields
     rows: list[Row]
 
-    def reject(self, findings: Findings, field: str, reason: str) -> None:
+    def reject(self, findings: Findings, field: str, reason: str, fix: Fix | None = None) -> None:
         for row in [row for row in self.rows if field in row.values] or self.rows:
-            findings.reject(row.number, field, reason)
+            findings.reject(row.number, field, reason, fix=fix)
 
 
 Parts = dict[Kind, list[Part]]
@@ -56,11 +57,12 @@ class Splitter:
         self._findings = findings
         self._is_decisions = file_kind == "decisions"
         present = set(fields)
-        self._names = {
-            kind: [name for name in kind.fields if name in present]
-            for kind in _KINDS_IN[file_kind]
-            if file_kind == "questions" or not present.isdisjoint(_SUBSTANCE.get(kind, present))
-        }
+        self._names = {}
+        for kind in _KINDS_IN[file_kind]:
+            # Two calls on one question may have different tags, so a call keeps its own.
+            own = present - {"tags"} if (file_kind, kind) == ("calls", QUESTION) else present
+            if file_kind == "questions" or not own.isdisjoint(_SUBSTANCE.get(kind, own)):
+                self._names[kind] = [name for name in kind.fields if name in own]
         # A file of questions may declare one by its id alone.
         self._substance = {k: v for k, v in _SUBSTANCE.items() if (k, file_kind) != (QUESTION, "questions")}
 
@@ -119,10 +121,11 @@ def reject_contradiction(rows: list[Row], field: str, what: str, table: Table, f
         other = first if row.number in numbers else differing[0]
         said = table.cells(field)[other.number] if field in table.places else other.values[field]
         reason = f"contradicts {table.line_of(other.number)}, which has {quoted(said)} for the same {what}"
-        findings.reject(row.number, field, reason, is_echo=row.number not in numbers)
+        fix = {"repeats_are_samples": True} if what in (CALL.name, GRADE.name) else None
+        findings.reject(row.number, field, reason, is_echo=row.number not in numbers, fix=fix)
 
 
 def _agree(field: str, one: Any, other: Any) -> bool:
     if field in ("answer", "outcome", "action"):
-        return one.casefold() == other.casefold()
+        return one == other or as_choice(one) == as_choice(other)
     return sorted(one) == sorted(other) if field == "options" else one == other

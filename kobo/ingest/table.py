@@ -1,13 +1,13 @@
 """A file's rows as columns of text, each row with its place in the file."""
 
 from array import array
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
-from kobo.ingest.findings import Findings, Problem, Refusal, quoted
-from kobo.ingest.header import Header, rows_of
+from kobo.ingest.findings import Findings, Fix, Problem, Refusal, quoted
+from kobo.ingest.header import Header, folded, rows_of
 from kobo.ingest.json_rows import BrokenRow
 from kobo.ingest.limits import MAX_ROW_CHARACTERS, TOO_LONG
 from kobo.ingest.spreadsheet import REJECTS_COLUMNS, from_spreadsheet_text
@@ -28,9 +28,31 @@ class Table:
     separator: str | None = None
     # Rows that do not fit the header, as they were found.
     misshapen: dict[int, list[str]] = field(default_factory=dict)
+    # Each tag's place among the names.
+    tags: dict[str, int] = field(default_factory=dict)
+    # The fields that --set gave.
+    given: set[str] = field(default_factory=set)
+    # The names of columns that are left out, and that a notice has spoken of.
+    explained: set[str] = field(default_factory=set)
 
     def __len__(self) -> int:
         return len(self.lines)
+
+    def add(self, name: str, cells: list[str]) -> int:
+        """Append a column, and return its place."""
+        self.names.append(name)
+        self.columns.append(cells)
+        return len(self.names) - 1
+
+    def free_places(self, mapping: Mapping[str, str]) -> list[int]:
+        """Those of the columns that hold no field or tag, and that --map does not name, whole or in part."""
+        taken = {*self.places.values(), *self.tags.values()}
+        named = {folded(part) for name in (*mapping, *REJECTS_COLUMNS) for part in (name, *name.split("+"))}
+        return [
+            place
+            for place, name in enumerate(self.names)
+            if name and place not in taken and folded(name) not in named
+        ]
 
     def cells(self, field: str) -> list[str]:
         return self.columns[self.places[field]]
@@ -52,20 +74,26 @@ class Table:
             f"column {self.name_of(problem.field)!r}: {fault}" if self.path else f"{problem.field}: {fault}"
         )
 
-    def refusal(self, problem: Problem, more: str = "") -> Refusal:
+    def refusal(self, problem: Problem, more: str = "", fixes: Iterable[Fix] = ()) -> Refusal:
         joint = ", " if problem.field in self.places else ": "
         place = f"{self.path}, {self.line_of(problem.row)}{joint}" if self.path else ""
-        return Refusal(f"{place}{self.explain(problem)}.{more}")
+        return Refusal(f"{place}{self.explain(problem)}.{more}", *fixes)
 
 
-def read_table(path: Path, header: Header, findings: Findings) -> Table:
+def read_table(path: Path, header: Header, findings: Findings, most_rows: int | None = None) -> Table:
     lines = array("q")
     columns: list[list[str]] = [[] for _ in header.names]
     table = Table(
-        path, header.names, header.places, columns, lines, header.sheet.unit, header.sheet.separator
+        path,
+        list(header.names),
+        dict(header.places),
+        columns,
+        lines,
+        header.sheet.unit,
+        header.sheet.separator,
     )
     shared: list[dict[str, str]] = [{} for _ in columns]
-    rows = _fitted_rows(header, table, lines, findings)
+    rows = islice(_fitted_rows(header, table, lines, findings), most_rows)
     while chunk := list(islice(rows, _ROWS_PER_CHUNK)):
         for column, seen, cells in zip(columns, shared, zip(*chunk, strict=True), strict=True):
             column.extend(map(seen.setdefault, cells, cells))

@@ -6,12 +6,12 @@ import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import datetime, time, timedelta
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 from kobo.errors import unknown_name
-from kobo.ingest.cells import Rows, cell_text
+from kobo.ingest.cells import Rows, UnstoredFormula, cell_text
 from kobo.ingest.findings import Refusal
 from kobo.ingest.limits import check_unpacked_size
 
@@ -34,18 +34,44 @@ def worksheets(path: Path, data: bytes, chosen: str | None) -> dict[str, Callabl
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             check_unpacked_size(path, sum(part.file_size for part in archive.infolist()))
         book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
-    found = {sheet.title: partial(_worksheet_rows, path, sheet) for sheet in book.worksheets}
+
+    @cache
+    def with_formulas() -> Any:
+        with warnings.catch_warnings(action="ignore"):
+            return openpyxl.load_workbook(io.BytesIO(data), read_only=True)
+
+    found = {sheet.title: partial(_worksheet_rows, path, sheet, with_formulas) for sheet in book.worksheets}
     if chosen is not None and chosen not in found:
-        raise Refusal(f"{path}: {unknown_name('sheet', chosen, found)}")
+        raise Refusal(f"{path}: {unknown_name('sheet', chosen, found)}", *({"sheet": name} for name in found))
     return {name: rows for name, rows in found.items() if chosen in (None, name)}
 
 
-def _worksheet_rows(path: Path, sheet: Any) -> Rows:
-    # Some programs record a wrong size, which would cut the sheet short.
-    sheet.reset_dimensions()
+def _worksheet_rows(path: Path, sheet: Any, with_formulas: Callable[[], Any]) -> Rows:
+    from openpyxl.cell.read_only import EMPTY_CELL
+
+    def rows_of(worksheet: Any) -> Iterator[tuple[int, Any]]:
+        # Some programs record a wrong size, which would cut the sheet short.
+        worksheet.reset_dimensions()
+        return enumerate(worksheet.iter_rows(), 1)
+
+    formula_rows = None
     with _readable(path, "an Excel workbook"):
-        for number, cells in enumerate(sheet.iter_rows(), 1):
-            yield number, [_worksheet_text(cell) for cell in cells]
+        for number, cells in rows_of(sheet):
+            texts = [_worksheet_text(cell) for cell in cells]
+            # openpyxl gives values or formulas, never both. A formula that gave "" has the type of text.
+            blanks = [
+                place
+                for place, cell in enumerate(cells)
+                if cell is not EMPTY_CELL and cell.value is None and cell.data_type != "str"
+            ]
+            if blanks:
+                formula_rows = formula_rows or rows_of(with_formulas()[sheet.title])
+                formulas = next(row for its_number, row in formula_rows if its_number == number)
+                for place in blanks:
+                    if formulas[place].data_type == "f":
+                        formula = formulas[place].value
+                        texts[place] = UnstoredFormula(getattr(formula, "text", None) or formula)
+            yield number, texts
 
 
 def _worksheet_text(cell: Any) -> str:

@@ -10,16 +10,21 @@ from kobo.ingest.findings import BadCell, quoted
 from kobo.ingest.header import folded
 from kobo.ingest.json_rows import decode
 from kobo.ingest.numbers import read_number
-from kobo.ledger.kinds import CONTEXT_DIMENSIONS, ORIGINS, STATUSES, UNATTRIBUTED, VERDICTS
+from kobo.ledger.kinds import ORIGINS, STATUSES, UNATTRIBUTED, VERDICTS
+from kobo.records.context import MAX_TAGS, dimension_name, tag_name
 
-YES = frozenset({"yes", "true", "1", "1.0"})
-NO = frozenset({"no", "false", "0", "0.0"})
-TRUTHS = dict.fromkeys([*YES, "y", "t"], True) | dict.fromkeys([*NO, "n", "f"], False)
+TRUTHS = dict.fromkeys(("yes", "y", "true", "t", "1", "1.0"), True) | dict.fromkeys(
+    ("no", "n", "false", "f", "0", "0.0"), False
+)
+GRADES = (
+    TRUTHS
+    | dict.fromkeys(("correct", "right", "pass", "passed", "success"), True)
+    | dict.fromkeys(("incorrect", "wrong", "fail", "failed", "failure"), False)
+)
 # NUL cannot be stored by every database, and half a surrogate pair by any.
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 # Text copied from a web page or a terminal carries these, and they would split one agent into two.
 _INVISIBLE = re.compile("[\u200b\ufeff]|\x1b\\[[0-9;]*m")
-_DIMENSIONS = {folded(name): name for name in CONTEXT_DIMENSIONS}
 
 
 def read_prose(text: str) -> str:
@@ -65,7 +70,12 @@ def _keyword_reader(keywords: tuple[str, ...], **synonyms: str) -> Callable[[str
     return read
 
 
-read_status = _keyword_reader(STATUSES, ok="answered", abstain="abstained", error="failed")
+read_status = _keyword_reader(
+    STATUSES,
+    **dict.fromkeys(("ok", "success", "completed", "done"), "answered"),
+    **dict.fromkeys(("error", "errored", "timeout"), "failed"),
+    abstain="abstained",
+)
 read_origin = _keyword_reader(ORIGINS)
 read_verdict = _keyword_reader(
     VERDICTS,
@@ -105,12 +115,30 @@ def read_weights(text: str) -> dict[str, float] | None:
     return weights or None
 
 
-def read_context(text: str) -> dict[str, str] | None:
-    pairs = _pairs(text, "domain=SPY|sector=tech")
-    for name in pairs:
-        if folded(name) not in _DIMENSIONS:
-            raise BadCell(f"names {quoted(name)}, which is not one of {', '.join(CONTEXT_DIMENSIONS)}")
-    return {_DIMENSIONS[folded(name)]: read_name(value) for name, value in pairs.items()} or None
+def read_context(text: str) -> dict[str, Any] | None:
+    """Each dimension under its name, and everything else under `tags`."""
+    pairs = _pairs(text, "domain=SPY|tool=sql")
+    context: dict[str, Any] = {
+        dimension: read_name(value) for name, value in pairs.items() if (dimension := dimension_name(name))
+    }
+    if tags := _as_tags({name: value for name, value in pairs.items() if not dimension_name(name)}):
+        context["tags"] = tags
+    return context or None
+
+
+def read_tags(text: str) -> dict[str, str] | None:
+    return _as_tags(_pairs(text, "tool=sql|language=de")) or None
+
+
+def _as_tags(pairs: dict[str, str]) -> dict[str, str]:
+    if len(pairs) > MAX_TAGS:
+        raise BadCell(f"has more than the limit of {MAX_TAGS} tags")
+    tags = {}
+    for name, value in sorted(pairs.items()):
+        if not (tag := tag_name(read_name(name))):
+            raise BadCell(f"names {quoted(name)}, which cannot be a tag")
+        tags[tag] = read_name(value)
+    return tags
 
 
 def _pairs(text: str, example: str) -> dict[str, str]:

@@ -9,6 +9,7 @@ import pandas as pd
 from kobo.learning.walk_forward import Walk, walk_forward
 from kobo.results.frames import typed_frame
 from kobo.results.scorer import METHODS, Scorer
+from kobo.results.variants import one_call_each
 from kobo.scoring.blocks import ratio_interval, slope_interval
 from kobo.scoring.intervals import wilson_interval
 from kobo.scoring.resolution import is_clear_gap
@@ -30,7 +31,7 @@ def backtest_results(scorer: Scorer, graded_calls: pd.DataFrame) -> pd.DataFrame
     """A measure that the log is too short for has no row."""
     walk, settings = walk_forward(scorer, graded_calls, METHODS), scorer.settings
     level = settings.credibility.interval_level
-    calls = _on_the_walk(walk, graded_calls)
+    calls = _on_the_walk(walk, one_call_each(graded_calls))
     rows = [
         *_mean_errors(walk),
         *_error_ratios(walk, ERROR_RATIO, np.ones(len(walk.dates), bool), level),
@@ -45,7 +46,8 @@ def resolution_accuracy(scorer: Scorer, graded_calls: pd.DataFrame, since: datet
     """How often credibility picked the right side of the disagreements that it settled, and of how many."""
     method = scorer.method(None)
     walk = walk_forward(scorer, graded_calls, [method])
-    calls = _on_the_walk(walk, graded_calls)[(graded_calls["made_at"] >= since).to_numpy()]
+    voices = one_call_each(graded_calls)
+    calls = _on_the_walk(walk, voices)[(voices["made_at"] >= since).to_numpy()]
     rows = _resolutions(walk, calls, method, scorer.settings)
     return next(((row[2], row[5]) for row in rows if row[0] == RESOLUTION_ACCURACY), (np.nan, 0))
 

@@ -4,12 +4,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from kobo.records.context import CONTEXT_DIMENSIONS
+
 # A record's content as JSON values. An absent field is left out, never None. A "time" is spelled by
 # `clock.stamp`, a "date" is ISO, and "json" is a list or an object.
 Fields = dict[str, Any]
 FieldType = Literal["text", "number", "integer", "boolean", "time", "date", "json"]
 
-CONTEXT_DIMENSIONS = ("domain", "sector", "metric_type", "time_horizon", "company_size", "growth_stage")
 STATUSES = ("answered", "abstained", "failed")
 ORIGINS = ("live", "imported", "replay")
 VERDICTS = ("approved", "minor_revision", "major_revision", "rejected", "overridden")
@@ -58,7 +59,14 @@ def kind_named(name: str) -> Kind:
     return _BY_NAME[name]
 
 
-_CALL_KEY: dict[str, FieldType] = {"question": "text", "agent": "text", "variant": "text", "made_at": "time"}
+# A call of an undated batch has no `made_at`, so importing the batch again changes nothing.
+_CALL_KEY: dict[str, FieldType] = {
+    "question": "text",
+    "agent": "text",
+    "variant": "text",
+    "made_at": "time",
+    "sample": "text",
+}
 
 QUESTION = Kind(
     "question",
@@ -73,6 +81,7 @@ QUESTION = Kind(
         # Prices settle this question even where a grade was imported.
         "is_regraded": "boolean",
         **dict.fromkeys(CONTEXT_DIMENSIONS, "text"),
+        "tags": "json",
     },
     key=("question",),
     is_merged=True,
@@ -87,6 +96,13 @@ CALL = Kind(
         "probability": "number",
         "status": "text",
         "origin": "text",
+        "cost_usd": "number",
+        "latency_seconds": "number",
+        "prompt": "text",
+        "response": "text",
+        "tags": "json",
+        # The sample of a call that was first stored without one, and so keeps the key that it had.
+        "adopted_sample": "text",
         # Rules remember nothing, so their replayed calls count.
         "is_rule_based": "boolean",
     },

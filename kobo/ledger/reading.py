@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 from sqlalchemy import Column, Connection, Select, func, select
 
 from kobo.ledger.chain import Entry, RowSet
-from kobo.ledger.kinds import CALL, DECISION, QUESTION, Fields, Kind
+from kobo.ledger.kinds import CALL, DECISION, OUTCOME, QUESTION, Fields, Kind
 from kobo.ledger.tables import entries, records
+from kobo.records.answers import PENDING
 
 UNDO = "undo"
 ERASE = "erase"
@@ -48,6 +49,9 @@ class Reader:
     def entry(self, entry_id: int) -> Entry | None:
         row = self.connection.execute(select(entries).where(entries.c.id == entry_id)).first()
         return Entry(**row._asdict()) if row else None
+
+    def entry_id_of(self, row_id: int) -> int:
+        return self.connection.execute(select(records.c.entry_id).where(records.c.id == row_id)).scalar_one()
 
     def entries(self, *actions: str, after: int = 0, through: int = 2**62) -> list[Entry]:
         query = select(entries).where(entries.c.id.between(after + 1, through)).order_by(entries.c.id)
@@ -122,6 +126,12 @@ class Reader:
     def is_about(self, question: str) -> bool:
         """Whether any question, call or decision has this id."""
         return any(self.versions(kind, [question]) for kind in (QUESTION, CALL, DECISION))
+
+    def resolved(self, questions: Iterable[str]) -> set[str]:
+        """Those of the questions that have an outcome which was not set back to pending."""
+        return {
+            each["question"] for each in self.current(OUTCOME, questions) if each.get("outcome") != PENDING
+        }
 
     def recorded_at(self, row_ids: Sequence[int]) -> dict[int, str]:
         query = select(records.c.id, entries.c.recorded_at).join(entries, entries.c.id == records.c.entry_id)

@@ -12,7 +12,7 @@ import pandas as pd
 from kobo.clock import market_close
 from kobo.ingest.findings import Refusal
 from kobo.ingest.importing import ImportOptions, import_file
-from kobo.ledger.kinds import CALL, OUTCOME, PRICE, QUESTION
+from kobo.ledger.kinds import CALL, PRICE, QUESTION
 from kobo.ledger.store import Ledger
 from kobo.settings import Settings
 
@@ -42,11 +42,15 @@ def fetch_prices(ledger: Ledger, settings: Settings, source: PriceSource, settle
     starts: dict[str, date] = {}
     with ledger.read() as reader:
         waiting = reader.subjects_containing(QUESTION, '"symbol":') - settled
-        waiting -= {each["question"] for each in reader.current(OUTCOME, waiting)}
+        waiting -= reader.resolved(waiting)
         symbol_of = {
             each["question"]: each["symbol"] for each in reader.current(QUESTION, waiting) if "symbol" in each
         }
-        needed = [(symbol_of[call["question"]], call["made_at"]) for call in reader.current(CALL, symbol_of)]
+        needed = [
+            (symbol_of[call["question"]], call["made_at"])
+            for call in reader.current(CALL, symbol_of)
+            if "made_at" in call
+        ]
         needed += [
             (symbol, day)
             for symbol in set(symbol_of.values())

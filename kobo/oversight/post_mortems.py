@@ -51,6 +51,7 @@ def hold_post_mortems(desk: Desk) -> int:
 def _learn(desk: Desk, row: Any, minutes: Minutes | None) -> None:
     assert desk.published
     calls = desk.published.snapshot.table("graded_calls", ["agent", "grade"], question=row.question)
+    calls = calls.groupby("agent", as_index=False, sort=False).mean()
     context = json.loads(row.context)
     rated = [desk.published.scorer.credibility(agent, desk.now(), context) for agent in calls["agent"]]
     owner, right = (

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from kobo.agents.minutes import read_minutes
 from kobo.agents.tasks import tasks_with
 from kobo.clock import stamp
-from kobo.ledger.kinds import ACTION, COUNCIL, OUTCOME
+from kobo.ledger.kinds import ACTION, COUNCIL
 from kobo.ledger.reading import Reader
 
 
@@ -43,7 +43,7 @@ def waiting_items(reader: Reader) -> list[Item]:
                 )
             )
     unreviewed = {each["question"] for each in reader.current(COUNCIL) if each.get("needs_review")}
-    unreviewed -= {each["question"] for each in reader.current(OUTCOME, unreviewed)}
+    unreviewed -= reader.resolved(unreviewed)
     councils = sorted(read_minutes(reader, list(unreviewed)), key=lambda each: each.held_at)
     items += [
         Item(

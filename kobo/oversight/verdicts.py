@@ -15,7 +15,6 @@ from kobo.ledger.kinds import (
     DRAFT,
     ERROR,
     GRADE,
-    OUTCOME,
     REVIEW,
     TASK,
     Fields,
@@ -168,7 +167,7 @@ def review_council(
         minutes = Minutes.model_validate(found[0]["minutes"])
         if (
             minutes.reviewed_by
-            or writer.current(OUTCOME, [question])
+            or writer.resolved([question])
             or (minutes.answer is None and writer.current(DECISION, [question]))
         ):
             raise AlreadySettled

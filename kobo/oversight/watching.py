@@ -10,7 +10,7 @@ from urllib.request import Request, urlopen
 from kobo.agents.desk import Desk
 from kobo.agents.tasks import ACTIVE, tasks_with
 from kobo.clock import stamp
-from kobo.ledger.kinds import COUNCIL, OUTCOME, SIGNAL, TASK
+from kobo.ledger.kinds import COUNCIL, SIGNAL, TASK
 from kobo.ledger.leases import lease
 from kobo.llm.budget import month_spending_usd
 from kobo.oversight.queue import waiting_items
@@ -51,9 +51,7 @@ def watch(desk: Desk) -> None:
                     f"{task['task']} has been {task['status']} for over three days.",
                     task=task["task"],
                 )
-        for question in sorted(
-            set(overdue) - {each["question"] for each in writer.current(OUTCOME, overdue)}
-        ):
+        for question in sorted(set(overdue) - writer.resolved(overdue)):
             raise_signal(
                 writer,
                 "overdue_outcome",

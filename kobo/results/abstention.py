@@ -144,7 +144,7 @@ class Gate:
         self._rows_of = thresholds.groupby("domain").indices
 
     def calibrated_calls(self, calls: pd.DataFrame, questions: pd.DataFrame) -> pd.DataFrame:
-        columns = ["question", "agent", "made_at", "confidence", "grade"]
+        columns = ["question", "agent", "variant", "sample", "made_at", "confidence", "grade"]
         counted = calls.loc[calls["state"].isin(("graded", "open")), columns]
         counted = counted.merge(questions[["question", "domain"]], on="question", how="left")
         calibrated, threshold = self.calibrators.calibrate(counted), self._thresholds[self._standing(counted)]

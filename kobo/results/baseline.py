@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from kobo.results.positions import CHOSEN_ONLY, OPPOSITES, places_of, sides_of
+from kobo.records.answers import CHOSEN_ONLY
+from kobo.results.positions import OPPOSITES, choices_of, places_of, sides_of
 
 GUESS = "a random guess"
 _OPPOSITE_OF = {one: other for pair in OPPOSITES for one, other in (pair, pair[::-1])}
@@ -68,7 +69,7 @@ def _right_answers(calls: pd.DataFrame, questions: pd.DataFrame) -> tuple[pd.Dat
         {
             "answer": answer,
             "rival": rival_code,
-            "gain": calls["grade"].where(is_two_way, 1),
+            "gain": calls["answer_grade"].where(is_two_way, 1),
             "family": np.where((pair >= 0) & (calls["options"] == 2), pair, len(OPPOSITES) + listed),
         }
     )
@@ -80,9 +81,9 @@ def _rivals(calls: pd.DataFrame, questions: pd.DataFrame) -> pd.Series:
     choice = calls["choice"]
     known = pd.Series([*_OPPOSITE_OF.values(), None], dtype="str")
     opposite = known.iloc[places_of(choice, pd.Index(list(_OPPOSITE_OF)))].reset_index(drop=True)
-    options = questions["options"].astype("str").str.lower()
+    options = questions["options"].astype("str")
     first, last = (
-        options.str.replace(pattern, "", regex=True).iloc[calls["place"]].reset_index(drop=True)
+        choices_of(options.str.replace(pattern, "", regex=True)).iloc[calls["place"]].reset_index(drop=True)
         for pattern in (r"\|.*", r".*\|")
     )
     other_listed = first.where(choice == last, last.where(choice == first))

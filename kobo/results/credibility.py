@@ -8,9 +8,10 @@ from datetime import datetime
 import numpy as np
 import pandas as pd
 
-from kobo.ledger.kinds import CONTEXT_DIMENSIONS
+from kobo.records.context import CONTEXT_DIMENSIONS
 from kobo.results.frames import typed_frame
 from kobo.results.scorer import METHODS, Scorer
+from kobo.results.tracks import tag_columns
 from kobo.scoring.intervals import wilson_interval
 from kobo.scoring.records import Credibility
 from kobo.scoring.running import DAY, FOREVER, MOMENT, distinct
@@ -76,13 +77,15 @@ def credibility_trends(scorer: Scorer, agents: Iterable[str], now: datetime) -> 
 
 def accuracy_by_context(graded_calls: pd.DataFrame, settings: Settings) -> pd.DataFrame:
     """Each agent's plain accuracy in each regime, variant and value of context."""
+    cuts = {name: graded_calls[name] for name in ("regime", "variant", *CONTEXT_DIMENSIONS)}
+    cuts |= tag_columns(graded_calls["tags"])
     parts = [
-        graded_calls.groupby(["agent", graded_calls[dimension].rename("value")])
+        graded_calls.groupby(["agent", values.rename("value")])
         .agg(accuracy=("grade", "mean"), n=("grade", "size"), effective_n=("share", "sum"))
         .reset_index()
         .assign(dimension=dimension)
-        for dimension in ("regime", "variant", *CONTEXT_DIMENSIONS)
-        if dimension == "regime" or graded_calls[dimension].count()
+        for dimension, values in cuts.items()
+        if dimension == "regime" or values.count()
     ]
     table = pd.concat(parts, ignore_index=True)
     low, high = wilson_interval(table["accuracy"], table["effective_n"], settings.credibility.interval_level)

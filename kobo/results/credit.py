@@ -11,6 +11,7 @@ from kobo.results.games import Played, decision_players, play_decisions, play_sk
 from kobo.results.positions import places_of, positions
 from kobo.results.samples import question_shares, sample_of
 from kobo.results.scorer import Scorer
+from kobo.results.variants import one_call_each
 from kobo.scoring.means import Sample, group_means
 from kobo.scoring.running import MOMENT
 from kobo.scoring.shapley import ROUNDING
@@ -30,7 +31,8 @@ _ATTRIBUTIONS = {
 _TOTALS = {"n": int, "total": float, "mean": float}
 _BY_AGENT = {"agent": "str", **_ACCOUNT, **_TOTALS, "low": float, "high": float, "is_null_player": bool}
 _SYNERGY = {"agent": "str", "other": "str", **_ACCOUNT, **_TOTALS}
-_CALL_COLUMNS = ["question", "agent", "made_at", "answer", "choice", "confidence"]
+_CALL_COLUMNS = ["question", "agent", "variant", "made_at", "answer", "choice", "confidence"]
+_GRADE_COLUMNS = ["grade", "answer_grade", "grade_source", "probability", "share", "resolved_at"]
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,7 @@ def attribute(
     members, agents = pd.factorize(calls["agent"], sort=True)
     tables = _Tables(agents, questions, scorer.settings)
 
-    graded = graded_calls[[*_CALL_COLUMNS, "grade", "grade_source", "probability", "share", "resolved_at"]]
+    graded = one_call_each(graded_calls[[*_CALL_COLUMNS, *_GRADE_COLUMNS]])
     graded = positions(graded, questions, scorer).assign(member=places_of(graded["agent"], agents), account=0)
     tables.add(
         graded.assign(resolved_at=graded.groupby("place")["resolved_at"].transform("max")),
@@ -63,7 +65,7 @@ def attribute(
     by_account = decisions.groupby(["is_paper", "unit"])
     accounts, account = by_account.size().index.to_frame(index=False), by_account.ngroup().to_numpy()
     players = decision_players(
-        calls[[*_CALL_COLUMNS, "state"]].assign(member=members), questions, decisions, scorer
+        calls[[*_CALL_COLUMNS, "sample", "state"]].assign(member=members), questions, decisions, scorer
     )
     players = players.assign(
         account=account[players["decision"]],

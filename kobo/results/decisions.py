@@ -3,9 +3,11 @@
 import numpy as np
 import pandas as pd
 
+from kobo.records.answers import CHOSEN_ONLY, NEUTRAL, NO, YES
 from kobo.results.frames import typed_frame
-from kobo.results.positions import CHOSEN_ONLY, NEUTRAL, places_of, positions, sides_of
+from kobo.results.positions import places_of, positions, sides_of
 from kobo.results.scorer import Scorer
+from kobo.results.variants import one_call_each
 from kobo.results.votes import Vote
 from kobo.scoring.running import MOMENT
 
@@ -68,7 +70,7 @@ def _on_paper(
     graded_calls: pd.DataFrame, questions: pd.DataFrame, recorded_decisions: pd.DataFrame, scorer: Scorer
 ) -> pd.DataFrame:
     is_undecided = places_of(questions["question"], recorded_decisions["question"]) < 0
-    calls = positions(graded_calls, questions, scorer)
+    calls = positions(one_call_each(graded_calls), questions, scorer)
     last_call_at = calls.groupby("place")["made_at"].transform("max")
     winners = Vote(calls, questions, scorer.settings.attribution).winners()
     has_outcome = questions["outcome_choice"].notna().to_numpy()
@@ -76,10 +78,11 @@ def _on_paper(
     chosen = calls.iloc[winners].reset_index(drop=True)
     asked = questions.iloc[chosen["place"]].reset_index(drop=True)
     signed_return = (chosen["side"] * asked["market_return"]).where(chosen["side"] != 0)
+    is_shown_as_side = chosen["choice"].isin((YES, NO)) | (asked["symbol"].notna() & (chosen["side"] != 0))
     return pd.DataFrame(
         {
             "question": chosen["question"],
-            "action": chosen["choice"].where(chosen["side"] != 0, chosen["answer"]),
+            "action": chosen["choice"].where(is_shown_as_side, chosen["answer"]).fillna(chosen["choice"]),
             "choice": chosen["choice"],
             "is_paper": True,
             "pnl": signed_return.fillna(_points(chosen["choice"], asked)),

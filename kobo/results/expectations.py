@@ -51,7 +51,11 @@ _REGIME = {"regime": (*REGIMES, UNKNOWN_REGIME)}
 _INTERVAL = [("low", "high")]
 
 SUITES = {
-    "raw_calls": Suite(required=["question", "agent", "made_at"], shares=["confidence", "probability"]),
+    "raw_calls": Suite(
+        required=["question", "agent"],
+        shares=["confidence", "probability"],
+        counts=["cost_usd", "latency_seconds"],
+    ),
     "raw_grades": Suite(required=["question", "agent"], shares=["correct"]),
     "raw_reviews": Suite(required=["agent", "reviewed_at"], one_of={"verdict": VERDICTS}),
     "raw_market_values": Suite(required=["date"], finite=["value"], one_of={"series": MARKET_SERIES}),

@@ -7,8 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from kobo.results.positions import CHOSEN_ONLY, places_of, positions, sides_of, support_for
+from kobo.records.answers import CHOSEN_ONLY
+from kobo.results.positions import places_of, positions, sides_of, support_for
 from kobo.results.scorer import Scorer
+from kobo.results.variants import has_siblings, parts_of_a_voice
 from kobo.scoring.attribution import split_decisions
 from kobo.scoring.running import MOMENT, ratio
 from kobo.scoring.shapley import Split
@@ -41,10 +43,7 @@ def decision_players(
         (decision >= 0) & calls["state"].isin((*_ANSWERED_IN_TIME, "abstained"))
     ]
     calls = calls[_came_before(calls, decisions)]
-    # Of two calls made at one moment, the one that was not superseded stands.
-    order = np.lexsort((calls["state"] != "superseded", calls["made_at"]))
-    latest = order[~calls[["decision", "member"]].iloc[order].duplicated(keep="last").to_numpy()]
-    standing = calls.iloc[np.sort(latest)]
+    standing = calls[_stood(calls)]
     players = positions(standing[standing["state"] != "abstained"], questions, scorer)
 
     actions = decisions["choice"].iloc[players["decision"]]
@@ -52,10 +51,32 @@ def decision_players(
     # A forecast that the chosen option will work backs that option.
     is_chosen_only = questions["outcome_choice"].isin(CHOSEN_ONLY).to_numpy()[players["place"]]
     expects_success = is_chosen_only & players["choice"].isin(("yes", "worked")) & (sides_of(actions) == 0)
-    return players[["decision", "place", "member", "made_at"]].assign(
-        support=np.where(expects_success, players["confidence"], support),
-        weight=team_weights(players, questions, decisions),
+    support = np.where(expects_success, players["confidence"], support)
+    # An agent supports the action as much as its variants and samples do on average.
+    voices = players.assign(support=support * parts_of_a_voice(players))
+    if has_siblings(voices).any():
+        voices["support"] = voices.groupby(["decision", "member"])["support"].transform("sum")
+        voices = voices.drop_duplicates(["decision", "member"], ignore_index=True)
+    return voices[["decision", "place", "member", "made_at", "support"]].assign(
+        weight=team_weights(voices, questions, decisions)
     )
+
+
+def _stood(calls: pd.DataFrame) -> np.ndarray:
+    """Whether no other of these calls replaces each: a later one of its sample, or with no sample."""
+    keys = calls[["decision", "member"]].assign(
+        **{name: pd.factorize(calls[name])[0] for name in ("variant", "sample")}
+    )
+    # Of two calls made at one moment, the one that was not superseded stands.
+    order = np.lexsort((calls["state"] != "superseded", calls["made_at"]))
+    stood = np.empty(len(calls), bool)
+    stood[order] = ~keys.iloc[order].duplicated(keep="last").to_numpy()
+    if calls["sample"].count():
+        by_variant = (
+            calls["made_at"].where(keys["sample"] < 0).groupby([keys[name] for name in keys.columns[:3]])
+        )
+        stood &= ~(calls["made_at"] < by_variant.transform("max")).to_numpy()
+    return stood
 
 
 def _came_before(calls: pd.DataFrame, decisions: pd.DataFrame) -> np.ndarray:
@@ -102,6 +123,8 @@ def play_skill(graded: pd.DataFrame, weight: np.ndarray, questions: pd.DataFrame
     place, grade, stated = (graded[name].to_numpy() for name in ("place", "grade", "confidence"))
     # Only an outcome says how likely each wrong answer's backers thought the right one.
     lacks_outcome = (graded["grade_source"] != "outcome") | graded["probability"].notna()
+    # Nor does one answer stand for samples or variants of which some were right and some wrong.
+    lacks_outcome |= graded["answer_grade"] != graded["grade"]
     is_yes_or_no = (
         (np.bincount(place, lacks_outcome)[place] > 0)
         | (graded["options"].to_numpy() == 2)

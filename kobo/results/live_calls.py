@@ -7,15 +7,22 @@ from numbers import Real
 from typing import Any
 
 from kobo.errors import KoboError, unknown_name
-from kobo.ingest.choices import as_choice
-from kobo.ledger.kinds import CALL, CONTEXT_DIMENSIONS, QUESTION, Fields
+from kobo.ledger.kinds import CALL, QUESTION, Fields
 from kobo.ledger.store import Ledger
+from kobo.recording.calls import calls_on, context_of, nearest_question
+from kobo.records.answers import as_choice, is_market_word, option_for
+from kobo.records.calls import standing_calls
+from kobo.records.context import CONTEXT_DIMENSIONS
+from kobo.records.question_ids import aliases_of
 from kobo.results.ballots import Poll, arrange
 from kobo.results.frames import typed_frame
 from kobo.results.scorer import checked_context
 from kobo.scoring.running import MOMENT
 
-_CALL_COLUMNS = dict.fromkeys(("question", "agent", "answer", "choice"), "str") | {
+_CALL_COLUMNS = dict.fromkeys(
+    ("question", "agent", "variant", "sample", "answer", "choice", "tags"), "str"
+) | {
+    "is_market": bool,
     "made_at": MOMENT,
     "confidence": float,
     "probability": float,
@@ -36,32 +43,50 @@ def live_poll(
     about: Fields = {}
     if question is not None:
         with ledger.read() as reader:
-            about = next(iter(reader.current(QUESTION, [question])), {})
+            about = next(iter(reader.current(QUESTION, aliases_of(question))), {})
             if calls is None:
-                calls = sorted(reader.current(CALL, [question]), key=lambda call: call["made_at"])
+                calls = [_as_position(call) for call in calls_on(reader, question)]
                 if not calls:
-                    raise KoboError(f"No call on the question {question!r} has been recorded.")
+                    guess = nearest_question(reader, question)
+                    raise KoboError(f"No call on the question {question!r} has been recorded.{guess}")
     if options is not None:
         about["options"] = [
             str(each).strip() for each in (options.split("|") if isinstance(options, str) else options)
         ]
-    return poll_of(calls or [], about | checked_context(context), now)
+    asked = checked_context(context)
+    dimensions = {name: asked.pop(name) for name in CONTEXT_DIMENSIONS if name in asked}
+    tags = about.get("tags", {}) | asked
+    return poll_of(calls or [], about | dimensions | {"tags": tags}, now)
+
+
+def _as_position(call: Fields) -> Fields:
+    """A stored call that names no answer, since it is only a grade or waits for one, takes no side."""
+    is_silent = call.keys().isdisjoint(("answer", "probability", "status"))
+    return {name: call[name] for name in CALL.fields if name in call} | (
+        {"status": "abstained"} if is_silent else {}
+    )
 
 
 def poll_of(calls: Sequence[Mapping[str, Any]], about: Fields, now: datetime) -> Poll:
-    """`about` is a question's record. Of an agent's calls the last counts, and a failure is no call."""
+    """`about` is a question's record. `calls` are in the order in which they were made."""
     listed = about.get("options") or []
     if listed and len({each.lower() for each in listed}) < 2:
         raise KoboError("A question needs two or more options, as a list or as A|B|C.")
-    # Elsewhere "hold" or "strong_buy" may be options in their own right.
-    is_market = "symbol" in about or sorted(each.lower() for each in listed) in ([], ["down", "up"])
-    checked = [_checked(call) for call in calls]
-    latest = {call["agent"]: call for call in checked if call["status"] != "failed"}
-    answered = [call for call in latest.values() if call["status"] == "answered"]
-    rows = [_row(call, listed, is_market) | {"question": "", "made_at": now} for call in answered]
+    standing = [call for samples in standing_calls(map(_checked, calls)) for call in samples]
+    answered = [call for call in standing if call["status"] == "answered"]
+    # Elsewhere "hold" or "long" is an answer in its own right.
+    is_market = "symbol" in about or (
+        sorted(each.lower() for each in listed) == ["down", "up"]
+        if listed
+        else any(is_market_word(call["answer"] or "") for call in answered)
+    )
+    rows = [
+        _row(call, listed, is_market) | {"question": "", "made_at": now, "is_market": is_market}
+        for call in answered
+    ]
     asked = about | {
         "question": "",
-        "context": json.dumps({name: about[name] for name in CONTEXT_DIMENSIONS if name in about}),
+        "context": json.dumps(context_of(about)),
         "options": "|".join(listed) or None,
         "option_count": len(listed) or None,
     }
@@ -91,7 +116,11 @@ def _checked(call: object) -> dict[str, Any]:
     return {
         "agent": str(call["agent"]).strip(),
         "status": call.get("status") or "answered",
-        "answer": None if call.get("answer") is None else str(call["answer"]).strip(),
+        **{
+            name: None if call.get(name) is None else str(call[name]).strip()
+            for name in ("variant", "sample", "answer")
+        },
+        "tags": json.dumps(checked_context(call["tags"])) if call.get("tags") else None,
         **{name: checked_chance(name, call.get(name)) for name in ("confidence", "probability")},
     }
 
@@ -105,7 +134,8 @@ def _row(call: dict[str, Any], listed: list[str], is_market: bool) -> dict[str, 
         return call | {"confidence": max(probability, 1 - probability)}
     if not call["answer"]:
         raise KoboError(f"{call['agent']}'s call has neither an answer nor a probability.")
-    choice = as_choice(call["answer"], is_market)
+    answer = option_for(call["answer"], listed) or call["answer"]
+    choice = as_choice(answer, is_market)
     if listed and choice not in {as_choice(option, is_market) for option in listed}:
-        raise unknown_name("option", call["answer"], listed)
-    return call | {"choice": choice}
+        raise unknown_name("option", answer, listed)
+    return call | {"answer": answer, "choice": choice}

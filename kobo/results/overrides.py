@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 import numpy as np
 import pandas as pd
 
-from kobo.ledger.kinds import CONTEXT_DIMENSIONS
+from kobo.records.context import CONTEXT_DIMENSIONS
 from kobo.results.frames import typed_frame
 from kobo.results.scorer import Scorer
 from kobo.scoring.overrides import count_overrides

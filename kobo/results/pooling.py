@@ -1,7 +1,9 @@
 """One forecast for each question from all its calls, using only what was known when they were made."""
 
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -35,6 +37,7 @@ _FIT_COLUMNS = {
     "has_helped": bool,
 }
 _EDGE = 1e-4
+_MOST_SETS_OF_TAGS = 50
 
 
 @dataclass(frozen=True)
@@ -86,7 +89,7 @@ def pool_history(
         "question": poll.questions["question"].array[asked],
         "answer": poll.labels,
         "probability": probability,
-        "calls": np.bincount(ballots.question)[asked],
+        "calls": np.bincount(ballots.question, poll.calls["part"]).round()[asked],
         "is_recalibrated": is_recalibrated[asked],
         "happened": truth,
     }
@@ -112,7 +115,7 @@ def pool_live(
         answer=poll.labels[best],
         probability=float(probability[best]),
         probabilities=dict(zip(poll.labels[order], probability[order].tolist(), strict=True)),
-        weights=dict(zip(agents, (weights / weights.sum()).tolist(), strict=True)),
+        weights=pd.Series(weights / weights.sum()).groupby(agents).sum().to_dict(),
     )
 
 
@@ -122,16 +125,28 @@ def _pool(
     ballots = poll.ballots
     context = poll.questions[["context", "domain"]].iloc[ballots.question].reset_index(drop=True)
     calls = poll.calls[["agent", "made_at", "confidence"]].join(context)
+    # Each context is scored apart, which would take too long where nearly every call has its own tags.
+    if 0 < poll.calls["tags"].nunique() <= _MOST_SETS_OF_TAGS:
+        calls["context"] = list(map(_with_tags, calls["context"], poll.calls["tags"].fillna("{}")))
     credibility = scorer.just_before(calls, is_in_context=True)
     weights = vote_weights(credibility, ballots.options, ballots.question, scorer.settings.pooling)
     # Copies share one weight between them.
-    weights = weights / (1 + sum(np.bincount(side, alike, len(calls)) for side in ballots.pairs()))
+    part, (one, other) = poll.calls["part"].to_numpy(), ballots.pairs()
+    copies = np.bincount(one, alike * part[other], len(calls)) + np.bincount(
+        other, alike * part[one], len(calls)
+    )
+    weights = weights * part / (1 + copies)
     # A probability's errors depend on which side it favours, which a curve of confidence cannot see.
     # Those are pooled as stated, and left to the pool's own recalibration.
     confidence = np.where(
         poll.calls["probability"].notna(), calls["confidence"], calibrators.calibrate(calls)
     )
     return linear_pool(ballots, confidence, weights), weights
+
+
+@lru_cache(maxsize=4096)
+def _with_tags(context: str, tags: str) -> str:
+    return json.dumps(json.loads(tags) | json.loads(context), sort_keys=True)
 
 
 def _copies_so_far(
@@ -179,7 +194,9 @@ def _copies_so_far(
         "other": agents[second],
         "similarity": alike(distinct, int(np.searchsorted(moments, FOREVER))),
     }
-    return then, typed_frame(today, _COPY_COLUMNS).query("similarity > 0").reset_index(drop=True)
+    # An agent's own ballots share its weight already.
+    copies = typed_frame(today, _COPY_COLUMNS).query("similarity > 0 and agent != other")
+    return then * (member[one] != member[other]), copies.reset_index(drop=True)
 
 
 def _log_odds(probability: np.ndarray) -> np.ndarray:

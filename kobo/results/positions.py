@@ -7,12 +7,10 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from kobo.records.answers import CHOSEN_ONLY, NEUTRAL, as_choice, signal_word
 from kobo.results.scorer import Scorer
 from kobo.settings import AttributionSettings
 
-NEUTRAL = "neutral"
-# The outcomes of a question on which only the chosen option is ever seen.
-CHOSEN_ONLY = ("worked", "failed")
 # Answers that have an opposite, the positive one first.
 OPPOSITES = (("up", "down"), ("yes", "no"), CHOSEN_ONLY)
 _SIDES = {choice: side for pair in OPPOSITES for choice, side in zip(pair, (1, -1), strict=True)}
@@ -28,6 +26,12 @@ def places_of(names: pd.Series, among: pd.Series | pd.Index) -> np.ndarray:
 def sides_of(choices: pd.Series) -> np.ndarray:
     """1 for up, yes and worked, -1 for their opposites, and 0 for any other answer."""
     return _for_each_text(choices, lambda choice: _SIDES.get(choice, 0), missing=0)
+
+
+def choices_of(answers: pd.Series) -> pd.Series:
+    """Each answer in the one spelling of all that mean the same, with no market's synonyms."""
+    codes, distinct = pd.factorize(answers)
+    return pd.Series([*map(as_choice, distinct), None], dtype="str").iloc[codes].set_axis(answers.index)
 
 
 def positions(calls: pd.DataFrame, questions: pd.DataFrame, scorer: Scorer) -> pd.DataFrame:
@@ -71,7 +75,7 @@ def _for_each_text(texts: pd.Series, number: Callable[[str], int], missing: int)
 
 
 def _signal(answer: str) -> int:
-    spelled = answer.lower().replace(" ", "_").replace("-", "_")
+    spelled = signal_word(answer)
     return _SIGNALS.index(spelled) if spelled in _SIGNALS else -1
 
 

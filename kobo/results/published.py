@@ -20,3 +20,13 @@ class Published:
         if build not in self._built:
             self._built[build] = build(self)
         return self._built[build]
+
+
+def agents_in(published: Published) -> set[str]:
+    """Everyone with a call or a review, rated or not."""
+    snapshot = published.snapshot
+    return {
+        agent
+        for name in ("calls", "review_versions")
+        for agent in snapshot.arrow(name, ["agent"], {}, ["agent"])["agent"].unique().to_pylist()
+    }

@@ -9,6 +9,7 @@ from kobo.results.frames import typed_frame
 from kobo.results.positions import places_of, positions
 from kobo.results.samples import sample_of
 from kobo.results.scorer import Scorer
+from kobo.results.variants import one_call_each
 from kobo.results.votes import Vote
 from kobo.scoring.means import Sample, group_means
 from kobo.scoring.running import MOMENT, ratio
@@ -16,7 +17,7 @@ from kobo.scoring.verdicts import Edge, verdicts
 from kobo.settings import Settings
 
 # The states of a call that the report counts, each in a column of its name.
-_STATES = ("open", "late", "ungradable", "replay", "abstained", "failed")
+_STATES = ("open", "late", "ungradable", "replay", "abstained", "failed", "superseded", "void")
 _COLUMNS = {
     **dict.fromkeys(("agent", "verdict", "reason"), "str"),
     **dict.fromkeys(("credibility", "low", "high", "effective_n", "accuracy"), float),
@@ -32,7 +33,8 @@ _COLUMNS = {
     **dict.fromkeys(("team_with", "team_without", "team_return_with", "team_return_without"), float),
     "failure_rate": float,
     "last_call_at": MOMENT,
-    **dict.fromkeys(("calls", *_STATES), int),
+    **dict.fromkeys(("calls", *_STATES, "further_samples"), int),
+    **dict.fromkeys(("cost_usd", "latency_seconds"), float),
 }
 
 
@@ -47,14 +49,13 @@ def agent_report(
     """One row for each agent, the most credible first and the unrated last."""
     scores = credibility_scores[credibility_scores["method"] == scorer.method(None)].set_index("agent")
     agents = scores.index.union(calls["agent"].unique()).sort_values()
-    graded = positions(graded_calls, questions, scorer).assign(
-        member=places_of(graded_calls["agent"], agents)
-    )
+    graded = positions(one_call_each(graded_calls), questions, scorer)
+    graded = graded.assign(member=places_of(graded["agent"], agents))
     table = pd.DataFrame(
         {
             "credibility": scores["score"],
             **{name: scores[name] for name in ("low", "high", "effective_n")},
-            **_activity(calls, agents),
+            **_activity(calls, graded_calls, agents),
             **_credit(credit_by_agent),
             **_comparisons(graded, len(agents), questions, scorer.settings),
         },
@@ -64,12 +65,19 @@ def agent_report(
     return table.sort_values("credibility", ascending=False, kind="stable", ignore_index=True)
 
 
-def _activity(calls: pd.DataFrame, agents: pd.Index) -> dict[str, object]:
+def _activity(calls: pd.DataFrame, graded_calls: pd.DataFrame, agents: pd.Index) -> dict[str, object]:
     member = places_of(calls["agent"], agents)
     total = np.bincount(member, minlength=len(agents))
     counts = {state: np.bincount(member, calls["state"] == state, len(agents)) for state in _STATES}
+    grader = places_of(graded_calls["agent"], agents)
+    n = np.bincount(grader, minlength=len(agents))
     return {
         **counts,
+        "n": n,
+        "further_samples": np.bincount(member, calls["state"] == "graded", len(agents)) - n,
+        "accuracy": ratio(np.bincount(grader, graded_calls["grade"], len(agents)), n),
+        "doubtful": np.bincount(grader, graded_calls["is_doubtful"], len(agents)),
+        **{name: calls.groupby("agent")[name].mean() for name in ("cost_usd", "latency_seconds")},
         "calls": total,
         "failure_rate": ratio(counts["failed"], total),
         "last_call_at": calls.groupby("agent")["made_at"].max(),
@@ -110,7 +118,7 @@ def _comparisons(
 
     baseline = best_constant(graded, questions, rules.min_observations)
     vote = Vote(_with_camps(graded), questions, settings.attribution)
-    team_with, team_without = vote.with_and_without(grade)
+    team_with, team_without = vote.with_and_without(graded["answer_grade"].to_numpy(float))
     return_with, return_without = vote.with_and_without(signed_return)
     base, team = edge(grade - baseline.grades, doubt), edge(grade - of_others(grade), of_others(doubt))
     n, returns = np.bincount(member, minlength=agent_count), group_means(sample, signed_return)
@@ -118,9 +126,6 @@ def _comparisons(
     return {
         "verdict": verdict,
         "reason": reason,
-        "accuracy": mean(grade),
-        "n": n,
-        "doubtful": np.bincount(member, doubt, agent_count),
         "baseline": baseline.names.reindex(range(agent_count)).to_numpy(object),
         "base_rate": mean(baseline.grades),
         **_with_ends("base_edge", base.overall.mean, *base.overall.bounded_interval(level, -1, 1)),

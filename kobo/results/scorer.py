@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Mapping
 from datetime import datetime
+from difflib import get_close_matches
 from functools import cache
 from typing import get_args
 
@@ -10,11 +11,12 @@ import numpy as np
 import pandas as pd
 
 from kobo.errors import KoboError, unknown_name
-from kobo.ledger.kinds import CONTEXT_DIMENSIONS
+from kobo.ingest.cells import cell_text
 from kobo.market.regimes import RegimeTimeline, relabelled
+from kobo.records.context import CONTEXT_DIMENSIONS, dimension_name, tag_name
 from kobo.results.grouping import coded, rows_by
 from kobo.results.team import stored_team
-from kobo.results.tracks import as_reviews, as_track, stored_calls, tracks_by_agent
+from kobo.results.tracks import as_reviews, as_track, label_of, stored_calls, tracks_by_agent
 from kobo.scoring.adaptive import adaptive_scores
 from kobo.scoring.credibility import multi_factor_scores, simple_scores
 from kobo.scoring.records import Credibility, Scores, Track
@@ -26,6 +28,7 @@ from kobo.warehouse.snapshot import Snapshot
 METHODS: tuple[str, ...] = get_args(Method)
 SCORER_TABLES = ("graded_call_versions", "review_versions", "regime_versions")
 _INSTANT = np.timedelta64(1, "us")
+_ALIKE = 0.8
 RowsOfAgent = Callable[[str], pd.DataFrame]
 
 
@@ -120,7 +123,8 @@ class Scorer:
     def _scores(
         self, agent: str, moments: np.ndarray, context: Mapping[str, object] | None, method: str | None
     ) -> Scores:
-        asked, track = checked_context(context), self.track(agent)
+        asked = {label_of(name): value for name, value in checked_context(context).items()}
+        track = self.track(agent)
         if self.method(method) == "simple":
             return simple_scores(track, moments, self.settings)
         regimes = self.regimes.at(moments)
@@ -139,6 +143,7 @@ class Scorer:
         context: Mapping[str, object] | None = None,
         method: str | None = None,
     ) -> Credibility:
+        self.check_names(context)
         method = self._at(np.datetime64(as_of, "us")).method(method)
         scores = self.scores(agent, np.array([as_of], MOMENT), context, method)
         if not scores.n[0]:
@@ -154,6 +159,13 @@ class Scorer:
             doubtful=int(scores.doubtful[0]),
             steps={name: float(values[0]) for name, values in scores.steps.items()},
         )
+
+    def check_names(self, context: Mapping[str, object] | None) -> None:
+        """Refuse a name that no graded call has as a tag, and that looks like a slip for a dimension."""
+        for name in checked_context(context).keys() - CONTEXT_DIMENSIONS:
+            team = self.team() if get_close_matches(name, CONTEXT_DIMENSIONS, 1, _ALIKE) else None
+            if team and label_of(name) not in team.effects:
+                raise unknown_name("dimension of context", name, CONTEXT_DIMENSIONS)
 
     def team_level(self, moments: np.ndarray) -> np.ndarray:
         """How often the team's recent calls were right, whoever made them. NaN before any had a grade."""
@@ -172,10 +184,15 @@ class Scorer:
 def checked_context(context: Mapping[str, object] | None) -> dict[str, str]:
     if not isinstance(context, Mapping | None):
         raise KoboError(f'A context is a mapping such as {{"domain": "law"}}, not {context!r}.')
-    for name in context or {}:
-        if name not in CONTEXT_DIMENSIONS:
-            raise unknown_name("dimension of context", name, CONTEXT_DIMENSIONS)
-    return {name: str(value).strip() for name, value in (context or {}).items() if value not in (None, "")}
+    checked = {}
+    for name, value in (context or {}).items():
+        if not (known := dimension_name(str(name)) or tag_name(str(name))):
+            raise KoboError(f"{name!r} cannot be a tag. The dimensions are {', '.join(CONTEXT_DIMENSIONS)}.")
+        if value not in (None, ""):
+            checked[known] = (
+                cell_text(value).strip() if isinstance(value, bool | float) else str(value).strip()
+            )
+    return checked
 
 
 def _by_agent(rows: pd.DataFrame) -> RowsOfAgent:

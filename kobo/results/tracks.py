@@ -1,13 +1,14 @@
 """Rows of graded calls and reviews as the arrays that scoring takes."""
 
+import json
 from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
 
-from kobo.ledger.kinds import CONTEXT_DIMENSIONS
+from kobo.records.context import CONTEXT_DIMENSIONS
 from kobo.results.grouping import coded, rows_by
-from kobo.scoring.records import Labels, Reviews, Track
+from kobo.scoring.records import TAG, Labels, Reviews, Track
 from kobo.scoring.running import FOREVER, MOMENT
 from kobo.warehouse.snapshot import Snapshot
 
@@ -17,7 +18,7 @@ _FIGURES = [name for name in Track.__annotations__ if name != "labels"]
 
 def stored_calls(snapshot: Snapshot, **equal_to: str) -> pd.DataFrame:
     """Only what `as_track` needs of the graded calls."""
-    texts = ["agent", *_LABELS]
+    texts = ["agent", "tags", *_LABELS]
     return snapshot.arrow("graded_call_versions", [*_FIGURES, *texts], equal_to, texts).to_pandas()
 
 
@@ -50,8 +51,21 @@ def as_track(calls: pd.DataFrame) -> Track:
             # Two agents' names may differ by case alone.
             "agent": Labels(pd.factorize(calls["agent"])[0], {}),
             **{name: _as_labels(calls[name]) for name in _LABELS},
+            **{TAG + name: _as_labels(values) for name, values in tag_columns(calls["tags"]).items()},
         },
     )
+
+
+def tag_columns(tags: pd.Series) -> dict[str, pd.Series]:
+    """A column for each tag, from a column of JSON objects."""
+    codes, texts = pd.factorize(tags)
+    # The last row serves the calls that have no tag.
+    distinct = pd.DataFrame([*map(json.loads, texts), {}], dtype="category")
+    return {name: distinct[name].iloc[codes].set_axis(tags.index) for name in sorted(distinct)}
+
+
+def label_of(context_name: str) -> str:
+    return context_name if context_name in CONTEXT_DIMENSIONS else TAG + context_name
 
 
 def as_reviews(reviews: pd.DataFrame) -> Reviews:

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from kobo.results.positions import NEUTRAL
+from kobo.records.answers import NEUTRAL
 from kobo.scoring.running import ratio
 from kobo.settings import AttributionSettings
 

@@ -62,7 +62,7 @@ def adaptive_scores(
             "regime": _in_regime(track.labels["regime"], regimes),
         }
         for name, value in sorted(context.items()):
-            labels = track.labels[name]
+            labels = track.labelled(name)
             groups[name] = _Group(
                 labels.codes, np.full(len(moments), labels.code_of.get(value.casefold(), -1))
             )

@@ -66,7 +66,7 @@ def _context_step(
     score, effective_n = decay, calls.weighted(track.share)
     if not context:
         return score, effective_n
-    matches = np.sum([track.labels[name].equal(value) for name, value in context.items()], axis=0)
+    matches = np.sum([track.labelled(name).equal(value) for name, value in context.items()], axis=0)
     # Loosest first, so that a stricter level with enough calls replaces it.
     for thirds, weight in ((1, rules.context_loose_weight), (2, rules.context_close_weight), (3, 1.0)):
         chosen = 3 * matches >= thirds * len(context)

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 UNKNOWN_REGIME = "unknown"
+# Comes before a tag's name among a track's labels, so that no tag is taken for one of the others.
+TAG = "tag:"
 
 
 @dataclass(frozen=True)
@@ -33,8 +35,12 @@ class Track:
     # The mean grade on the call's question when it began to count, and over how many calls.
     question_accuracy: np.ndarray
     question_calls: np.ndarray
-    # The agent, the regime, the variant and each dimension of context.
+    # The agent, the regime, the variant, each dimension of context and each tag.
     labels: Mapping[str, Labels]
+
+    def labelled(self, name: str) -> Labels:
+        """With no value on any call, for a tag that none has."""
+        return self.labels.get(name) or Labels(np.broadcast_to(-1, len(self.grade)), {})
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from kobo.ledger.kinds import KINDS, Kind
 from kobo.ledger.reading import Reader
 from kobo.ledger.store import IMPORT, Ledger
 from kobo.settings import Settings
+from kobo.warehouse.lookups import link_aliases, spell_new_answers, spelling_version
 from kobo.warehouse.store import Warehouse, quoted
 
 _SQL_TYPES = {
@@ -67,7 +68,9 @@ def load_ledger(ledger: Ledger, warehouse: Warehouse, settings: Settings, models
             for batch in reader.batches(last_row):
                 _insert(warehouse, batch)
             _note_imports(reader, warehouse, last_entry)
+            spell_new_answers(warehouse, last_row)
             has_lost_rows = _delete_removed(reader, warehouse, last_entry)
+            link_aliases(warehouse)
             rules = {
                 "count_replays": settings.credibility.count_replays,
                 "max_gap_days": settings.market.max_gap_days,
@@ -98,7 +101,7 @@ def load_ledger(ledger: Ledger, warehouse: Warehouse, settings: Settings, models
 
 
 def _layout() -> str:
-    return json.dumps({name: kind.fields for name, kind in KINDS.items()})
+    return json.dumps([{name: kind.fields for name, kind in KINDS.items()}, spelling_version()])
 
 
 def _resume_point(reader: Reader, warehouse: Warehouse) -> tuple[int, int]:

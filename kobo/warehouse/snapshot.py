@@ -28,6 +28,15 @@ _CHANGES_RESULTS = ("undo", "erase", "promotion", "rollback")
 _POINTER = "CURRENT"
 _MANIFEST = "manifest.json"
 _ROWS_PER_GROUP = 20_000
+# A snapshot of an earlier release lacks these. They read as empty until the next refresh.
+_LATER_COLUMNS = {
+    "graded_call_versions": {"tags": pa.string()},
+    "graded_calls": {"tags": pa.string(), "answer_grade": pa.float64()},
+    "questions": {"outcome_doubt": pa.string()},
+    "agent_report": dict.fromkeys(
+        ("superseded", "void", "further_samples", "cost_usd", "latency_seconds"), pa.float64()
+    ),
+}
 
 
 @dataclass(frozen=True)
@@ -42,13 +51,33 @@ class Snapshot:
     files: dict[str, pa.MemoryMappedFile]
     _metadata: dict[str, pq.FileMetaData] = field(default_factory=dict)
 
+    @property
+    def is_of_an_earlier_release(self) -> bool:
+        return bool(self._lacking("graded_call_versions"))
+
+    def _lacking(self, name: str) -> dict[str, pa.DataType]:
+        if name not in _LATER_COLUMNS or name not in self.files:
+            return {}
+        if name not in self._metadata:
+            self._metadata[name] = pq.read_metadata(self._content(name))
+        stored = self._metadata[name].schema.names
+        return {column: type_ for column, type_ in _LATER_COLUMNS[name].items() if column not in stored}
+
+    def _content(self, name: str) -> pa.BufferReader:
+        source = self.files[name]
+        return pa.BufferReader(source.get_stream(0, source.size()).read_buffer())
+
     def is_behind(self, reader: "Reader") -> bool:
         """Whether the ledger has changed in a way that bears on the results."""
         last_read = reader.entry(self.entry_id)
         is_another_ledger = self.entry_id > 0 and (last_read is None or last_read.hash != self.entry_hash)
-        return is_another_ledger or any(
-            entry.action in _CHANGES_RESULTS or KINDS.keys() & entry.details["kinds"]
-            for entry in reader.entries(after=self.entry_id)
+        return (
+            is_another_ledger
+            or self.is_of_an_earlier_release
+            or any(
+                entry.action in _CHANGES_RESULTS or KINDS.keys() & entry.details["kinds"]
+                for entry in reader.entries(after=self.entry_id)
+            )
         )
 
     def table(self, name: str, columns: Sequence[str] | None = None, **equal_to: object) -> pd.DataFrame:
@@ -67,12 +96,14 @@ class Snapshot:
             raise KoboError(
                 f"{unknown_name('table', name, self.files)} `kobo refresh weekly` computes them all."
             )
-        source = self.files[name]
-        content = pa.BufferReader(source.get_stream(0, source.size()).read_buffer())
-        file = pq.ParquetFile(content, metadata=self._metadata.get(name), read_dictionary=coded)
+        lacking = self._lacking(name)
+        coded = [column for column in coded if column not in lacking]
+        file = pq.ParquetFile(self._content(name), metadata=self._metadata.get(name), read_dictionary=coded)
         self._metadata[name] = file.metadata
         groups = [group for group in range(file.num_row_groups) if _may_hold(file.metadata, group, equal_to)]
         rows = file.read_row_groups(groups, columns and list(dict.fromkeys([*columns, *equal_to])))
+        for column, type_ in lacking.items():
+            rows = rows.append_column(column, pa.nulls(len(rows), type_))
         for column, value in equal_to.items():
             rows = rows.filter(pc.is_in(rows[column], pa.array([value])))
         return rows.select(columns) if columns else rows

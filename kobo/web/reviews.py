@@ -10,10 +10,11 @@ from kobo.agents.minutes import read_minutes
 from kobo.agents.tasks import read_task
 from kobo.agents.tools import carry_out
 from kobo.errors import KoboError, unknown_name
-from kobo.ledger.kinds import ACTION, CONTEXT_DIMENSIONS, COUNCIL, DRAFT, ERROR, OUTCOME, QUESTION
+from kobo.ledger.kinds import ACTION, COUNCIL, DRAFT, ERROR, OUTCOME, QUESTION
 from kobo.oversight import verdicts
 from kobo.oversight.queue import waiting_items
 from kobo.oversight.signals import read_signals
+from kobo.records.context import CONTEXT_DIMENSIONS
 from kobo.scoring.autonomy import SEVERITIES
 from kobo.scoring.edits import word_diff
 from kobo.web.site import Site, done, reviewer

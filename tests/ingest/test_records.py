@@ -67,7 +67,7 @@ def test_signals_and_decisions_without_ids_meet_on_symbol_day_and_horizon(desk):
         ("answer,symbol,horizon_days", "up,SPY,1.5", "not a whole number"),
         ("probability,outcome", "0.6,B", "the outcome 'B' is no yes or no"),
         ("answer,probability", "no,0.9", "--map probability=confidence"),
-        ("answer,context", "up,colour=red", "names 'colour'"),
+        ("answer,context", "up,domian=red", "names 'domian'"),
         ("answer,context,domain", "up,domain=a,b", "contradicts the domain"),
     ],
 )

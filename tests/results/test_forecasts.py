@@ -2,17 +2,14 @@
 
 import re
 
-import duckdb
 import numpy as np
 import pandas as pd
 import pytest
 from forecasts_of import forecasts_of
-from jinja2 import Template
-from pipeline import PROJECT, build
+from pipeline import build
 from simulated import as_csv, yes_no_log
 
 from kobo import KoboError
-from kobo.ingest import choices
 from kobo.results.reliability import calibration_summary, coverage_and_error
 
 LOG = yes_no_log({"sharp": 0.995, "boaster": 0.6, "fair": 0.75}, 400, domain="Law")
@@ -131,25 +128,6 @@ def test_near_copies_share_one_weight(tmp_path):
 def test_bad_live_calls_are_named(team, calls, message):
     with pytest.raises(KoboError, match=message):
         team.workspace.pool(calls, options=["A", "B", "C"])
-
-
-@pytest.mark.parametrize("is_market", [True, False])
-def test_python_spells_answers_as_dbt_does(is_market):
-    macros = (PROJECT / "macros" / "answers.sql").read_text()
-    sql = Template(macros).module.as_choice("$answer", is_market)
-    words = {
-        *re.findall(r"'([\w.]+)'", macros),
-        *choices.UP,
-        *choices.DOWN,
-        *choices.NO_SIDE,
-        "Strong Buy",
-        "Paris",
-    }
-    with duckdb.connect() as database:
-        for word in words:
-            assert database.execute(f"select {sql}", {"answer": word}).fetchall() == [
-                (choices.as_choice(word, is_market),)
-            ]
 
 
 def test_real_overconfident_models_are_calibrated_and_pooled(real_data, tmp_path):

@@ -4,13 +4,16 @@ with
 questions as {{ of_changed_questions("int_question_versions") }},
 
 calls as (
-    select stored.* replace (epochs.valid_from as valid_from)
+    -- An undated call was made when its first version was stored.
+    select stored.* replace (epochs.valid_from as valid_from, min(stored.made_at) over versions as made_at)
     from {{ ref("int_epochs") }} as epochs
     join {{ ref("stg_calls") }} as stored
         on stored.question = epochs.question and stored.valid_from <= epochs.valid_from
-    qualify row_number() over (
-        partition by stored.question, epochs.valid_from, agent, variant, made_at order by row_id desc
-    ) = 1
+    window versions as (
+        partition by stored.question, epochs.valid_from, agent, variant, sample_key, time_key
+        order by row_id desc rows between unbounded preceding and unbounded following
+    )
+    qualify row_number() over versions = 1
 ),
 
 grades as (
@@ -19,7 +22,8 @@ grades as (
         epochs.valid_from,
         agent,
         variant,
-        made_at,
+        sample_key,
+        time_key,
         arg_max(correct, row_id) as correct,
         coalesce(arg_max(resolved_at, row_id), min(known_at)) as graded_at
     from {{ ref("int_epochs") }} as epochs
@@ -30,12 +34,36 @@ grades as (
     group by all
 ),
 
+-- What the answers together show of a question that lists no options.
+answers as (
+    select
+        question,
+        valid_from,
+        bool_or(spelled.is_market_word) as has_market_word,
+        bool_and(probability is not null or spelled.is_yes_or_no) as are_all_yes_or_no
+    from calls
+    {{ join_spelling("calls.answer", "spelled") }}
+    where status = 'answered'
+    group by all
+),
+
 positions as (
     select
-        calls.* exclude (row_id, confidence),
+        calls.* exclude (row_id, confidence, tags),
         questions.valid_to,
         questions.corrected_at,
-        questions.is_market,
+        {{ with_tags("questions.tags", "calls.tags") }} as tags,
+        questions.is_market or coalesce(
+            questions.options is null and questions.outcome is null and has_market_word, false
+        ) as is_about_market,
+        coalesce(
+            are_all_yes_or_no
+            and questions.options is null
+            and not questions.is_market
+            and outcome_choice not in ('yes', 'no', 'void', 'worked', 'failed'),
+            false
+        ) as has_stray_outcome,
+        questions.is_reopened,
         questions.is_regraded,
         questions.outcome_choice,
         questions.action_choice,
@@ -46,11 +74,13 @@ positions as (
         windows.exited_at,
         windows.market_return,
         case when probability > 0.5 then 'yes' when probability < 0.5 then 'no' end as favoured,
-        coalesce({{ as_choice("answer", "questions.is_market") }}, favoured) as choice,
+        coalesce({{ as_choice("spelled", "is_about_market", "questions.is_literal") }}, favoured) as taken,
         coalesce(greatest(probability, 1 - probability), calls.confidence) as confidence
     from calls
     join questions using (question, valid_from)
-    left join grades using (question, valid_from, agent, variant, made_at)
+    left join answers using (question, valid_from)
+    left join grades using (question, valid_from, agent, variant, sample_key, time_key)
+    {{ join_spelling("calls.answer", "spelled") }}
     left join {{ ref("int_price_windows") }} as windows
         on windows.symbol = questions.symbol
         and windows.horizon_days = questions.horizon_days
@@ -61,6 +91,7 @@ positions as (
 compared as (
     select
         *,
+        taken as choice,
         {{ side("coalesce(favoured, choice)") }} as side,
         side * market_return as signed_return,
         case
@@ -69,7 +100,7 @@ compared as (
             else (signed_return > 0)::double
         end as price_grade,
         case
-            when outcome_choice is null or outcome_choice = 'void' then null
+            when outcome_choice is null or outcome_choice = 'void' or has_stray_outcome then null
             when probability = 0.5 then 0.5
             when probability is not null and outcome_choice in ('yes', 'up', 'worked') then (side = 1)::double
             when probability is not null and outcome_choice in ('no', 'down', 'failed') then (side = -1)::double
@@ -80,21 +111,26 @@ compared as (
                 when choice in ('yes', 'no') and action_choice is null
                     then (choice = 'yes') = (outcome_choice = 'worked')
             end::double
-            when is_market and 'neutral' in (choice, outcome_choice) then null
-            when is_market and side is not null and {{ side("outcome_choice") }} is not null
+            when is_about_market and 'neutral' in (choice, outcome_choice) then null
+            when is_about_market and side is not null and {{ side("outcome_choice") }} is not null
                 then (side = {{ side("outcome_choice") }})::double
             else (choice = outcome_choice)::double
         end as outcome_grade,
         case
             when is_regraded and price_grade is not null then 'prices'
-            when correct is not null then 'imported'
+            when correct is not null and not is_reopened then 'imported'
             when outcome_choice is not null then 'outcome'
             when exited_at is not null then 'prices'
         end as grade_source,
         origin = 'replay' and not is_rule_based and not {{ run_value("count_replays") }} as is_uncounted_replay,
         least(
             outcome_at,
-            min(graded_at) over (partition by question, valid_from, agent),
+            -- A call cannot replace one that has been graded.
+            case
+                when is_reopened then null
+                when sample is null then min(graded_at) over (partition by question, valid_from, agent, variant)
+                else min(graded_at) over (partition by question, valid_from, agent, variant, sample)
+            end,
             -- Once the first call's window has ended, a later caller has seen how it went.
             if(
                 grade_source in ('imported', 'outcome'),
@@ -108,17 +144,24 @@ compared as (
 ranked as (
     select
         *,
-        coalesce(made_at > closes_at, false) as is_late,
+        -- Nothing shows that an undated call came after its result.
+        coalesce(made_at > closes_at and not is_undated, false) as is_late,
         status <> 'failed' and not is_uncounted_replay and not is_late as can_count,
-        row_number() over (
-            partition by question, valid_from, agent order by can_count desc, made_at desc, variant desc
+        -- A call replaces an earlier one of its own sample, or all earlier ones if it has no sample.
+        max(if(can_count and sample is null, made_at, null)) over (
+            partition by question, valid_from, agent, variant
+        ) as revised_at,
+        made_at >= coalesce(revised_at, made_at) and row_number() over (
+            partition by question, valid_from, agent, variant, sample
+            order by can_count desc, made_at desc, is_undated
         ) = 1 as is_last,
         case grade_source
             when 'imported' then correct when 'outcome' then outcome_grade else price_grade
         end as earned,
         case grade_source
             when 'imported' then graded_at when 'outcome' then outcome_at else exited_at
-        end as resolved_at,
+        end as result_at,
+        if(is_undated and result_at < made_at, made_at, result_at) as resolved_at,
         coalesce(resolved_at <= {{ run_value("now") }}, false) as is_resolved,
         choice is not null
             and max(correct) over same_answer > 0.5
@@ -134,11 +177,18 @@ select
     corrected_at,
     agent,
     nullif(variant, '') as variant,
+    sample,
     made_at,
+    is_undated,
     answer,
     choice,
     confidence,
     probability,
+    cost_usd,
+    latency_seconds,
+    tags,
+    is_about_market as is_market,
+    has_stray_outcome,
     status,
     origin,
     case
@@ -160,6 +210,7 @@ select
         and (is_graded_both_ways or abs(correct - coalesce(price_grade, outcome_grade)) > 0.5),
         false
     ) as is_doubtful,
+    count_if(state = 'graded') over (partition by question, valid_from, agent) = 1 as is_agents_only_grade,
     entered_at,
     exited_at,
     market_return,

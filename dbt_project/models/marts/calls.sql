@@ -2,11 +2,18 @@ select
     question,
     agent,
     variant,
+    sample,
     made_at,
+    is_undated,
     answer,
     choice,
     confidence,
     probability,
+    cost_usd,
+    latency_seconds,
+    tags,
+    is_market,
+    has_stray_outcome,
     status,
     origin,
     state,
@@ -18,4 +25,4 @@ select
     signed_return
 from {{ ref("int_call_versions") }}
 where valid_to = 'infinity'
-order by made_at, question, agent, variant
+order by made_at, question, agent, variant, sample

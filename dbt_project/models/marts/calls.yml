@@ -8,7 +8,9 @@ models:
               - question
               - agent
               - variant
+              - sample
               - made_at
+              - is_undated
       - holds:
           name: only_answered_calls_are_graded
           arguments:
@@ -20,16 +22,30 @@ models:
         description: Who made the call.
       - name: variant
         description: The agent's prompt or model version, if it has one.
+      - name: sample
+        description: Which of several tries this is, if it is one.
       - name: made_at
         description: When the call was made (UTC).
+      - name: is_undated
+        description: Whether its file gave no date, so that made_at is its import.
       - name: answer
         description: The answer as it was written.
       - name: choice
-        description: 'The answer in one spelling: up, down, neutral, yes, no, or its lower case.'
+        description: 'The answer in one spelling: up, down, neutral, yes, no, or its plain form.'
       - name: confidence
         description: The stated chance of being right. For a probability, that of the side it favours.
       - name: probability
         description: The stated chance of yes.
+      - name: cost_usd
+        description: What the call cost, in US dollars.
+      - name: latency_seconds
+        description: How long the call took.
+      - name: tags
+        description: The user's own context, as a JSON object.
+      - name: is_market
+        description: Whether buy, bullish and the like mean up on this question.
+      - name: has_stray_outcome
+        description: Whether every answer is yes or no and the outcome is neither, so that it grades nobody.
       - name: status
         description: answered, abstained or failed.
       - name: origin

@@ -1,9 +1,9 @@
 with
 graded as (
     select calls.*, questions.symbol, {{ context_columns("questions") }}
-    from {{ ref("int_call_versions") }} as calls
-    join {{ ref("int_question_versions") }} as questions using (question, valid_from)
-    where state = 'graded'
+    from {{ ref("int_variant_grades") }} as calls
+    join {{ ref("int_question_versions") }} as questions
+        on questions.question = calls.question and questions.valid_from = calls.epoch
 ),
 
 -- A call's share is fixed among the calls graded alongside it, so no later correction moves it.
@@ -12,10 +12,10 @@ windows as (
         agent,
         symbol,
         question,
-        made_at,
+        first_made_at,
         min(corrected_at) as cohort,
-        arg_min(coalesce(entered_at, made_at), valid_from) as starts_at,
-        arg_min(coalesce(exited_at, resolved_at), valid_from) as ends_at
+        arg_min(starts_at, (epoch, counts_from, made_at)) as starts_at,
+        arg_min(ends_at, (epoch, counts_from, made_at)) as ends_at
     from graded
     where symbol is not null
     group by all
@@ -27,7 +27,7 @@ shares as (
         agent,
         symbol,
         question,
-        made_at,
+        first_made_at,
         max(ends_at) over (
             partition by agent, symbol, cohort order by ends_at groups between 1 preceding and 1 preceding
         ) as covered_until,
@@ -55,17 +55,21 @@ placed as (
 
 spans as (
     select
-        placed.* exclude (valid_from, valid_to),
+        placed.* exclude (counts_from, counts_until),
         coalesce(regimes.regime, 'unknown') as regime,
-        greatest(placed.resolved_at, placed.valid_from, regimes.valid_from) as counts_from,
-        least(placed.valid_to, regimes.valid_to) as counts_until
+        greatest(placed.counts_from, regimes.valid_from) as counts_from,
+        least(placed.counts_until, regimes.valid_to) as counts_until
     from placed
     left join regimes on regimes.known_at = placed.regime_known_at
-    where counts_from < counts_until
+    where greatest(placed.counts_from, regimes.valid_from) < least(placed.counts_until, regimes.valid_to)
 ),
 
 crowds as (
-    select moments.question, moments.counts_from, avg(grade) as question_accuracy, count(*) as question_calls
+    select
+        moments.question,
+        moments.counts_from,
+        sum(grade * variant_share) / sum(variant_share) as question_accuracy,
+        round(sum(variant_share))::bigint as question_calls
     from (select distinct question, counts_from from spans) as moments
     join spans
         on spans.question = moments.question
@@ -84,13 +88,15 @@ select
     grade,
     regime,
     {{ context_columns("spans") }},
-    coalesce(shares.share, 1) as share,
+    tags,
+    samples,
+    coalesce(shares.share, 1) * variant_share as share,
     is_doubtful,
     question_accuracy,
     question_calls,
     counts_from,
     nullif(counts_until, 'infinity') as counts_until
 from spans
-left join shares using (agent, symbol, question, made_at)
+left join shares using (agent, symbol, question, first_made_at)
 join crowds using (question, counts_from)
-order by agent, counts_from, question
+order by agent, counts_from, question, variant

@@ -36,16 +36,20 @@ models:
         description: 'Context: the company''s size.'
       - name: growth_stage
         description: 'Context: the company''s stage.'
+      - name: tags
+        description: The user's own context, as a JSON object.
+      - name: samples
+        description: How many tries the grade is the mean of.
       - name: share
         description: 'How much of one observation the call is: under 1 where it overlaps the agent''s other calls
-          on the symbol.'
+          on the symbol, or stands beside its other variants.'
       - name: is_doubtful
         description: An imported grade that contradicts another grade of the same answer, the outcome or the prices.
       - name: question_accuracy
         description: The mean grade on the question when this version began to count.
       - name: question_calls
-        description: How many calls that mean is over.
+        description: How many agents that mean is over.
       - name: counts_from
         description: The first moment at which this version counts.
       - name: counts_until
-        description: When a correction replaced it, if one has.
+        description: When a correction, sample or variant replaced it, if one has.

@@ -1,12 +1,13 @@
 models:
   - name: graded_calls
-    description: One row for each question and agent whose call has a grade today.
+    description: One row for each question, agent and variant that has a grade today. Its samples are averaged.
     data_tests:
       - grain:
           arguments:
             columns:
               - question
               - agent
+              - variant
       - holds:
           name: grades_are_shares
           arguments:
@@ -29,11 +30,19 @@ models:
       - name: regime
         description: The last market regime known when the call was made, or unknown.
       - name: context
-        description: The question's context as a JSON object.
+        description: The question's context and the call's tags, as a JSON object.
+      - name: samples
+        description: How many tries the grade is the mean of.
+      - name: cost_usd
+        description: The mean cost of a try, in US dollars.
+      - name: latency_seconds
+        description: The mean time that a try took.
       - name: answer
-        description: The answer as it was written.
+        description: The answer as it was written. Of several samples, the commonest.
       - name: choice
-        description: 'The answer in one spelling: up, down, neutral, yes, no, or its lower case.'
+        description: 'The answer in one spelling: up, down, neutral, yes, no, or its plain form.'
+      - name: answer_grade
+        description: The grade of that answer, which differs from the mean where samples disagree.
       - name: probability
         description: The stated chance of yes.
       - name: grade_source
@@ -42,11 +51,13 @@ models:
         description: An imported grade that contradicts another grade of the same answer, the outcome or the prices.
       - name: share
         description: 'How much of one observation the call is: under 1 where it overlaps the agent''s other calls
-          on the symbol.'
+          on the symbol, or stands beside its other variants.'
       - name: symbol
         description: The ticker whose prices settle the question.
       - name: signed_return
         description: The return of holding the side taken over the window.
+      - name: tags
+        description: The user's own context, as a JSON object.
       - name: domain
         description: 'Context: the domain.'
       - name: sector

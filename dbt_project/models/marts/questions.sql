@@ -4,11 +4,26 @@ called as (
         question,
         count(*) as call_count,
         min(made_at) as first_call_at,
+        bool_or(has_stray_outcome) as is_stray,
         max(resolved_at) as last_graded_at,
         -- The window of the last call that counts, since the team cannot act before it.
         arg_max_null(market_return, made_at) filter (state in ('graded', 'ungradable', 'open')) as market_return
     from {{ ref("calls") }}
     group by question
+),
+
+-- An outcome that nobody gave, and that one slip of the hand would make of a word that somebody did.
+slips as (
+    select question, min(answer) filter (choice <> outcome_choice) as answer
+    from (from {{ ref("int_question_versions") }} where valid_to = 'infinity' and options is null and not is_market)
+    join (select question, answer, choice from {{ ref("calls") }}) using (question)
+    where if(
+        length(outcome_choice) between 3 and 80 and length(choice) <= 80,
+        damerau_levenshtein(choice, outcome_choice) <= 1 and not regexp_matches(choice || outcome_choice, '\d'),
+        false
+    )
+    group by question
+    having not bool_or(choice = outcome_choice)
 )
 
 select
@@ -27,12 +42,17 @@ select
         when market_return = 0 then 'flat'
     end as outcome,
     case
+        when is_stray then null
         when versions.outcome is not null and (not is_regraded or market_return is null or outcome_choice = 'void')
             then outcome_choice
         when market_return > 0 then 'up'
         when market_return < 0 then 'down'
         when market_return = 0 then 'neutral'
     end as outcome_choice,
+    case
+        when is_stray then 'every answer is yes or no, so it grades nobody'
+        when slips.answer is not null then 'it is one slip away from the answer "' || slips.answer || '"'
+    end as outcome_doubt,
     greatest(resolved_at, last_graded_at) as resolved_at,
     market_return,
     coalesce(call_count, 0) as call_count,
@@ -41,5 +61,6 @@ select
     {{ context_columns("versions") }}
 from {{ ref("int_question_versions") }} as versions
 left join called using (question)
+left join slips using (question)
 where valid_to = 'infinity'
 order by first_call_at, question

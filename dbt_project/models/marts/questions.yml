@@ -25,6 +25,8 @@ models:
         description: What turned out true, as recorded or by prices.
       - name: outcome_choice
         description: The outcome, spelled as a call's choice is.
+      - name: outcome_doubt
+        description: Why a person should look at the outcome, if one should.
       - name: resolved_at
         description: When the result became known (UTC).
       - name: market_return

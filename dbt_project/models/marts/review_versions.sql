@@ -13,10 +13,13 @@ compared as (
         {{ context_columns("questions") }},
         graded.grade as agent_grade,
         questions.outcome_choice,
-        {{ as_choice("final_answer", "questions.outcome_choice in ('up', 'down')") }} as final_choice
+        {{ as_choice("spelled", "questions.outcome_choice in ('up', 'down')") }} as final_choice
     from versions
     left join {{ ref("questions") }} as questions using (question)
-    left join {{ ref("graded_calls") }} as graded using (question, agent)
+    left join (
+        select question, agent, avg(grade) as grade from {{ ref("graded_calls") }} group by all
+    ) as graded using (question, agent)
+    {{ join_spelling("final_answer", "spelled") }}
 )
 
 select

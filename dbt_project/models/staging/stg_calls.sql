@@ -3,12 +3,19 @@ select
     question,
     agent,
     coalesce(variant, '') as variant,
-    made_at,
+    coalesce(sample, '') as sample_key,
+    coalesce(made_at, '-infinity') as time_key,
+    coalesce(sample, adopted_sample) as sample,
+    coalesce(made_at, known_at) as made_at,
+    raw.made_at is null as is_undated,
     answer,
     confidence,
     probability,
+    cost_usd,
+    latency_seconds,
+    tags::varchar as tags,
     coalesce(status, 'answered') as status,
     coalesce(origin, if(entry_id in (from {{ source("ledger", "raw_imports") }}), 'imported', 'live')) as origin,
     coalesce(is_rule_based, false) as is_rule_based,
-    {{ valid_from("raw_calls", "question, agent, variant, made_at") }} as valid_from
-from {{ source("ledger", "raw_calls") }}
+    {{ valid_from("raw_calls", "question, agent, variant, made_at, sample") }} as valid_from
+from {{ under_one_id("raw_calls") }}

@@ -9,4 +9,4 @@ select
     risk,
     pnl,
     {{ valid_from("raw_decisions", "question") }} as valid_from
-from {{ source("ledger", "raw_decisions") }}
+from {{ under_one_id("raw_decisions") }}

@@ -7,6 +7,7 @@ select
     horizon_days,
     resolve_by,
     is_regraded,
+    tags::varchar as tags,
     {{ context_columns("raw") }},
     {{ valid_from("raw_questions", "question") }} as valid_from
-from {{ source("ledger", "raw_questions") }} as raw
+from {{ under_one_id("raw_questions") }}

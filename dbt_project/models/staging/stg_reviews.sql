@@ -13,4 +13,4 @@ select
     coalesce(task_type, if(task is null, 'call', 'general')) as task_type,
     was_flagged,
     {{ valid_from("raw_reviews", "question, task, agent, reviewed_at") }} as valid_from
-from {{ source("ledger", "raw_reviews") }}
+from {{ under_one_id("raw_reviews") }}

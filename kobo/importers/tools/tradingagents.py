@@ -1,0 +1,73 @@
+"""TradingAgents' state logs: each report in them is a call, and the last is also the decision."""
+
+import re
+from collections.abc import Iterator
+from datetime import UTC, date, datetime, time
+from pathlib import Path
+from typing import Any
+
+from kobo.importers.tools.log import LoggedCall, LoggedDecision, Tool, ToolLog
+from kobo.importers.tools.reading import glance, json_records, written_by
+from kobo.importers.tools.tradingagents_ratings import own_rating
+from kobo.ingest.findings import Refusal
+
+_NAME = "tradingagents"
+_DECIDER = "portfolio_manager"
+_AGENT_OF_REPORT = {
+    "market_report": "market_analyst",
+    "sentiment_report": "social_analyst",
+    "news_report": "news_analyst",
+    "fundamentals_report": "fundamentals_analyst",
+    "investment_plan": "research_manager",
+    "trader_investment_decision": "trader",
+    "trader_investment_plan": "trader",
+    "final_trade_decision": _DECIDER,
+}
+_KEYS = ["company_of_interest", "trade_date", "|".join(_AGENT_OF_REPORT)]
+# The log has no time, so a run is taken to have seen the day's close.
+_AFTER_THE_CLOSE = time(23, 59, tzinfo=UTC)
+
+
+def recognises(path: Path) -> bool:
+    start = glance(path).lstrip()
+    return start.startswith(("{", "[")) and all(re.search(rf'"({key})"\s*:', start) for key in _KEYS)
+
+
+def read(path: Path, score: str | None) -> ToolLog:
+    calls: list[LoggedCall] = []
+    for place, log in json_records(path):
+        with written_by(_NAME, place):
+            # Older versions file all of a session's states by date.
+            for state in [log] if "trade_date" in log else log.values():
+                calls += _calls(state)
+    if not calls:
+        raise Refusal(f"{path} holds no calls by {_NAME}.")
+    # A day that was run again has one decision, the last.
+    decisions = {
+        (call.symbol, call.day): LoggedDecision(
+            symbol=call.symbol, day=call.day, action=call.answer, decided_at=call.made_at, decided_by=_DECIDER
+        )
+        for call in calls
+        if call.agent == _DECIDER and call.answer and call.symbol and call.day and call.made_at
+    }
+    unrated = sum(call.status == "abstained" for call in calls)
+    notice = f"Reports with no clear rating of their own, which abstain: {unrated:,} of {len(calls):,}."
+    return ToolLog(calls, list(decisions.values()), [notice] if unrated else [])
+
+
+def _calls(state: Any) -> Iterator[LoggedCall]:
+    day = date.fromisoformat(state["trade_date"][:10])
+    for report, agent in _AGENT_OF_REPORT.items():
+        if report in state:
+            side = own_rating(state[report] or "", agent)
+            yield LoggedCall(
+                symbol=str(state["company_of_interest"] or ""),
+                day=day,
+                agent=agent,
+                made_at=datetime.combine(day, _AFTER_THE_CLOSE),
+                answer=side,
+                status="answered" if side else "abstained" if state[report] else "failed",
+            )
+
+
+TOOL = Tool(_NAME, recognises, read)

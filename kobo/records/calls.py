@@ -1,0 +1,51 @@
+"""A stored call, and which of a question's calls stand. A test holds this to dbt, which grades them."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, TypeVar
+
+CallFields = TypeVar("CallFields", bound=Mapping[str, Any])
+
+
+@dataclass(frozen=True, kw_only=True)
+class Call:
+    """A call as the ledger holds it."""
+
+    question: str
+    agent: str
+    variant: str | None = None
+    sample: str | None = None
+    made_at: datetime
+    status: str = "answered"
+    answer: str | None = None
+    confidence: float | None = None
+    probability: float | None = None
+    correct: float | None = None
+    cost_usd: float | None = None
+    latency_seconds: float | None = None
+    prompt: str | None = None
+    response: str | None = None
+    # The question's context, with the call's own tags.
+    context: Mapping[str, str] = field(default_factory=dict)
+
+
+def in_order(calls: Iterable[CallFields]) -> list[CallFields]:
+    """By time. A call with no sample comes first among those of one moment, so it revises none of them."""
+    return sorted(calls, key=lambda call: (call["made_at"], "sample" in call))
+
+
+def standing_calls(calls: Iterable[CallFields]) -> list[list[CallFields]]:
+    """The samples that stand for each agent and variant, from one question's calls in order.
+
+    A call replaces an earlier one of its sample, or all earlier ones if it has none. A failure replaces none.
+    """
+    tries: dict[tuple[str, str | None], dict[str | None, CallFields]] = {}
+    for call in calls:
+        if call.get("status") != "failed":
+            caller, sample = (call["agent"], call.get("variant")), call.get("sample")
+            if sample is None:
+                tries[caller] = {None: call}
+            else:
+                tries.setdefault(caller, {})[sample] = call
+    return [list(samples.values()) for samples in tries.values()]

@@ -1,0 +1,18 @@
+"""A call's context: six dimensions that KOBO knows, and any tags of the user's own."""
+
+CONTEXT_DIMENSIONS = ("domain", "sector", "metric_type", "time_horizon", "company_size", "growth_stage")
+MAX_TAGS = 50
+# Scores are already cut by these.
+_RESERVED = ("agent", "variant", "regime")
+_DIMENSIONS = {name.replace("_", ""): name for name in CONTEXT_DIMENSIONS}
+
+
+def dimension_name(name: str) -> str | None:
+    """The dimension that this names, in any case and spacing."""
+    return _DIMENSIONS.get("".join(filter(str.isalnum, name.casefold())))
+
+
+def tag_name(name: str) -> str | None:
+    """In lower case, or None for a name that cannot be a tag."""
+    plain = " ".join(name.casefold().split())
+    return None if not plain or plain in _RESERVED or dimension_name(name) else plain

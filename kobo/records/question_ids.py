@@ -1,0 +1,26 @@
+"""The id of a market question, so that everyone who calls one symbol on one day meets on one question."""
+
+import re
+
+_DAY = r"(?P<day>\d{4}-\d\d-\d\d)"
+_FORMS = (
+    re.compile(rf"(?P<symbol>\S+) on {_DAY} over (?P<days>\d{{1,5}})d"),
+    # Ledgers also hold these, from other tools' logs and from replays.
+    re.compile(rf"(?:replay )?(?P<symbol>\S+) (?P<days>\d{{1,5}})d {_DAY}"),
+)
+
+
+def market_question(symbol: str, day: str, horizon_days: int | None) -> str:
+    """`day` is the ISO date of the call."""
+    over = "" if horizon_days is None else f" over {horizon_days}d"
+    return f"{symbol.upper()} on {day}{over}"
+
+
+def aliases_of(question: str) -> list[str]:
+    """Every id that this question may be stored under, with `market_question`'s first."""
+    found = _FORMS[0].fullmatch(question) or _FORMS[1].fullmatch(question)
+    if not found:
+        return [question]
+    symbol, day, days = found["symbol"].upper(), found["day"], int(found["days"])
+    older = [f"{start} {days}d {day}" for start in (symbol, symbol.lower(), f"replay {symbol}")]
+    return list(dict.fromkeys([market_question(symbol, day, days), *older, question]))

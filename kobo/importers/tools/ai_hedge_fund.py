@@ -5,14 +5,18 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
-from datetime import UTC, date, datetime, time
+from datetime import date, datetime
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo
 
+from kobo.importers.tools.json_files import glance, json_records, written_by
 from kobo.importers.tools.log import LoggedCall, LoggedDecision, Tool, ToolLog
-from kobo.importers.tools.reading import glance, json_records, written_by
+from kobo.importers.tools.scores import refuse_any_score
+from kobo.importers.tools.values import (
+    after_the_close,
+)
 from kobo.ingest.findings import Refusal
 
 _NAME = "ai-hedge-fund"
@@ -25,8 +29,6 @@ _LAYOUTS = [
 _LOGGED_ERROR = re.compile(r"\s*(error\b|abstained: .{0,20}\bfail|parsing error)", re.I)
 # Not analysts: they size and place what the analysts call.
 _NOT_CALLERS = ("risk_management", "portfolio_manag")
-# With no time of its own, a run is taken to have seen the day's close.
-_AFTER_THE_CLOSE = time(23, 59, tzinfo=UTC)
 
 Entry = LoggedCall | LoggedDecision
 
@@ -39,6 +41,7 @@ def recognises(path: Path) -> bool:
 
 
 def read(path: Path, score: str | None) -> ToolLog:
+    refuse_any_score(score, _NAME, path)
     entries: list[Entry] = []
     is_session = False
     for place, record in json_records(path):
@@ -63,7 +66,7 @@ def _run(run: Any) -> Iterator[Entry]:
     day = date.fromisoformat(dates[0][:10])
     ran_at = str(run.get("ts") or run.get("timestamp") or "")
     is_timed = ran_at.startswith(str(day)) and ran_at != str(day)
-    made_at = datetime.fromisoformat(ran_at) if is_timed else datetime.combine(day, _AFTER_THE_CLOSE)
+    made_at = datetime.fromisoformat(ran_at) if is_timed else after_the_close(day)
     is_by_analyst = "analyst_signals" in run
     for outer, signals in run["analyst_signals" if is_by_analyst else "signals"].items():
         for inner, signal in signals.items():
@@ -92,7 +95,7 @@ def _assessment(assessment: Any, equity: float | None) -> Iterator[Entry]:
     as_of = datetime.fromisoformat(assessment["as_of"])
     day = as_of.date()
     if assessment["as_of"] == str(day):
-        made_at = datetime.combine(day, _AFTER_THE_CLOSE)
+        made_at = after_the_close(day)
     else:
         # A fund that trades by the minute keeps the exchange's clock.
         made_at = as_of.replace(tzinfo=as_of.tzinfo or ZoneInfo("America/New_York"))

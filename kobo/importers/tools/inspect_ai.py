@@ -1,22 +1,23 @@
 """Inspect's logs, as .eval (a zip with a JSON member for each sample) or .json: a call for each epoch."""
 
-import hashlib
 import io
 import json
-import math
 import re
 import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
 
 # Inspect compresses with Zstandard, which the standard library's zipfile reads only from Python 3.14.
 from backports.zstd import ZstdError, zipfile
 
+from kobo.importers.tools.json_files import glance, json_records, parse_json, written_by
 from kobo.importers.tools.log import LoggedCall, Tool, ToolLog
-from kobo.importers.tools.reading import choose_score, glance, json_records, parse_json, tags_of, written_by
+from kobo.importers.tools.names import fingerprint, short_name
+from kobo.importers.tools.scores import choose_score, ungraded_notices
+from kobo.importers.tools.values import context_tags, is_missing, is_short_answer, positive, utc_time
 from kobo.ingest.cells import cell_text
 from kobo.ingest.findings import Refusal, quoted
 from kobo.ingest.limits import check_file_size, check_unpacked_size
@@ -30,42 +31,6 @@ _SAMPLE_MEMBER = re.compile(r"samples/.*_epoch_\d+\.json", re.DOTALL)
 _FOLDER_INDEXES = ("logs.json", "listing.json", "eval-set.json")
 _LETTER_GRADES = {"C": 1.0, "P": 0.5, "I": 0.0, "N": 0.0}
 _WORD_GRADES = {"yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
-_LONGEST_NAME = 60
-_LONGEST_ANSWER = 80
-# Told by name, since counting a tag's values would change earlier calls as a log grows.
-_NOT_CONTEXT = re.compile(
-    r"^_|[a-z]Id$|(?i:(^|[\W_])(id|uu?id|idx|index|hash|url|path|question|prompt|input|text|output|response"
-    r"|answer|target|expected|solution|explanation)$)"
-)
-
-
-def digest(value: object) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:10]
-
-
-def shortened(text: str) -> str:
-    line = " ".join(text.split())
-    return line if len(line) <= _LONGEST_NAME else f"{line[:_LONGEST_NAME].rstrip()}..."
-
-
-def short_name(text: str) -> str:
-    """The text if it is one short line, or else its start and a digest that keeps it apart from others."""
-    return text if shortened(text) == text else f"{shortened(text)} {digest(text)}"
-
-
-def context_tags(metadata: Mapping[str, Any]) -> dict[str, str]:
-    return tags_of({name: metadata[name] for name in sorted(metadata) if not _NOT_CONTEXT.search(name)})
-
-
-def utc_time(text: str) -> datetime:
-    """A time with no zone counts as UTC, so that it reads the same on every machine."""
-    time = datetime.fromisoformat(text)
-    return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
-
-
-def positive(amount: float | None) -> float | None:
-    """A cost or a duration. Tools write 0 for one that they do not know."""
-    return float(amount) if amount and 0 < amount < math.inf else None
 
 
 @dataclass(frozen=True)
@@ -114,8 +79,7 @@ def _read(path: Path, score: str | None) -> ToolLog:
             raise Refusal(f"{path} holds no samples: none had finished, or the run had --no-log-samples.")
         chosen, notices = _choose_score(samples, header["eval"], score, path)
         calls = [_graded(sample, chosen) for sample in samples]
-        if ungraded := sum(call.status == "answered" and call.correct is None for call in calls):
-            notices.append(f"Samples with no score, and so no grade: {ungraded:,} of {len(calls):,}.")
+        notices += ungraded_notices(calls, "Samples with no score")
         return ToolLog(calls, notices=[*notices, *_warnings(header)])
 
 
@@ -163,7 +127,7 @@ def _sample(record: Any, header: Any) -> _Sample:
     # Other models in the sample's usage are as a rule its graders.
     usage = (record.get("model_usage") or {}).get(spec["model"]) or {}
     # A retry keeps the task's id, and a new run gets another.
-    run = digest(spec.get("task_id") or [spec.get("run_id"), spec["created"]])
+    run = fingerprint(spec.get("task_id") or [spec.get("run_id"), spec["created"]])
     call = LoggedCall(
         question=f"{spec['task']}/{record['id']}",
         agent=None if spec["model"] == "none/none" else cell_text(spec["model"]),
@@ -223,7 +187,7 @@ def _scores(record: Any, header: Any, response: str) -> dict[str, _Score]:
     if record.get("score"):
         scorer = (header.get("results") or {}).get("scorer") or {}
         by_scorer = {scorer.get("name", "score"): record["score"]}
-    scores = {}
+    scores: dict[str, _Score] = {}
     for scorer, score in by_scorer.items():
         value, answer = score.get("value"), _short_answer(cell_text(score.get("answer")).strip(), response)
         if isinstance(value, dict):
@@ -232,24 +196,14 @@ def _scores(record: Any, header: Any, response: str) -> dict[str, _Score]:
             parts = {f"{scorer}[{index}]": part for index, part in enumerate(value)}
         else:
             parts = {scorer: value}
-        scores |= {
-            name: _Score(scorer, part, answer) for name, part in parts.items() if not _is_unscored(part)
-        }
+        scores |= {name: _Score(scorer, part, answer) for name, part in parts.items() if not is_missing(part)}
     return scores
-
-
-def _is_unscored(value: object) -> bool:
-    return value is None or (isinstance(value, float) and math.isnan(value))
 
 
 def _short_answer(answer: str, response: str) -> str | None:
     """Many scorers give the whole response as the answer, which it is only if it is one word."""
     is_whole_response = answer.casefold() == response.strip().casefold() and " " in answer
-    return (
-        answer
-        if 0 < len(answer) <= _LONGEST_ANSWER and "\n" not in answer and not is_whole_response
-        else None
-    )
+    return answer if is_short_answer(answer) and not is_whole_response else None
 
 
 def _grade(value: Any) -> float | None:

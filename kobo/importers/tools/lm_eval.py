@@ -1,16 +1,17 @@
 """lm-evaluation-harness: each document of each task is a call, graded by one metric under one filter."""
 
-import math
 import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from kobo.importers.tools.fingerprints import fingerprint
+from kobo.importers.tools.json_files import json_records, written_by
 from kobo.importers.tools.lm_eval_files import NAME, Run, is_results, is_samples, run_of
 from kobo.importers.tools.log import LoggedCall, Tool, ToolLog
-from kobo.importers.tools.reading import choose_score, json_records, tags_of, written_by
+from kobo.importers.tools.names import fingerprint
+from kobo.importers.tools.scores import choose_score, ungraded_notices
+from kobo.importers.tools.values import context_tags, is_missing, is_short_answer
 from kobo.ingest.cells import cell_text
 from kobo.ingest.findings import Refusal
 
@@ -19,7 +20,6 @@ _NOT_METRICS = {"doc_id", "doc", "target", "arguments", "resps", "filtered_resps
 _NO_GRADE = re.compile(r"(?!.*acc$).*(perplexity|bits_per|likelihood|brier|bleu|rouge|chrf)|[twc]er$", re.I)
 # A document's other fields are its content, and include the right answer.
 _TAG_FIELDS = ("category", "subcategory", "subject", "topic", "subdomain", "difficulty", "level", "language")
-_LONGEST_ANSWER = 80
 
 
 @dataclass(frozen=True)
@@ -78,8 +78,7 @@ def read(path: Path, score: str | None) -> ToolLog:
         notice if len(names) == len(tasks) else f"{_some(names)}: {notice}"
         for notice, names in tasks_of_notice.items()
     ]
-    if unscored := sum(call.correct is None for call in calls):
-        notices.append(f"Samples with no score, which have no grade: {unscored:,} of {len(calls):,}.")
+    notices += ungraded_notices(calls, "Samples with no score")
     if not run.results:
         notices.append("The run's results file is not beside it, so its model and time are unknown.")
     return ToolLog(calls, notices=notices)
@@ -120,7 +119,7 @@ def _read_task(file: Path, task: str, run: Run) -> _Task:
         graded, no_grades = {}, []
         for name, rows in rows_of_filter.items():
             for metric in dict.fromkeys(metric for row in rows for metric in _metrics(row)):
-                values = [row[metric] for row in rows if not _is_missing(row.get(metric))]
+                values = [row[metric] for row in rows if not is_missing(row.get(metric))]
                 is_grade = is_better_high.get(metric) is not False and not _NO_GRADE.match(metric)
                 if not is_grade or not all(
                     isinstance(each, int | float) and 0 <= each <= 1 for each in values
@@ -155,12 +154,8 @@ def _metrics(row: Any) -> list[str]:
     return [name for name in names if name != "bypass"]
 
 
-def _is_missing(value: object) -> bool:
-    return value is None or (isinstance(value, float) and math.isnan(value))
-
-
 def _call(row: Any, metric: str | None, task: str, run: Run) -> LoggedCall:
-    grade = None if _is_missing(row.get(metric)) else float(row[metric])
+    grade = None if is_missing(row.get(metric)) else float(row[metric])
     requests = row.get("arguments") or []
     if isinstance(requests, dict):
         requests = [list(each.values()) for each in requests.values()]
@@ -184,7 +179,7 @@ def _call(row: Any, metric: str | None, task: str, run: Run) -> LoggedCall:
         prompt=cell_text(requests[0][0]) if requests else None,
         response=response,
         domain=task,
-        tags=tags_of({name: doc.get(name) for name in _TAG_FIELDS} | metadata),
+        tags=context_tags({name: doc.get(name) for name in _TAG_FIELDS} | metadata),
     )
 
 
@@ -215,10 +210,9 @@ def _is_scored(requests: list[Any]) -> bool:
 
 def _extracted(filtered: object, response: str) -> str | None:
     text = filtered.strip() if isinstance(filtered, str) else ""
-    is_short = 0 < len(text) <= _LONGEST_ANSWER and "\n" not in text
     is_prose = " " in text and response.strip().startswith(text)
     # The harness's filters write "[invalid]" where they find nothing.
-    return text if is_short and not is_prose and text != "[invalid]" else None
+    return text if is_short_answer(text) and not is_prose and text != "[invalid]" else None
 
 
 def _chosen_option(requests: list[Any], responses: list[Any], metric: str) -> str | None:
@@ -232,7 +226,7 @@ def _chosen_option(requests: list[Any], responses: list[Any], metric: str) -> st
             return None
         likelihoods = [each / len(option) for each, option in zip(likelihoods, options, strict=True)]
     best = likelihoods.index(max(likelihoods))
-    are_short = all(0 < len(option.strip()) <= _LONGEST_ANSWER for option in options)
+    are_short = all(is_short_answer(option.strip()) for option in options)
     return options[best].strip() if are_distinct and are_short else f"option {best + 1}"
 
 

@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from kobo.importers.tools.fingerprints import fingerprint
-from kobo.importers.tools.reading import glance, json_records, written_by
+from kobo.importers.tools.json_files import glance, json_records, written_by
+from kobo.importers.tools.names import fingerprint
 from kobo.ingest.findings import Refusal
 
 NAME = "lm-eval"

@@ -8,10 +8,13 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from kobo.importers.tools.fingerprints import fingerprint
+from kobo.importers.tools.json_files import json_records, parse_json, written_by
 from kobo.importers.tools.log import LoggedCall
 from kobo.importers.tools.mlflow_store import Run, Store, Trace
-from kobo.importers.tools.reading import json_records, parse_json, tags_of, written_by
+from kobo.importers.tools.names import LONGEST_NAME, fingerprint, shortened
+from kobo.importers.tools.values import (
+    context_tags,
+)
 
 _MODEL_KEYS = ("model", "model_name", "model_id", "llm", "llm_model", "agent", "agent_name")
 _VARIANT_KEY = re.compile(
@@ -26,7 +29,6 @@ _METRIC_COLUMN = re.compile(r"/(score|justification)$|(latency|token_count)$")
 _TARGET_COLUMN = re.compile(r"target|truth|label|expected|reference|gold", re.I)
 _RESPONSE_COLUMN = re.compile(r"output|pred|response|result|completion|generat", re.I)
 _RETRIEVED_COLUMN = re.compile(r"retriev|source_doc", re.I)
-_SHOWN_CHARACTERS = 60
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,7 @@ def trace_cases(traces: list[Trace], run: Run, store: Store) -> Iterator[Case]:
     # A trace that failed early names no model, and must count against the same agent as the others.
     usual_model = next(filter(None, map(_model_in_spans, traces)), None)
     for trace in traces:
-        root = next((each for each in trace.spans if not _parent_of(each)), {})
+        root: Any = next((each for each in trace.spans if not _parent_of(each)), {})
         inputs = _inputs(trace, root)
         model_id = trace.metadata.get("mlflow.modelId") or run.model_id
         agent, variant = _agent_and_variant(run, model_id, _model_in_spans(trace) or usual_model, store)
@@ -125,7 +127,7 @@ def _agent_and_variant(
     function = run.tags.get("mlflow.genaiEvaluate.agent.function", "").rpartition(".")[2]
     agent = stated or logged or called or run_name or (function if function.isidentifier() else None)
     settings = [
-        f"{name}={value if len(value) <= _SHOWN_CHARACTERS else fingerprint(value)}"
+        f"{name}={value if len(value) <= LONGEST_NAME else fingerprint(value)}"
         for name, value in sorted(run.params.items())
         if _VARIANT_KEY.search(name)
     ]
@@ -141,8 +143,7 @@ def _linked_prompts(tags: dict[str, str]) -> str | None:
 
 def _question(prompt: Any, case: Any) -> str:
     """MLflow gives a case no id that lasts from run to run, so its content is its name."""
-    words = " ".join((_text(prompt) or "")[: 4 * _SHOWN_CHARACTERS].split())
-    return f"{words[:_SHOWN_CHARACTERS].strip()} [{fingerprint(case, 12)}]".strip()
+    return f"{shortened(_text(prompt) or '')} {fingerprint(case, 12)}".strip()
 
 
 def _inputs(trace: Trace, root: Any) -> Any:
@@ -205,4 +206,6 @@ def _domain(run: Run) -> str | None:
 
 
 def _own_tags(tags: dict[str, str]) -> dict[str, str]:
-    return tags_of({name: tags[name] for name in sorted(tags) if not name.startswith(("mlflow.", "eval."))})
+    return context_tags(
+        {name: tag for name, tag in tags.items() if not name.startswith(("mlflow.", "eval."))}
+    )

@@ -9,6 +9,7 @@ from typing import Any
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
+from kobo.importers.tools.json_files import glance, parse_json
 from kobo.importers.tools.mlflow_store import (
     SCORED_IN_RUN,
     Feedback,
@@ -20,7 +21,6 @@ from kobo.importers.tools.mlflow_store import (
     spans_in,
     tables_in,
 )
-from kobo.importers.tools.reading import glance, parse_json
 from kobo.ingest.findings import Refusal
 from kobo.ingest.limits import check_file_size
 

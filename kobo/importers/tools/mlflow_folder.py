@@ -6,6 +6,7 @@ from typing import Any
 
 import yaml
 
+from kobo.importers.tools.json_files import glance
 from kobo.importers.tools.mlflow_store import (
     SCORED_IN_RUN,
     Feedback,
@@ -17,7 +18,6 @@ from kobo.importers.tools.mlflow_store import (
     spans_in,
     tables_in,
 )
-from kobo.importers.tools.reading import glance
 from kobo.ingest.findings import Refusal
 from kobo.ingest.limits import MAX_NESTING, TOO_DEEP
 from kobo.ingest.sheets import read_bytes

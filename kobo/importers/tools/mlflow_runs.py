@@ -8,11 +8,15 @@ from pathlib import Path
 from typing import Any
 
 from kobo.importers.tools import mlflow_folder
+from kobo.importers.tools.json_files import glance, written_by
 from kobo.importers.tools.log import LoggedCall, Tool, ToolLog
 from kobo.importers.tools.mlflow_cases import Case, table_cases, trace_cases
 from kobo.importers.tools.mlflow_database import ARTIFACT_FOLDERS, is_database, read_database
 from kobo.importers.tools.mlflow_store import RUN_ID, TABLE_NAME, Run, Store, Trace, tables_in
-from kobo.importers.tools.reading import choose_score, glance, written_by
+from kobo.importers.tools.scores import choose_score, ungraded_notices
+from kobo.importers.tools.values import (
+    is_missing,
+)
 from kobo.ingest.findings import Refusal
 from kobo.ingest.limits import TOO_DEEP
 
@@ -59,13 +63,11 @@ def read(path: Path, score: str | None) -> ToolLog:
         problem = f"{path} holds no evaluated traces and no {TABLE_NAME}."
         raise Refusal(" ".join([problem, *notices, "Averages alone cannot be imported."]))
     calls, score_notices = _grade(cases, score, path)
-    counts = {
-        "Cases with no score, which have no grade": sum(
-            call.correct is None and call.status != "failed" for call in calls
-        ),
-        "Traces with no inputs, which cannot be matched across runs": sum(not call.prompt for call in calls),
-    }
-    notices += [f"{what}: {count:,} of {len(calls):,}." for what, count in counts.items() if count]
+    notices += ungraded_notices(calls, "Cases with no score")
+    if blind := sum(not call.prompt for call in calls):
+        notices.append(
+            f"Traces with no inputs, which cannot be matched across runs: {blind:,} of {len(calls):,}."
+        )
     if len(unnamed := {case.run.id for case in cases if case.call.agent is None}) > 1:
         notices.append(f"{len(unnamed):,} runs name no model and count as one agent. Name them in MLflow.")
     return ToolLog(calls, notices=score_notices + notices)
@@ -178,7 +180,7 @@ def _graded(case: Case, name: str) -> LoggedCall:
 
 def _number(value: Any) -> float | None:
     """None where a scorer gave nothing, and infinity, which fits no scale, where it gave no number."""
-    if value is None or (isinstance(value, float) and math.isnan(value)):
+    if is_missing(value):
         return None
     if isinstance(value, str):
         return _VERDICTS.get(value.strip().lower(), math.inf)

@@ -6,7 +6,10 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from kobo.importers.tools.reading import parse_json
+from kobo.importers.tools.json_files import parse_json
+from kobo.importers.tools.values import (
+    utc_time,
+)
 from kobo.ingest.sheets import read_bytes
 
 TABLE_NAME = "eval_results_table.json"
@@ -69,7 +72,7 @@ def moment(value: Any) -> datetime:
     """MLflow writes a time as milliseconds or in ISO 8601."""
     if isinstance(value, int | float):
         return datetime.fromtimestamp(value / 1000, UTC)
-    return datetime.fromisoformat(str(value)).astimezone(UTC)
+    return utc_time(str(value))
 
 
 def lists_a_table(tags: dict[str, str]) -> bool:

@@ -1,7 +1,6 @@
 """promptfoo's JSON and JSON lines output: a call for each test, prompt and provider."""
 
 import json
-import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -10,9 +9,16 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from kobo.importers.tools.inspect_ai import context_tags, digest, positive, short_name, shortened, utc_time
+from kobo.importers.tools.json_files import glance, json_records, written_by
 from kobo.importers.tools.log import LoggedCall, Tool, ToolLog
-from kobo.importers.tools.reading import choose_score, glance, json_records, written_by
+from kobo.importers.tools.names import fingerprint, short_name, shortened
+from kobo.importers.tools.scores import choose_score, ungraded_notices
+from kobo.importers.tools.values import (
+    context_tags,
+    is_missing,
+    positive,
+    utc_time,
+)
 from kobo.ingest.cells import cell_text
 from kobo.ingest.findings import Refusal, quoted
 from kobo.ingest.sheets import read_bytes
@@ -91,10 +97,8 @@ def _read(path: Path, score: str | None) -> ToolLog:
         calls = list(
             {(call.question, call.agent, call.variant, call.sample): call for call in graded}.values()
         )
-    if ungraded := sum(call.status == "answered" and call.correct is None for call in calls):
-        lacking = "assertion" if chosen in ("pass", "score") else f"score {chosen!r}"
-        notices.append(f"Results with no {lacking}, and so no grade: {ungraded:,} of {len(calls):,}.")
-    return ToolLog(calls, notices=notices)
+    lacking = "assertion" if chosen in ("pass", "score") else f"score {chosen!r}"
+    return ToolLog(calls, notices=notices + ungraded_notices(calls, f"Results with no {lacking}"))
 
 
 def _run_of_file(record: Any) -> _Run:
@@ -102,7 +106,7 @@ def _run_of_file(record: Any) -> _Run:
     results = _with_tests(summary["results"], summary.get("table"))
     in_id = _TIME_IN_ID.search(record.get("evalId") or "")
     time = summary.get("timestamp") or record.get("createdAt") or (in_id and in_id[0])
-    run = digest([record.get("evalId"), time] if time else results)
+    run = fingerprint([record.get("evalId"), time] if time else results)
     # Each repeat has a test index of its own, which a resumed or retried run keeps.
     samples = [f"{run}-{result.get('testIdx', place)}" for place, result in enumerate(results)]
     has_pass_marks = summary["version"] == 1 and '"[PASS] ' in json.dumps(summary.get("table"))
@@ -114,11 +118,11 @@ def _run_of_file(record: Any) -> _Run:
 def _run_of_lines(results: Sequence[Any]) -> _Run:
     """JSON lines name no run and no time, so a result's own id tells it from other tries."""
     telling = ("testIdx", "promptIdx", "latencyMs", "response", "success")
-    contents = [digest([result.get(key) for key in telling]) for result in results]
+    contents = [fingerprint([result.get(key) for key in telling]) for result in results]
     # Some versions write each result twice: as it comes with no id, and again at the end with one.
     streamed = {content for content, result in zip(contents, results, strict=True) if not result.get("id")}
     samples = [
-        content if content in streamed else digest(result["id"])
+        content if content in streamed else fingerprint(result["id"])
         for content, result in zip(contents, results, strict=True)
     ]
     return _Run(results, samples)
@@ -129,17 +133,19 @@ def _with_tests(results: Sequence[Any], table: Any) -> Sequence[Any]:
     rows = [row for row in table["body"] if row and row.get("test")] if isinstance(table, dict) else []
     if not rows:
         return results
-    by_vars = {digest(row["test"].get("vars") or {}): row["test"] for row in rows}
+    by_vars = {fingerprint(row["test"].get("vars") or {}): row["test"] for row in rows}
     # Tests with the same variables differ in their assertions, which the grading repeats.
     by_grading = defaultdict(list)
     for row in rows:
         for cell in filter(None, row["outputs"]):
-            by_grading[digest([row["test"].get("vars") or {}, cell.get("gradingResult")])].append(row["test"])
+            by_grading[fingerprint([row["test"].get("vars") or {}, cell.get("gradingResult")])].append(
+                row["test"]
+            )
 
     def test_of(result: Any) -> Any:
         variables = result.get("vars") or {}
-        tests = by_grading[digest([variables, result.get("gradingResult")])]
-        return tests.pop(0) if tests else by_vars.get(digest(variables))
+        tests = by_grading[fingerprint([variables, result.get("gradingResult")])]
+        return tests.pop(0) if tests else by_vars.get(fingerprint(variables))
 
     return [{"testCase": test_of(result), **result} for result in results]
 
@@ -190,11 +196,11 @@ def _text(value: object) -> str | None:
 
 
 def _question(test: Any, variables: Any, volatile: set[str | None]) -> str:
-    """Words for a person, and a digest of the whole test, since descriptions such as "Row #1" recur."""
+    """Words for a person, and a fingerprint of the whole test, since descriptions such as "Row #1" recur."""
     fixed = {name: value for name, value in variables.items() if name not in volatile and name[:2] != "__"}
     description = cell_text(test.get("description"))
     words = description or ", ".join(f"{name}={cell_text(fixed[name])}" for name in sorted(fixed)) or "test"
-    return f"{shortened(words)} {digest([description, fixed, _checks(test)])}"
+    return f"{shortened(words)} {fingerprint([description, fixed, _checks(test)])}"
 
 
 def _checks(holder: Any) -> list[Any]:
@@ -225,7 +231,7 @@ def _provider_and_prompt(result: Any, config: Any) -> tuple[str | None, str]:
     agent = provider.get("label") or provider.get("id") or _only_provider(config)
     # A file's folder differs between machines, and its text tells one version from the next.
     if from_file := _PROMPT_FROM_FILE.fullmatch(label):
-        return agent, f"{from_file[1]} {digest(from_file[2])}"
+        return agent, f"{from_file[1]} {fingerprint(from_file[2])}"
     return agent, short_name(label)
 
 
@@ -262,7 +268,7 @@ def _scores(result: Any, test: Any, has_assertions: bool) -> dict[str, Any]:
 
 
 def _graded(call: LoggedCall, value: Any, name: str, path: Path) -> LoggedCall:
-    if value is None or math.isnan(value):
+    if is_missing(value):
         return call
     if not 0 <= value <= 1:
         fault = f"the score {name!r} holds {quoted(value)}, and a grade runs from 0 to 1"

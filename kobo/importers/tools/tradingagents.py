@@ -2,13 +2,17 @@
 
 import re
 from collections.abc import Iterator
-from datetime import UTC, date, datetime, time
+from datetime import date
 from pathlib import Path
 from typing import Any
 
+from kobo.importers.tools.json_files import glance, json_records, written_by
 from kobo.importers.tools.log import LoggedCall, LoggedDecision, Tool, ToolLog
-from kobo.importers.tools.reading import glance, json_records, written_by
+from kobo.importers.tools.scores import refuse_any_score
 from kobo.importers.tools.tradingagents_ratings import own_rating
+from kobo.importers.tools.values import (
+    after_the_close,
+)
 from kobo.ingest.findings import Refusal
 
 _NAME = "tradingagents"
@@ -24,8 +28,6 @@ _AGENT_OF_REPORT = {
     "final_trade_decision": _DECIDER,
 }
 _KEYS = ["company_of_interest", "trade_date", "|".join(_AGENT_OF_REPORT)]
-# The log has no time, so a run is taken to have seen the day's close.
-_AFTER_THE_CLOSE = time(23, 59, tzinfo=UTC)
 
 
 def recognises(path: Path) -> bool:
@@ -34,6 +36,7 @@ def recognises(path: Path) -> bool:
 
 
 def read(path: Path, score: str | None) -> ToolLog:
+    refuse_any_score(score, _NAME, path)
     calls: list[LoggedCall] = []
     for place, log in json_records(path):
         with written_by(_NAME, place):
@@ -64,7 +67,7 @@ def _calls(state: Any) -> Iterator[LoggedCall]:
                 symbol=str(state["company_of_interest"] or ""),
                 day=day,
                 agent=agent,
-                made_at=datetime.combine(day, _AFTER_THE_CLOSE),
+                made_at=after_the_close(day),
                 answer=side,
                 status="answered" if side else "abstained" if state[report] else "failed",
             )

@@ -1,21 +1,17 @@
-"""What the tools' readers share: JSON within the limits, and the rules for scores and tags."""
+"""Reading a tool's JSON within the limits, with refusals that name the place of a fault."""
 
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from kobo.errors import unknown_name
-from kobo.ingest.cells import cell_text
 from kobo.ingest.findings import Refusal
 from kobo.ingest.limits import TOO_DEEP, is_too_deep
 from kobo.ingest.sheets import encoding_of, read_bytes
 
 _GLANCE_BYTES = 2**16
-_LONGEST_TAG = 80
-_MOST_TAGS = 20
 _JSON_LINES = re.compile(r"\s*\{.*\}[ \t\r]*\n\s*\{")
 
 
@@ -67,23 +63,3 @@ def written_by(tool: str, place: str) -> Iterator[None]:
         raise
     except (LookupError, TypeError, AttributeError, ValueError, OverflowError) as error:
         raise Refusal(f"{place} is not as {tool} writes it ({type(error).__name__}: {error}).") from None
-
-
-def choose_score(names: Sequence[str], wanted: str | None, path: Path) -> tuple[str, list[str]]:
-    """The score that the user named, or else the first, with a notice where there were others."""
-    if wanted is not None and wanted not in names:
-        raise Refusal(f"{path}: {unknown_name('score', wanted, names)}", {"score": names[0]})
-    chosen = wanted or names[0]
-    others = ", ".join(repr(name) for name in names if name != chosen)
-    return chosen, [f"The grade is {chosen!r}. --score takes another: {others}."] if others else []
-
-
-def tags_of(metadata: Mapping[str, Any]) -> dict[str, str]:
-    """The short, single values of a tool's metadata. Longer ones are content, and no context."""
-    texts = {
-        str(name): cell_text(value).strip()
-        for name, value in metadata.items()
-        if isinstance(value, str | bool | int) and str(name).strip()
-    }
-    short = [(name, text) for name, text in texts.items() if 0 < len(text) <= _LONGEST_TAG]
-    return dict(short[:_MOST_TAGS])

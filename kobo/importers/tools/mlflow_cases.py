@@ -92,7 +92,7 @@ def _row_case(cells: dict[Any, Any], run: Run, store: Store, tries: Counter[str]
     scores = {name.removesuffix("/score"): value for name, value in row.items() if name.endswith("/score")}
     if run.has_exact_match and len(given) > 1:
         # MLflow keeps only the mean of this metric.
-        scores["exact_match"] = row[given[-1]] == row[response]
+        scores.setdefault("exact_match", row[given[-1]] == row[response])
     question = _question(prompt, case)
     # A table with no run has nothing but its content to tell it from another.
     sample = run.id[:8] or fingerprint(row)

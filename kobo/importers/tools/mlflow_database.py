@@ -11,6 +11,7 @@ from urllib.request import url2pathname
 
 from kobo.importers.tools.json_files import glance, parse_json
 from kobo.importers.tools.mlflow_store import (
+    EXACT_MATCH,
     SCORED_IN_RUN,
     Feedback,
     Run,
@@ -95,7 +96,8 @@ def _runs(database: _Database) -> Iterator[Run]:
     params, tags = database.pairs("params", "run_uuid"), database.pairs("tags", "run_uuid")
     inputs = database.rows("inputs", "destination_type = 'MODEL_INPUT'")
     models = {row["source_id"]: row["destination_id"] for row in inputs}
-    matched = {row["run_uuid"] for row in database.rows("latest_metrics", "key = 'exact_match'")}
+    exact_matches = database.rows("latest_metrics", f"key GLOB '{EXACT_MATCH}'")
+    matched = {row["run_uuid"] for row in exact_matches}
     for row in database.rows("runs"):
         run_id, experiment = row["run_uuid"], experiments[row["experiment_id"]]
         yield Run(

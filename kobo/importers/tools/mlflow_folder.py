@@ -8,6 +8,7 @@ import yaml
 
 from kobo.importers.tools.json_files import glance
 from kobo.importers.tools.mlflow_store import (
+    EXACT_MATCH,
     SCORED_IN_RUN,
     Feedback,
     Run,
@@ -73,7 +74,7 @@ def _run(folder: Path, experiment: Any) -> Run:
         params=_pairs(folder / "params"),
         tags=tags,
         model_id=next((each["source_id"] for each in inputs if each["source_type"] == "MODEL"), None),
-        has_exact_match=(folder / "metrics" / "exact_match").is_file(),
+        has_exact_match=any(folder.glob(f"metrics/{EXACT_MATCH}")),
         has_logged_table=lists_a_table(tags),
         tables=tables_in(folder / "artifacts") or tables_in(served / "artifacts"),
     )

@@ -13,6 +13,8 @@ from kobo.importers.tools.values import (
 from kobo.ingest.sheets import read_bytes
 
 TABLE_NAME = "eval_results_table.json"
+# The name of MLflow's own metric, after any `metric_prefix`, as a glob.
+EXACT_MATCH = "*exact_match/v1"
 RUN_ID = re.compile("[0-9a-f]{32}")
 SCORED_IN_RUN = "mlflow.assessment.sourceRunId"
 

@@ -11,8 +11,10 @@ from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from kobo.importers.tools.json_files import glance, json_records, written_by
+from kobo.importers.tools.ai_hedge_fund_files import is_record, sessions_in
+from kobo.importers.tools.json_files import json_records, written_by
 from kobo.importers.tools.log import LoggedCall, LoggedDecision, Tool, ToolLog
+from kobo.importers.tools.names import fingerprint
 from kobo.importers.tools.scores import refuse_any_score
 from kobo.importers.tools.values import (
     after_the_close,
@@ -20,12 +22,6 @@ from kobo.importers.tools.values import (
 from kobo.ingest.findings import Refusal
 
 _NAME = "ai-hedge-fund"
-# A file is this tool's if it shows every mark of one layout.
-_LAYOUTS = [
-    [r'"analyst_signals"\s*:\s*\{\s*"[^"]+"\s*:\s*\{'],
-    [r'"signals"\s*:(\s*\{\s*"[^"]+"\s*:){3}', r'"(value|signal)"\s*:', r'"(reasoning|convictions)"\s*:'],
-    [r'"fund"\s*:', r'"universe"\s*:\s*\[', r'"rebalance"\s*:', r'"(marks|dates)"\s*:\s*[{\[]'],
-]
 _LOGGED_ERROR = re.compile(r"\s*(error\b|abstained: .{0,20}\bfail|parsing error)", re.I)
 # Not analysts: they size and place what the analysts call.
 _NOT_CALLERS = ("risk_management", "portfolio_manag")
@@ -34,24 +30,19 @@ Entry = LoggedCall | LoggedDecision
 
 
 def recognises(path: Path) -> bool:
-    start = glance(path).lstrip()
-    return start.startswith(("{", "[")) and any(
-        all(re.search(mark, start) for mark in marks) for marks in _LAYOUTS
-    )
+    return is_record(path) or bool(sessions_in(path))
 
 
 def read(path: Path, score: str | None) -> ToolLog:
     refuse_any_score(score, _NAME, path)
     entries: list[Entry] = []
-    is_session = False
-    for place, record in json_records(path):
-        with written_by(_NAME, place):
-            is_session = "session" in record
-            is_fund = "fund" in record and not {"signals", "analyst_signals"} & record.keys()
-            entries += _fund_record(record) if is_fund else _run(record)
+    for file in sessions_in(path) or [path]:
+        for place, record in json_records(file):
+            with written_by(_NAME, place):
+                is_fund = "fund" in record and not {"signals", "analyst_signals"} & record.keys()
+                entries += _fund_record(record) if is_fund else _run(record)
     calls = [each for each in entries if isinstance(each, LoggedCall)]
-    # A paper fund writes a file for every session, and asks its analysts in only some of them.
-    if not calls and not is_session:
+    if not calls:
         raise Refusal(f"{path} holds no calls by {_NAME}.")
     # A day that was run again has one decision, the last.
     decisions = {(each.symbol, each.day): each for each in entries if isinstance(each, LoggedDecision)}
@@ -68,11 +59,15 @@ def _run(run: Any) -> Iterator[Entry]:
     is_timed = ran_at.startswith(str(day)) and ran_at != str(day)
     made_at = datetime.fromisoformat(ran_at) if is_timed else after_the_close(day)
     is_by_analyst = "analyst_signals" in run
-    for outer, signals in run["analyst_signals" if is_by_analyst else "signals"].items():
+    views = run["analyst_signals" if is_by_analyst else "signals"]
+    # A later run of a day revises an earlier one. Runs that cannot be put in order are samples.
+    sample = None if is_timed else fingerprint(views)
+    for outer, signals in views.items():
         for inner, signal in signals.items():
             agent, ticker = (outer, inner) if is_by_analyst else (inner, outer)
             if not agent.startswith(_NOT_CALLERS):
-                yield _with_view(LoggedCall(symbol=ticker, day=day, agent=agent, made_at=made_at), signal)
+                call = LoggedCall(symbol=ticker, day=day, agent=agent, sample=sample, made_at=made_at)
+                yield _with_view(call, signal)
     yield from _decisions(run.get("targets") or {}, run.get("equity"), day, made_at)
 
 
@@ -94,11 +89,13 @@ def _fund_record(record: Any) -> Iterator[Entry]:
 def _assessment(assessment: Any, equity: float | None) -> Iterator[Entry]:
     as_of = datetime.fromisoformat(assessment["as_of"])
     day = as_of.date()
-    if assessment["as_of"] == str(day):
-        made_at = after_the_close(day)
-    else:
-        # A fund that trades by the minute keeps the exchange's clock.
-        made_at = as_of.replace(tzinfo=as_of.tzinfo or ZoneInfo("America/New_York"))
+    is_timed = assessment["as_of"] != str(day)
+    # A fund that trades by the minute keeps the exchange's clock.
+    made_at = (
+        as_of.replace(tzinfo=as_of.tzinfo or ZoneInfo("America/New_York"))
+        if is_timed
+        else after_the_close(day)
+    )
     for strategy in assessment["strategies"]:
         seats: Counter[tuple[str, str]] = Counter()
         for signal in strategy["signals"]:
@@ -106,6 +103,9 @@ def _assessment(assessment: Any, equity: float | None) -> Iterator[Entry]:
             seats[seat] += 1
             # A model may sit in several strategies, or twice in one. Each seat is one sample of its view.
             sample = f"{assessment['fund']}/{strategy['name']}" + (f" {seats[seat]}" * (seats[seat] > 1))
+            if not is_timed:
+                # Nothing else tells one backtest from the next. A view from the tool's cache stays one call.
+                sample += f" {fingerprint([signal['value'], signal.get('reasoning')])}"
             call = LoggedCall(symbol=ticker, day=day, agent=agent, sample=sample, made_at=made_at)
             details = signal.get("metadata") or {}
             call = _with_view(call, {**signal, "abstained": details.get("abstained")})

@@ -8,6 +8,7 @@ from typing import Any
 
 from kobo.importers.tools.json_files import glance, json_records, written_by
 from kobo.importers.tools.log import LoggedCall, LoggedDecision, Tool, ToolLog
+from kobo.importers.tools.names import fingerprint
 from kobo.importers.tools.scores import refuse_any_score
 from kobo.importers.tools.tradingagents_ratings import own_rating
 from kobo.importers.tools.values import (
@@ -60,17 +61,27 @@ def read(path: Path, score: str | None) -> ToolLog:
 
 def _calls(state: Any) -> Iterator[LoggedCall]:
     day = date.fromisoformat(state["trade_date"][:10])
-    for report, agent in _AGENT_OF_REPORT.items():
-        if report in state:
-            side = own_rating(state[report] or "", agent)
-            yield LoggedCall(
-                symbol=str(state["company_of_interest"] or ""),
-                day=day,
-                agent=agent,
-                made_at=after_the_close(day),
-                answer=side,
-                status="answered" if side else "abstained" if state[report] else "failed",
-            )
+    reports = {agent: _text(state[name]) for name, agent in _AGENT_OF_REPORT.items() if name in state}
+    # A run has no id and no time, so only its words tell it from another of the same day.
+    sample = fingerprint(reports)
+    for agent, report in reports.items():
+        side = own_rating(report, agent)
+        yield LoggedCall(
+            symbol=str(state["company_of_interest"] or ""),
+            day=day,
+            agent=agent,
+            sample=sample,
+            made_at=after_the_close(day),
+            answer=side,
+            status="answered" if side else "abstained" if report else "failed",
+        )
+
+
+def _text(report: Any) -> str:
+    """Some providers reply in a list of parts, which the tool logs as it came."""
+    if isinstance(report, list):
+        return "\n".join(part if isinstance(part, str) else part.get("text", "") for part in report)
+    return report or ""
 
 
 TOOL = Tool(_NAME, recognises, read)

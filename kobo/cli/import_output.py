@@ -3,7 +3,7 @@
 import shlex
 from dataclasses import asdict
 
-from kobo.cli.output import print_frame, say
+from kobo.cli.output import counted, print_frame, say
 from kobo.home import DEFAULT, Folder
 from kobo.importers.advice import flags_of, with_fix
 from kobo.ingest.importing import ImportOptions, ImportResult
@@ -39,7 +39,10 @@ def account(result: ImportResult) -> str:
         ends = ", ".join(
             [f"{result.rows - sum(left.values()):,} taken", *(f"{n:,} {end}" for end, n in left.items() if n)]
         )
-    return f"{result.path}: {result.rows:,} row{'s' * (result.rows != 1)}: {ends}."
+    size = counted(result.rows, "row")
+    if result.wide_rows:
+        size = f"{counted(result.wide_rows, 'row')}, which hold {counted(result.rows, 'call')}"
+    return f"{result.path}: {size}: {ends}."
 
 
 def print_results(results: list[ImportResult], is_dry_run: bool, output_format: str) -> None:

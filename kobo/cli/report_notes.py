@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
+from kobo.cli.output import counted
 from kobo.ledger.kinds import UNATTRIBUTED
 from kobo.records.accounting import STATES, account_of
 from kobo.scoring.records import UNKNOWN_REGIME
@@ -35,10 +36,6 @@ def notes(
         *_thin_records(agents),
         *_missing(agents, questions, regimes),
     ]
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def listed(names: Sequence[str], limit: int = _NAMES_LISTED) -> str:

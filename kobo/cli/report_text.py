@@ -7,8 +7,8 @@ from typing import Any
 import pandas as pd
 from tabulate import tabulate
 
-from kobo.cli.output import printable
-from kobo.cli.report_notes import counted, listed
+from kobo.cli.output import counted, printable
+from kobo.cli.report_notes import listed
 from kobo.scoring.verdicts import DROP, KEEP, UNSURE
 
 _WIDTH = 120

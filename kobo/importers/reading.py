@@ -5,7 +5,7 @@ from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
-from kobo.importers.tools.log import LoggedCall, LoggedDecision, Tool
+from kobo.importers.tools.log import LoggedCall, LoggedDecision, Tool, ToolLog
 from kobo.importers.tools.registry import tool_named, tool_of
 from kobo.ingest.cells import Rows, cell_text
 from kobo.ingest.document_formats import storable
@@ -49,6 +49,8 @@ def _read_log(tool: Tool, path: Path, request: SavedMapping, settings: Settings)
     log = tool.read(path, options.score)
     if not log.calls:
         raise Refusal(f"{path} holds no calls by {tool.name}.")
+    if any(call.agent is None for call in log.calls):
+        log, options = _with_agents(log, options, path)
     horizons = request.horizons or [each for each in [options.horizon_days] if each is not None]
     if log.calls[0].symbol and not horizons:
         raise Refusal(
@@ -72,6 +74,20 @@ def _read_log(tool: Tool, path: Path, request: SavedMapping, settings: Settings)
     for_decisions = replace(options, mapping={}, values={}, tags=())
     decisions = parsed("decisions", log.decisions, for_decisions) if log.decisions else None
     return replace(calls, tool=tool.name, decisions=decisions)
+
+
+def _with_agents(log: ToolLog, options: ImportOptions, path: Path) -> tuple[ToolLog, ImportOptions]:
+    """`--set agent` names the calls that have no model, and the others keep theirs."""
+    values = dict(options.values)
+    if (name := values.pop("agent", None)) is None:
+        unnamed = sum(call.agent is None for call in log.calls)
+        raise Refusal(
+            f"{path} names no model for {unnamed:,} of its {len(log.calls):,} calls. "
+            "Name it with --set agent=NAME.",
+            {"values": {"agent": "unnamed-model"}},
+        )
+    calls = [replace(call, agent=call.agent or name) for call in log.calls]
+    return replace(log, calls=calls), replace(options, values=values)
 
 
 def _rows(records: Sequence[Logged], horizons: Sequence[int]) -> Rows:

@@ -71,6 +71,8 @@ class ImportResult:
     tool: str | None = None
     # Options that would tell apart the rows which were taken as samples.
     better_reading: Fix | None = None
+    # Of a wide table, whose `rows` are its calls, the rows as the file has them.
+    wide_rows: int | None = None
 
 
 class DryRun(Exception):
@@ -130,6 +132,7 @@ class ParsedFile:
             header=self.header,
             tool=self.tool,
             better_reading=better_reading,
+            wide_rows=len(set(self.table.lines)) if self.options.wide or self.options.wide_as else None,
         )
 
     @collector_paused()

@@ -53,7 +53,7 @@ def import_inbox(folder: Folder, ledger: Ledger, settings: Settings) -> list[Del
             deliveries += [
                 _follow(path, name, folder, ledger, settings)
                 for name in mapped
-                for path in without_companions(files_under(folder.inbox / name))
+                for path in without_companions(files_under(folder.inbox / name, is_one=_is_log))
             ]
     except Timeout:
         return []
@@ -62,21 +62,24 @@ def import_inbox(folder: Folder, ledger: Ledger, settings: Settings) -> list[Del
 
 def _waiting(inbox: Path, mapped: list[str]) -> list[Path]:
     # Questions go first, as they may give the horizons and options that calls need.
-    found = files_under(inbox, skipped_folders=(IMPORTED, REFUSED))
-    paths = without_companions(
-        [path for path in found if not any(inbox / name in path.parents for name in mapped)]
-    )
+    found = files_under(inbox, skipped_folders=(IMPORTED, REFUSED), is_one=_is_log)
+    paths = without_companions([path for path in found if path.relative_to(inbox).parts[0] not in mapped])
     return sorted(
         paths, key=lambda path: ("question" not in str(path.relative_to(inbox)).lower(), _state(path))
     )
 
 
+def _is_log(path: Path) -> bool:
+    return tool_of(path) is not None
+
+
 def _state(path: Path) -> tuple[float, int]:
+    """When a file, or a folder that is one log, last changed, and its size."""
     try:
-        status = path.stat()
+        statuses = [each.stat() for each in ([path, *path.rglob("*")] if path.is_dir() else [path])]
     except FileNotFoundError:
         return time.time(), -1
-    return status.st_mtime, status.st_size
+    return max(each.st_mtime for each in statuses), sum(each.st_size for each in statuses)
 
 
 def _is_quiet(state: tuple[float, int], settings: Settings) -> bool:

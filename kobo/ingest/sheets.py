@@ -61,10 +61,10 @@ def files_under(
     for path in entries:
         if _NOT_DATA.search(path.name):
             continue
-        if path.is_file() or is_one(path):
+        if path.is_file():
             found.append(path)
         elif path.is_dir() and not path.is_symlink() and path.name not in skipped_folders:
-            found += files_under(path, skipped_folders, is_one)
+            found += [path] if is_one(path) else files_under(path, skipped_folders, is_one)
     return found
 
 

@@ -39,9 +39,11 @@ MAPS = {"memory_graphs", "summary_tree"}
 MONTHLY = {"audit_chain", "tuning_runs"}
 GROUPS = {
     "ledger": {
+        "answer_spellings",
         "audit_chain",
         "fetched_prices",
         "fred_series",
+        "question_aliases",
         "run_context",
         "raw_errors",
         "raw_imports",
@@ -56,6 +58,7 @@ GROUPS = {
         "int_epochs",
         "int_price_windows",
         "int_question_versions",
+        "int_variant_grades",
         *MARTS,
     },
     "credibility": {

@@ -201,7 +201,7 @@ def test_a_failed_suite_names_the_check_and_leaves_the_last_snapshot(team, mater
 
 def test_a_failed_dbt_test_cannot_be_published_around(team, materialise):
     before = current_version(team.folder)
-    spoil(team, "update calls set grade = 2")
+    spoil(team, "update graded_call_versions set grade = 2")
     assert "grades_are_shares failed on graded_calls (failing rows: 121)" in materialise("graded_calls")
     assert "graded_calls" in materialise("accuracy_by_context")
     assert "graded_calls" in materialise("snapshot")

@@ -1,3 +1,4 @@
+import json
 import os
 from concurrent.futures import ThreadPoolExecutor
 
@@ -109,3 +110,16 @@ def test_sweeps_at_once_import_each_file_once(desk):
     with ThreadPoolExecutor(4) as pool:
         deliveries = [each for swept in pool.map(sweep, [desk] * 4) for each in swept]
     assert sorted(each.result.receipt.entry_id for each in deliveries) == list(range(1, 9))
+
+
+def test_a_tools_log_of_several_files_is_imported_and_moved_as_one(desk, real_data):
+    for path in (real_data / "tool_logs" / "lm_eval").iterdir():
+        drop(desk, f"runs/{path.name}", path.read_text())
+    table = {"columns": ["model", "inputs", "outputs", "right/score"], "data": [["m", "2+2?", "4", 1]]}
+    drop(desk, f"mlruns/1/{'a' * 32}/artifacts/eval_results_table.json", json.dumps(table))
+    drop(desk, f"mlruns/1/{'a' * 32}/artifacts/notes.txt", "Not a document of the team's.")
+    for path in (desk.folder / "inbox").rglob("*"):
+        os.utime(path, (1e9, 1e9))
+    assert sorted(delivery.result.rows for delivery in sweep(desk)) == [1, 9, 9]
+    assert len(list((desk.folder / "inbox/imported/runs").iterdir())) == 8
+    assert (desk.folder / "inbox/imported/mlruns").is_dir() and not sweep(desk)

@@ -36,7 +36,6 @@ def publish(office):
         team,
         calibration_summary=calibration_summary(forecasts_of(team).calibrated_calls, team.settings),
         credibility_history=credibility.credibility_history(scorer, agents, now),
-        accuracy_by_context=credibility.accuracy_by_context(team["graded_calls"], team.settings),
         **vars(results_of(team)),
     )
 

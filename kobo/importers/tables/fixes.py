@@ -25,6 +25,7 @@ _WORDS = {
 _KEY = ("question", "agent", "variant", "sample", "made_at")
 # Without one of these the rows say nothing, so leaving its column out is no remedy.
 _ESSENTIAL = ("question", "agent", "answer", "probability", "correct", "outcome", "action", "symbol")
+_GUESSED = ("sample", "correct", "response", "prompt")
 _WIDESPREAD = 0.1
 _MOST_VARIANTS = 100
 _MOST_NESTED = 200
@@ -124,7 +125,8 @@ def _mapped(column: str, field: str) -> Fix:
 def _free_columns(table: Table, options: ImportOptions) -> Columns:
     """Those that hold no field yet, with nested ones in place of the objects that hold them."""
     columns = {table.names[place]: table.columns[place] for place in table.free_places(options.mapping)}
-    holders = set(columns)
+    # A column named run or score may have been placed by its name, and hold objects.
+    holders = {*columns, *(table.name_of(field) for field in _GUESSED if field in table.places)}
     for name in nested_names(table)[:_MOST_NESTED]:
         if (holder := name.partition(".")[0]) in holders and name not in options.mapping:
             columns.pop(holder, None)

@@ -36,6 +36,8 @@ def settle_guesses(
 
 def _doubt(table: Table, field: str) -> str | None:
     name, cells = table.name_of(field), table.cells(field)
+    if field in ("sample", "correct") and any(text.startswith("{") for text in filled(cells)):
+        return f"it holds objects. --map {name}.KEY={field} takes one of their values"
     if field == "correct":
         return _doubt_of_grade(table)
     if field == "tags" and not all(text.startswith("{") for text in filled(cells)):

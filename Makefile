@@ -8,7 +8,7 @@ TEAM ?= $(if $(filter 0,$(shell id -u)),/var/opt/kobo,$(CURDIR)/.team)
 export KOBO_SERVERS ?= $(TEAM)/programs
 WORKSPACE ?= team
 
-.PHONY: install demo test test-faults lint constraints servers team test-team benchmark benchmark-workers
+.PHONY: install demo test test-installed test-faults lint constraints servers team test-team benchmark benchmark-workers
 install: .venv/.installed
 
 .tools/bin/uv:
@@ -24,7 +24,11 @@ demo: install
 	$(BIN)/kobo demo
 
 test: install
-	$(BIN)/pytest --numprocesses 2 --dist loadfile --ignore tests/faults
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --ignore tests/faults --ignore tests/test_installed.py
+
+# The built wheel and the README's commands, each with whole refreshes.
+test-installed: install
+	$(BIN)/pytest --numprocesses 2 tests/test_installed.py
 
 # kill -9 at eight seeded moments.
 test-faults: install

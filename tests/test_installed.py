@@ -58,16 +58,30 @@ def test_the_demo_runs_from_the_wheel_and_writes_only_in_its_workspace(installed
     assert [path.name for path in kobo_home.iterdir()] == ["demo"]
 
 
-def test_the_readme_works_as_written(tmp_path):
-    blocks = re.findall(r"```(\w+)\n(.*?)```", (CHECKOUT / "README.md").read_text(), re.DOTALL)
-    (tmp_path / "calls.csv").write_text(dict(blocks)["csv"])
-    commands = [
-        line for kind, text in blocks if kind == "sh" for line in text.splitlines() if line[:5] == "kobo "
-    ]
+README = re.findall(r"```(\w+)\n(.*?)```", (CHECKOUT / "README.md").read_text(), re.DOTALL)
+
+
+def run_readme_commands(block, folder):
+    lines = [text for kind, text in README if kind == "sh"][block].splitlines()
+    script = "\n".join(line for line in lines if line.startswith("kobo "))
     environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.defpath}"}
-    script = subprocess.run(
-        ["sh", "-ec", "\n".join(commands)], cwd=tmp_path, env=environment, capture_output=True
+    result = subprocess.run(
+        ["sh", "-ec", script], cwd=folder, env=environment, capture_output=True, text=True
     )
-    assert script.returncode == 0, script.stderr
-    assert b"planner" in script.stdout
-    assert "skill" in subprocess.check_output([sys.executable, "-c", dict(blocks)["python"]], text=True)
+    assert result.returncode == 0, result.stderr
+    return result.stdout
+
+
+def test_the_readme_works_as_written(tmp_path):
+    (tmp_path / "calls.csv").write_text(dict(README)["csv"])
+    assert "planner" in run_readme_commands(0, tmp_path)
+    assert "skill" in subprocess.check_output([sys.executable, "-c", dict(README)["python"]], text=True)
+
+
+def test_the_readmes_tool_log_gives_the_report_that_it_shows(tmp_path, real_data):
+    def without_credibility(text):
+        # It fades as the log grows older.
+        return re.sub(r"0\.\d\d \(0\.\d\d-0\.\d\d\)", "", text)
+
+    shutil.copy(real_data / "tool_logs" / "promptfoo" / "leads.json", tmp_path)
+    assert without_credibility(dict(README)["text"]) in without_credibility(run_readme_commands(1, tmp_path))

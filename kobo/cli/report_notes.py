@@ -32,6 +32,7 @@ def notes(
         *_doubts(agents),
         *_doubtful_outcomes(questions),
         *_unattributed(credit),
+        *_no_credit(agents),
         *_baselines(agents),
         *_thin_records(agents),
         *_missing(agents, questions, regimes),
@@ -77,6 +78,14 @@ def _unattributed(credit: pd.DataFrame) -> Iterator[str]:
         yield (
             f"Real pnl totals {money['total'].sum():+,.2f}. Of that, {left:+,.2f} is in no agent's credit: "
             "it came from decisions that the team's support was too weak to carry."
+        )
+
+
+def _no_credit(agents: pd.DataFrame) -> Iterator[str]:
+    if (credit := agents["credit"].dropna()).size > 1 and not credit.any():
+        yield (
+            "Nobody has credit. It rests on a call's confidence, or else on grades known before the call, "
+            "and these calls have neither."
         )
 
 

@@ -46,6 +46,7 @@ class Workspace:
         self._open_memory: Memory | None = None
         self._warned_of: str | None = None
         self._unknown_agents: set[str] = set()
+        self._checked_contexts: set[str] = set()
         # A snapshot, and the last entry that was found not to bear on it.
         self._harmless: tuple[str, str | None] | None = None
 
@@ -131,6 +132,10 @@ class Workspace:
         found = self._published().scorer.credibility(agent, self._moment(as_of), context, method)
         if not found.n:
             self._warn_if_unknown(agent)
+        elif context and (asked := repr(context)) not in self._checked_contexts:
+            self._checked_contexts.add(asked)
+            for pair in self._published().scorer.unseen(context, [agent, *self.agents()]):
+                log.warning(f"No graded call has {pair}, so it changes nothing.")
         return found
 
     def calibrate(

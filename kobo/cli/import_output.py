@@ -20,12 +20,15 @@ def say_notices(result: ImportResult, is_dry_run: bool) -> None:
         notices.append(f"Bad rows skipped: {result.skipped_rows:,} of {result.rows:,}.{kept}")
     if result.better_reading:
         flags = shlex.join(flags_of(with_fix(ImportOptions(), result.better_reading)))
-        notices.append(f"A column tells those rows apart. To keep them apart, import with {flags} instead.")
+        notices.append(f"A column tells those rows apart. To keep them apart, undo this and add {flags}.")
     if outdated := result.receipt.outdated.total():
         notices.append(f"Records corrected since, and left so: {outdated:,}. --restore brings them back.")
     if is_dry_run:
         counts = ", ".join(f"{getattr(result.receipt, name).total():,} {name}" for name in _COUNTS)
-        notices.insert(0, f"Read as {result.layout}: {result.rows:,} rows. Records would be {counts}.")
+        notices.insert(
+            0,
+            f"Read as {result.layout}: {result.wide_rows or result.rows:,} rows. Records would be {counts}.",
+        )
     for notice in notices:
         say(f"{result.path}: {notice}")
 

@@ -157,6 +157,8 @@ def _advice(refusal: Refusal, folder: Folder, path: Path, request: SavedMapping,
         if is_skipping
         else "If these flags are right, this reads it"
     )
+    if options.sheet and not request.options.sheet:
+        opening = f"Several of its sheets fit, and each is an import of its own. {opening}"
     return f"\n{opening}:\n  {command_for(path, replace(request, options=options), *more)}"
 
 

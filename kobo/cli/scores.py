@@ -79,8 +79,7 @@ def credibility(
     atexit.register(gc.freeze)
     with collector_paused():
         from kobo.results.credibility import credibility_frame
-        from kobo.results.scorer import Scorer, checked_context
-        from kobo.results.tracks import label_of
+        from kobo.results.scorer import Scorer
 
         workspace = existing_workspace()
     known = workspace.agents()
@@ -99,10 +98,8 @@ def credibility(
         print_frame(frame.drop(columns="steps"), output_format)
     if not known:
         say("There are no agents yet. Run `kobo import calls FILE`, then `kobo refresh`.")
-    for name, value in checked_context(context).items():
-        tracks = (scorer.track(each) for each in [*([agent] if agent else []), *known])
-        if not any(value.casefold() in track.labelled(label_of(name)).code_of for track in tracks):
-            say(f"Warning: no graded call has {name}={value}, so it changes nothing.")
+    for pair in scorer.unseen(context, [*([agent] if agent else []), *known]):
+        say(f"Warning: no graded call has {pair}, so it changes nothing.")
     for each in scores:
         if each.doubtful:
             say(f"Warning: {each.doubtful:,} of {each.agent}'s {each.n:,} grades are doubtful.")

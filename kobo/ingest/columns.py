@@ -23,6 +23,7 @@ from kobo.records.context import MAX_TAGS, tag_name
 
 _WORDS: dict[str, Callable[[str], Any]] = {
     "name": words.read_name,
+    "sample": words.read_sample,
     "prose": words.read_prose,
     "agent": words.read_agent,
     "symbol": words.read_symbol,
@@ -36,13 +37,13 @@ _WORDS: dict[str, Callable[[str], Any]] = {
     "tags": words.read_tags,
 }
 # Here "NA" or "none" can be the value itself.
-_FREE_TEXT = ("name", "prose", "agent", "symbol")
+_FREE_TEXT = ("name", "sample", "prose", "agent", "symbol")
 _TIMES = ("start", "end", "day")
 _SAYS_PERCENT = re.compile(r"%|pct|percent|0-100", re.I)
 _UTC_SECONDS = re.compile(r"\d{4}-\d\d-\d\dT[0-2]\d(?<!24):\d\d:\d\dZ", re.A)
 _LIKE_BLANKS = PLACEHOLDERS | {"nan", "pending", "tbd", "unknown", "unresolved", "?"}
 # In a file these mark an outcome that is not known yet. "NA", "none" and "unknown" can be real ones.
-NO_OUTCOME_YET = frozenset({"#n/a", "n/a", "tbd", "pending", "unresolved", "-", "?"})
+NO_OUTCOME_YET = frozenset({"#n/a", "n/a", "tbd", "tba", "pending", "unresolved", "-", "?"})
 _UNSTORED_FORMULA = (
     "is a formula with no stored value. Open the workbook in a spreadsheet program and save it"
 )

@@ -52,6 +52,11 @@ def folded(name: str) -> str:
     return "".join(filter(str.isalnum, plain))
 
 
+def is_derived(name: str) -> bool:
+    """Whether this may name a nested field (info.task), joined columns (suite+case) or an unnamed index."""
+    return "." in name or "+" in name or name == "#1"
+
+
 def series_named(name: str) -> str | None:
     return next(
         (series for series, names in SERIES_NAMES.items() if folded(name) in map(folded, names)), None
@@ -111,7 +116,7 @@ def find_header(path: Path, heads: list[Head], schema: Schema, mapping: Mapping[
         raise Refusal(f"{path} has more than the limit of {MAX_COLUMNS:,} columns.")
     present = ", ".join(map(quoted, filter(None, header.names[:40])))
     for name in mapping:
-        if folded(name) not in map(folded, header.names) and not {".", "+"} & set(name):
+        if folded(name) not in map(folded, header.names) and not is_derived(name):
             raise Refusal(f"{path} has no column {name!r} to map. Its columns are {present}.")
     if header.missing:
         wanted = " and ".join(" or ".join(group) for group in header.missing)
@@ -142,7 +147,8 @@ def _only_worksheet(
     if len(fitting) > 1:
         names = ", ".join(map(repr, fitting))
         raise Refusal(
-            f"{path} has several sheets that could hold {schema.kind}: {names}. Pass --sheet NAME.",
+            f"{path} has several sheets that could hold {schema.kind}: {names}. "
+            "Import each that you want with --sheet NAME.",
             *({"sheet": name} for name in fitting),
         )
     return best

@@ -111,6 +111,12 @@ class ParsedFile:
                 rejects_file = write_rejects(folder, self.table, findings.problems.values())
         if self.kind == "calls" and "made_at" not in self.table.places:
             findings.notices.append(_undated(writer.receipt))
+        if (
+            self.kind == "calls"
+            and (count := writer.receipt.corrected["outcome"])
+            and "question" in self.table.places
+        ):
+            findings.notices.append(_replaced_outcomes(count, self.table.name_of("question")))
         counted = [
             f"{notice}: {count:,}, first on {self.table.line_of(findings.first_rows[notice])}."
             for notice, count in findings.counts.items()
@@ -250,6 +256,13 @@ def _undated(receipt: Receipt) -> str:
     return (
         f"{notice} Rows that differ from stored ones correct them. "
         "If this is another run, undo it and pass --set sample=NAME or --set variant=NAME."
+    )
+
+
+def _replaced_outcomes(count: int, id_column: str) -> str:
+    return (
+        f"Stored outcomes that this file changes, for every agent's calls: {count:,}. If these are other "
+        f"questions with the same ids, undo it and pass --set domain=NAME --map domain+{id_column}=question."
     )
 
 

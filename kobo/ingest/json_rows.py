@@ -8,7 +8,11 @@ from typing import Any
 from kobo.ingest.cells import Rows, cell_text
 from kobo.ingest.findings import Refusal
 from kobo.ingest.limits import MAX_COLUMNS, TOO_DEEP, is_too_deep
+from kobo.ingest.schemas import RECORD_SCHEMAS
 
+_CALLS = RECORD_SCHEMAS["calls"]
+_AGENT_KEYS = frozenset(_CALLS.names_of("agent"))
+_QUESTION_KEYS = frozenset((*_CALLS.names_of("question"), *_CALLS.names_of("symbol")))
 # Numbers keep their spelling, so that an id of 1.10 and a NaN meet the same rules as in a CSV file.
 decode = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str).decode
 
@@ -53,7 +57,11 @@ def _records_in(document: Any) -> list[Any]:
         return _records_in([document["columns"], *document["data"]])
     tables = [each for each in values if isinstance(each, list) and each and isinstance(each[0], dict)]
     if len(tables) == 1:
-        return tables[0]
+        # What a run says once of all its rows.
+        models = {f"file.{name}": each for name, each in document.items() if name in _AGENT_KEYS}
+        if not models or not _AGENT_KEYS.isdisjoint(tables[0][0]):
+            return tables[0]
+        return [row | models if isinstance(row, dict) else row for row in tables[0]]
     if all(isinstance(each, list) and len(each) == len(values[0]) for each in values):
         return [dict(zip(document, row, strict=True)) for row in zip(*values, strict=True)]
     if all(isinstance(each, dict) for each in values):
@@ -61,6 +69,8 @@ def _records_in(document: Any) -> list[Any]:
         if all(key.isdigit() for key in values[0]):
             labels = dict.fromkeys(label for column in values for label in column)
             return [{name: column.get(label) for name, column in document.items()} for label in labels]
+        if _QUESTION_KEYS.isdisjoint(values[0]) and not all(map(str.isdigit, document)):
+            return [{"key": key} | row for key, row in document.items()]
         return values
     return [document]
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from kobo.clock import stamp
 from kobo.ingest.findings import Findings
+from kobo.ingest.numbers import PLACEHOLDERS
 from kobo.ingest.options import ImportOptions
 from kobo.ingest.rules import Rules, Stored
 from kobo.ingest.schemas import RECORD_SCHEMAS
@@ -24,6 +25,7 @@ from kobo.records.context import CONTEXT_DIMENSIONS
 from kobo.records.question_ids import market_question
 
 _ROWS_PER_BATCH = 10_000
+_NO_ERROR = PLACEHOLDERS | {"", "false", "no", "0", "nan"}
 POSITIONS = frozenset({"answer", "probability", "correct", "confidence"})
 
 
@@ -189,10 +191,13 @@ class RecordFile:
     def _check_call(self, row: Row, rules: Rules) -> None:
         number, values = row
         findings = rules.findings
+        if values.pop("failed_with", "").lower() not in _NO_ERROR:
+            values["status"] = "failed"
         if POSITIONS.isdisjoint(values) and "status" not in values and self.options.blank_answers:
             values["status"] = self.options.blank_answers
         if values.setdefault("status", "answered") != "answered":
-            values.pop("correct", None)
+            if values.pop("correct", None) is not None:
+                findings.count("Failures and abstentions with a grade, which is left out", number)
         # From Python, or in a file of grades, this is a call whose grade comes later.
         elif POSITIONS.isdisjoint(values) and self.table.path and "correct" not in self.columns:
             reason = (

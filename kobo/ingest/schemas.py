@@ -10,7 +10,7 @@ from kobo.records.context import CONTEXT_DIMENSIONS
 CellType = Literal[
     "name", "prose", "agent", "symbol", "status", "origin", "verdict", "boolean", "options", "weights",
     "context", "tags", "chance", "share", "number", "amount", "days", "rate", "price",
-    "open", "start", "end", "day",
+    "sample", "open", "start", "end", "day",
 ]  # fmt: skip
 
 
@@ -38,7 +38,7 @@ class Schema:
 
 _CALLED = (
     "made_on called_at call_date predicted_at forecast_date forecast_timestamp forecast_time forecasted_at "
-    "prediction_timestamp prediction_time call_time call_timestamp answered_at"
+    "prediction_timestamp prediction_time call_time call_timestamp answered_at forecast_at"
 )
 # These do not say what happened at that time.
 ANY_TIME = "timestamp datetime created_at date time day"
@@ -60,6 +60,7 @@ _ABOUT = {
 _OUTCOME = Column("name", "actual actual_outcome truth ground_truth correct_answer resolution")
 _PNL = Column("number", "p&l profit profit_loss")
 _RESOLVED = "resolved resolved_on resolved_date resolution_date outcome_date"
+_RESOLVED += " resolve_time resolution_time actual_resolve_time"
 _RESULT = {"outcome": _OUTCOME, "pnl": _PNL, "resolved_at": Column("end", _RESOLVED)}
 # The second names are Stooq's.
 _DATE = Column("day", "observation_date data datetime timestamp day trade_date effective_date month")
@@ -78,13 +79,15 @@ RECORD_SCHEMAS = {
             ),
             "agent": _AGENT,
             "variant": Column("name", "version prompt_version model_version"),
-            "sample": Column("name", guesses="trial epoch run"),
+            "sample": Column("sample", guesses="trial epoch run"),
             "made_at": Column("start", f"{_CALLED} {ANY_TIME}"),
             "answer": Column("name", "signal prediction direction call vote choice"),
             "confidence": Column("chance", "conf conviction certainty"),
             "probability": Column("chance", "prob p_yes probability_yes"),
             "correct": Column("share", "is_correct was_correct grade", "passed pass reward score success"),
             "status": Column("status"),
+            # An error's message. A row that has one is a failure.
+            "failed_with": Column("prose"),
             "origin": Column("origin"),
             "cost_usd": Column("amount", guesses="cost total_cost total_cost_usd"),
             "latency_seconds": Column(

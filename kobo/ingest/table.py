@@ -54,6 +54,9 @@ class Table:
             if name and place not in taken and folded(name) not in named
         ]
 
+    def free_columns(self, mapping: Mapping[str, str]) -> dict[str, list[str]]:
+        return {self.names[place]: self.columns[place] for place in self.free_places(mapping)}
+
     def cells(self, field: str) -> list[str]:
         return self.columns[self.places[field]]
 

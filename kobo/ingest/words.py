@@ -11,7 +11,7 @@ from kobo.ingest.header import folded
 from kobo.ingest.json_rows import decode
 from kobo.ingest.numbers import read_number
 from kobo.ledger.kinds import ORIGINS, STATUSES, UNATTRIBUTED, VERDICTS
-from kobo.records.context import MAX_TAGS, dimension_name, tag_name
+from kobo.records.context import MAX_TAGS, dimension_name, mistyped_dimension, tag_name
 
 TRUTHS = dict.fromkeys(("yes", "y", "true", "t", "1", "1.0"), True) | dict.fromkeys(
     ("no", "n", "false", "f", "0", "0.0"), False
@@ -40,6 +40,11 @@ def read_name(text: str) -> str:
     if not name:
         raise BadCell("has no visible character")
     return name
+
+
+def read_sample(text: str) -> str:
+    """pandas saves 2 as 2.0 once a column has a gap."""
+    return re.sub(r"^(\d+)\.0+$", r"\1", read_name(text))
 
 
 def read_agent(text: str) -> str:
@@ -122,6 +127,11 @@ def read_context(text: str) -> dict[str, Any] | None:
         dimension: read_name(value) for name, value in pairs.items() if (dimension := dimension_name(name))
     }
     if tags := _as_tags({name: value for name, value in pairs.items() if not dimension_name(name)}):
+        for name in tags:
+            if meant := mistyped_dimension(name):
+                raise BadCell(
+                    f"names {quoted(name)}. Did you mean {meant!r}? If it is a tag, give it in `tags`"
+                )
         context["tags"] = tags
     return context or None
 

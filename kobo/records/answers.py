@@ -25,7 +25,7 @@ _SIGNALS = {
 }
 _NO_RESULT = {
     **dict.fromkeys(("void", "voided", "annulled", "ambiguous", "cancelled", "canceled"), VOID),
-    **dict.fromkeys(("pending", "tbd", "unresolved"), PENDING),
+    **dict.fromkeys(("pending", "tbd", "tba", "unresolved"), PENDING),
 }
 
 _QUOTES = ("**", "*", "_", "$$", "$", "`", '"', "'")

@@ -1,9 +1,8 @@
 """Any agent's credibility at any moment, from the warehouse during a run or the snapshot after it."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import datetime
-from difflib import get_close_matches
 from functools import cache
 from typing import get_args
 
@@ -13,7 +12,7 @@ import pandas as pd
 from kobo.errors import KoboError, unknown_name
 from kobo.ingest.cells import cell_text
 from kobo.market.regimes import RegimeTimeline, relabelled
-from kobo.records.context import CONTEXT_DIMENSIONS, dimension_name, tag_name
+from kobo.records.context import CONTEXT_DIMENSIONS, dimension_name, mistyped_dimension, tag_name
 from kobo.results.grouping import coded, rows_by
 from kobo.results.team import stored_team
 from kobo.results.tracks import as_reviews, as_track, label_of, stored_calls, tracks_by_agent
@@ -28,7 +27,6 @@ from kobo.warehouse.snapshot import Snapshot
 METHODS: tuple[str, ...] = get_args(Method)
 SCORER_TABLES = ("graded_call_versions", "review_versions", "regime_versions")
 _INSTANT = np.timedelta64(1, "us")
-_ALIKE = 0.8
 RowsOfAgent = Callable[[str], pd.DataFrame]
 
 
@@ -163,9 +161,17 @@ class Scorer:
     def check_names(self, context: Mapping[str, object] | None) -> None:
         """Refuse a name that no graded call has as a tag, and that looks like a slip for a dimension."""
         for name in checked_context(context).keys() - CONTEXT_DIMENSIONS:
-            team = self.team() if get_close_matches(name, CONTEXT_DIMENSIONS, 1, _ALIKE) else None
+            team = self.team() if mistyped_dimension(name) else None
             if team and label_of(name) not in team.effects:
                 raise unknown_name("dimension of context", name, CONTEXT_DIMENSIONS)
+
+    def unseen(self, context: Mapping[str, object] | None, agents: Sequence[str]) -> Iterator[str]:
+        """Each name=value of the context that no graded call of these agents has."""
+        for name, value in checked_context(context).items():
+            if not any(
+                value.casefold() in self.track(each).labelled(label_of(name)).code_of for each in agents
+            ):
+                yield f"{name}={value}"
 
     def team_level(self, moments: np.ndarray) -> np.ndarray:
         """How often the team's recent calls were right, whoever made them. NaN before any had a grade."""

@@ -6,6 +6,7 @@ from pathlib import Path
 import openpyxl
 import pytest
 from importing_as_told import import_as_told, kobo
+from pipeline import Team
 
 from kobo.home import find_folder
 from kobo.ledger.kinds import CALL, GRADE, OUTCOME
@@ -33,7 +34,7 @@ def stored(kind, *fields):
     ("sample", "grade"), [("trial", "reward"), ("epoch", "score"), ("run", "passed"), ("Trial", "Success")]
 )
 def test_the_usual_names_need_no_flag_and_no_dates(question, sample, grade):
-    flags, result = import_as_told(saved(f"{question},model,{sample},{grade} t,m,0,1 t,m,1,0"))
+    flags, result = import_as_told(saved(f"{question},model,{sample},{grade} t,m,0,1 t,m,1.0,0"))
     assert not flags and "no dates" in result.stderr
     assert stored(GRADE, "question", "agent", "sample", "correct") == [("t", "m", "0", 1), ("t", "m", "1", 0)]
 
@@ -137,3 +138,51 @@ def test_a_saved_mapping_keeps_the_new_flags():
     assert kobo("import", "calls", saved("task_id,tool,score u,web,1"), "--mapping", "mine").exit_code == 0
     assert stored(CALL, "agent", "tags") == [("ann", {"tool": "sql"}), ("ann", {"tool": "web"})]
     assert stored(GRADE, "correct") == [(0.2,), (0.8,)]
+
+
+@pytest.mark.parametrize(
+    ("table", "means"),
+    [
+        ("question,model,prediction,outcome q,a,0.8,1 r,a,0.1,0", [1]),
+        ("question,model,forecast,resolution q,a,0.8,1 r,a,0.1,0", [1]),
+        ("task_id,model,status,score q,a,success,1 r,a,failed,0", [0.5]),
+        ("task_id,model,status,score q,a,passed,1 r,a,failed,0", [0.5]),
+        ("task_id,model,status,score q,a,success,1 r,a,failed,0 s,a,success,0 t,a,success,1", [2 / 3]),
+        ("task_id,agent,outcome q,a,success r,a,failure", [0.5]),
+        ("date,model,task_id,attempt,passed 2026-01-01,a,q,0,1 2026-01-02,a,q,1,0", [0.5]),
+        ("question,model,prediction,target,score q,a,pos,neg,0.99 r,a,pos,pos,0.6", [0.5]),
+        ("task_id,model,success,answer,expected q,a,true,4,5 r,a,true,6,6", [0.5]),
+        ("text,model,predicted_label,true_label,score good,a,pos,neg,0.99 fine,a,pos,pos,0.6", [0.5]),
+        ("question,model,response,answer q,a,B,B r,a,C,D", [0.5]),
+        (",model,prediction,label 0,a,cat,cat 1,a,dog,cat", [0.5]),
+        ("question,label,a,b q,0,0,1 r,0,0,1 s,1,1,1 t,0,0,0", [1, 0.5]),
+        ("question,gold,a,b q,A,A,B r,B,B,B", [1, 0.5]),
+        ("question,answer,a,b q,A,A,B r,B,B,B", [1, 0.5]),
+        ("question,date,a,b,outcome q,2026-01-01,80,30,1 r,2026-01-01,10,40,0", [1, 0.5]),
+        (
+            "qid,model,question_created_at,sent_at,prob,resolution q,a,2026-01-01,2026-01-02,0.2,1 "
+            "q,a,2026-01-01,2026-01-03,0.8,1",
+            [1],
+        ),
+        ([{"prompt": "3+2?", "truth": "5", "answer": "It is 5", "score": 1, "model": "a"}] * 2, [1]),
+        ([{"task_id": n, "model": {"temperature": 0, "name": "a"}, "passed": n} for n in (0, 1)], [0.5]),
+        ([{"model": "a", "results": [{"task_id": n, "passed": n} for n in (0, 1)]}], [0.5]),
+        ([{"x-1": {"model": "a", "resolved": True}, "x-2": {"model": "a", "resolved": False}}], [0.5]),
+    ],
+)
+def test_a_benchmarks_table_gives_the_right_means(table, means, kobo_home):
+    team = Team(kobo_home / "default", now="2100-01-01")
+    import_as_told(saved(table, "log.csv" if isinstance(table, str) else "log.json"))
+    found = team.build()["graded_calls"].groupby("agent")["grade"].mean().to_dict()
+    assert found == pytest.approx(dict(zip("ab", means, strict=False)))
+
+
+def test_a_notice_gives_the_flags_for_errors_and_for_ids_that_another_dataset_has():
+    log = saved("task_id,model,prediction,label,error 0,a,cat,cat, 1,a,dog,dog,Timeout")
+    assert "--map error=failed_with" in kobo("import", "calls", log, "--dry-run").stderr
+    assert "1 is a failure" in kobo("import", "calls", log, "--map", "error=failed_with").stderr
+    other = saved("task_id,model,prediction,label 0,b,7,7")
+    flags = "--set domain=NAME --map domain+task_id=question"
+    assert flags in kobo("import", "calls", other, "--dry-run").stderr
+    kobo("import", "calls", other, *flags.split())
+    assert stored(OUTCOME, "question", "outcome") == [("0", "cat"), ("1", "dog"), ("NAME/0", "7")]

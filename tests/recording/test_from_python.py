@@ -65,12 +65,14 @@ def test_a_mistyped_question_or_agent_gets_a_warning_with_the_nearest_name(team,
     assert "'yse' grades nobody" in outcome
 
 
-def test_a_tag_cuts_the_score_as_a_dimension_does(team):
+def test_a_tag_cuts_the_score_as_a_dimension_does(team, caplog):
     rows = [f"q{n},ann,{'sql' if n % 2 else 'web'},{n % 2}" for n in range(60)]
     team.take("calls", "\n".join(["question,agent,tool,correct", *rows]), tags=("tool",))
     team.now = "2026-03-02"
     score = team.build().workspace.credibility
     assert score("ann", context={"tool": "sql"}).score > 0.8
     assert score("ann", context={"tool": "web"}).score < 0.2
+    score("ann", context={"tool": "sqll"})
+    assert caplog.messages == ["No graded call has tool=sqll, so it changes nothing."]
     with pytest.raises(KoboError, match="domain"):
         score("ann", context={"domian": "sql"})

@@ -3,8 +3,10 @@
 import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from datetime import date
 
+from kobo.importers.tables.benchmarks import find_reference, has_yes_or_no_outcomes
 from kobo.importers.tables.looks import are_grades, are_times, filled, has_fractions, is_named, numbers_in
 from kobo.importers.tables.reshaping import column_named, nested_names
 from kobo.importers.tables.wide import agent_columns
@@ -15,10 +17,11 @@ from kobo.records.context import CONTEXT_DIMENSIONS
 
 _WORDS = {
     "agent": "model agent bot llm system engine provider forecaster analyst predictor member who",
-    "question": "id uid key question prompt case task problem item example input query index idx name",
+    "question": "id uid key question prompt case task problem item example input query index idx name text",
     "correct": "correct pass passed score reward success ok right match resolved solved grade result acc",
     "answer": "answer pred prediction predicted guess output response completion said",
     "outcome": "expected gold target label reference truth true actual solution",
+    "probability": "forecast prob p chance likelihood estimate",
     "sample": "seed attempt rep repeat repetition iteration try run sample trial epoch round",
     "part": "dataset suite benchmark task subject category split domain",
 }
@@ -45,8 +48,7 @@ def for_missing_columns(
     elif "question" in fields:
         yield from (_mapped(name, "question") for name in _questions(table, free)[:2])
     elif "agent" in fields:
-        has_position = not table.places.keys().isdisjoint(("answer", "probability", "correct"))
-        if kind == "calls" and not has_position and len(agent_columns(table, options)) > 1:
+        if kind == "calls" and _is_wide(table, options):
             yield {"wide": True}
         if (name := _separating(table, free)) and _could_name_agents(free[name]):
             yield _mapped(name, "agent")
@@ -68,6 +70,12 @@ def for_missing_position(table: Table, options: ImportOptions) -> Iterator[Fix]:
         for field in ("status", "resolved_at", "response")
         if field in table.places
     }
+    if has_yes_or_no_outcomes(table):
+        chances = [name for name, cells in free.items() if has_fractions(cells) and are_grades(cells)]
+        chances.sort(key=lambda name: not is_named(name, _WORDS["probability"]))
+        yield from (
+            _mapped(name, "probability") for name in chances[:1] if not is_named(name, _WORDS["correct"])
+        )
     grades = [name for name in _named(free, "correct") if are_grades(free[name])]
     yield from (_mapped(name, "correct") for name in grades[:1])
     outcomes = [] if "outcome" in table.places else _named(free, "outcome")
@@ -76,6 +84,8 @@ def for_missing_position(table: Table, options: ImportOptions) -> Iterator[Fix]:
     scores = [name for name in _named(free, "correct") if numbers_in(free[name])]
     others = [name for name, cells in free.items() if are_grades(cells)]
     yield from (_mapped(name, "correct") for name in [*scores, *others][:2])
+    if "outcome" in table.places and are_grades(table.cells("outcome")):
+        yield _mapped(table.name_of("outcome"), "correct")
 
 
 def for_bad_rows(
@@ -108,6 +118,9 @@ def for_repeats(table: Table, options: ImportOptions) -> Iterator[Fix]:
     contexts = {
         table.name_of(field): table.cells(field) for field in CONTEXT_DIMENSIONS if field in table.places
     }
+    # A column named prompt may hold the name of one.
+    if table.places.get("prompt") not in (None, table.places.get("question")):
+        free[table.name_of("prompt")] = table.cells("prompt")
     if "question" not in table.places or not (name := _separating(table, free | contexts)):
         return
     if is_named(name, _WORDS["part"]) or name in contexts:
@@ -118,13 +131,23 @@ def for_repeats(table: Table, options: ImportOptions) -> Iterator[Fix]:
         yield _mapped(f"{table.name_of(field)}+{name}", field)
 
 
+def _is_wide(table: Table, options: ImportOptions) -> bool:
+    trial = replace(table, places=dict(table.places))
+    find_reference(trial, options)
+    has_position = not trial.places.keys().isdisjoint(("answer", "probability", "correct"))
+    return not has_position and len(agent_columns(trial, options)) > 1
+
+
 def _mapped(column: str, field: str) -> Fix:
     return {"mapping": {column: field}}
 
 
 def _free_columns(table: Table, options: ImportOptions) -> Columns:
     """Those that hold no field yet, with nested ones in place of the objects that hold them."""
-    columns = {table.names[place]: table.columns[place] for place in table.free_places(options.mapping)}
+    columns = table.free_columns(options.mapping)
+    # pandas saves its index under no name.
+    if not table.names[0] and "#1" not in options.mapping:
+        columns["#1"] = table.columns[0]
     # A column named run or score may have been placed by its name, and hold objects.
     holders = {*columns, *(table.name_of(field) for field in _GUESSED if field in table.places)}
     for name in nested_names(table)[:_MOST_NESTED]:
@@ -147,6 +170,7 @@ def _could_name_agents(cells: list[str]) -> bool:
 
 def _questions(table: Table, free: Columns) -> list[str]:
     """An id is named like one, and several agents share it. Of those, the one with the most values."""
+    free = free | ({table.name_of("text"): table.cells("text")} if "text" in table.places else {})
     has_team = "agent" in table.places and len(set(table.cells("agent"))) > 1
 
     def fit(name: str) -> tuple[bool, bool, int]:
@@ -157,7 +181,12 @@ def _questions(table: Table, free: Columns) -> list[str]:
             count,
         )
 
-    ids = [name for name, cells in free.items() if not has_fractions(cells) and not are_grades(cells)]
+    ids = [
+        name
+        for name, cells in free.items()
+        if name == "#1"
+        or not (has_fractions(cells) or are_grades(cells) or is_named(name, _WORDS["outcome"]))
+    ]
     return sorted(ids, key=fit, reverse=True)
 
 

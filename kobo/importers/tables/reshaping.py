@@ -1,6 +1,5 @@
 """Columns that a file does not have as such: nested fields, joined columns, `--set` values and tags."""
 
-from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -9,7 +8,7 @@ import orjson
 from kobo.errors import unknown_name
 from kobo.ingest.cells import cell_text
 from kobo.ingest.findings import Refusal
-from kobo.ingest.header import folded
+from kobo.ingest.header import folded, is_derived
 from kobo.ingest.json_rows import decode
 from kobo.ingest.options import ImportOptions
 from kobo.ingest.schemas import Schema
@@ -20,18 +19,9 @@ _DEEPEST_PATH = 3
 _ROWS_SEARCHED = 20
 
 
-def is_derived(name: str, header: Sequence[str]) -> bool:
-    """Whether this names a nested field (info.task) or joined columns (suite+case), and no column."""
-    return ("." in name or "+" in name) and folded(name) not in map(folded, header)
-
-
 def add_named_columns(table: Table, schema: Schema, options: ImportOptions) -> None:
-    """Add what `--map`, `--set` and `--tag` ask for, and place it."""
-    header = list(table.names)
-    for name, field in options.mapping.items():
-        if field and is_derived(name, header):
-            table.places[field] = table.add(name, column_named(table, name))
-    tags = {folded(name) for name in options.tags}
+    """Add what `--set`, `--map` and `--tag` ask for, and place it."""
+    header, tags = set(map(folded, table.names)), {folded(name) for name in options.tags}
     for field, value in options.values.items():
         if field not in schema.columns and folded(field) not in tags:
             raise Refusal(f"--set takes FIELD=VALUE. {unknown_name('field', field, schema.columns)}")
@@ -39,6 +29,9 @@ def add_named_columns(table: Table, schema: Schema, options: ImportOptions) -> N
         if field in schema.columns:
             table.places[field] = place
             table.given.add(field)
+    for name, field in options.mapping.items():
+        if field and field not in table.given and is_derived(name) and folded(name) not in header:
+            table.places[field] = table.add(name, column_named(table, name))
     for name in options.tags:
         found = _place_of(table, name)
         place = table.add(name, column_named(table, name)) if found is None else found
@@ -52,6 +45,8 @@ def column_named(table: Table, name: str) -> list[str]:
     """The cells of a column, of a field nested in one, or of several joined by +."""
     if (place := _place_of(table, name)) is not None:
         return table.columns[place]
+    if name == "#1":
+        return table.columns[0]
     if "+" in name:
         parts = [column_named(table, part.strip()) for part in name.split("+")]
         return ["/".join(cells) if all(map(str.strip, cells)) else "" for cells in zip(*parts, strict=True)]

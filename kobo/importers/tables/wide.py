@@ -4,7 +4,8 @@ import re
 from array import array
 from collections.abc import Iterator
 
-from kobo.importers.tables.looks import are_grades, filled, has_fractions, is_named, numbers_in
+from kobo.importers.tables.benchmarks import find_reference
+from kobo.importers.tables.looks import are_grades, filled, is_named, numbers_in
 from kobo.ingest.findings import Findings, Refusal
 from kobo.ingest.header import folded
 from kobo.ingest.options import ImportOptions
@@ -45,7 +46,7 @@ def agent_columns(table: Table, options: ImportOptions) -> Agents:
         is_text = numbers_in(table.columns[place]) is None
         field: str | None
         if options.wide_as:
-            fits = options.wide_as == "answer" or are_grades(table.columns[place])
+            fits = options.wide_as == "answer" or not is_text or are_grades(table.columns[place])
             field = options.wide_as if fits else None
         else:
             # With no outcome and no grades, nothing tells answers from other text.
@@ -58,6 +59,7 @@ def agent_columns(table: Table, options: ImportOptions) -> Agents:
 
 def one_call_to_a_row(table: Table, options: ImportOptions, findings: Findings) -> Table:
     """An agent whose cells on a row are all empty made no call there."""
+    find_reference(table, options)
     agents = agent_columns(table, options)
     if not agents:
         raise Refusal(f"{table.path} has no column that holds an agent's grades, answers or probabilities.")
@@ -94,6 +96,8 @@ def one_call_to_a_row(table: Table, options: ImportOptions, findings: Findings) 
         for number, (row, _) in enumerate(calls)
         if row in findings.problems
     }
+    if "outcome" in table.places:
+        findings.notices.append(f"Column {table.name_of('outcome')!r} is the outcome.")
     findings.notices.append(
         f"Agents, each with its {' and '.join(fields)}: {', '.join(agents)}. --map COLUMN= leaves one out, "
         "and --wide-as says what their columns hold."
@@ -120,7 +124,8 @@ def _position_in(table: Table, cells: list[str]) -> str | None:
     if "outcome" not in table.places:
         return "correct" if are_grades(cells) else None
     outcomes = {as_choice(text) for text in filled(table.cells("outcome")) if not no_result(text)}
-    if outcomes <= {YES, NO} and are_grades(cells) and has_fractions(cells):
+    numbers = set(numbers_in(cells) or ())
+    if outcomes <= {YES, NO} and numbers - {0, 1} and all(0 <= number <= 100 for number in numbers):
         return "probability"
     answers = set(map(as_choice, filled(cells)))
     if answers <= {YES, NO} and not outcomes <= {YES, NO} and are_grades(cells):

@@ -15,7 +15,8 @@ from kobo.ingest import conventions, words
 from kobo.ingest.cells import UnstoredFormula
 from kobo.ingest.dates import read_moment
 from kobo.ingest.findings import BadCell, Findings, Refusal, quoted
-from kobo.ingest.numbers import PLACEHOLDERS, hundredth, read_number
+from kobo.ingest.limits import MIN_PRICE
+from kobo.ingest.numbers import PLACEHOLDERS, hundredth, read_amount, read_number
 from kobo.ingest.options import MAX_HORIZON_DAYS, ImportOptions
 from kobo.ingest.schemas import Schema
 from kobo.ingest.table import Table
@@ -251,7 +252,7 @@ def _number_reader(
 
 
 def _read_quantity(type_: str, decimal: str, text: str) -> float | None:
-    number = read_number(re.sub(r"(?i) ?d(ays?)?$", "", text) if type_ == "days" else text, decimal)
+    number = read_amount(re.sub(r"(?i) ?d(ays?)?$", "", text) if type_ == "days" else text, decimal)
     value = number.value
     if type_ == "number":
         return number.fraction
@@ -267,4 +268,6 @@ def _read_quantity(type_: str, decimal: str, text: str) -> float | None:
         return int(value)
     if type_ == "price" and value == 0:
         raise BadCell("is not above zero")
+    if type_ in ("price", "open") and 0 < value < MIN_PRICE:
+        raise BadCell(f"is too small: the limit for a price is {MIN_PRICE:g}")
     return value

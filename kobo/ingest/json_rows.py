@@ -2,12 +2,15 @@
 
 import json
 from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from kobo.ingest.cells import Rows, cell_text
+from kobo.ingest.encoded_text import EncodedText
 from kobo.ingest.findings import Refusal
-from kobo.ingest.limits import MAX_COLUMNS, TOO_DEEP, is_too_deep
+from kobo.ingest.json_size import whole_json_text
+from kobo.ingest.limits import MAX_COLUMNS, TOO_DEEP, Allowance, check_shape, is_too_deep
 from kobo.ingest.schemas import RECORD_SCHEMAS
 
 _CALLS = RECORD_SCHEMAS["calls"]
@@ -35,20 +38,25 @@ def jsonl_rows(path: Path, lines: Callable[[], Iterable[str]]) -> Rows:
     return _rows(path, "line", records)
 
 
-def json_rows(path: Path, data: bytes) -> Rows:
+def json_rows(text: EncodedText) -> Rows:
+    path = text.path
+    (allowance := Allowance(path)).take(len(text.data))
+    whole = whole_json_text(text.pieces(), allowance)
     try:
-        records = _records_in(decode(data.decode()))
+        document = decode(whole)
     except ValueError as error:
         raise Refusal(f"{path} is not valid JSON: {error}.") from None
     except RecursionError:
         raise Refusal(f"{path} {TOO_DEEP}.") from None
-    return _rows(path, "record", lambda: enumerate(records, 1))
+    return _rows(path, "record", lambda: enumerate(_records_in(document), 1))
 
 
-def _records_in(document: Any) -> list[Any]:
+def _records_in(document: Any) -> Iterable[Any]:
+    """Records that the document does not hold as such are made one at a time, as all may not fit."""
     if isinstance(document, list):
         if document and all(isinstance(row, list) and len(row) == len(document[0]) for row in document):
-            return [dict(zip(map(cell_text, document[0]), row, strict=True)) for row in document[1:]]
+            names = list(map(cell_text, document[0]))
+            return (dict(zip(names, row, strict=True)) for row in islice(document, 1, None))
         return document
     if not isinstance(document, dict) or not document:
         return []
@@ -61,16 +69,16 @@ def _records_in(document: Any) -> list[Any]:
         models = {f"file.{name}": each for name, each in document.items() if name in _AGENT_KEYS}
         if not models or not _AGENT_KEYS.isdisjoint(tables[0][0]):
             return tables[0]
-        return [row | models if isinstance(row, dict) else row for row in tables[0]]
+        return (row | models if isinstance(row, dict) else row for row in tables[0])
     if all(isinstance(each, list) and len(each) == len(values[0]) for each in values):
-        return [dict(zip(document, row, strict=True)) for row in zip(*values, strict=True)]
+        return (dict(zip(document, row, strict=True)) for row in zip(*values, strict=True))
     if all(isinstance(each, dict) for each in values):
         # pandas writes a column, or a row, under each key. Row numbers tell which.
         if all(key.isdigit() for key in values[0]):
             labels = dict.fromkeys(label for column in values for label in column)
-            return [{name: column.get(label) for name, column in document.items()} for label in labels]
+            return ({name: column.get(label) for name, column in document.items()} for label in labels)
         if _QUESTION_KEYS.isdisjoint(values[0]) and not all(map(str.isdigit, document)):
-            return [{"key": key} | row for key, row in document.items()]
+            return ({"key": key} | row for key, row in document.items())
         return values
     return [document]
 
@@ -84,11 +92,12 @@ def _rows(path: Path, unit: str, records: Callable[[], Iterable[tuple[int, Any]]
         return json.dumps(value, ensure_ascii=False)
 
     keys: dict[str, Any] = {}
-    for _, record in records():
+    for count, (_, record) in enumerate(records(), 1):
         if isinstance(record, dict) and not record.keys() <= keys.keys():
             keys |= dict.fromkeys(record)
             if len(keys) > MAX_COLUMNS:
                 raise Refusal(f"{path} has more keys than the limit of {MAX_COLUMNS:,} columns.")
+        check_shape(path, count, count * len(keys))
     yield 0, list(keys)
     for number, record in records():
         if isinstance(record, dict):

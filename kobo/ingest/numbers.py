@@ -7,6 +7,7 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from kobo.ingest.findings import BadCell
+from kobo.ingest.limits import MAX_AMOUNT, TOO_LARGE
 
 # What stands in a column of numbers or dates for a value that is not there.
 PLACEHOLDERS = frozenset({".", "-", "--", "–", "—", "na", "n/a", "#n/a", "null", "none", "nat"})
@@ -43,8 +44,16 @@ def read_number(text: str, decimal: str = "point") -> Number:
         raise BadCell("is not a number")
     value = float(digits.replace(",", ""))
     if not math.isfinite(value):
-        raise BadCell("is too large")
+        raise BadCell(TOO_LARGE)
     return Number(value, has_percent_sign)
+
+
+def read_amount(text: str, decimal: str = "point") -> Number:
+    """A number that will be summed or multiplied."""
+    number = read_number(text, decimal)
+    if abs(number.value) > MAX_AMOUNT:
+        raise BadCell(TOO_LARGE)
+    return number
 
 
 def decimal_mark(text: str) -> str | None:

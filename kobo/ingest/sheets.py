@@ -1,19 +1,30 @@
 """Opening a file of any format as rows of text."""
 
+import codecs
 import csv
-import io
 import re
+from collections import deque
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 from kobo.errors import KoboError
 from kobo.ingest import typed_formats
 from kobo.ingest.cells import Rows
+from kobo.ingest.encoded_text import EncodedText
 from kobo.ingest.findings import Refusal
 from kobo.ingest.json_rows import json_rows, jsonl_rows
-from kobo.ingest.limits import MAX_FILE_BYTES, check_file_size, check_line_lengths
+from kobo.ingest.limits import (
+    MAX_FILE_BYTES,
+    MAX_ROW_CHARACTERS,
+    TOO_LONG,
+    Allowance,
+    check_file_size,
+    refused_if_memory_ends,
+    within_limits,
+)
 from kobo.ingest.options import ImportOptions
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".json", ".jsonl", ".ndjson", ".parquet")
@@ -29,6 +40,9 @@ _UNREADABLE = {
     b"\x1f\x8b": "compressed. Unpack it first",
     b"%PDF": "a PDF. Export the table as CSV",
 }
+_PIECE_BYTES = 2**20
+# An encoding is guessed from no more than this.
+_TELLING_LINES, _TELLING_BYTES = 10_000, 2**22
 # A reviewed draft can be longer than the module's limit of 128 kB for one cell.
 csv.field_size_limit(max(csv.field_size_limit(), 2**30))
 
@@ -44,6 +58,8 @@ class Sheet:
     worksheet: str | None = None
     separator: str | None = None
     notice: str | None = None
+    # The same rows, for a reader that holds them to the limits with an allowance of its own.
+    unchecked_rows: Callable[[], Rows] | None = None
 
 
 def files_under(
@@ -71,7 +87,7 @@ def files_under(
 def read_bytes(path: Path) -> bytes:
     try:
         check_file_size(path, path.stat().st_size)
-        with path.open("rb") as file:
+        with path.open("rb") as file, refused_if_memory_ends(path):
             # A pipe states no size.
             data = file.read() if path.is_file() else file.read(MAX_FILE_BYTES + 1)
         check_file_size(path, len(data))
@@ -82,7 +98,18 @@ def read_bytes(path: Path) -> bytes:
 
 def open_sheets(path: Path, options: ImportOptions) -> list[Sheet]:
     """Read the file once, so that a log which is still growing is seen at a single moment."""
-    data = read_bytes(path)
+    with refused_if_memory_ends(path):
+        return [
+            replace(sheet, rows=partial(_checked_rows, path, sheet), unchecked_rows=sheet.rows)
+            for sheet in _sheets(path, read_bytes(path), options)
+        ]
+
+
+def _checked_rows(path: Path, sheet: Sheet) -> Rows:
+    return within_limits(path, sheet.unit, sheet.rows, Allowance(path))
+
+
+def _sheets(path: Path, data: bytes, options: ImportOptions) -> list[Sheet]:
     for start, what in _UNREADABLE.items():
         if data.startswith(start):
             raise Refusal(f"{path} is {what}.")
@@ -93,10 +120,10 @@ def open_sheets(path: Path, options: ImportOptions) -> list[Sheet]:
         return [Sheet("Parquet", "row", partial(typed_formats.parquet_rows, path, data))]
     sheets = _text_sheets(path, data, options.encoding)
     # Half a JSON object shows itself, but half a cell does not.
-    whole = data[: max(data.rfind(b"\n"), data.rfind(b"\r")) + 1]
-    if options.is_growing and sheets[0].separator and data[len(whole) :].strip(b"\0 "):
+    end = max(data.rfind(b"\n"), data.rfind(b"\r")) + 1
+    if options.is_growing and sheets[0].separator and data[end:].strip(b"\0 "):
         # UTF-16 may have the rest of its line break here.
-        whole += data[len(whole) :][:1] if data.startswith(b"\xff\xfe") else b""
+        whole = data[: end + data.startswith(b"\xff\xfe")]
         notice = "The last line is left until it ends with a line break."
         return [replace(sheet, notice=notice) for sheet in _text_sheets(path, whole, options.encoding)]
     return sheets
@@ -104,26 +131,20 @@ def open_sheets(path: Path, options: ImportOptions) -> list[Sheet]:
 
 def _text_sheets(path: Path, data: bytes, given_encoding: str | None) -> list[Sheet]:
     encoding, notice = (given_encoding, None) if given_encoding else encoding_of(path, data)
-    try:
-        text = data.decode(encoding).removeprefix("\ufeff")
-        data = text.encode()
-    except (LookupError, UnicodeError) as error:
-        raise Refusal(f"Cannot read {path} as {encoding}: {error}. Name another with --encoding.") from None
-    if not text or text.isspace():
+    text = EncodedText(path, data, encoding)
+    # Every piece is decoded now, so that a wrong encoding is refused before any row is read.
+    starts = [start[:1000] for piece in text.pieces() if (start := piece.lstrip())]
+    if not starts:
         raise Refusal(f"{path} is empty.")
-
-    def lines() -> io.TextIOWrapper:
-        return io.TextIOWrapper(io.BytesIO(data), encoding="utf-8", newline="")
-
-    suffix = path.suffix.lower()
-    if suffix in (".json", ".jsonl", ".ndjson") or _JSON_START.match(text):
-        if _has_an_object_on_each_line(lines()):
-            check_line_lengths(path, text)
-            return [Sheet("JSON Lines", "line", partial(jsonl_rows, path, lines), notice=notice)]
-        return [Sheet("JSON", "record", partial(json_rows, path, data), notice=notice)]
-    check_line_lengths(path, text)
+    if path.suffix.lower() in (".json", ".jsonl", ".ndjson") or _JSON_START.match(starts[0]):
+        if text.has_an_object_on_each_line():
+            return [Sheet("JSON Lines", "line", partial(jsonl_rows, path, text.lines), notice=notice)]
+        return [Sheet("JSON", "record", partial(json_rows, text), notice=notice)]
+    # Before any line is split into cells, since a refusal at one separator only rules that one out.
+    if len(data) > MAX_ROW_CHARACTERS:
+        deque(text.lines(), maxlen=0)
     return [
-        Sheet(f"text with {name}", "line", partial(_csv_rows, path, lines, mark), None, mark, notice)
+        Sheet(f"text with {name}", "line", partial(_csv_rows, text, mark), None, mark, notice)
         for mark, name in SEPARATORS.items()
     ]
 
@@ -138,9 +159,12 @@ def encoding_of(path: Path, data: bytes) -> tuple[str, str | None]:
     from charset_normalizer import from_bytes
 
     # Plain lines say nothing about the encoding and would drown out those that do.
-    telling = (
-        data if b"\0" in data[:4] else b"\n".join(re.findall(rb"[^\n,;\t]{0,40}[\x80-\xff][^\n]*", data))
-    )
+    found = islice(re.finditer(rb"[^\n,;\t]{0,40}[\x80-\xff][^\n]*", data), _TELLING_LINES)
+    telling = data if b"\0" in data[:4] else b"\n".join(line[0] for line in found)
+    if len(telling) > _TELLING_BYTES:
+        # It ends with a line where it can, as half a character would rule out the right encoding.
+        end = telling.rfind(b"\n", 0, _TELLING_BYTES) if b"\0" not in data[:4] else -1
+        telling = telling[: end if end > 0 else _TELLING_BYTES]
     guesses = from_bytes(telling)
     best = guesses.best()
     if best is None:
@@ -154,27 +178,32 @@ def encoding_of(path: Path, data: bytes) -> tuple[str, str | None]:
 
 
 def _is_utf8(data: bytes) -> bool:
+    decoder, is_ascii = codecs.getincrementaldecoder("utf-8")(), True
     try:
-        data.decode()
-    except UnicodeDecodeError as error:
-        # A log cut off inside a character is still UTF-8, and is refused as such.
-        return error.reason == "unexpected end of data" and not data[: error.start].isascii()
-    return True
+        for start in range(0, len(data), _PIECE_BYTES):
+            is_ascii &= decoder.decode(data[start : start + _PIECE_BYTES]).isascii()
+    except UnicodeDecodeError:
+        return False
+    # A log cut off inside a character is still UTF-8, and is refused as such.
+    return not decoder.getstate()[0] or not is_ascii
 
 
-def _has_an_object_on_each_line(lines: Iterator[str]) -> bool:
-    filled = (line.strip() for line in lines if line.strip() and not line.startswith("```"))
-    first, second = next(filled, ""), next(filled, "")
-    return first.startswith("{") and first.endswith("}") and bool(second)
+def _csv_rows(text: EncodedText, separator: str) -> Rows:
+    path, line, row_length = text.path, 1, 0
 
+    def lines() -> Iterator[str]:
+        nonlocal row_length
+        for each in text.bounded_lines():
+            # A quoted cell runs over any number of lines. Its quotes are doubled, so twice the limit may fit.
+            if (row_length := row_length + len(each)) > 2 * MAX_ROW_CHARACTERS:
+                raise Refusal(f"{path}, line {line} {TOO_LONG}, or opens a quote that is never closed.")
+            yield each
 
-def _csv_rows(path: Path, lines: Callable[[], io.TextIOWrapper], separator: str) -> Rows:
     reader = csv.reader(lines(), delimiter=separator, skipinitialspace=True, strict=True)
-    line = 1
     try:
         for cells in reader:
             yield line, cells
-            line = reader.line_num + 1
+            line, row_length = reader.line_num + 1, 0
     except csv.Error as error:
         raise Refusal(
             f"{path}, line {line}: the quotes do not pair up ({error}). "

@@ -2,17 +2,18 @@
 
 from array import array
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
 
+from kobo.ingest.cells import Rows
 from kobo.ingest.findings import Findings, Fix, Problem, Refusal, quoted
 from kobo.ingest.header import Header, folded, rows_of
 from kobo.ingest.json_rows import BrokenRow
-from kobo.ingest.limits import MAX_ROW_CHARACTERS, TOO_LONG
+from kobo.ingest.limits import VALUE_BYTES, Allowance, refused_if_memory_ends, within_limits
 from kobo.ingest.spreadsheet import REJECTS_COLUMNS, from_spreadsheet_text
 
-_ROWS_PER_CHUNK = 20_000
+_CELLS_PER_CHUNK = 200_000
 
 
 @dataclass
@@ -96,10 +97,19 @@ def read_table(path: Path, header: Header, findings: Findings, most_rows: int | 
         header.sheet.separator,
     )
     shared: list[dict[str, str]] = [{} for _ in columns]
-    rows = islice(_fitted_rows(header, table, lines, findings), most_rows)
-    while chunk := list(islice(rows, _ROWS_PER_CHUNK)):
-        for column, seen, cells in zip(columns, shared, zip(*chunk, strict=True), strict=True):
-            column.extend(map(seen.setdefault, cells, cells))
+    sheet, allowance, distinct = header.sheet, Allowance(path), 0
+
+    def checked_rows() -> Rows:
+        return within_limits(path, sheet.unit, sheet.unchecked_rows or sheet.rows, allowance)
+
+    header = replace(header, sheet=replace(sheet, rows=checked_rows))
+    rows = islice(_fitted_rows(header, table, lines, findings, allowance), most_rows)
+    with refused_if_memory_ends(path):
+        while chunk := list(islice(rows, _CELLS_PER_CHUNK // len(columns))):
+            for column, seen, cells in zip(columns, shared, zip(*chunk, strict=True), strict=True):
+                column.extend(map(seen.setdefault, cells, cells))
+            before, distinct = distinct, sum(map(len, shared))
+            allowance.take(VALUE_BYTES * (distinct - before))
     if not lines:
         raise Refusal(f"{path} has a header and no rows.")
     if tuple(header.names[: len(REJECTS_COLUMNS)]) == REJECTS_COLUMNS:
@@ -108,7 +118,7 @@ def read_table(path: Path, header: Header, findings: Findings, most_rows: int | 
 
 
 def _fitted_rows(
-    header: Header, table: Table, lines: "array[int]", findings: Findings
+    header: Header, table: Table, lines: "array[int]", findings: Findings, allowance: Allowance
 ) -> Iterator[list[str]]:
     """The data rows at the header's width. It notes each one's line as it goes."""
     width = len(header.names)
@@ -116,10 +126,7 @@ def _fitted_rows(
     first_name = header.names[0]
     for line, cells in islice(rows_of(header.sheet), header.rows_above + 1, None):
         is_broken = type(cells) is BrokenRow
-        text = "".join(cells)
-        if len(text) > MAX_ROW_CHARACTERS:
-            raise Refusal(f"{table.path}, {table.unit} {line} {TOO_LONG}.")
-        if not is_broken and not text.strip():
+        if not is_broken and not "".join(cells).strip():
             continue
         if len(cells) != width or width != named or is_broken:
             if len(cells) == 1 and cells[0].startswith(("#", "```")) and not is_broken:
@@ -127,6 +134,7 @@ def _fitted_rows(
             if fault := _misfit(cells, named, header):
                 findings.reject(len(lines), None, fault)
                 table.misshapen[len(lines)] = cells
+                allowance.take(VALUE_BYTES * len(cells))
             cells = (cells + [""] * width)[:width]
         # Logs that were joined end to end repeat their header.
         if cells[0].removeprefix("\ufeff") == first_name and cells[1:] == header.names[1:]:

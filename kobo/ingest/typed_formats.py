@@ -13,18 +13,23 @@ from typing import Any
 from kobo.errors import unknown_name
 from kobo.ingest.cells import Rows, UnstoredFormula, cell_text
 from kobo.ingest.findings import Refusal
-from kobo.ingest.limits import check_unpacked_size
+from kobo.ingest.limits import MAX_ROW_CHARACTERS, TOO_LONG, refused_if_memory_ends
+from kobo.ingest.packed_size import check_workbook, parquet_batch_rows, unpacked_bytes
+
+# As Python's objects, the same values can take ten times as much.
+_BYTES_CONVERTED_AT_ONCE = 2**22
 
 
 @contextmanager
 def _readable(path: Path, what: str) -> Iterator[None]:
     try:
-        yield
+        with refused_if_memory_ends(path):
+            yield
     except Refusal:
         raise
     # A damaged file surfaces as almost any error from these libraries' zip, XML and Thrift layers.
     except Exception as error:
-        raise Refusal(f"{path} cannot be read as {what}: {error}") from None
+        raise Refusal(f"{path} cannot be read as {what}: {str(error) or type(error).__name__}") from None
 
 
 def worksheets(path: Path, data: bytes, chosen: str | None) -> dict[str, Callable[[], Rows]]:
@@ -32,7 +37,7 @@ def worksheets(path: Path, data: bytes, chosen: str | None) -> dict[str, Callabl
 
     with _readable(path, "an Excel workbook"), warnings.catch_warnings(action="ignore"):
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            check_unpacked_size(path, sum(part.file_size for part in archive.infolist()))
+            check_workbook(path, archive)
         book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
 
     @cache
@@ -88,23 +93,42 @@ def parquet_rows(path: Path, data: bytes) -> Rows:
     import pyarrow.parquet
 
     with _readable(path, "Parquet"):
-        file = pyarrow.parquet.ParquetFile(io.BytesIO(data))
-        groups = map(file.metadata.row_group, range(file.num_row_groups))
-        # A column of one repeated value is stored in a few bytes, and each cell still needs its place.
-        cells = file.metadata.num_rows * file.metadata.num_columns
-        check_unpacked_size(path, sum(group.total_byte_size for group in groups) + 8 * cells)
+        file = pyarrow.parquet.ParquetFile(pyarrow.BufferReader(data))
+        batch_rows = parquet_batch_rows(path, data, file.metadata)
         yield 0, file.schema_arrow.names
         number = 1
-        for batch in file.iter_batches():
-            yield from enumerate(map(list, zip(*map(_parquet_texts, batch.columns), strict=True)), number)
-            number += len(batch)
+        for batch in file.iter_batches(batch_rows, use_threads=False):
+            for columns in _small_slices(list(map(_as_strings, batch.columns))):
+                # A character takes at most four bytes, and an item of a list at least four characters.
+                if unpacked_bytes(columns) > 8 * MAX_ROW_CHARACTERS:
+                    raise Refusal(f"{path}, row {number} {TOO_LONG}.")
+                yield from enumerate(map(list, zip(*map(_parquet_texts, columns), strict=True)), number)
+                number += len(columns[0])
 
 
-def _parquet_texts(column: Any) -> list[str]:
+def _as_strings(column: Any) -> Any:
+    """A nested or binary column stays as it is."""
     import pyarrow
 
     try:
-        return column.cast(pyarrow.string()).fill_null("").to_pylist()
+        return column.cast(pyarrow.string()).fill_null("")
+    except MemoryError:
+        raise
     except pyarrow.ArrowException:
-        values = column.to_pylist(maps_as_pydicts="strict")
-        return [value.hex() if isinstance(value, bytes) else cell_text(value) for value in values]
+        return column
+
+
+def _small_slices(columns: list[Any]) -> Iterator[list[Any]]:
+    half = len(columns[0]) // 2
+    if half and unpacked_bytes(columns) > _BYTES_CONVERTED_AT_ONCE:
+        yield from _small_slices([column[:half] for column in columns])
+        yield from _small_slices([column[half:] for column in columns])
+    else:
+        yield columns
+
+
+def _parquet_texts(column: Any) -> list[str]:
+    if column.type == "string":
+        return column.to_pylist()
+    values = column.to_pylist(maps_as_pydicts="strict")
+    return [value.hex() if isinstance(value, bytes) else cell_text(value) for value in values]

@@ -9,7 +9,7 @@ from kobo.ingest.cells import cell_text
 from kobo.ingest.findings import BadCell, quoted
 from kobo.ingest.header import folded
 from kobo.ingest.json_rows import decode
-from kobo.ingest.numbers import read_number
+from kobo.ingest.numbers import read_amount
 from kobo.ledger.kinds import ORIGINS, STATUSES, UNATTRIBUTED, VERDICTS
 from kobo.records.context import MAX_TAGS, dimension_name, mistyped_dimension, tag_name
 
@@ -110,7 +110,7 @@ def read_weights(text: str) -> dict[str, float] | None:
     weights = {}
     for agent, weight in _pairs(text, "Ann=0.6|Bob=0.4").items():
         try:
-            weights[read_agent(agent)] = read_number(weight).fraction
+            weights[read_agent(agent)] = read_amount(weight).fraction
         except BadCell as error:
             raise BadCell(f"has a weight for {quoted(agent)} that {error}") from None
     if any(weight < 0 for weight in weights.values()):

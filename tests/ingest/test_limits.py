@@ -66,3 +66,28 @@ def test_agents_on_a_question_are_counted_with_those_stored(desk):
     desk.load("calls", HEADER + "".join(f"q,a{number},2024-01-02,yes\n" for number in range(1000)))
     assert desk.load("calls", HEADER + "q,a7,2024-01-03,no\n").receipt.added["call"] == 1
     assert "limit of 1,000 agents" in desk.refusal("calls", HEADER + "q,another,2024-01-02,yes\n")
+
+
+@pytest.mark.parametrize(
+    ("kind", "values"),
+    [
+        ("outcomes", {"pnl": 1e308}),
+        ("outcomes", {"pnl": -2e18}),
+        ("decisions", {"action": "buy", "size": 1e308}),
+        ("decisions", {"action": "buy", "weights": '{"a": 1e308}'}),
+        ("calls", {"agent": "a", "answer": "up", "cost_usd": 1e308}),
+        ("calls", {"agent": "a", "answer": "up", "latency_seconds": 10**30}),
+    ],
+)
+def test_an_amount_that_sums_could_not_hold_is_refused_from_a_file_and_from_python(desk, kind, values):
+    text = pd.DataFrame([{"question": "q", "date": "2024-01-02", **values}]).to_csv(index=False)
+    assert "is too large: the limit is 1e+18" in desk.refusal(kind, text)
+    with pytest.raises(KoboError, match=r"is too large: the limit is 1e\+18"):
+        record(desk.ledger, kind, {"question": "q", **values})
+
+
+def test_prices_that_would_give_an_infinite_return_are_refused_and_a_large_pnl_is_not(desk):
+    for close, said in (("1e308", "too large"), ("1e-308", "too small")):
+        assert said in desk.refusal("prices", f"date,close\n2024-01-02,{close}\n", symbol="X")
+    record(desk.ledger, "outcome", {"question": "q", "pnl": -1e18})
+    assert desk.column("outcome", "pnl") == [-1e18]

@@ -20,7 +20,7 @@ from kobo.importers.tools.scores import choose_score, ungraded_notices
 from kobo.importers.tools.values import context_tags, is_missing, is_short_answer, positive, utc_time
 from kobo.ingest.cells import cell_text
 from kobo.ingest.findings import Refusal, quoted
-from kobo.ingest.limits import check_file_size, check_unpacked_size
+from kobo.ingest.limits import ROW_BYTES, Allowance, check_file_size, check_unpacked_size, text_bytes
 from kobo.ingest.sheets import read_bytes
 
 _OPENING = re.compile(
@@ -73,7 +73,12 @@ def _companions(path: Path) -> list[Path]:
 def _read(path: Path, score: str | None) -> ToolLog:
     with written_by("Inspect", str(path)):
         header, records = _open_zip(path) if glance(path).startswith("PK") else _open_json(path)
-        samples = [_sample(record, header) for record in records]
+        samples, allowance = [], Allowance(path)
+        for record in records:
+            samples.append(sample := _sample(record, header))
+            texts = filter(None, (sample.call.prompt, sample.call.response))
+            # With room for the next sample to be parsed, and for the copy that the table makes.
+            allowance.take(3 * (ROW_BYTES + text_bytes(texts)))
         samples = list({(each.call.question, each.call.sample): each for each in samples}.values())
         if not samples:
             raise Refusal(f"{path} holds no samples: none had finished, or the run had --no-log-samples.")

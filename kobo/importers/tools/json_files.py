@@ -1,18 +1,19 @@
 """Reading a tool's JSON within the limits, with refusals that name the place of a fault."""
 
 import json
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from kobo.ingest.encoded_text import EncodedText
 from kobo.ingest.findings import Refusal
-from kobo.ingest.limits import TOO_DEEP, is_too_deep
+from kobo.ingest.json_size import JsonSize, whole_json_text
+from kobo.ingest.limits import TOO_DEEP, Allowance, check_shape, is_too_deep, refused_if_memory_ends
 from kobo.ingest.sheets import encoding_of, read_bytes
 
 _GLANCE_BYTES = 2**16
-_JSON_LINES = re.compile(r"\s*\{.*\}[ \t\r]*\n\s*\{")
 
 
 def glance(path: Path) -> str:
@@ -29,6 +30,19 @@ def glance(path: Path) -> str:
 
 def parse_json(text: str | bytes, place: str) -> Any:
     """`place` names the text in a refusal, as in "run.json, line 3"."""
+    if isinstance(text, bytes):
+        return _whole(EncodedText(Path(place), text, json.detect_encoding(text), "replace"), place)
+    JsonSize(Allowance(place)).add(text)
+    return _parsed(text, place)
+
+
+def _whole(text: EncodedText, place: str) -> Any:
+    (allowance := Allowance(place)).take(len(text.data))
+    with refused_if_memory_ends(place):
+        return _parsed(whole_json_text(text.pieces(), allowance), place)
+
+
+def _parsed(text: str, place: str) -> Any:
     try:
         value = json.loads(text)
     except ValueError as error:
@@ -43,22 +57,38 @@ def parse_json(text: str | bytes, place: str) -> Any:
 def json_records(path: Path) -> Iterator[tuple[str, Any]]:
     """A file's JSON lines, its list's items or its one object, each with its place for a message."""
     data = read_bytes(path)
-    text = data.decode(encoding_of(path, data)[0], "replace").removeprefix("\ufeff")
-    if _JSON_LINES.match(text):
-        for number, line in enumerate(text.split("\n"), 1):
-            if line.strip():
-                yield f"{path}, line {number},", parse_json(line, f"{path}, line {number},")
-    elif isinstance(whole := parse_json(text, str(path)), list):
+    text = EncodedText(path, data, encoding_of(path, data)[0], "replace")
+    if text.has_an_object_on_each_line("\n"):
+        with refused_if_memory_ends(path):
+            yield from _json_lines(text)
+    elif isinstance(whole := _whole(text, str(path)), list):
+        check_shape(path, len(whole))
         yield from ((f"{path}, record {number},", each) for number, each in enumerate(whole, 1))
     else:
         yield str(path), whole
+
+
+def _json_lines(text: EncodedText) -> Iterator[tuple[str, Any]]:
+    """One allowance serves all the lines, as a reader may keep them all."""
+    (allowance := Allowance(text.path)).take(len(text.data))
+    size, parts, number = JsonSize(allowance), [], 0
+    for part in chain(text.bounded_lines("\n"), "\n"):
+        size.add(part)
+        parts.append(part)
+        if part.endswith("\n"):
+            line, parts, number = "".join(parts), [], number + 1
+            if not line.isspace():
+                check_shape(text.path, number)
+                place = f"{text.path}, line {number},"
+                yield place, _parsed(line.removesuffix("\n"), place)
 
 
 @contextmanager
 def written_by(tool: str, place: str) -> Iterator[None]:
     """Turns a missing or mistyped field into a refusal that names the place."""
     try:
-        yield
+        with refused_if_memory_ends(place):
+            yield
     except Refusal:
         raise
     except (LookupError, TypeError, AttributeError, ValueError, OverflowError) as error:

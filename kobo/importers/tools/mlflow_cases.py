@@ -15,6 +15,8 @@ from kobo.importers.tools.names import LONGEST_NAME, fingerprint, shortened
 from kobo.importers.tools.values import (
     context_tags,
 )
+from kobo.ingest.json_size import JsonSize
+from kobo.ingest.limits import Allowance
 
 _MODEL_KEYS = ("model", "model_name", "model_id", "llm", "llm_model", "agent", "agent_name")
 _VARIANT_KEY = re.compile(
@@ -187,6 +189,8 @@ def _attribute(span: Any, name: str) -> Any:
 
 
 def _decoded(text: Any, otherwise: Any) -> Any:
+    if isinstance(text, str):
+        JsonSize(Allowance("A value in an MLflow trace")).add(text)
     try:
         return json.loads(text)
     except (TypeError, ValueError):

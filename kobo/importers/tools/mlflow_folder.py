@@ -20,10 +20,11 @@ from kobo.importers.tools.mlflow_store import (
     tables_in,
 )
 from kobo.ingest.findings import Refusal
-from kobo.ingest.limits import MAX_NESTING, TOO_DEEP
+from kobo.ingest.limits import MAX_NESTING, TOO_DEEP, Allowance
 from kobo.ingest.sheets import read_bytes
 
 # A store has several small files for each trace, and the loader in C is ten times as quick.
+_YAML_NODE_BYTES = 1000
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
@@ -117,10 +118,11 @@ def _pairs(folder: Path) -> dict[str, str]:
 
 
 def _yaml(file: Path) -> Any:
-    data, depth = read_bytes(file), 0
+    data, depth, allowance = read_bytes(file), 0, Allowance(file)
     try:
         # Checked before loading, because deep nesting crashes the loader in C.
         for event in yaml.parse(data, _LOADER):
+            allowance.take(_YAML_NODE_BYTES)
             depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
             if depth > MAX_NESTING:
                 raise Refusal(f"{file} {TOO_DEEP}.")

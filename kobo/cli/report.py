@@ -20,8 +20,10 @@ from kobo.errors import KoboError
 @workspace_option
 def report(shows_all: bool, regrade: bool, horizon_days: int | None, output_format: str) -> None:
     """Whom to keep, whom to drop, and what cannot be told yet."""
-    from kobo.cli.report_notes import notes
+    from kobo.cli.report_notes import amounts_left_out, notes
     from kobo.cli.report_text import report_text
+    from kobo.home import existing_folder
+    from kobo.warehouse.snapshot import open_snapshot
 
     if horizon_days is not None and not regrade:
         raise KoboError("--horizon-days applies only with --regrade.")
@@ -30,6 +32,8 @@ def report(shows_all: bool, regrade: bool, horizon_days: int | None, output_form
     workspace = existing_workspace()
     agents = workspace.table("agent_report")
     remarks = notes(agents, *map(workspace.table, ("questions", "market_regimes", "credit_by_agent")))
+    if snapshot := open_snapshot(existing_folder(workspace_name())):
+        remarks += amounts_left_out(snapshot)
     if output_format == "table":
         click.echo(printable(report_text(agents, workspace.table("accuracy_by_context"), remarks, shows_all)))
     else:

@@ -5,14 +5,21 @@ from collections.abc import Iterator, Sequence
 import pandas as pd
 
 from kobo.cli.output import counted
+from kobo.ingest.limits import MAX_AMOUNT
 from kobo.ledger.kinds import UNATTRIBUTED
 from kobo.records.accounting import STATES, account_of
+from kobo.results.amounts import is_too_large
 from kobo.scoring.records import UNKNOWN_REGIME
+from kobo.warehouse.snapshot import Snapshot
 
 _NAMES_LISTED = 8
 _BASELINES_NAMED = 3
 # A wide interval beside a long record needs explaining once each observation takes this many calls.
 _THIN_RECORD_CALLS = 10
+_AMOUNTS = {
+    "recorded_decisions": {"pnl": "pnl", "size": "size", "market_return": "return from prices"},
+    "calls": {"cost_usd": "cost", "latency_seconds": "latency", "market_return": "return from prices"},
+}
 _LEFT_OUT = {
     "late": "made after the result was known",
     "ungradable": (
@@ -37,6 +44,20 @@ def notes(
         *_thin_records(agents),
         *_missing(agents, questions, regimes),
     ]
+
+
+def amounts_left_out(snapshot: Snapshot) -> Iterator[str]:
+    found: list[str] = []
+    for table, words in _AMOUNTS.items():
+        rows = snapshot.table(table, ["question", *words])
+        # The results of an earlier release lack some.
+        for name in rows.columns.intersection(list(words)):
+            found += [f"the {words[name]} of {each}" for each in rows["question"][is_too_large(rows[name])]]
+    if found:
+        yield (
+            f"Warning: amounts beyond {MAX_AMOUNT:g} are left out: {listed(list(dict.fromkeys(found)))}. "
+            "Import the right values, or take their import back with `kobo undo`, then run `kobo refresh`."
+        )
 
 
 def listed(names: Sequence[str], limit: int = _NAMES_LISTED) -> str:

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from kobo.records.answers import CHOSEN_ONLY, NEUTRAL, NO, YES
+from kobo.results.amounts import DECISION_AMOUNTS, without_too_large
 from kobo.results.frames import typed_frame
 from kobo.results.positions import places_of, positions, sides_of
 from kobo.results.scorer import Scorer
@@ -31,6 +32,8 @@ def decision_outcomes(
     graded_calls: pd.DataFrame, questions: pd.DataFrame, recorded_decisions: pd.DataFrame, scorer: Scorer
 ) -> pd.DataFrame:
     """Every recorded decision, and a paper one for each other question with graded answers and an outcome."""
+    questions = without_too_large(questions, ("market_return",))
+    recorded_decisions = without_too_large(recorded_decisions, DECISION_AMOUNTS)
     parts = [
         _recorded(recorded_decisions.reset_index(drop=True), questions),
         _on_paper(graded_calls, questions, recorded_decisions, scorer),

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from kobo.ingest.limits import MAX_AMOUNT
 from kobo.records.answers import CHOSEN_ONLY
 from kobo.results.positions import places_of, positions, sides_of, support_for
 from kobo.results.scorer import Scorer
@@ -102,6 +103,9 @@ def team_weights(players: pd.DataFrame, questions: pd.DataFrame, decisions: pd.D
     given = np.zeros(len(place))
     agents = players["agent"].iloc[rows].tolist()
     given[rows] = [tables[code].get(agent, 0) for code, agent in zip(table[place[rows]], agents, strict=True)]
+    if given.max(initial=0) > MAX_AMOUNT:
+        # An older ledger may hold weights whose sum overflows, and only their proportions matter.
+        given = ratio(given, pd.Series(given).groupby(place).transform("max").to_numpy(), 0)
     return ratio(given, np.bincount(place, given)[place], 1 / np.bincount(place)[place])
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from kobo.results.amounts import CALL_AMOUNTS, without_too_large
 from kobo.results.baseline import best_constant
 from kobo.results.credit import SKILL
 from kobo.results.frames import typed_frame
@@ -47,6 +48,7 @@ def agent_report(
     scorer: Scorer,
 ) -> pd.DataFrame:
     """One row for each agent, the most credible first and the unrated last."""
+    calls, graded_calls = (without_too_large(each, CALL_AMOUNTS) for each in (calls, graded_calls))
     scores = credibility_scores[credibility_scores["method"] == scorer.method(None)].set_index("agent")
     agents = scores.index.union(calls["agent"].unique()).sort_values()
     graded = positions(one_call_each(graded_calls), questions, scorer)

@@ -2,9 +2,11 @@
 
 import hashlib
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
 from kobo.clock import stamp
+from kobo.ingest.chat_messages import plain_exchange
 from kobo.ingest.document_formats import storable
 from kobo.ingest.findings import Refusal, quoted
 from kobo.ingest.header import folded
@@ -41,11 +43,8 @@ def read_feedback(path: Path, options: ImportOptions, agent: str) -> list[Fields
         is_pairs = {"first", "second"} <= set(fields) and (
             "label" in fields or "chosen" in map(folded, header)
         )
-        if (
-            "prompt" in fields
-            and "verdict" not in fields
-            and (is_pairs or {"draft", "final_text"} <= set(fields))
-        ):
+        is_revisions = {"prompt", "draft", "final_text"} <= set(fields)
+        if "verdict" not in fields and (is_revisions or (is_pairs and _has_prompts(sheet, fields))):
             return list({each["task"]: each for each in _reviews(path, sheet, fields, agent)}.values())
     return None
 
@@ -63,6 +62,14 @@ def store_feedback(ledger: Ledger, reviews: list[Fields]) -> Receipt:
     return writer.receipt
 
 
+def _has_prompts(sheet: Sheet, fields: list[str | None]) -> bool:
+    """Pairs of whole conversations need no column for the prompt."""
+    if "prompt" in fields:
+        return True
+    _, cells = next(islice(sheet.rows(), 1, None), (0, []))
+    return bool(plain_exchange("", dict(zip(fields, cells, strict=False)).get("first", ""))[0])
+
+
 def _reviews(path: Path, sheet: Sheet, fields: list[str | None], agent: str) -> Iterator[Fields]:
     rows = sheet.rows()
     next(rows)
@@ -73,9 +80,10 @@ def _reviews(path: Path, sheet: Sheet, fields: list[str | None], agent: str) -> 
             for field, cell in zip(fields, cells, strict=False)
             if field and cell.strip()
         }
-        needed = ("prompt", "first", "second") if "first" in fields else ("prompt", "draft")
+        incomplete = Refusal(f"{place} lacks its prompt or a text. Nothing was imported.")
+        needed = ("first", "second") if "first" in fields else ("draft",)
         if isinstance(cells, BrokenRow) or not all(name in row for name in needed):
-            raise Refusal(f"{place} lacks its prompt or a text. Nothing was imported.")
+            raise incomplete
         if "first" in fields:
             if (winner := _WINNERS.get(row.get("label", "" if "label" in fields else "1").lower())) is None:
                 raise Refusal(
@@ -92,15 +100,23 @@ def _reviews(path: Path, sheet: Sheet, fields: list[str | None], agent: str) -> 
                 {"draft": row["draft"], "final_text": final, "verdict": verdict_on_edit(row["draft"], final)}
             ]
         for each in judged:
-            task = (
-                "feedback-"
-                + hashlib.sha256(repr((row["prompt"], each["draft"], each["verdict"])).encode()).hexdigest()[
-                    :16
-                ]
-            )
-            yield each | {
-                "task": task,
+            # Of the cells as written, so that a review which was stored as messages is mended, not doubled.
+            identity = repr((row.get("prompt", ""), each["draft"], each["verdict"]))
+            review = _in_plain_text(row.get("prompt", ""), each)
+            if not all(review.values()):
+                raise incomplete
+            yield review | {
+                "task": f"feedback-{hashlib.sha256(identity.encode()).hexdigest()[:16]}",
                 "agent": row.get("agent", agent),
-                "prompt": row["prompt"],
                 "task_type": "imported",
             }
+
+
+def _in_plain_text(prompt: str, judged: Fields) -> Fields:
+    asked, draft = map(storable, plain_exchange(prompt, judged["draft"]))
+    plain = {"prompt": asked, "draft": draft}
+    if "final_text" in judged:
+        final = plain["final_text"] = storable(plain_exchange(prompt, judged["final_text"])[1])
+        if (draft, final) != (judged["draft"], judged["final_text"]):
+            plain["verdict"] = verdict_on_edit(draft, final)
+    return judged | plain

@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 
 from kobo.agents.tasks import Work
-from kobo.ledger.kinds import ACCESS, DRAFT, ERROR, REVIEW, TASK
+from kobo.ingest.chat_messages import plain_exchange
+from kobo.ingest.document_formats import storable
+from kobo.ledger.kinds import ACCESS, DRAFT, ERROR, REVIEW, TASK, Fields
 from kobo.ledger.reading import Reader
 
 APPROVALS = ("approved", "minor_revision", "major_revision")
@@ -45,7 +47,9 @@ def read_examples(reader: Reader) -> list[Example]:
             work = Work.model_validate(draft.fields["work"])
             fields = draft.fields | {"prompt": tasks[name,][-1].fields["goal"], "draft": work.text} | fields
             rows += [draft.row_id, tasks[name,][0].row_id]
-        if "prompt" in fields and (text := fields.get("draft") or fields.get("final_text")):
+        elif "prompt" in fields:
+            fields = fields | _plain_texts(fields)
+        if fields.get("prompt") and (text := fields.get("draft") or fields.get("final_text")):
             examples[name, fields["agent"]] = Example(
                 task=name,
                 agent=fields["agent"],
@@ -60,3 +64,13 @@ def read_examples(reader: Reader) -> list[Example]:
                 cites_private=bool(private.intersection(fields.get("cites", []))),
             )
     return list(examples.values())
+
+
+def _plain_texts(review: Fields) -> Fields:
+    """A review of work done elsewhere may hold chat messages as JSON."""
+    texts = {}
+    # The draft goes last, since the turns before it are what the agent was asked.
+    for name in ("final_text", "draft"):
+        if name in review:
+            texts["prompt"], texts[name] = map(storable, plain_exchange(review["prompt"], review[name]))
+    return texts

@@ -109,7 +109,7 @@ def _card(kind: str, version: str, rows: Sequence[Row], left_out: Counter[str]) 
         f"# {kind}, version {version}\n\nDrafts and reviewers' verdicts from one KOBO workspace: "
         f"{counts['train']} rows to train on "
         f"and {counts['test']} to test on.\nThe test holds the most recently reviewed prompts, and "
-        "no prompt is in both.\n\n"
+        "no prompt or near-duplicate of one is in both.\n\n"
         f"Reviews left out of all datasets: {omitted}.\nPersonal data is found by its shape, so "
         "names remain. Imported reviews keep "
         "their source's terms.\n\n`ledger_rows.json` lists the rows behind it.\n"

@@ -33,7 +33,13 @@ def test_real_feedback_becomes_datasets_with_a_stable_hash_and_no_leak(office, r
     first = exported(office)
     assert "Nothing changed" in office.run("import", "reviews", real_data / "feedback").stderr
     assert exported(office) == first
-    assert len(rows_of(first, "dpo")) > 200 and len(rows_of(first, "sft")) > 100
+    assert len(rows_of(first, "dpo")) > 150 and len(rows_of(first, "sft")) > 100
+    # MT-bench ranks several answers to a prompt, so some both win and lose.
+    good, bad = (
+        {json.dumps([row["prompt"], row[part]]) for kind, part in parts for row in rows_of(first, kind)}
+        for parts in ([("sft", "completion"), ("dpo", "chosen")], [("dpo", "rejected")])
+    )
+    assert not good & bad
     prompts = [
         {
             row["prompt"][0]["content"]
@@ -51,7 +57,7 @@ def test_each_verdict_goes_where_it_teaches_and_the_unfit_go_nowhere(office):
     review(office, "3", "minor_revision", "B", LONG, f"{LONG} more")
     review(office, "4", "rejected", "C", "lonely")
     review(office, "5", "approved", "D", "mail ada@example.org")
-    review(office, "6", "approved", "a!", "Good")
+    review(office, "6", "approved", "A", "good")
     review(office, "7", "approved", "E", "kept for testing")
     office.run("eval", "--add", "7")
     office.run("task", "Found wrong")

@@ -5,15 +5,20 @@ import shutil
 import sqlite3
 import zipfile
 import zlib
+from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from filelock import FileLock
+
 from kobo.errors import KoboError
-from kobo.home import Folder
+from kobo.home import STARTER_SETTINGS, Folder
 from kobo.ledger.copying import replace_contents
-from kobo.ledger.store import Ledger, has_ledger, open_ledger
+from kobo.ledger.recovering import replace_ledger, require_replaceable
+from kobo.ledger.store import Ledger, open_ledger
 from kobo.ledger.verify import Verification, verify
+from kobo.postgres import schema_of
 from kobo.settings.rewriting import text_without_team
 
 _KEPT = (
@@ -31,11 +36,12 @@ def back_up(folder: Folder, target: Path) -> Verification:
     """Safe while the workspace is in use. A copy that does not verify is still written, and reported."""
     if target.exists():
         raise KoboError(f"{target} exists already. Name a new file.")
+    ledger = open_ledger(folder)
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(dir=target.parent, prefix=".kobo-") as scratch:
             copy, draft = Path(scratch) / folder.ledger_file.name, Path(scratch) / "backup.zip"
-            _copy_ledger(folder, copy)
+            _copy_ledger(folder, ledger, copy)
             verified = verify(Ledger(copy))
             with draft.open("wb") as file:
                 with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
@@ -58,8 +64,7 @@ def back_up(folder: Folder, target: Path) -> Verification:
     return verified
 
 
-def _copy_ledger(folder: Folder, copy: Path) -> None:
-    ledger = open_ledger(folder)
+def _copy_ledger(folder: Folder, ledger: Ledger, copy: Path) -> None:
     if folder.team().database_url:
         with ledger.read() as reader, Ledger(copy).change() as target:
             replace_contents(reader.connection, target)
@@ -68,36 +73,61 @@ def _copy_ledger(folder: Folder, copy: Path) -> None:
             source.backup(copied)
 
 
-def restore(source: Path, folder: Folder) -> Verification:
-    """Only into a workspace that holds no ledger, so that nothing is overwritten."""
-    if has_ledger(folder):
-        raise KoboError(
-            f"The workspace {folder.name!r} has a ledger. Restore under another name with -w NAME, "
-            f"or move {folder.root} away."
-        )
+def restore(source: Path, folder: Folder, say: Callable[[str], None] = lambda _: None) -> Verification:
+    """Never over a sound ledger, and nothing is deleted. `say` is told what was set aside or is missing."""
+    require_replaceable(folder)
     try:
         folder.root.parent.mkdir(parents=True, exist_ok=True)
-        with (
-            TemporaryDirectory(dir=folder.root.parent, prefix=".kobo-") as scratch,
-            zipfile.ZipFile(source) as archive,
-        ):
+        with TemporaryDirectory(dir=folder.root.parent, prefix=".kobo-") as scratch:
             unpacked = Folder(Path(scratch) / "workspace")
-            archive.extractall(unpacked.root)
-            if not unpacked.ledger_file.is_file():
-                raise KoboError(f"{source} is not a backup from `kobo backup`.")
-            verified = verify(Ledger(unpacked.ledger_file))
-            if not verified.is_intact:
-                raise KoboError(f"{source} is damaged, and was not restored. {verified.problems[0]}")
-            # What was derived from a lost ledger may be ahead of this one.
-            for stale in (folder.snapshots, folder.index):
-                shutil.rmtree(stale, ignore_errors=True)
-            for leftover in folder.root.glob(f"{folder.ledger_file.name}-*"):
-                leftover.unlink()
-            # The ledger goes last and at once, so that a restore cut short can be run again.
-            shutil.copytree(
-                unpacked.root, folder.root, ignore=shutil.ignore_patterns("ledger.*"), dirs_exist_ok=True
-            )
-            unpacked.ledger_file.replace(folder.create().ledger_file)
-    except (OSError, zipfile.BadZipFile, zlib.error) as error:
+            verified = _unpack(source, unpacked)
+            folder.root.mkdir(exist_ok=True)
+            with FileLock(folder.warehouse_lock_file):
+                # Again, since a refresh or another restore may have been waited for.
+                require_replaceable(folder)
+                # Asked first, since the backup's settings may have a mistake in them.
+                schema, aside = schema_of(folder, "ledger"), folder.new_aside()
+                # The ledger goes last, so that a restore cut short can be run again.
+                _restore_files(unpacked, folder, aside, say)
+                replace_ledger(folder.create(), schema, unpacked.ledger_file, aside, say)
+    except (OSError, EOFError, zipfile.BadZipFile, zlib.error) as error:
         raise KoboError(f"Cannot restore {source}: {error}.") from None
     return verified
+
+
+def _unpack(source: Path, unpacked: Folder) -> Verification:
+    with zipfile.ZipFile(source) as archive:
+        archive.extractall(unpacked.root)
+    if not unpacked.ledger_file.is_file():
+        raise KoboError(f"{source} is not a backup from `kobo backup`.")
+    verified = verify(Ledger(unpacked.ledger_file))
+    if not verified.is_intact:
+        raise KoboError(f"{source} is damaged, and was not restored. {verified.problems[0]}")
+    return verified
+
+
+def _restore_files(unpacked: Folder, folder: Folder, aside: Path, say: Callable[[str], None]) -> None:
+    """A file that the workspace has may be newer than the backup's, so it stays."""
+    for saved in sorted(unpacked.root.rglob("*")):
+        name = saved.relative_to(unpacked.root)
+        if not saved.is_file() or name.parts[0].startswith("ledger."):
+            continue
+        own = folder.root / name
+        if not own.exists() or own.read_bytes() in (b"", STARTER_SETTINGS.encode()):
+            _copy(saved, own)
+        elif _differs(own, saved, folder):
+            _copy(saved, spare := aside / "from-backup" / name)
+            say(f"Kept your {name}, which differs from the backup's. That one is in {spare}.")
+
+
+def _differs(own: Path, saved: Path, folder: Folder) -> bool:
+    if own == folder.settings_file:
+        return text_without_team(own).strip() != text_without_team(saved).strip()
+    return own.read_bytes() != saved.read_bytes()
+
+
+def _copy(source: Path, target: Path) -> None:
+    """Whole or not at all, or a second try would take half a file for the user's own."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    shutil.copyfile(source, draft := target.with_name(f".{target.name}.draft"))
+    draft.replace(target)

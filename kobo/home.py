@@ -1,19 +1,24 @@
 """Where workspaces live, which one is meant, and what its folder holds."""
 
+import logging
 import os
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from platformdirs import user_data_path
 
+from kobo.clock import system_clock
 from kobo.errors import KoboError, unknown_name
 from kobo.settings import Settings, TeamSettings, load_settings
+
+log = logging.getLogger("kobo")
 
 DEFAULT = "default"
 DEMO = "demo"
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,62}")
-_STARTER_SETTINGS = """\
+STARTER_SETTINGS = """\
 # This workspace's settings. `kobo settings` lists every one with its current value.
 # Secrets never go here: KOBO reads them from the environment.
 
@@ -44,6 +49,11 @@ class Folder:
         return self.root / "ledger.sqlite"
 
     @property
+    def seen_file(self) -> Path:
+        """The id and hash of the newest entry written, by which a ledger that has lost it is known."""
+        return self.root / "last-entry.json"
+
+    @property
     def moved_ledger_file(self) -> Path:
         """The ledger as it was when it moved to PostgreSQL."""
         return self.root / "ledger-before-move.sqlite"
@@ -53,8 +63,12 @@ class Folder:
         return self.root / "warehouse.duckdb"
 
     @property
+    def warehouse_lock_file(self) -> Path:
+        return self.root / "warehouse.lock"
+
+    @property
     def team_marker(self) -> Path:
-        """Says that the ledger is in PostgreSQL, even if the settings are lost."""
+        """Says that the ledger is in PostgreSQL, and at which URL, even if the settings are lost."""
         return self.root / "ledger-is-in-postgresql"
 
     @property
@@ -104,23 +118,69 @@ class Folder:
         """Whatever the libraries want to keep. Safe to delete."""
         return self.root / "cache"
 
+    @property
+    def set_aside(self) -> Path:
+        """What a recovery took out of use. KOBO never reads it again."""
+        return self.root / "set-aside"
+
+    def new_aside(self) -> Path:
+        """A place for one recovery's files, which is made when the first is moved there."""
+        return self.set_aside / f"{system_clock():%Y%m%d-%H%M%S-%f}"
+
+    def move_aside(self, aside: Path, *paths: Path) -> None:
+        for path in filter(Path.exists, paths):
+            target = aside / path.relative_to(self.root)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            path.rename(target)
+
     def exists(self) -> bool:
-        return self.settings_file.exists() or self.ledger_file.exists()
+        """A workspace that has lost its ledger and its settings is still one."""
+        signs = (self.settings_file, self.ledger_file, self.seen_file, self.team_marker, self.warehouse_file)
+        return any(path.exists() for path in signs)
 
     def create(self) -> "Folder":
         try:
             self.inbox.mkdir(parents=True, exist_ok=True)
+            # Asked in this order, since a new workspace gets its settings first.
+            was_used = self._was_used()
             if not self.settings_file.exists():
-                self.settings_file.write_text(_STARTER_SETTINGS, encoding="utf-8")
+                self.settings_file.write_text(STARTER_SETTINGS, encoding="utf-8")
+                if was_used:
+                    log.warning(
+                        f"{self.settings_file} was missing, so every setting is at its default. "
+                        "Write yours there again, or copy the file out of a backup."
+                    )
         except OSError as error:
             raise KoboError(f"Cannot create the workspace {self.root}: {error.strerror}.") from None
         return self
+
+    def _was_used(self) -> bool:
+        return self.seen_file.exists() or self.warehouse_file.exists()
 
     def settings(self) -> Settings:
         return load_settings(self.settings_file)
 
     def team(self) -> TeamSettings:
-        return load_settings(self.settings_file, only="team").team
+        """A mistake in the settings does not hide a ledger whose place is known."""
+        try:
+            team = load_settings(self.settings_file, only="team").team
+            if not team.database_url and self.team_marker.exists():
+                # The mistake may be in the section's name.
+                self.settings()
+            return team
+        except KoboError:
+            if self.ledger_file.exists() or (self._was_used() and not self.team_marker.exists()):
+                return TeamSettings()
+            if url := self.last_database_url():
+                return TeamSettings(database_url=url)
+            raise
+
+    def last_database_url(self) -> str | None:
+        """Where the ledger was last opened, in team mode."""
+        with suppress(OSError, ValueError):
+            url, is_whole, _ = self.team_marker.read_text(encoding="utf-8").partition("\n")
+            return TeamSettings(database_url=url).database_url if is_whole else None
+        return None
 
 
 def kobo_home() -> Path:

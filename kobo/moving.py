@@ -27,10 +27,10 @@ def move_to_team(folder: Folder, team: TeamSettings) -> Verification:
                 f"The ledger is in {folder.team().database_url} already. To change servers, back it up, "
                 "restore it, and move that."
             )
-        target = Ledger(folder.create().ledger_file, schema=schema)
+        target = Ledger(folder.create().ledger_file, schema=schema, folder=folder)
         _write_settings(folder.settings_file, team.model_dump(exclude_none=True))
         return verify(target)
-    source, target = Ledger(folder.ledger_file), Ledger(folder.ledger_file, schema=schema)
+    source, target = Ledger(folder.ledger_file, folder=folder), Ledger(folder.ledger_file, schema=schema)
     with source.change() as old:
         with target.change() as new:
             if (head := Reader(new).head()) and head != Reader(old).entry(head.id):

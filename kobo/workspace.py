@@ -11,6 +11,7 @@ from kobo.clock import Clock, Moment, naive_utc, system_clock, to_utc
 from kobo.errors import KoboError, nearest_name
 from kobo.home import DEMO, Folder, find_folder
 from kobo.ledger.head import newest_hash
+from kobo.ledger.seen import LedgerLost, last_written
 from kobo.results.published import Published, agents_in
 from kobo.scoring.records import Credibility
 from kobo.warehouse.snapshot import Snapshot, current_version, open_snapshot
@@ -191,7 +192,7 @@ class Workspace:
         from kobo.memory.notes import note
 
         fields = note(text, layer, author, [supersedes] if isinstance(supersedes, str) else supersedes)
-        if held := store_documents(self._ledger_for_writing(), [fields]).held:
+        if held := store_documents(self._ledger_for_writing(), [fields], action="remember").held:
             kinds = ", ".join(held[fields["document"]])
             log.warning(
                 f"Held for consent ({kinds}). `kobo docs --consent {fields['document']}` lets it be searched."
@@ -290,25 +291,35 @@ class Workspace:
     def _warn_if_stale(self, snapshot: Snapshot) -> None:
         if self._warned_of == snapshot.version:
             return
+        newest = newest_hash(self._folder.ledger_file)
+        if newest and self._harmless == (snapshot.version, newest):
+            return
+        try:
+            is_behind = self._is_behind(snapshot, newest)
+        except LedgerLost as loss:
+            self._warned_of = snapshot.version
+            log.warning(f"These results are from {snapshot.computed_at:%Y-%m-%d %H:%M} UTC. {loss}")
+            return
+        self._harmless = (snapshot.version, newest)
         if snapshot.is_of_an_earlier_release:
             self._warned_of = snapshot.version
             log.warning(
                 "These results are from an earlier release. `kobo refresh` grades them by today's rules."
             )
-            return
-        newest = newest_hash(self._folder.ledger_file)
-        if newest == snapshot.entry_hash or (newest and self._harmless == (snapshot.version, newest)):
-            return
-        with self._ledger().read() as reader:
-            is_behind = snapshot.is_behind(reader)
-        self._harmless = (snapshot.version, newest)
-        if is_behind:
+        elif is_behind:
             self._warned_of = snapshot.version
             age = _in_words(naive_utc(self._clock()) - snapshot.computed_at)
             log.warning(
                 f"These results are {age} old ({snapshot.computed_at:%Y-%m-%d %H:%M} UTC), and the ledger "
                 "has changed since. `kobo refresh` brings them up to date."
             )
+
+    def _is_behind(self, snapshot: Snapshot, newest: str | None) -> bool:
+        noted = last_written(self._folder)
+        if newest == snapshot.entry_hash and (noted is None or noted.entry_hash == newest):
+            return False
+        with self._ledger().read() as reader:
+            return snapshot.is_behind(reader)
 
 
 def with_zone(table: pd.DataFrame) -> pd.DataFrame:

@@ -2,7 +2,9 @@ import sqlite3
 import zipfile
 from contextlib import closing
 
+from kobo.home import Folder
 from kobo.ledger.kinds import OUTCOME
+from kobo.ledger.store import open_ledger
 
 
 def test_a_backup_made_during_a_write_restores_what_was_committed(office, tmp_path):
@@ -30,3 +32,32 @@ def test_a_damaged_or_foreign_file_restores_nothing(office, tmp_path):
     for name, message in (("damaged", "Row 1"), ("empty", "not a backup"), ("text", "not a zip")):
         assert message in office.run("restore", tmp_path / f"{name}.zip", "-w", "copy", status=2).stderr
     assert [path.name for path in office.folder.root.parent.iterdir()] == ["default"]
+
+
+def test_a_restore_keeps_newer_settings_and_personas_and_says_so(office, tmp_path):
+    office.workspace.record_outcome("q", "yes")
+    for name in ("pm", "critic"):
+        office.run("personas", "--copy", name)
+    office.run("backup", tmp_path / "saved.zip")
+    persona = office.folder.personas / "pm.yaml"
+    saved_persona = persona.read_text()
+    persona.write_text("role: Newer.")
+    office.configure("credibility.half_life_days = 30")
+    (office.folder.personas / "critic.yaml").unlink()
+    office.folder.ledger_file.unlink()
+
+    said = office.run("restore", tmp_path / "saved.zip").stderr
+    assert "Kept your kobo.toml" in said and "Kept your personas/pm.yaml" in said and "older" not in said
+    assert persona.read_text() == "role: Newer." and (office.folder.personas / "critic.yaml").exists()
+    assert office.folder.settings().credibility.half_life_days == 30
+    (spare,) = office.folder.set_aside.glob("*/from-backup/personas/pm.yaml")
+    assert spare.read_text() == saved_persona
+
+
+def test_a_restore_replaces_the_starter_settings_and_a_ledger_with_nothing_in_it(office, tmp_path):
+    office.workspace.record_outcome("q", "yes")
+    office.run("backup", tmp_path / "saved.zip")
+    open_ledger(fresh := Folder(office.folder.root.with_name("fresh")))
+    assert "Kept your" not in office.run("restore", tmp_path / "saved.zip", "-w", "fresh").stderr
+    assert fresh.settings().gates.samples == 1
+    assert "1 rows" in office.run("verify", "-w", "fresh").stdout

@@ -7,6 +7,7 @@ import click
 
 from kobo.cli.options import workspace_name, workspace_option
 from kobo.cli.output import say
+from kobo.errors import KoboError
 
 
 @click.command()
@@ -27,21 +28,39 @@ def backup(target: Path | None) -> None:
     verified = back_up(folder, target)
     click.echo(target)
     say(f"Saved {verified.rows:,} rows. `kobo restore {target} -w NAME` brings them back.")
+    try:
+        folder.settings()
+    except KoboError as mistake:
+        say(f"The settings were saved with a mistake in them. {mistake}")
     if not verified.is_intact:
         say(f"The ledger is damaged, so this backup will not restore. {verified.problems[0]}")
         sys.exit(1)
 
 
 @click.command()
-@click.argument("source", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.argument("source", required=False, type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.option(
+    "--accept-loss", is_flag=True, help="With no backup: go on with what is left of a ledger that was lost."
+)
 @workspace_option
-def restore(source: Path) -> None:
-    """Verify a backup, and make it a workspace. It never overwrites a ledger."""
-    from kobo import backups
-    from kobo.home import find_folder
+def restore(source: Path | None, accept_loss: bool) -> None:
+    """Verify a backup, and make it a workspace, or bring it back into one whose ledger is lost or damaged.
 
-    folder = find_folder(workspace_name(), is_for_writing=True)
-    say(f"Restored {backups.restore(source, folder).rows:,} rows. Next: `kobo refresh -w {folder.name}`.")
+    It never replaces a sound ledger, and what it replaces goes to the workspace's folder set-aside.
+    """
+    from kobo import backups
+    from kobo.home import existing_folder, find_folder
+    from kobo.ledger import recovering
+
+    if bool(source) == accept_loss:
+        raise click.UsageError("Name a backup, or give --accept-loss to go on without one.")
+    if source:
+        folder = find_folder(workspace_name(), is_for_writing=True)
+        done = f"Restored {backups.restore(source, folder, say).rows:,} rows."
+    else:
+        folder = existing_folder(workspace_name())
+        done = f"Going on with a ledger of {recovering.accept_loss(folder, say).rows:,} rows."
+    say(f"{done} Next: `kobo refresh -w {folder.name}`.")
 
 
 COMMANDS = [backup, restore]

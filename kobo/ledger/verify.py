@@ -2,14 +2,16 @@
 
 import hashlib
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from sqlalchemy import select
 
+from kobo.home import Folder
 from kobo.ledger.chain import GENESIS_HASH, Entry, RowSet, row_digest
 from kobo.ledger.reading import ERASE, Reader, streamed
-from kobo.ledger.store import Ledger
+from kobo.ledger.seen import LedgerBehind, LedgerLost
+from kobo.ledger.store import Ledger, open_as_it_is, open_ledger
 from kobo.ledger.tables import records
 
 
@@ -23,6 +25,18 @@ class Verification:
     @property
     def is_intact(self) -> bool:
         return not self.problems
+
+
+def verify_workspace(folder: Folder) -> Verification:
+    """The loss of the ledger, or of its end, is reported as the first problem and not raised."""
+    try:
+        try:
+            return verify(open_ledger(folder))
+        except LedgerBehind as loss:
+            found = verify(open_as_it_is(folder))
+            return replace(found, problems=[str(loss), *found.problems])
+    except LedgerLost as loss:
+        return Verification(0, 0, GENESIS_HASH, [str(loss)])
 
 
 def verify(ledger: Ledger, witness: tuple[int, str] | None = None) -> Verification:

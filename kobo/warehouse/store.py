@@ -19,7 +19,7 @@ _ORPHAN_SECONDS = 120
 @contextmanager
 def warehouse_lock(folder: Folder, on_wait: Callable[[], None] = lambda: None) -> Iterator[None]:
     """DuckDB takes one writer and then no reader, so a whole run holds this lock, dbt included."""
-    lock = FileLock(folder.root / "warehouse.lock", thread_local=False)
+    lock = FileLock(folder.warehouse_lock_file, thread_local=False)
     try:
         lock.acquire(blocking=False)
     except Timeout:

@@ -103,9 +103,8 @@ def graph(refreshed):
 def team(refreshed, tmp_path):
     """The refreshed team, whose results are put back after the test has spoiled them."""
     folder = refreshed.team.folder
-    kept = {
-        path: path.read_bytes() for path in (folder.warehouse_file, folder.settings_file, folder.ledger_file)
-    }
+    files = (folder.warehouse_file, folder.settings_file, folder.ledger_file, folder.seen_file)
+    kept = {path: path.read_bytes() for path in files}
     shutil.copytree(folder.snapshots, tmp_path / "snapshot")
     yield refreshed.team
     for path, content in kept.items():

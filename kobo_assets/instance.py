@@ -13,6 +13,7 @@ from kobo.home import Folder
 from kobo.postgres import Schema, schema_of
 from kobo_assets.broker import BROKER_VARIABLE, WAREHOUSE_QUEUE, celery_settings
 from kobo_assets.event_log import kept_open_storage
+from kobo_assets.instance_repair import set_aside_history, set_aside_settings
 
 LOCATION = "kobo"
 # On the runs of the refresh jobs.
@@ -26,6 +27,7 @@ UNFINISHED = [
     dg.DagsterRunStatus.STARTED,
     dg.DagsterRunStatus.CANCELING,
 ]
+_OWN_STORAGE = {"storage", "event_log_storage", "run_storage", "schedule_storage", "local_artifact_storage"}
 _INSTANCE_SETTINGS = {
     "telemetry": {"enabled": False},
     "nux": {"enabled": False},
@@ -43,26 +45,31 @@ def open_instance(folder: Folder) -> dg.DagsterInstance:
     with FileLock(folder.root / "dagster.lock"):
         if schema := schema_of(folder, "dagster"):
             return _open_team_instance(folder, schema)
+        set_aside_settings(folder, yaml.safe_dump(_INSTANCE_SETTINGS))
         if not (home / "dagster.yaml").exists():
-            _create_home(folder)
+            _complete_home(folder)
         chosen = yaml.safe_load((home / "dagster.yaml").read_text(encoding="utf-8")) or {}
-        has_own_storage = {"storage", "event_log_storage"} & chosen.keys()
-        overrides = None if has_own_storage else kept_open_storage(home)
+        if not _OWN_STORAGE & chosen.keys():
+            set_aside_history(folder)
+            if not all((home / part).exists() for part in ("history", "schedules")):
+                _complete_home(folder)
+        has_own_events = {"storage", "event_log_storage"} & chosen.keys()
+        overrides = None if has_own_events else kept_open_storage(home)
         return dg.DagsterInstance.from_ref(InstanceRef.from_dir(str(home), overrides=overrides))
 
 
-def _create_home(folder: Folder) -> None:
-    """Built aside and renamed, since Dagster does not finish creating tables that it once began."""
-    is_new = not folder.dagster_home.exists()
+def _complete_home(folder: Folder) -> None:
+    """What it lacks is built aside and renamed, since Dagster does not finish tables that it once began."""
     draft = folder.cache / "dagster-draft"
     shutil.rmtree(draft, ignore_errors=True)
     draft.mkdir(parents=True)
     (draft / "dagster.yaml").write_text(yaml.safe_dump(_INSTANCE_SETTINGS), encoding="utf-8")
-    if is_new:
-        dg.DagsterInstance.from_config(str(draft)).dispose()
-        draft.rename(folder.dagster_home)
-    else:
-        (draft / "dagster.yaml").rename(folder.dagster_home / "dagster.yaml")
+    dg.DagsterInstance.from_config(str(draft)).dispose()
+    folder.dagster_home.mkdir(exist_ok=True)
+    for part in draft.iterdir():
+        if not (folder.dagster_home / part.name).exists():
+            part.rename(folder.dagster_home / part.name)
+    shutil.rmtree(draft)
 
 
 def _open_team_instance(folder: Folder, schema: Schema) -> dg.DagsterInstance:

@@ -22,6 +22,7 @@ _PROGRESS = {
     "snapshot": "Publishing",
     "tuning_runs": "Tuning",
 }
+_PLAIN_ERRORS = ("KoboError", "LedgerLost", "LedgerBehind", "SnapshotDamaged", "IndexDamaged", "Failure")
 # With this tag the UI lists the run under its job, as it does those that it launched.
 _REPOSITORY = {".dagster/repository": f"__repository__@{LOCATION}"}
 
@@ -84,7 +85,7 @@ def _errors(result: dg.ExecuteInProcessResult) -> list[str]:
             error = error.cause
         if error:
             message = error.message.strip()
-            if error.cls_name in ("KoboError", "Failure"):
+            if error.cls_name in _PLAIN_ERRORS:
                 message = message.partition(": ")[2]
             elif error.cls_name == "DagsterExecutionInterruptedError":
                 message = "The run was interrupted."

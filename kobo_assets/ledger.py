@@ -8,12 +8,11 @@ import duckdb
 
 from kobo.errors import KoboError
 from kobo.ledger.kinds import KINDS
-from kobo.ledger.verify import verify
+from kobo.ledger.verify import verify_workspace
 from kobo.memory.head_start import start_indexing
 from kobo.warehouse.loading import load_ledger, raw_table
 from kobo.warehouse.marks import PUBLISHED, Marks
 from kobo.warehouse.repair import is_cured_by_rebuilding
-from kobo.warehouse.snapshot import open_snapshot
 from kobo.warehouse.store import delete_warehouse
 from kobo_assets.manifest import dbt_target
 from kobo_assets.metadata import rows_metadata
@@ -53,8 +52,7 @@ class LoadConfig(dg.Config):
 )
 def audit_chain(workspace: WorkspaceResource) -> dg.MaterializeResult:
     """Every row and entry of the ledger, checked against its hash before the warehouse is rebuilt."""
-    last = open_snapshot(workspace.folder)
-    found = verify(workspace.ledger(), (last.entry_id, last.entry_hash) if last and last.entry_id else None)
+    found = verify_workspace(workspace.folder)
     summary = [[found.entries, found.rows, found.head_hash]]
     problems = " ".join(found.problems[:_PROBLEMS_SHOWN]) or None
     return dg.MaterializeResult(
@@ -78,9 +76,11 @@ def audit_chain(workspace: WorkspaceResource) -> dg.MaterializeResult:
     check_specs=suite_checks(_DESCRIPTIONS),
 )
 def raw_tables(config: LoadConfig, warehouse: WarehouseResource) -> Iterator[dg.MaterializeResult]:
+    # Opened first, so that a lost ledger stops the step while the warehouse still stands.
+    ledger = warehouse.workspace.ledger()
     # A damaged index must not stop the scores.
     with suppress(KoboError):
-        start_indexing(warehouse.folder, warehouse.workspace.ledger())
+        start_indexing(warehouse.folder, ledger)
     try:
         with warehouse.connect() as store:
             # Whatever stopped the last run may lie in the warehouse, so only a published one is built on.

@@ -7,6 +7,7 @@ import sys
 from importlib.metadata import version
 from pathlib import Path
 
+import orjson
 from filelock import FileLock
 
 from kobo.errors import KoboError
@@ -32,14 +33,21 @@ def dbt_target(folder: Folder) -> Path:
 def parsed_manifest(folder: Folder) -> Path:
     target = dbt_target(folder)
     manifest = target / "parsed.json"
-    if not manifest.exists():
+    if not _is_whole(manifest):
         target.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(target.with_suffix(".lock")):
-            if not manifest.exists():
+            if not _is_whole(manifest):
                 _parse(folder, target)
                 # Renamed last, so that nobody reads half of it and no later dbt command rewrites it.
                 (target / "manifest.json").replace(manifest)
     return manifest
+
+
+def _is_whole(manifest: Path) -> bool:
+    try:
+        return isinstance(orjson.loads(manifest.read_bytes()), dict)
+    except (FileNotFoundError, ValueError):
+        return False
 
 
 def _parse(folder: Folder, target: Path) -> None:

@@ -1,5 +1,6 @@
 """Prices for open market questions, and the check that none waits for them too long."""
 
+from contextlib import suppress
 from datetime import datetime
 from importlib.util import find_spec
 
@@ -7,8 +8,9 @@ import dagster as dg
 import pandas as pd
 
 from kobo.agents.members import load_function
-from kobo.home import DEMO
+from kobo.home import DEMO, Folder
 from kobo.market import fetching
+from kobo.warehouse.snapshot import SnapshotDamaged, open_snapshot
 from kobo_assets.metadata import rows_metadata
 from kobo_assets.resources.warehouse import WarehouseResource
 from kobo_assets.resources.workspace import WorkspaceResource
@@ -25,18 +27,21 @@ def fetched_prices(context: dg.AssetExecutionContext, workspace: WorkspaceResour
     if desk.folder.name == DEMO or source == "none" or (source == "yfinance" and not find_spec("yfinance")):
         why = "Nothing is fetched. Install kobo-assets[prices], or set market.price_source."
         return dg.MaterializeResult(metadata=rows_metadata(0, columns, []) | {"skipped": why})
-    settled = (
-        desk.published.snapshot.table("questions", ["question", "outcome"]).dropna()["question"]
-        if desk.published
-        else ()
-    )
     fetch = fetching.from_yahoo if source == "yfinance" else load_function(source, desk)
-    fetched = fetching.fetch_prices(desk.ledger, desk.settings, fetch, set(settled))
+    fetched = fetching.fetch_prices(desk.ledger, desk.settings, fetch, _settled_questions(desk.folder))
     for each in fetched:
         if each.error:
             context.log.warning(f"No new prices of {each.symbol}: {each.error}")
     rows = [(each.symbol, each.added, each.error) for each in fetched]
     return dg.MaterializeResult(metadata=rows_metadata(sum(each.added for each in fetched), columns, rows))
+
+
+def _settled_questions(folder: Folder) -> set[str]:
+    """They only spare some fetching, so damaged results must not stop the refresh that replaces them."""
+    with suppress(SnapshotDamaged):
+        if snapshot := open_snapshot(folder):
+            return set(snapshot.table("questions", ["question", "outcome"]).dropna()["question"])
+    return set()
 
 
 @table_asset()

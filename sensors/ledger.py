@@ -5,7 +5,7 @@ import dagster as dg
 from kobo.learning.promotions import settings_in_force
 from kobo.ledger.reading import Reader
 from kobo.settings import ScheduleSettings, Settings
-from kobo.warehouse.snapshot import Snapshot, open_snapshot
+from kobo.warehouse.snapshot import Snapshot, sound_snapshot
 from kobo_assets.claims import fail_abandoned_runs
 from kobo_assets.instance import REFRESH_TAG, UNFINISHED
 from kobo_assets.jobs.refresh import JOBS
@@ -31,7 +31,7 @@ def ledger_sensor(schedule: ScheduleSettings) -> dg.SensorDefinition:
             return dg.SkipReason("A refresh is under way.")
         settings, snapshot = (
             settings_in_force(workspace.folder, workspace.ledger()),
-            open_snapshot(workspace.folder),
+            sound_snapshot(workspace.folder),
         )
         with workspace.ledger().read() as reader:
             if not _is_behind(snapshot, reader, settings):

@@ -45,7 +45,10 @@ def _unless(is_well: object, check: str, status: str, remedy: str) -> Finding:
 
 
 def _workspace(folder: "Folder") -> Iterator[Finding]:
+    from kobo.ledger.seen import LedgerLost
     from kobo.ledger.verify import verify
+    from kobo.warehouse.lost_settings import lost_settings_notice
+    from kobo.warehouse.snapshot import SnapshotDamaged
     from kobo.workspace import Workspace
 
     if not folder.exists():
@@ -53,12 +56,13 @@ def _workspace(folder: "Folder") -> Iterator[Finding]:
         return
     try:
         desk = Workspace(folder)._desk()
-        yield "settings", OK, ""
+        notice = lost_settings_notice(folder, desk.settings)
+        yield _unless(not notice, "settings", NOTE, notice or "")
         yield _unless(
             verify(desk.ledger).is_intact,
             "ledger",
             PROBLEM,
-            "`kobo verify` names the damage. Restore a backup.",
+            "`kobo verify` names the damage. `kobo restore BACKUP` brings a backup back.",
         )
         yield _unless(
             shutil.disk_usage(folder.root).free > _LEAST_FREE_BYTES,
@@ -74,10 +78,35 @@ def _workspace(folder: "Folder") -> Iterator[Finding]:
             f"Files refused: {refused:,}. The reasons are in {folder.inbox / 'refused'}.",
         )
         yield from _models(desk)
-        yield from _results(desk)
+        yield from _own_files(folder)
+        try:
+            yield from _results(desk)
+        except SnapshotDamaged as damage:
+            yield "results", PROBLEM, str(damage)
         yield from _workers(folder)
+    except LedgerLost as loss:
+        yield "ledger", PROBLEM, str(loss)
     except KoboError as error:
         yield "workspace", PROBLEM, str(error)
+
+
+def _own_files(folder: "Folder") -> Iterator[Finding]:
+    """What a user wrote cannot be rebuilt, so damage to it should be known before it is needed."""
+    from kobo.agents.persona import load_personas
+    from kobo.ingest.mappings import load_mapping, mapping_names
+    from kobo.learning.golden import read_cases
+
+    try:
+        load_personas(folder)
+        for name in mapping_names(folder):
+            load_mapping(folder, name)
+        for path in sorted(folder.root.glob("golden/*.jsonl")):
+            if not read_cases(path):
+                yield "own files", NOTE, f"{path} holds no case. If it had some, copy it out of a backup."
+    except KoboError as error:
+        yield "own files", PROBLEM, f"{str(error).rstrip('.')}. A backup may hold a sound copy."
+    if folder.set_aside.exists():
+        yield "set aside", NOTE, f"A recovery left files in {folder.set_aside}. Delete it when satisfied."
 
 
 def _models(desk: "Desk") -> Iterator[Finding]:

@@ -171,11 +171,12 @@ def _log(folder: Folder, name: str) -> Path:
 def code_locations(folder: Folder) -> Path:
     """The file that tells Dagster's own programs where the definitions are."""
     path = folder.dagster_home / "workspace.yaml"
-    if not path.exists():
-        module = {"module_name": "kobo_assets.definitions", "location_name": LOCATION}
+    module = {"module_name": "kobo_assets.definitions", "location_name": LOCATION}
+    usual = yaml.safe_dump({"load_from": [{"python_module": module}]}).encode()
+    content = path.read_bytes() if path.exists() else b""
+    # Missing or cut short. A user's own edits stay.
+    if content != usual and usual.startswith(content):
         path.parent.mkdir(exist_ok=True)
-        path.with_suffix(".draft").write_text(
-            yaml.safe_dump({"load_from": [{"python_module": module}]}), "utf-8"
-        )
+        path.with_suffix(".draft").write_bytes(usual)
         path.with_suffix(".draft").replace(path)
     return path

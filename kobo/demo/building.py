@@ -91,4 +91,7 @@ def _remembered_start(folder: Folder, ledger: Ledger, now: datetime) -> date:
         with folder.settings_file.open("a", encoding="utf-8") as settings:
             settings.write('\n# So that the demo downloads nothing.\n[memory]\nembeddings = "none"\n')
         note.write_text(json.dumps({"start": _usual_start(now).isoformat()}), encoding="utf-8")
-    return date.fromisoformat(json.loads(note.read_text(encoding="utf-8"))["start"])
+    try:
+        return date.fromisoformat(json.loads(note.read_text(encoding="utf-8"))["start"])
+    except (ValueError, KeyError, TypeError):
+        raise KoboError(f"{note} is damaged. Delete {folder.root}, and run the demo again.") from None

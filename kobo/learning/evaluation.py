@@ -1,6 +1,7 @@
 """Running a system over golden cases, and scoring what it gives."""
 
 import hashlib
+import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -23,6 +24,7 @@ from kobo.errors import KoboError, unknown_name
 from kobo.home import Folder
 from kobo.ingest.documents import read_documents, store_documents
 from kobo.learning.golden import STARTER, Case
+from kobo.ledger.seen import LedgerLost
 from kobo.ledger.store import open_ledger
 from kobo.llm.budget import Budget
 from kobo.llm.gateway import Gateway, ModelFailed
@@ -94,7 +96,13 @@ class System:
     @cached_property
     def _starter_desk(self) -> Desk:
         folder = Folder(self.desk.folder.cache / "starter").create()
-        store_documents(ledger := open_ledger(folder), read_documents([STARTER / "documents.jsonl"])[0])
+        try:
+            ledger = open_ledger(folder)
+        except LedgerLost:
+            # It holds only the starter's documents, which are stored again below.
+            shutil.rmtree(folder.root)
+            ledger = open_ledger(folder)
+        store_documents(ledger, read_documents([STARTER / "documents.jsonl"])[0])
         desk = replace(self.desk)
         desk.memory = Memory(folder, ledger, desk.settings.memory)
         return desk

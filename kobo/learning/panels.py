@@ -4,6 +4,7 @@ import hashlib
 import json
 import random
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 import pandas as pd
@@ -41,6 +42,20 @@ def blind_sheet(folder: Folder, results: Mapping[str, pd.DataFrame]) -> pd.DataF
     return pd.DataFrame(rows, columns=["pair", "input", "A", "B", "better"])
 
 
+def _read_key(folder: Folder, pairs: set[str]) -> dict[str, list[str]]:
+    """A damaged line matters only to the sheet that it was written for."""
+    path, key = folder.root / "blind_key.jsonl", {}
+    for line in path.read_bytes().splitlines() if path.exists() else ():
+        with suppress(ValueError):
+            key.update(json.loads(line))
+    if pairs - key.keys():
+        raise KoboError(
+            f"{path} does not say which system wrote these pairs. If the sheet is from this workspace, "
+            "copy that file out of a backup, or write a new sheet with `kobo eval --blind`."
+        )
+    return key
+
+
 def read_sheet(folder: Folder, path: Path) -> pd.DataFrame:
     try:
         sheet = pd.read_csv(path, dtype=str, sep=None, engine="python", encoding="utf-8-sig")
@@ -52,18 +67,16 @@ def read_sheet(folder: Folder, path: Path) -> pd.DataFrame:
             return pd.DataFrame(
                 {"value": mean, "low": mean - reach, "high": mean + reach, "n": scores.count()}
             ).reset_index(names="measure")
-        key = {
-            pair: names
-            for line in (folder.root / "blind_key.jsonl").read_text(encoding="utf-8").splitlines()
-            for pair, names in json.loads(line).items()
-        }
         chosen = sheet.dropna(subset="better")
+        key = _read_key(folder, set(chosen["pair"]))
         winners = pd.Series(
             [
                 key[pair][["A", "B"].index(side.strip().upper())]
                 for pair, side in zip(chosen["pair"], chosen["better"], strict=True)
             ]
         )
+    except KoboError:
+        raise
     except (OSError, ValueError, KeyError) as error:
         raise KoboError(
             f"{path} is not a sheet from `kobo eval`, filled in with A or B or with scores: {error}"

@@ -10,10 +10,13 @@ from filelock import FileLock
 from sqlalchemy import URL, Engine, NullPool, create_engine, event
 
 from kobo.home import Folder
+from kobo.ledger.sqlite_files import is_unreadable, with_its_log
 from kobo.postgres import schema_of
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
+
+log = logging.getLogger("kobo")
 
 
 @dataclass(frozen=True)
@@ -44,14 +47,22 @@ def prepare_store(folder: Folder) -> None:
     if schema := schema_of(folder, "mlflow"):
         schema.build_once(_create_tables)
         return
-    if _store_file(folder).exists():
+    store, draft = _store_file(folder), folder.mlflow_home / "draft.db"
+    if not is_unreadable(store):
         return
+    was_used = any(folder.mlflow_home.iterdir())
     with FileLock(folder.mlflow_home / "store.lock"):
-        if not _store_file(folder).exists():
-            draft = folder.mlflow_home / "draft.db"
-            draft.unlink(missing_ok=True)
-            _create_tables(_draft_engine(draft))
-            draft.replace(_store_file(folder))
+        if not is_unreadable(store):
+            return
+        if store.exists():
+            folder.move_aside(aside := folder.new_aside(), *with_its_log(store))
+            log.warning(f"MLflow's run history could not be read, so it starts anew. The old is in {aside}.")
+        elif was_used and not draft.exists():
+            log.warning(f"MLflow's run history, {store}, was missing, so it starts anew.")
+        for leftover in (draft, *with_its_log(store)):
+            leftover.unlink(missing_ok=True)
+        _create_tables(_draft_engine(draft))
+        draft.replace(store)
 
 
 def warm_up(folder: Folder) -> None:

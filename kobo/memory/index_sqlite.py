@@ -2,7 +2,8 @@
 
 import sqlite3
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from filelock import FileLock
 
 from kobo.errors import KoboError
 from kobo.home import Folder
+from kobo.ledger.sqlite_files import connect_existing, is_damage, size_of, with_its_log
 from kobo.memory.index import LAYOUT, TABLES, TITLE_WEIGHT, Index
 from kobo.memory.words import spaced
 
@@ -23,6 +25,12 @@ create table vectors (chunk bigint primary key, vector blob);
 create virtual table words using fts5 (title, text, tokenize = 'porter unicode61 remove_diacritics 2');
 create index chunks_by_item on chunks (item);
 """
+# Damage that SQLite reports as an ordinary error.
+_SIGNS_OF_DAMAGE = ("vtable constructor failed", "invalid fts5 file format", "Could not decode")
+
+
+class IndexDamaged(KoboError):
+    """The index was found damaged and has been deleted, so a second try builds it again."""
 
 
 class SqliteIndex(Index):
@@ -71,38 +79,50 @@ def _quoted(term: str) -> str:
 
 @contextmanager
 def transaction(folder: Folder, is_for_writing: bool) -> Iterator[Index]:
-    try:
-        with closing(_connect(folder)) as connection:
-            connection.execute("begin immediate" if is_for_writing else "begin")
-            yield SqliteIndex(connection)
-            connection.execute("commit")
-    except sqlite3.DatabaseError as error:
-        raise KoboError(
-            f"Cannot use the search index: {error}. Deleting {folder.index} makes KOBO build it again."
-        ) from None
+    with _connected(folder) as connection:
+        connection.execute("begin immediate" if is_for_writing else "begin")
+        yield SqliteIndex(connection)
+        connection.execute("commit")
 
 
 def compact(folder: Folder) -> None:
-    with transaction(folder, is_for_writing=True) as index:
+    # An index that has been deleted holds no trace either.
+    with suppress(IndexDamaged), _connected(folder) as connection:
         # FTS5 only marks a deletion until its segments are merged.
-        index.rows("insert into words (words) values ('optimize')")
-    with closing(_connect(folder)) as connection:
+        connection.execute("insert into words (words) values ('optimize')")
         connection.execute("vacuum")
         connection.execute("pragma wal_checkpoint(truncate)")
 
 
-def _connect(folder: Folder) -> sqlite3.Connection:
+@contextmanager
+def _connected(folder: Folder) -> Iterator[sqlite3.Connection]:
     path = folder.index / f"memory-{LAYOUT}.sqlite"
-    if not path.exists():
-        folder.index.mkdir(parents=True, exist_ok=True)
+    try:
+        if not size_of(path):
+            _create(path)
+        with closing(connect_existing(path, timeout_seconds=600)) as connection:
+            connection.executescript("pragma synchronous = normal; pragma cache_size = -32768")
+            yield connection
+    except sqlite3.DatabaseError as error:
+        if not is_damage(error) and not any(sign in str(error) for sign in _SIGNS_OF_DAMAGE):
+            raise KoboError(
+                f"Cannot use the search index: {error}. Deleting {folder.index} makes KOBO build it again."
+            ) from None
         with FileLock(folder.index / "create.lock"):
-            if not path.exists():
-                for stale in folder.index.glob("memory-*"):
-                    stale.unlink()
-                draft = path.with_suffix(".draft")
-                with closing(sqlite3.connect(draft)) as connection:
-                    connection.executescript(f"{TABLES} {_OWN_TABLES} pragma journal_mode = wal;")
-                draft.replace(path)
-    connection = sqlite3.connect(path, timeout=600, isolation_level=None)
-    connection.executescript("pragma synchronous = normal; pragma cache_size = -32768")
-    return connection
+            for part in with_its_log(path):
+                part.unlink(missing_ok=True)
+        raise IndexDamaged(
+            f"The search index was damaged ({error}). Run this again, and it is rebuilt from the ledger."
+        ) from None
+
+
+def _create(path: Path) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(path.parent / "create.lock"):
+        if not size_of(path):
+            for stale in path.parent.glob("memory-*"):
+                stale.unlink()
+            draft = path.with_suffix(".draft")
+            with closing(sqlite3.connect(draft)) as connection:
+                connection.executescript(f"{TABLES} {_OWN_TABLES} pragma journal_mode = wal;")
+            draft.replace(path)

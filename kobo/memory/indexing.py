@@ -14,6 +14,7 @@ from kobo.ledger.store import Ledger
 from kobo.llm.embeddings import embedder_name, open_embedder
 from kobo.memory.edges import SEMANTIC, id_name
 from kobo.memory.index import Index
+from kobo.memory.index_sqlite import IndexDamaged
 from kobo.memory.items import DOCUMENT_KINDS, EVENT_KINDS, document_items, event_items
 from kobo.memory.opening import open_index
 from kobo.memory.view import read_vectors
@@ -32,6 +33,14 @@ class Indexed:
 
 
 def index_text(folder: Folder, ledger: Ledger) -> Indexed:
+    """A damaged index is built again."""
+    try:
+        return _index_text(folder, ledger)
+    except IndexDamaged:
+        return _index_text(folder, ledger)
+
+
+def _index_text(folder: Folder, ledger: Ledger) -> Indexed:
     with ledger.read() as reader, open_index(folder) as index:
         head = reader.head()
         if index.state().get("entry_hash") == (head.hash if head else None):

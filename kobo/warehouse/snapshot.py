@@ -4,7 +4,8 @@ import json
 import os
 import shutil
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
@@ -28,6 +29,7 @@ _CHANGES_RESULTS = ("undo", "erase", "promotion", "rollback")
 _POINTER = "CURRENT"
 _MANIFEST = "manifest.json"
 _ROWS_PER_GROUP = 20_000
+_PARQUET_END = b"PAR1"
 # A snapshot of an earlier release lacks these. They read as empty until the next refresh.
 _LATER_COLUMNS = {
     "graded_call_versions": {"tags": pa.string()},
@@ -37,6 +39,19 @@ _LATER_COLUMNS = {
         ("superseded", "void", "further_samples", "cost_usd", "latency_seconds"), pa.float64()
     ),
 }
+
+
+class SnapshotDamaged(KoboError):
+    def __init__(self, what: str) -> None:
+        super().__init__(f"The published results are damaged: {what}. `kobo refresh` rebuilds them.")
+
+
+@contextmanager
+def _reading(file_name: str) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, pa.ArrowInvalid):
+        raise SnapshotDamaged(f"{file_name} cannot be read") from None
 
 
 @dataclass(frozen=True)
@@ -59,7 +74,8 @@ class Snapshot:
         if name not in _LATER_COLUMNS or name not in self.files:
             return {}
         if name not in self._metadata:
-            self._metadata[name] = pq.read_metadata(self._content(name))
+            with _reading(f"{name}.parquet"):
+                self._metadata[name] = pq.read_metadata(self._content(name))
         stored = self._metadata[name].schema.names
         return {column: type_ for column, type_ in _LATER_COLUMNS[name].items() if column not in stored}
 
@@ -98,10 +114,12 @@ class Snapshot:
             )
         lacking = self._lacking(name)
         coded = [column for column in coded if column not in lacking]
-        file = pq.ParquetFile(self._content(name), metadata=self._metadata.get(name), read_dictionary=coded)
-        self._metadata[name] = file.metadata
-        groups = [group for group in range(file.num_row_groups) if _may_hold(file.metadata, group, equal_to)]
-        rows = file.read_row_groups(groups, columns and list(dict.fromkeys([*columns, *equal_to])))
+        with _reading(f"{name}.parquet"):
+            known = self._metadata.get(name)
+            file = pq.ParquetFile(self._content(name), metadata=known, read_dictionary=coded)
+            self._metadata[name] = metadata = file.metadata
+            groups = [group for group in range(file.num_row_groups) if _may_hold(metadata, group, equal_to)]
+            rows = file.read_row_groups(groups, columns and list(dict.fromkeys([*columns, *equal_to])))
         for column, type_ in lacking.items():
             rows = rows.append_column(column, pa.nulls(len(rows), type_))
         for column, value in equal_to.items():
@@ -120,31 +138,58 @@ def _may_hold(metadata: pq.FileMetaData, group: int, equal_to: Mapping[str, obje
 
 def current_version(folder: Folder) -> str | None:
     try:
-        return (folder.snapshots / _POINTER).read_text(encoding="utf-8")
+        return (folder.snapshots / _POINTER).read_text(encoding="utf-8", errors="replace")
     except FileNotFoundError:
         return None
 
 
 def open_snapshot(folder: Folder) -> Snapshot | None:
+    """None if nothing is published. Raises SnapshotDamaged if a file is missing or cut short."""
     while (version := current_version(folder)) is not None:
         try:
-            return _open_version(folder.snapshots / version)
-        except FileNotFoundError:
+            return _open_version(folder.snapshots, version)
+        except SnapshotDamaged:
+            # Otherwise a refresh has replaced it meanwhile.
             if current_version(folder) == version:
-                break
-    return None
+                raise
+    # A version holds its own pointer until it is published.
+    manifests = folder.snapshots.glob(f"*/{_MANIFEST}")
+    if all(path.with_name(_POINTER).exists() for path in manifests):
+        return None
+    if current_version(folder) is None:
+        raise SnapshotDamaged(f"{_POINTER} is missing")
+    return open_snapshot(folder)
 
 
-def _open_version(path: Path) -> Snapshot:
-    manifest = json.loads((path / _MANIFEST).read_text(encoding="utf-8"))
-    return Snapshot(
-        version=path.name,
-        computed_at=datetime.fromisoformat(manifest["computed_at"]),
-        entry_id=manifest["entry_id"],
-        entry_hash=manifest["entry_hash"],
-        settings=Settings.model_validate(manifest["settings"]),
-        files={name: pa.memory_map(str(path / f"{name}.parquet")) for name in manifest["tables"]},
-    )
+def sound_snapshot(folder: Folder) -> Snapshot | None:
+    """For a caller that is about to publish another, and to whom a damaged one is as good as none."""
+    try:
+        return open_snapshot(folder)
+    except SnapshotDamaged:
+        return None
+
+
+def _open_version(snapshots: Path, version: str) -> Snapshot:
+    if not version.isdigit() or not (path := snapshots / version).is_dir():
+        raise SnapshotDamaged(f"{_POINTER} names no snapshot")
+    try:
+        manifest = json.loads((path / _MANIFEST).read_text(encoding="utf-8"))
+        computed_at = datetime.fromisoformat(manifest["computed_at"])
+        entry_id, entry_hash, tables = manifest["entry_id"], manifest["entry_hash"], list(manifest["tables"])
+        settings = Settings.model_validate(manifest["settings"])
+    except (OSError, ValueError, KeyError, TypeError):
+        raise SnapshotDamaged(f"{_MANIFEST} cannot be read") from None
+    files = {name: _mapped(path / f"{name}.parquet") for name in tables}
+    return Snapshot(version, computed_at, entry_id, entry_hash, settings, files)
+
+
+def _mapped(path: Path) -> pa.MemoryMappedFile:
+    with _reading(path.name):
+        file = pa.memory_map(str(path))
+        start = file.size() - len(_PARQUET_END)
+        if start <= 0 or file.read_at(len(_PARQUET_END), start) != _PARQUET_END:
+            raise SnapshotDamaged(f"{path.name} is cut short")
+    return file
 
 
 def publish(
@@ -153,7 +198,7 @@ def publish(
     """Make these tables the current snapshot and return their row counts. Needs the warehouse lock.
 
     A table that the warehouse lacks keeps its last published rows, so that a rebuilt warehouse does
-    not hide the weekly results until their job next runs.
+    not hide the weekly results until their job next runs. Damaged rows are not kept.
     """
     previous = current_version(folder)
     target = folder.snapshots / f"{time.time_ns():020d}"
@@ -164,7 +209,7 @@ def publish(
             path = target / f"{name}.parquet"
             if warehouse.has(name):
                 warehouse.connection.table(name).write_parquet(str(path), row_group_size=_ROWS_PER_GROUP)
-            elif previous and (earlier := folder.snapshots / previous / path.name).exists():
+            elif previous and _is_readable(earlier := folder.snapshots / previous / path.name):
                 shutil.copyfile(earlier, path)
             else:
                 continue
@@ -178,8 +223,8 @@ def publish(
             "settings": settings.model_dump(mode="json"),
             "tables": counts,
         }
-        _write(target / _MANIFEST, json.dumps(manifest, indent=1))
         _write(target / _POINTER, target.name)
+        _write(target / _MANIFEST, json.dumps(manifest, indent=1))
         _flush(target)
     except BaseException:
         shutil.rmtree(target, ignore_errors=True)
@@ -191,6 +236,14 @@ def publish(
         if path.is_dir() and path.name not in (target.name, previous):
             shutil.rmtree(path, ignore_errors=True)
     return counts
+
+
+def _is_readable(path: Path) -> bool:
+    try:
+        pq.ParquetFile(path).scan_contents()
+    except (OSError, ValueError):
+        return False
+    return True
 
 
 def _write(path: Path, text: str) -> None:

@@ -14,6 +14,7 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, FileSystemLoader
 
 from kobo.agents.desk import Desk
+from kobo.errors import KoboError
 from kobo.home import DEMO
 from kobo.results.published import Published
 from kobo.warehouse.snapshot import current_version
@@ -58,12 +59,18 @@ class Site:
         return self.workspace._desk()
 
     def published(self) -> Published | None:
-        return self.workspace._published() if current_version(self.workspace._folder) else None
+        return None if current_version(self.workspace._folder) is None else self.workspace._published()
 
     def page(self, request: Request, template: str, status: int = 200, **shown: Any) -> HTMLResponse:
-        published = self.published()
-        with self.ledger.read() as reader:
-            is_stale = bool(published and published.snapshot.is_behind(reader))
+        try:
+            published = self.published()
+            with self.ledger.read() as reader:
+                is_stale = bool(published and published.snapshot.is_behind(reader))
+        except KoboError:
+            # The page that reports a damaged ledger or snapshot must not need either.
+            if template != "error":
+                raise
+            published, is_stale = None, False
         common = {
             "workspace": self.workspace.name,
             "is_demo": self.workspace.name == DEMO,

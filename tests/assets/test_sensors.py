@@ -7,6 +7,7 @@ import dagster as dg
 import pytest
 from pipeline import Team
 
+from kobo.ledger.seen import LedgerLost
 from kobo.ledger.undo import undo
 from kobo.warehouse.loading import load_ledger
 from kobo.warehouse.snapshot import publish
@@ -63,6 +64,19 @@ def test_whatever_changes_the_results_starts_a_refresh(team):
         assert team.tick() == "run"
         team.publish()
         assert team.tick() == "The results are up to date."
+
+
+def test_damaged_results_start_a_refresh_and_a_lost_ledger_stops_every_sensor(team):
+    team.take("calls", CALLS)
+    team.publish()
+    (team.folder.snapshots / "CURRENT").write_text("")
+    assert team.tick() == "run"
+    (waiting := team.folder.inbox / "calls.csv").write_text(CALLS)
+    team.folder.ledger_file.unlink()
+    for sensor in (ledger_sensor, inbox_sensor):
+        with pytest.raises(LedgerLost):
+            team.tick(sensor)
+    assert waiting.exists() and not team.folder.ledger_file.exists()
 
 
 def test_runs_do_not_pile_up(team):

@@ -161,3 +161,14 @@ def test_the_api_and_a_real_mcp_client_record_score_pool_and_search(office):
             assert refused.is_error and "confidence" in refused.content[0].text
 
     asyncio.run(session())
+
+
+def test_damaged_results_and_a_lost_ledger_are_explained(office):
+    client, call = client_of(office), {"question": "q", "agent": "a", "answer": "yes"}
+    assert client.post("/api/record_call", json=call).status_code == 200
+    office.folder.snapshots.mkdir()
+    (office.folder.snapshots / "CURRENT").write_text("")
+    assert "kobo refresh" in client.get("/").text
+    office.folder.ledger_file.unlink()
+    assert "kobo restore BACKUP" in client.get("/").text
+    assert "kobo restore BACKUP" in client.post("/api/record_call", json=call).json()["error"]

@@ -1,0 +1,25 @@
+"""Noticing settings that have gone from kobo.toml, which would otherwise change the results unannounced."""
+
+import json
+
+from kobo.home import Folder
+from kobo.settings import Settings
+from kobo.warehouse.snapshot import sound_snapshot
+
+
+def lost_settings_notice(folder: Folder, in_force: Settings) -> str | None:
+    """Names those that had another value in the last results, and that nothing sets now."""
+    if (snapshot := sound_snapshot(folder)) is None:
+        return None
+    now, defaults, pinned = in_force.flattened(), Settings().flattened(), folder.settings().pinned()
+    lost = [
+        f"{name} (was {json.dumps(value, ensure_ascii=False)})"
+        for name, value in snapshot.settings.flattened().items()
+        if name not in pinned and value != now[name] == defaults[name]
+    ]
+    if not lost:
+        return None
+    return (
+        f"Back at their defaults since the last results: {', '.join(lost)}. If that was not meant, set them "
+        f"in {folder.settings_file}, or copy that file out of a backup."
+    )

@@ -44,7 +44,8 @@ def _unescaped_bytes(strings: list[str]) -> int:
 
 def whole_json_text(pieces: Iterable[str], allowance: Allowance) -> str:
     """The pieces as one text, if it and its values fit the allowance."""
-    size, kept = JsonSize(allowance), []
+    size = JsonSize(allowance)
+    kept: list[str] = []
     length, widest = 0, 1
     for piece in pieces:
         size.add(piece)

@@ -94,7 +94,7 @@ def _rows(path: Path, unit: str, records: Callable[[], Iterable[tuple[int, Any]]
     keys: dict[str, Any] = {}
     for count, (_, record) in enumerate(records(), 1):
         if isinstance(record, dict) and not record.keys() <= keys.keys():
-            keys |= dict.fromkeys(record)
+            keys |= dict.fromkeys(islice(record, MAX_COLUMNS + 1))
             if len(keys) > MAX_COLUMNS:
                 raise Refusal(f"{path} has more keys than the limit of {MAX_COLUMNS:,} columns.")
         check_shape(path, count, count * len(keys))

@@ -30,7 +30,7 @@ test: install
 test-installed: install
 	$(BIN)/pytest --numprocesses 2 tests/test_installed.py
 
-# kill -9 at eight seeded moments.
+# kill -9 at eight seeded moments, and each file of a workspace damaged in turn.
 test-faults: install
 	$(BIN)/pytest --numprocesses 2 tests/faults
 
@@ -46,7 +46,7 @@ team: install servers
 # The ledger, memory, council and task tests again on PostgreSQL, and those of team mode itself.
 test-team: install servers
 	$(BIN)/pytest --numprocesses 2 --dist loadfile --postgres -m 'not opt_in' \
-		tests/team tests/ledger tests/memory tests/agents tests/llm tests/oversight
+		tests/team tests/admin tests/ledger tests/memory tests/agents tests/llm tests/oversight
 
 benchmark: install
 	$(BIN)/python benchmarks/scale.py

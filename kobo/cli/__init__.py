@@ -14,6 +14,7 @@ from kobo.cli import (
     demo,
     doctor,
     documents,
+    forget,
     imports,
     learning,
     ledger,
@@ -24,6 +25,7 @@ from kobo.cli import (
     search,
     team,
     tuning,
+    undo,
 )
 from kobo.cli.options import workspace_option
 from kobo.errors import KoboError
@@ -81,6 +83,7 @@ for module in (
     demo,
     doctor,
     documents,
+    forget,
     imports,
     learning,
     ledger,
@@ -91,6 +94,7 @@ for module in (
     search,
     team,
     tuning,
+    undo,
 ):
     for command in module.COMMANDS:
         main.add_command(command)

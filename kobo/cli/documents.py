@@ -1,23 +1,18 @@
-"""Putting things into memory and taking them out: `kobo import docs`, `remember`, `docs` and `forget`."""
+"""Putting things into memory, and saying who may see them: `kobo import docs`, `remember` and `docs`."""
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from kobo.cli.options import (
     existing_workspace,
     format_option,
-    workspace_name,
     workspace_option,
     writable_workspace,
 )
 from kobo.cli.output import print_frame, say
 from kobo.errors import KoboError
-
-if TYPE_CHECKING:
-    from kobo.memory.forgetting import Erasure
 
 _NAMES_SHOWN = 20
 
@@ -52,7 +47,7 @@ def import_docs(paths: Sequence[Path], consent: bool, private: bool, output_form
         say(f"Held for consent: {name} ({', '.join(kinds)}).")
     if result.held:
         say("`kobo docs --consent ID` lets one be searched, and `kobo forget ID` erases it.")
-    if result.undated and receipt.entry_id:
+    if result.undated and receipt.has_changes:
         say(f"Documents that give no date, and so are known from now: {result.undated:,}.")
     workspace._memory().update()
     say(f"Stored in the workspace {workspace.name!r}. Next: `kobo search WORDS` or `kobo ask QUESTION`.")
@@ -117,50 +112,4 @@ def docs(consent: Sequence[str], private: Sequence[str], share: Sequence[str], o
     )
 
 
-@click.command()
-@click.argument("documents", nargs=-1)
-@click.option("--person", metavar="NAME", help="A name or an email address, matched as whole words.")
-@click.option("--yes", is_flag=True, help="Do not ask first.")
-@workspace_option
-def forget(documents: Sequence[str], person: str | None, yes: bool) -> None:
-    """Erase documents, by id, or a person. This cannot be undone."""
-    from kobo.cli.pipeline import run_refresh
-    from kobo.home import existing_folder
-    from kobo.ledger.store import open_ledger
-    from kobo.memory import forgetting
-
-    if not documents and person is None:
-        raise click.UsageError("Name a document, or give --person NAME.")
-    folder = existing_folder(workspace_name())
-    ledger, had_results = open_ledger(folder), folder.snapshots.exists()
-    with ledger.read() as reader:
-        _describe(forgetting.plan_erasure(reader, documents, person))
-    if not yes:
-        try:
-            click.confirm("Erase them for good?", abort=True, err=True)
-        except click.Abort:
-            raise KoboError("Nothing was erased. --yes erases without asking.") from None
-    result = forgetting.forget(folder, ledger, documents, person)
-    say("Erased. Your own files and earlier backups are yours to delete: importing them brings it back.")
-    if person and len(person.split()) > 1:
-        say("Only the whole name was matched. Forget a first name, a nickname or an address separately.")
-    for path in result.deleted_files:
-        say(f"Deleted {path}")
-    for path in result.remaining_files:
-        say(f"The name still occurs in {path}")
-    if result.has_dropped_results and had_results:
-        run_refresh(folder, "weekly")
-
-
-def _describe(erasure: "Erasure") -> None:
-    for fate, counts in erasure.counts().items():
-        if counts:
-            say(
-                f"Rows to be {fate}: "
-                + ", ".join(f"{count:,} {kind.replace('_', ' ')}" for kind, count in counts.items())
-            )
-    if names := erasure.documents:
-        say("Documents: " + ", ".join(names[:_NAMES_SHOWN]) + ", ..." * (len(names) > _NAMES_SHOWN))
-
-
-COMMANDS = [remember, docs, forget]
+COMMANDS = [remember, docs]

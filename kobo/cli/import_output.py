@@ -70,7 +70,11 @@ def print_results(results: list[ImportResult], is_dry_run: bool, output_format: 
 
 
 def next_step(folder: Folder, results: list[ImportResult], is_dry_run: bool) -> str:
-    entries = [result.receipt.entry_id for result in results if result.receipt.entry_id]
+    entries = [
+        result.receipt.entry_id
+        for result in results
+        if result.receipt.entry_id and result.receipt.has_changes
+    ]
     if is_dry_run:
         return "This was a dry run: nothing was stored."
     return after_storing(folder, entries) if entries else f"Nothing changed in the workspace {folder.name!r}."

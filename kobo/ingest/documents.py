@@ -16,8 +16,8 @@ from kobo.ingest.options import ImportOptions
 from kobo.ingest.personal import personal_data
 from kobo.ingest.sheets import files_under, open_sheets
 from kobo.ledger.kinds import ACCESS, CAUSAL_FIELDS, DOCUMENT, Fields
-from kobo.ledger.reading import Version
-from kobo.ledger.store import IMPORT, Ledger
+from kobo.ledger.reading import IMPORT, Version
+from kobo.ledger.store import Ledger
 from kobo.ledger.writing import Receipt, Writer
 
 LINES_SUFFIXES = (".jsonl", ".ndjson")
@@ -63,9 +63,14 @@ def read_documents(paths: Sequence[Path], root: Path | None = None) -> tuple[lis
 
 
 def store_documents(
-    ledger: Ledger, documents: Sequence[Fields], *, has_consent: bool = False, is_private: bool = False
+    ledger: Ledger,
+    documents: Sequence[Fields],
+    *,
+    has_consent: bool = False,
+    is_private: bool = False,
+    action: str = IMPORT,
 ) -> DocumentImport:
-    with ledger.write(IMPORT) as writer:
+    with ledger.write(action) as writer:
         return append_documents(writer, documents, has_consent=has_consent, is_private=is_private)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 
 from kobo.collector import collector_paused
@@ -26,8 +27,10 @@ from kobo.ingest.series import SeriesFile
 from kobo.ingest.sheets import open_sheets
 from kobo.ingest.table import Table, read_table
 from kobo.ledger.kinds import MARKET_SERIES
-from kobo.ledger.store import IMPORT, Ledger
-from kobo.ledger.writing import Receipt, Writer
+from kobo.ledger.reading import IMPORT
+from kobo.ledger.store import Ledger
+from kobo.ledger.writing import DryRun, Receipt, Writer
+from kobo.recording.pseudonyms import stored_pseudonyms, under_pseudonyms
 from kobo.settings import Settings
 
 __all__ = ["ColumnReading", "ImportOptions", "ImportResult", "ParsedFile", "import_file", "parse_file"]
@@ -75,10 +78,6 @@ class ImportResult:
     wide_rows: int | None = None
 
 
-class DryRun(Exception):
-    """Rolls the write back."""
-
-
 @dataclass(frozen=True)
 class ParsedFile:
     """A file that has been read, which is the slow part and needs no lock on the ledger."""
@@ -103,12 +102,14 @@ class ParsedFile:
     def write(self, ledger: Ledger) -> ImportResult:
         rejects_file = None
         with suppress(DryRun), ledger.write(IMPORT) as writer:
+            renamed = partial(under_pseudonyms, stored_pseudonyms(writer))
+            writer.name_source(renamed(self.path.name, "file"))
             findings = self.store(writer, writer.now)
             if self.options.dry_run:
                 raise DryRun
             if findings.problems:
                 folder = ledger.path.parent / "rejects"
-                rejects_file = write_rejects(folder, self.table, findings.problems.values())
+                rejects_file = write_rejects(folder, self.table, findings.problems.values(), renamed)
         if self.kind == "calls" and "made_at" not in self.table.places:
             findings.notices.append(_undated(writer.receipt))
         if (

@@ -27,7 +27,7 @@ from kobo.settings import Settings
 IMPORTED = "imported"
 REFUSED = "refused"
 _DOCUMENT_FOLDERS = ("docs", "documents")
-_REASON = ".reason.txt"
+REASON_SUFFIX = ".reason.txt"
 
 
 @dataclass(frozen=True)
@@ -95,7 +95,7 @@ def _follow(path: Path, name: str, folder: Folder, ledger: Ledger, settings: Set
     seen = folder.cache / "inbox" / relative
     if not _is_quiet(state, settings) or (seen.is_file() and seen.read_text(encoding="utf-8") == version):
         return None
-    note = folder.inbox / REFUSED / relative.with_name(path.name + _REASON)
+    note = folder.inbox / REFUSED / relative.with_name(path.name + REASON_SUFFIX)
     try:
         saved = load_mapping(folder, name)
         growing = replace(saved, options=replace(saved.options, is_growing=True))
@@ -161,7 +161,7 @@ def _read(
 
 def _move(path: Path, wanted: Path, reason: str | None = None) -> Path:
     def note_of(target: Path) -> Path:
-        return target.with_name(target.name + _REASON)
+        return target.with_name(target.name + REASON_SUFFIX)
 
     try:
         wanted.parent.mkdir(parents=True, exist_ok=True)

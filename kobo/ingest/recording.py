@@ -18,7 +18,8 @@ from kobo.ingest.schemas import RECORD_SCHEMAS, Schema
 from kobo.ingest.table import Table
 from kobo.ingest.words import read_name
 from kobo.ledger.kinds import CALL, DECISION, GRADE, OUTCOME, QUESTION
-from kobo.ledger.store import RECORD, Ledger
+from kobo.ledger.reading import RECORD
+from kobo.ledger.store import Ledger
 from kobo.ledger.writing import Receipt, Writer
 from kobo.recording.aliases import stored_id
 from kobo.recording.calls import call_to_grade, nearest_question, stored_call

@@ -19,6 +19,7 @@ from kobo.ledger.kinds import CALL, DECISION, GRADE, OUTCOME, QUESTION, Fields, 
 from kobo.ledger.reading import Key
 from kobo.ledger.writing import Writer
 from kobo.recording.aliases import StoredIds
+from kobo.recording.pseudonyms import stored_pseudonyms, under_pseudonyms
 from kobo.recording.reopening import FILE_HASH, Reopening
 from kobo.records.answers import NO, PENDING, YES, as_choice
 from kobo.records.context import CONTEXT_DIMENSIONS
@@ -106,16 +107,30 @@ class RecordFile:
             for symbol, moment, days in zip(self.columns["symbol"], moments, horizons, strict=True)
         ]
 
-    def _under_stored_ids(self, writer: Writer | None) -> dict[str, list[Any]]:
-        questions = self.columns.get("question", [])
-        if not writer or not (ids := StoredIds(writer, set(filter(None, questions)))):
+    def _under_pseudonyms(self, writer: Writer | None, findings: Findings) -> dict[str, list[Any]]:
+        """A log that is read again must not bring a forgotten person back."""
+        if not (pseudonyms := stored_pseudonyms(writer) if writer and self.table.path else []):
             return self.columns
+        columns = {name: under_pseudonyms(pseudonyms, values, name) for name, values in self.columns.items()}
+        pairs = zip(
+            zip(*columns.values(), strict=True), zip(*self.columns.values(), strict=True), strict=True
+        )
+        for row, (new, old) in enumerate(pairs):
+            if new != old:
+                findings.count("Rows that name a forgotten person, stored under their pseudonym", row)
+        return columns
+
+    def _under_stored_ids(self, writer: Writer | None, columns: dict[str, list[Any]]) -> dict[str, list[Any]]:
+        questions = columns.get("question", [])
+        if not writer or not (ids := StoredIds(writer, set(filter(None, questions)))):
+            return columns
         kind = DECISION if self.kind == "decisions" else CALL
-        pairs = zip(questions, self.columns.get("agent", [None] * len(questions)), strict=True)
-        return self.columns | {"question": [name and ids.of(name, kind, agent) for name, agent in pairs]}
+        pairs = zip(questions, columns.get("agent", [None] * len(questions)), strict=True)
+        return columns | {"question": [name and ids.of(name, kind, agent) for name, agent in pairs]}
 
     def _batches(self, rules: Rules, writer: Writer | None) -> Iterator[dict[str, list[Row]]]:
-        absent, columns = [None] * len(self.table), self._under_stored_ids(writer)
+        absent = [None] * len(self.table)
+        columns = self._under_stored_ids(writer, self._under_pseudonyms(writer, rules.findings))
         pairs = zip(columns.get("question", absent), columns.get("task", absent), strict=True)
         subjects = [question or task or "" for question, task in pairs]
         # Sorted, a question's rows meet in one batch, and the ledger's index fills in order.

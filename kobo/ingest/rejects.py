@@ -2,7 +2,8 @@
 
 import csv
 import io
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
@@ -18,16 +19,16 @@ def numbered_paths(path: Path) -> Iterator[Path]:
     yield from (path.with_stem(f"{path.stem} ({number})") for number in count(2))
 
 
-def write_rejects(folder: Path, table: Table, problems: Iterable[Problem]) -> Path:
+def write_rejects(
+    folder: Path, table: Table, problems: Iterable[Problem], renamed: Callable[[str], str]
+) -> Path:
+    """`renamed` takes forgotten names out of a cell."""
     assert table.path is not None
     rows = [[*REJECTS_COLUMNS, *table.names]]
     for problem in sorted(problems):
         cells = table.misshapen.get(problem.row) or [column[problem.row] for column in table.columns]
         rows.append([str(table.lines[problem.row]), table.explain(problem), *cells])
-    text = io.StringIO()
-    csv.writer(text).writerows(map(as_spreadsheet_text, row) for row in rows)
-    # The byte-order mark tells Excel that it is UTF-8.
-    data = text.getvalue().encode("utf-8-sig", "backslashreplace")
+    data = _as_csv([as_spreadsheet_text(renamed(cell)) for cell in row] for row in rows)
     try:
         folder.mkdir(exist_ok=True)
         paths = numbered_paths(folder / f"{table.path.stem[:100]}.csv")
@@ -43,3 +44,20 @@ def write_rejects(folder: Path, table: Table, problems: Iterable[Problem]) -> Pa
             return path
     except OSError as error:
         raise KoboError(f"Cannot keep the bad rows in {folder}: {error.strerror}. Nothing changed.") from None
+
+
+def rename_in_rejects(path: Path, renamed: Callable[[str], str]) -> None:
+    """The other rows stay, since the ledger does not hold them. A file that a user has saved anew is left."""
+    with suppress(UnicodeError, csv.Error):
+        rows = list(csv.reader(io.StringIO(path.read_bytes().decode("utf-8-sig"), newline="")))
+        if (mended := [list(map(renamed, row)) for row in rows]) != rows:
+            draft = path.with_suffix(".draft")
+            draft.write_bytes(_as_csv(mended))
+            draft.replace(path)
+
+
+def _as_csv(rows: Iterable[Iterable[str]]) -> bytes:
+    text = io.StringIO()
+    csv.writer(text).writerows(rows)
+    # The byte-order mark tells Excel that it is UTF-8.
+    return text.getvalue().encode("utf-8-sig", "backslashreplace")

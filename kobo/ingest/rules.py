@@ -107,11 +107,15 @@ class Rules:
 
     def _require_horizon(self, part: Part, versions: list[Version], has_result: bool) -> None:
         question = self._standing(versions, part)
-        if "symbol" not in part.fields or "horizon_days" in question:
+        if "symbol" not in part.fields or "horizon_days" in part.fields:
             return
-        if self.options.horizon_days is not None:
+        # Said even where it is stored, so that it outlasts the undoing of another import.
+        if self.options.horizon_days is not None and question.get("horizon_days") in (
+            None,
+            self.options.horizon_days,
+        ):
             part.fields["horizon_days"] = self.options.horizon_days
-        elif not has_result:
+        elif not has_result and "horizon_days" not in question:
             reason = "needs a horizon to be settled from prices. Give horizon_days, or pass --horizon-days N"
             part.reject(self.findings, "symbol", reason, {"horizon_days": _USUAL_HORIZON_DAYS})
 
@@ -133,11 +137,10 @@ class Rules:
         for kind in (GRADE, OUTCOME):
             for part in parts.get(kind, ()):
                 versions = stored.get(kind, {}).get(kind.key_of(part.fields))
-                if "resolved_at" in part.fields or (versions and "resolved_at" in versions[-1].fields):
-                    continue
-                if start := part.fields.get("made_at", last_call):
-                    moment = datetime.fromisoformat(start) + self.options.resolves_after
-                    part.fields["resolved_at"] = stamp(moment)
+                if "resolved_at" not in part.fields and (start := part.fields.get("made_at", last_call)):
+                    assumed = stamp(datetime.fromisoformat(start) + self.options.resolves_after)
+                    if not versions or versions[-1].fields.get("resolved_at", assumed) == assumed:
+                        part.fields["resolved_at"] = assumed
 
     def _check_calls(self, calls: list[Part], question: Fields, outcome: Fields, resolved_at: str) -> None:
         can_grade_probability = _is_yes_or_no(outcome, question)

@@ -55,7 +55,7 @@ class Entry:
         counts = ", ".join(f"{count:,} {kind}" for kind, count in details.get("kinds", {}).items())
         if "rows" in details and "entry" not in details:
             return f"erases {sum(last - first + 1 for first, last in details['rows']):,} rows"
-        return f"takes back entry {details['entry']}" if "entry" in details else counts
+        return f"takes back entry {details['entry']}" if "entry" in details else counts or "nothing new"
 
     def expected_hash(self) -> str:
         content = [self.id, self.recorded_at, self.action, self.detail, self.first_row, self.row_count]

@@ -350,6 +350,11 @@ PROMOTION = Kind(
     event_time="at",
 )
 
+# The file that an entry imported.
+SOURCE = Kind("source", {"entry": "text", "file": "text"}, key=("entry",))
+# Salted hashes by which later imports know a forgotten name, and the doubtful texts that meant the person.
+FORGOTTEN = Kind("forgotten", {"pseudonym": "text", "name": "json", "also": "json"}, key=("pseudonym",))
+
 # The kinds that the warehouse loads.
 KINDS = {
     kind.name: kind for kind in (QUESTION, CALL, GRADE, DECISION, OUTCOME, REVIEW, ERROR, MARKET_VALUE, PRICE)

@@ -1,7 +1,7 @@
 """Reading records and audit entries over one connection, and so from one moment of the ledger."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from sqlalchemy import Column, Connection, Select, func, select
@@ -11,6 +11,8 @@ from kobo.ledger.kinds import CALL, DECISION, OUTCOME, QUESTION, Fields, Kind
 from kobo.ledger.tables import entries, records
 from kobo.records.answers import PENDING
 
+IMPORT = "import"
+RECORD = "record"
 UNDO = "undo"
 ERASE = "erase"
 _SUBJECTS_PER_QUERY = 5000
@@ -36,6 +38,7 @@ class Row(NamedTuple):
     known_at: str
     is_correction: bool
     fields: Fields
+    entry_id: int
 
 
 class Reader:
@@ -59,10 +62,24 @@ class Reader:
             query = query.where(entries.c.action.in_(actions))
         return [Entry(**row._asdict()) for row in self.connection.execute(query)]
 
-    def removed_rows(self, after: int = 0) -> RowSet:
-        """The rows that were undone or erased by entries later than `after`."""
-        removals = self.entries(UNDO, ERASE, after=after)
-        return RowSet(span for entry in removals for span in entry.details["rows"])
+    def entries_without_records(self, after: int) -> list[Entry]:
+        """Imports and records that only repeated what was stored. One row may name their file."""
+        is_short = (
+            (entries.c.id > after) & entries.c.action.in_((IMPORT, RECORD)) & (entries.c.row_count <= 1)
+        )
+        query = select(entries).where(is_short & entries.c.detail.contains('"kinds":{}', autoescape=True))
+        return [Entry(**row._asdict()) for row in self.connection.execute(query)]
+
+    def removed_rows(self, after: int = 0, through: int = 2**62) -> RowSet:
+        """The rows that were undone or erased by these entries."""
+        removals = [entry.details for entry in self.entries(UNDO, ERASE, after=after, through=through)]
+        return RowSet(span for each in removals for span in (*each["rows"], *each.get("hidden", ())))
+
+    def imported_rows(self) -> RowSet:
+        """The rows that came from files, with those that an undo or an erasure has restated."""
+        own = [(entry.first_row, entry.next_row - 1) for entry in self.entries(IMPORT)]
+        removals = self.entries(UNDO, ERASE)
+        return RowSet([*own, *(span for entry in removals for span in entry.details.get("imported", ()))])
 
     def versions(self, kind: Kind, subjects: Iterable[str] | None = None) -> dict[Key, list[Version]]:
         """Each record's standing versions, oldest first."""
@@ -145,14 +162,28 @@ class Reader:
             )
         )
 
-    def every_row(self, containing: str) -> Iterator[Row]:
-        """The rows whose stored text holds these ASCII characters, in any case."""
-        return map(
-            _as_row,
-            self.connection.execute(
-                select(records).where(records.c.body.icontains(containing, autoescape=True))
-            ),
-        )
+    def rows_between(self, first: int, last: int) -> list[Row]:
+        query = select(records).where(records.c.id.between(first, last) & records.c.body.is_not(None))
+        return list(map(_as_row, self.connection.execute(query.order_by(records.c.id))))
+
+    def every_row(self, may_matter: Callable[[str], bool]) -> Iterator[Row]:
+        """The rows whose stored JSON passes this test, which spares parsing the others."""
+        rows = self.connection.execute(streamed(select(records).where(records.c.body.is_not(None))))
+        return (_as_row(row) for row in rows if may_matter(row.body))
+
+    def kinds_of(self, rows: Iterable[Sequence[int]]) -> Iterator[tuple[int, str]]:
+        """The id and kind of each row in these ranges, erased ones too."""
+        query = select(records.c.id, records.c.kind).order_by(records.c.id)
+        for first, last in rows:
+            yield from self.connection.execute(query.where(records.c.id.between(first, last)))
+
+    def subjects_by_kind(self, rows: Iterable[Sequence[int]]) -> dict[str, set[str]]:
+        query = select(records.c.kind, records.c.subject).where(records.c.subject.is_not(None)).distinct()
+        found: dict[str, set[str]] = {}
+        for first, last in rows:
+            for kind, subject in self.connection.execute(query.where(records.c.id.between(first, last))):
+                found.setdefault(kind, set()).add(subject)
+        return found
 
     def batches(self, after_row: int) -> Iterator[Sequence[Any]]:
         """Rows in order as (id, entry_id, kind, known_at, is_correction, body), removed ones included."""
@@ -188,4 +219,6 @@ def streamed(query: Select) -> Select:
 
 
 def _as_row(row: Any) -> Row:
-    return Row(row.id, row.kind, row.subject, row.known_at, row.is_correction, json.loads(row.body))
+    return Row(
+        row.id, row.kind, row.subject, row.known_at, row.is_correction, json.loads(row.body), row.entry_id
+    )

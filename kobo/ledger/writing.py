@@ -3,9 +3,9 @@
 import hashlib
 import os
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Any
 
 import orjson
@@ -13,17 +13,18 @@ from sqlalchemy import Connection, insert
 
 from kobo.clock import stamp
 from kobo.ledger.chain import GENESIS_HASH, SALT_BYTES, Entry, RowSet, encode, row_digest
-from kobo.ledger.kinds import Fields, Kind
-from kobo.ledger.reading import Reader, Version
+from kobo.ledger.kinds import SOURCE, Fields, Kind
+from kobo.ledger.reading import IMPORT, RECORD, UNDO, Reader, Version
+from kobo.ledger.repeats import Repeats, rows_said_by
 from kobo.ledger.tables import entries, insert_rows, records
+from kobo.ledger.versions import Change, after, change_of, first_known, repeated_version, rows_repeated
 
 _ROWS_PER_INSERT = 50_000
-_END_OF_DAY = "T23:59:59.999999Z"
 
 
 @dataclass
 class Receipt:
-    """What a write did, by kind of record. `entry_id` stays None when it changed nothing."""
+    """What a write did, by kind of record. `entry_id` stays None when it left no entry."""
 
     entry_id: int | None = None
     added: Counter[str] = field(default_factory=Counter)
@@ -31,6 +32,14 @@ class Receipt:
     unchanged: Counter[str] = field(default_factory=Counter)
     # Rows that repeat a version which has since been corrected. The correction stands.
     outdated: Counter[str] = field(default_factory=Counter)
+
+    @property
+    def has_changes(self) -> bool:
+        return bool(self.added or self.corrected)
+
+
+class DryRun(Exception):
+    """Rolls a write back."""
 
 
 class Writer(Reader):
@@ -44,99 +53,106 @@ class Writer(Reader):
         self.detail: dict[str, Any] = {}
         self._action = action
         self._recorded_at = stamp(now)
-        self._a_day_ahead = stamp(now + timedelta(days=1))
         head = self.head()
         self._entry_id = head.id + 1 if head else 1
         self._previous_hash = head.hash if head else GENESIS_HASH
         self._first_row = self._next_row = head.next_row if head else 1
         self._rows_hash = hashlib.sha256()
-        self._repeated: list[int] = []
+        self._repeats = Repeats()
+        self._imported: list[int] = []
+        self._source: str | None = None
         self._pending: list[tuple[Any, ...]] = []
 
     def append(self, kind: Kind, batch: Sequence[Fields], *, can_restore: bool = False) -> None:
         """Add what is new in `batch`; a record that differs from its stored version corrects it.
 
-        A record equal to an older version is skipped unless `can_restore`, so that reading an old
-        log again does not take back the corrections made since.
+        A record equal to an older version is skipped unless `can_restore`.
         """
         subjects = kind.subjects_of(batch)
         stored = self.versions(kind, subjects)
         if not stored and len(set(kind.keys_of(batch))) == len(batch):
-            self._add_rows(
-                kind, batch, subjects, [self._first_known(kind, fields) for fields in batch], False
-            )
+            known_at = [first_known(kind, fields, self._recorded_at) for fields in batch]
+            self._add_rows(kind, batch, subjects, known_at, False)
         else:
             for fields in batch:
                 self._compare_and_add(kind, fields, stored.setdefault(kind.key_of(fields), []), can_restore)
         self._flush()
 
-    def restate(self, kind: Kind, fields: Fields, known_at: str, is_correction: bool) -> None:
-        """Add a row in place of one that is being erased, as known when that one was."""
-        self._add(kind, fields, fields, known_at, is_correction)
-        self._flush()
+    def restate(self, kind: Kind, change: Change, *, is_imported: bool) -> int:
+        """Add a row in place of one that an undo or an erasure removes, and return its id."""
+        row_id = self._add(kind, change)
+        self._imported += [row_id] * is_imported
+        return row_id
 
-    def rely_on(self, row_ids: Iterable[int]) -> None:
-        """Note stored rows that this write repeats, so that undoing their import keeps them."""
-        self._repeated.extend(row_id for row_id in row_ids if row_id < self._first_row)
+    def name_source(self, file_name: str) -> None:
+        """Say which file this write came from, in a row, which can be erased as an entry cannot."""
+        self._source = file_name.encode(errors="replace").decode()
 
     def seal(self) -> None:
-        row_count = self._next_row - self._first_row
-        if not row_count and not self.detail:
+        if self._next_row == self._first_row and not self.detail and not self._repeats_anew():
             return
-        detail = self.detail | {"kinds": self.receipt.added + self.receipt.corrected}
-        if self._repeated:
-            detail["repeats"] = RowSet.of(self._repeated).ranges
+        detail = (
+            self.detail | self._repeats.details() | {"kinds": self.receipt.added + self.receipt.corrected}
+        )
+        if self._imported:
+            detail["imported"] = RowSet.of(self._imported).ranges
+        if self._source:
+            detail["has_source"] = True
+            self._add(
+                SOURCE, Change({"entry": str(self._entry_id), "file": self._source}, self._recorded_at, False)
+            )
+        self._flush()
         entry = Entry(
             id=self._entry_id,
             recorded_at=self._recorded_at,
             action=self._action,
             detail=encode(detail),
             first_row=self._first_row,
-            row_count=row_count,
+            row_count=self._next_row - self._first_row,
             rows_hash=self._rows_hash.hexdigest(),
             previous_hash=self._previous_hash,
         )
         self.connection.execute(insert(entries), asdict(replace(entry, hash=entry.expected_hash())))
         self.receipt.entry_id = entry.id
 
+    def _repeats_anew(self) -> bool:
+        """Whether a write that adds nothing needs an entry, so that undoing another keeps what it said.
+
+        It does not where a standing entry said just the same: the same file twice is one import.
+        """
+        if self._action not in (IMPORT, RECORD) or not (said := self._repeats.ranges()):
+            return False
+        newest = max(spans[-1][1] for spans in said.values())
+        undone = {entry.details["entry"] for entry in self.entries(UNDO)}
+        author = self.entry_id_of(newest)
+        candidates = [*self.entries(after=author - 1, through=author), *self.entries_without_records(author)]
+        standing = [each for each in candidates if each.id not in undone and each.action in (IMPORT, RECORD)]
+        return not any(rows_said_by(entry) == said for entry in standing)
+
     def _compare_and_add(
         self, kind: Kind, fields: Fields, versions: list[Version], can_restore: bool
     ) -> None:
-        if not versions:
-            versions.append(self._add(kind, fields, fields, self._first_known(kind, fields), False))
-        elif _says_the_same(kind, fields, versions[-1]):
-            self.receipt.unchanged[kind.name] += 1
-            self.rely_on(version.row_id for version in versions)
-        elif not can_restore and any(_says_the_same(kind, fields, version) for version in versions):
-            self.receipt.outdated[kind.name] += 1
+        place = repeated_version(kind, fields, versions, can_restore)
+        relied_on = versions if place is None else versions[: place + 1]
+        row_ids = []
+        if relied_on and (kind.is_merged or place is not None):
+            for row_id, names in rows_repeated(kind, fields, relied_on):
+                if row_id < self._first_row:
+                    self._repeats.rows[names].append(row_id)
+                    row_ids.append(row_id)
+        if place is None:
+            change = change_of(kind, fields, versions, self._recorded_at)
+            versions.append(after(kind, change, versions, self._add(kind, change)))
+            row_ids.append(versions[-1].row_id)
         else:
-            versions.append(self._add_version(kind, fields, versions))
+            (self.receipt.unchanged if place == len(versions) - 1 else self.receipt.outdated)[kind.name] += 1
+        self._repeats.restoring = self._repeats.restoring or []
+        self._repeats.restoring += row_ids * can_restore
 
-    def _first_known(self, kind: Kind, fields: Fields) -> str:
-        event_time = fields.get(kind.event_time) if kind.event_time else None
-        if event_time is None:
-            return self._recorded_at
-        # An outcome dated today with no hour is plainly known already.
-        if self._recorded_at < event_time <= self._a_day_ahead and event_time.endswith(_END_OF_DAY):
-            return self._recorded_at
-        return event_time
-
-    def _add_version(self, kind: Kind, fields: Fields, versions: list[Version]) -> Version:
-        latest = versions[-1].fields
-        if not kind.is_merged:
-            return self._add(kind, fields, fields, self._recorded_at, True)
-        self.rely_on(version.row_id for version in versions)
-        changes = {name: value for name, value in fields.items() if latest.get(name) != value}
-        # Filling a blank is first knowledge, so the order of two files does not matter. A regrade
-        # fills one too, but it takes back grades that earlier scores rested on.
-        is_correction = any(name in latest or name == "is_regraded" for name in changes)
-        known_at = self._recorded_at if is_correction else self._first_known(kind, fields)
-        body = {name: fields[name] for name in kind.key if name in fields} | changes
-        return self._add(kind, body, latest | fields, known_at, is_correction)
-
-    def _add(self, kind: Kind, body: Fields, whole: Fields, known_at: str, is_correction: bool) -> Version:
+    def _add(self, kind: Kind, change: Change) -> int:
+        body, known_at, is_correction = change
         self._add_rows(kind, [body], [kind.subject_of(body)], [known_at], is_correction)
-        return Version(self._next_row - 1, known_at, whole)
+        return self._next_row - 1
 
     def _add_rows(
         self,
@@ -166,16 +182,13 @@ class Writer(Reader):
         self._pending += zip(*columns, digests, strict=True)
         if len(self._pending) >= _ROWS_PER_INSERT:
             self._flush()
-        (self.receipt.corrected if is_correction else self.receipt.added)[kind.name] += count
+        if kind is not SOURCE:
+            (self.receipt.corrected if is_correction else self.receipt.added)[kind.name] += count
 
     def _flush(self) -> None:
         if self._pending:
             insert_rows(self.connection, records, self._pending)
             self._pending = []
-
-
-def _says_the_same(kind: Kind, fields: Fields, version: Version) -> bool:
-    return fields.items() <= version.fields.items() if kind.is_merged else fields == version.fields
 
 
 def _spelled(body: Fields) -> str:

@@ -4,8 +4,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from kobo.ledger.chain import RowSet
-from kobo.ledger.reading import Reader, Version
-from kobo.ledger.store import IMPORT
+from kobo.ledger.reading import IMPORT, UNDO, Reader, Version
+from kobo.ledger.repeats import all_rows_said_by
+from kobo.ledger.undo import undone_entries
 
 # The audit entry of a file that says "pending" keeps the file's hash under this name.
 FILE_HASH = "file_hash"
@@ -33,10 +34,13 @@ class Reopening:
 
     def _was_imported_before(self, entry_id: int) -> bool:
         earlier = self.reader.entries(IMPORT, through=entry_id - 1)
-        return any(entry.details.get(FILE_HASH) == self.file_hash for entry in earlier)
+        undone = undone_entries(self.reader.entries(UNDO))
+        return any(
+            each.details.get(FILE_HASH) == self.file_hash and each.id not in undone for each in earlier
+        )
 
     def _rows_of(self, entry_id: int) -> RowSet:
         """Those that the entry wrote or repeated."""
         entry = self.reader.entry(entry_id)
         assert entry is not None
-        return RowSet([(entry.first_row, entry.next_row - 1), *entry.details.get("repeats", [])])
+        return all_rows_said_by(entry)

@@ -9,10 +9,10 @@ import pandas as pd
 import pyarrow as pa
 
 from kobo.clock import naive_utc
-from kobo.ledger.chain import GENESIS_HASH
+from kobo.ledger.chain import GENESIS_HASH, RowSet
 from kobo.ledger.kinds import KINDS, Kind
-from kobo.ledger.reading import Reader
-from kobo.ledger.store import IMPORT, Ledger
+from kobo.ledger.reading import ERASE, IMPORT, UNDO, Reader
+from kobo.ledger.store import Ledger
 from kobo.settings import Settings
 from kobo.warehouse.lookups import link_aliases, spell_new_answers, spelling_version
 from kobo.warehouse.store import Warehouse, quoted
@@ -143,6 +143,13 @@ def _insert(warehouse: Warehouse, rows: Sequence[Sequence[Any]]) -> None:
 def _note_imports(reader: Reader, warehouse: Warehouse, last_entry: int) -> None:
     imports = [entry.id for entry in reader.entries(IMPORT, after=last_entry)]
     warehouse.connection.execute("insert into raw_imports select unnest(?::BIGINT[])", [imports])
+    # A call's origin goes by its entry, which for a restated one is an undo or an erasure.
+    removals = reader.entries(UNDO, ERASE, after=last_entry)
+    if restated := RowSet(span for entry in removals for span in entry.details.get("imported", ())).ranges:
+        warehouse.connection.execute(
+            "update raw_calls set origin = 'imported' where origin is null and row_id in (select unnest(?))",
+            [list(RowSet(restated).ids())],
+        )
 
 
 def _delete_removed(reader: Reader, warehouse: Warehouse, last_entry: int) -> bool:

@@ -151,7 +151,7 @@ def test_resolves_after_dates_only_what_has_no_date(desk):
     ]
     assert [day[:10] for day in desk.column("outcome", "resolved_at")] == ["2024-01-04", "2024-02-01"]
     again = desk.load("outcomes", "question,outcome\nr,up\n", resolves_after=timedelta(days=1))
-    assert again.receipt.entry_id is None
+    assert not again.receipt.has_changes
 
 
 def test_an_old_log_does_not_take_back_a_correction_unless_asked(desk):

@@ -8,7 +8,8 @@ from kobo.clock import stamp, to_utc
 from kobo.errors import KoboError
 from kobo.home import Folder
 from kobo.ledger.kinds import CALL, OUTCOME, QUESTION
-from kobo.ledger.store import IMPORT, Ledger, open_ledger
+from kobo.ledger.reading import IMPORT
+from kobo.ledger.store import Ledger, open_ledger
 from kobo.ledger.undo import undo
 from kobo.ledger.verify import verify
 

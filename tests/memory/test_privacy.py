@@ -1,7 +1,7 @@
 import pytest
 from pipeline import Team
 
-from kobo.memory.forgetting import forget
+from kobo.admin.forgetting import forget
 
 
 def test_personal_data_waits_for_consent_and_a_new_version_waits_again(library):
@@ -46,7 +46,7 @@ def test_a_forgotten_person_leaves_no_byte_and_changes_no_score(library, name):
     )
     before = team.build().workspace.credibility("bot", "2024-02-01")
     result = forget(team.folder, team.ledger, person=name.lower())
-    assert result.remaining_files == library.files_holding("quill") == []
+    assert result.remains(team.folder).holding == library.files_holding("quill") == []
     assert team.build().workspace.credibility("bot", "2024-02-01") == before
     assert len(team["review_versions"]) == len(team["recorded_decisions"]) == 1
     assert library.ids("lunch room") == ["b.md"]

@@ -8,7 +8,7 @@ from kobo.importers.reading import read_file
 from kobo.ingest.mappings import SavedMapping
 from kobo.ingest.options import ImportOptions
 from kobo.ledger.kinds import CALL, QUESTION
-from kobo.ledger.store import IMPORT
+from kobo.ledger.reading import IMPORT
 from kobo.warehouse import loading
 
 OLD_ID, AT = "SPY 5d 2026-01-05", "2026-01-05T23:59:00.000000Z"

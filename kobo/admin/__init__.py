@@ -1,0 +1,1 @@
+"""Looking after a workspace: erasing from it, and recovering it."""

@@ -1,0 +1,140 @@
+"""The workspace's other files: deleting KOBO's own copies of what is erased, and listing what remains."""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from kobo.admin.erasure_plan import Erasure
+from kobo.admin.file_texts import Unreadable, texts_of
+from kobo.home import Folder
+from kobo.ingest.documents import read_documents
+from kobo.ingest.inbox import IMPORTED, REASON_SUFFIX, REFUSED
+from kobo.ingest.rejects import rename_in_rejects
+from kobo.ledger.kinds import DOCUMENT
+from kobo.ledger.reading import Reader
+from kobo.recording.pseudonyms import Pseudonym
+from kobo.records.person_names import glance_for, loosely, unescaped
+
+SURELY, PERHAPS, UNCHECKED = "surely", "perhaps", "unchecked"
+# Of a second file of one name, as in "notes (2).md".
+_NUMBER = re.compile(r" \(\d+\)$")
+
+
+@dataclass
+class Remains:
+    """Files that KOBO does not rewrite."""
+
+    holding: list[Path] = field(default_factory=list)
+    unchecked: list[Path] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Search:
+    person: str
+    pseudonym: Pseudonym
+
+    def verdict(self, path: Path, root: Path) -> str | None:
+        """Whether the file holds the name `SURELY` or `PERHAPS`, is `UNCHECKED`, or else None."""
+        found = self._verdict_on(str(path.relative_to(root).with_suffix("")))
+        try:
+            for text in texts_of(path):
+                if found == SURELY:
+                    break
+                found = self._verdict_on(text) or found
+        except Unreadable:
+            return found or (UNCHECKED if path.exists() else None)
+        return found
+
+    def _verdict_on(self, text: str) -> str | None:
+        glance, found = glance_for(self.person), None
+        if not glance.search(loosely(text := unescaped(text))):
+            return None
+        # A name may be broken over two lines, so lines are searched in overlapping pairs.
+        lines = text.split("\n")
+        for pair in map("\n".join, zip(lines, [*lines[1:], ""], strict=True)):
+            if glance.search(loosely(pair)):
+                for match in self.pseudonym.name.matches(pair):
+                    if not match.doubt:
+                        return SURELY
+                    found = PERHAPS
+        return found
+
+
+def delete_copies(folder: Folder, reader: Reader, erasure: Erasure, search: Search | None) -> list[Path]:
+    """Only files whose other content the ledger holds too, or that KOBO can write again."""
+    copies = {*_document_copies(folder, reader, erasure), *_datasets(folder, erasure)}
+    if erasure.rows:
+        copies |= set(folder.root.glob(f"{folder.moved_ledger_file.name}*"))
+    if search:
+        notes = [path for path in _files(folder.inbox / REFUSED) if path.name.endswith(REASON_SUFFIX)]
+        own = [*_files(folder.inbox / IMPORTED), *_files(folder.exports), *_files(folder.cache), *notes]
+        # In a table an everyday word is a cell of its own, and the ledger has shown that it is the person.
+        doubts = (PERHAPS,) if erasure.rewritten and search.pseudonym.name.is_everyday_word else ()
+        for path in own:
+            verdict = search.verdict(path, folder.root)
+            if verdict == SURELY or (verdict in doubts and _holds_as_a_cell(path, search.person)):
+                copies.add(path)
+        for path in _files(folder.root / "rejects"):
+            rename_in_rejects(path, search.pseudonym.renamed)
+    for path in copies:
+        path.unlink(missing_ok=True)
+    return sorted(copies)
+
+
+def remains_in(folder: Folder, search: Search) -> Remains:
+    """What is built from the ledger is left out: it holds only what the ledger does."""
+    remains = Remains()
+    built = (folder.ledger_file.name, folder.warehouse_file.name, folder.index.name, folder.snapshots.name)
+    for path in _files(folder.root):
+        if not path.relative_to(folder.root).parts[0].startswith(built):
+            verdict = search.verdict(path, folder.root)
+            if verdict in (SURELY, PERHAPS):
+                # What a database's log holds moves into the database.
+                remains.holding += {path, path.with_name(path.name.removesuffix("-wal"))} - {*remains.holding}
+            elif verdict == UNCHECKED and folder.cache not in path.parents:
+                remains.unchecked.append(path)
+    return remains
+
+
+def _holds_as_a_cell(path: Path, person: str) -> bool:
+    cell = re.compile(rf'(?:^|[,;\t">]){re.escape(person.strip())}(?:$|[,;\t"<\r])', re.M | re.I)
+    with suppress(Unreadable):
+        return any(cell.search(text) for text in texts_of(path))
+    return False
+
+
+def _document_copies(folder: Folder, reader: Reader, erasure: Erasure) -> Iterator[Path]:
+    """A copy has an erased document's name and text. One that is another document's own stays."""
+    erased = [row.fields for row in erasure.erased if row.kind == DOCUMENT.name and "source" in row.fields]
+    if not erased:
+        return
+    names, texts = {Path(each["source"]).name for each in erased}, {each["text"] for each in erased}
+    others = {
+        (each.get("path"), each["text"])
+        for each in reader.current(DOCUMENT)
+        if each["document"] not in erasure.documents
+    }
+    for path in _files(folder.inbox / IMPORTED):
+        dropped = folder.inbox.resolve() / path.relative_to(folder.inbox / IMPORTED)
+        places = {dropped, dropped.with_stem(_NUMBER.sub("", dropped.stem))}
+        if not names.isdisjoint(place.name for place in places):
+            held = {each["text"] for each in read_documents([path])[0]} & texts
+            if any(others.isdisjoint((str(place), text) for place in places) for text in held):
+                yield path
+
+
+def _datasets(folder: Folder, erasure: Erasure) -> Iterator[Path]:
+    """A dataset lists the ledger rows behind it, and goes whole. So does one whose list cannot be read."""
+    gone = {row.id for row in erasure.rows}
+    for path in folder.exports.rglob("ledger_rows.json") if gone else ():
+        with suppress(ValueError):
+            if gone.isdisjoint(json.loads(path.read_bytes())):
+                continue
+        yield from _files(path.parent)
+
+
+def _files(root: Path) -> list[Path]:
+    return sorted(path for path in root.rglob("*") if path.is_file())

@@ -60,6 +60,8 @@ def _explain(error: Exception) -> str | None:
         )
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
         return f"{first_line}. Free some space and run it again."
+    if isinstance(error, MemoryError):
+        return "There is not enough memory for this. What was recorded before is safe. Split a large file."
     return str(error) if isinstance(error, KoboError) else None
 
 

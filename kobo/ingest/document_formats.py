@@ -13,6 +13,7 @@ import yaml
 from kobo.clock import stamp, to_utc
 from kobo.ingest.dates import date_order, read_moment
 from kobo.ingest.findings import BadCell, Refusal
+from kobo.ingest.limits import Allowance
 from kobo.ingest.sheets import encoding_of, read_bytes
 from kobo.ledger.kinds import CAUSAL_FIELDS, Fields
 
@@ -22,6 +23,8 @@ CODE_SUFFIXES = (
     ".php", ".swift", ".scala", ".sh", ".sql", ".r", ".tf", ".toml", ".yaml", ".yml", ".css",
 )  # fmt: skip
 _FRONT_MATTER = re.compile(r"\A---\n(.*?)\n---\n", re.DOTALL)
+# The memory that a byte of text, a tag of HTML and a character of YAML come to.
+_TEXT_BYTES, _TAG_BYTES, _YAML_BYTES = 30, 2000, 400
 _LINES_OF_HEADER = 15
 _BLOCKS = ["p", "div", "section", "article", "ul", "ol", "table", "blockquote", "pre", "dl", "header"]
 
@@ -34,7 +37,7 @@ def read_document(path: Path) -> Fields:
     if suffix == ".pdf" or data.startswith(b"%PDF-"):
         fields = _pdf(path, data)
     else:
-        text = _decoded(path, data)
+        text = _decoded_within_limits(path, data)
         if suffix in (".html", ".htm"):
             fields = _html(text)
         elif suffix in CODE_SUFFIXES:
@@ -50,6 +53,18 @@ def read_document(path: Path) -> Fields:
 def storable(value: Any) -> Any:
     """Text without the NULs and lone surrogates that a database refuses."""
     return value.replace("\0", "").encode(errors="replace").decode() if isinstance(value, str) else value
+
+
+def _decoded_within_limits(path: Path, data: bytes) -> str:
+    (allowance := Allowance(path)).take(_TEXT_BYTES * len(data))
+    text, suffix = _decoded(path, data), path.suffix.lower()
+    if suffix in (".html", ".htm"):
+        allowance.take(_TAG_BYTES * text.count("<"))
+    if suffix in (".yaml", ".yml") and re.search(r"(?m)^playbook:", text):
+        allowance.take(_YAML_BYTES * len(text))
+    elif front := _FRONT_MATTER.match(text):
+        allowance.take(_YAML_BYTES * front.end())
+    return text
 
 
 def _decoded(path: Path, data: bytes) -> str:

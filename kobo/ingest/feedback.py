@@ -14,8 +14,10 @@ from kobo.ingest.json_rows import BrokenRow
 from kobo.ingest.options import ImportOptions
 from kobo.ingest.sheets import Sheet, open_sheets
 from kobo.ledger.kinds import REVIEW, Fields
-from kobo.ledger.store import IMPORT, Ledger
+from kobo.ledger.reading import IMPORT
+from kobo.ledger.store import Ledger
 from kobo.ledger.writing import Receipt
+from kobo.recording.pseudonyms import stored_pseudonyms, under_pseudonyms
 from kobo.scoring.edits import verdict_on_edit
 
 _NAMES = {
@@ -52,6 +54,8 @@ def read_feedback(path: Path, options: ImportOptions, agent: str) -> list[Fields
 def store_feedback(ledger: Ledger, reviews: list[Fields]) -> Receipt:
     """They are dated by their first import, so a second changes nothing."""
     with ledger.write(IMPORT) as writer:
+        pseudonyms = stored_pseudonyms(writer)
+        reviews = [under_pseudonyms(pseudonyms, each) for each in reviews]
         dated = {
             each.get("task"): each["reviewed_at"]
             for each in writer.current(REVIEW, [each["task"] for each in reviews])

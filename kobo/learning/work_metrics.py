@@ -11,6 +11,7 @@ from scipy.special import stdtrit
 from kobo.agents.minutes import Minutes
 from kobo.agents.records import Output
 from kobo.agents.tasks import Work
+from kobo.ingest.limits import MAX_AMOUNT
 from kobo.ledger.kinds import COUNCIL, DRAFT, MODEL_CALL, REVIEW, TASK
 from kobo.ledger.reading import Reader
 from kobo.results.frames import typed_frame
@@ -108,7 +109,7 @@ def _observations(reader: Reader) -> Iterator[tuple[str, str, Any, float]]:
         yield "task_completion", task["agent"], task["settled_at"], task["status"] == "done"
     for review in reader.current(REVIEW, reader.subjects_containing(REVIEW, '"task":')):
         yield "first_draft_approval", review["agent"], review["reviewed_at"], review["verdict"] == "approved"
-        if "edit_seconds" in review:
+        if review.get("edit_seconds", np.inf) <= MAX_AMOUNT:
             yield "edit_seconds_median", review["agent"], review["reviewed_at"], review["edit_seconds"]
     for minutes in (Minutes.model_validate(each["minutes"]) for each in reader.current(COUNCIL)):
         yield "council_cost_usd", "", minutes.held_at, minutes.cost_usd

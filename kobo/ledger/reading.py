@@ -181,8 +181,8 @@ class Reader:
         query = select(records.c.kind, records.c.subject).where(records.c.subject.is_not(None)).distinct()
         found: dict[str, set[str]] = {}
         for first, last in rows:
-            for kind, subject in self.connection.execute(query.where(records.c.id.between(first, last))):
-                found.setdefault(kind, set()).add(subject)
+            for row in self.connection.execute(query.where(records.c.id.between(first, last))):
+                found.setdefault(row.kind, set()).add(row.subject)
         return found
 
     def batches(self, after_row: int) -> Iterator[Sequence[Any]]:

@@ -127,7 +127,11 @@ class Writer(Reader):
         author = self.entry_id_of(newest)
         candidates = [*self.entries(after=author - 1, through=author), *self.entries_without_records(author)]
         standing = [each for each in candidates if each.id not in undone and each.action in (IMPORT, RECORD)]
-        return not any(rows_said_by(entry) == said for entry in standing)
+        return not any(
+            # A record from Python that repeats another may leave out the time that the first was given.
+            rows_said_by(each) == said or (each.id == author and each.action == self._action == RECORD)
+            for each in standing
+        )
 
     def _compare_and_add(
         self, kind: Kind, fields: Fields, versions: list[Version], can_restore: bool

@@ -69,10 +69,12 @@ class Name:
             )
         salt, is_address = salt or secrets.token_hex(16), "@" in plain
         form = _form(plain, is_address)
-        hashes = (_hashed(salt, each) for each in (loosely(words[0][0]), loosely(form), form))
+        first, loose, exact = (_hashed(salt, each) for each in (loosely(words[0][0]), loosely(form), form))
         return cls(
             salt,
-            *hashes,
+            first,
+            loose,
+            exact,
             len(words),
             is_address,
             form in (*_MONTHS, *_EVERYDAY_WORDS.split()),

@@ -182,3 +182,24 @@ def test_marks_inside_a_string_are_not_counted_wherever_the_text_is_cut(text, cu
     size.add(whole[cut:])
     JsonSize(bare := limits.Allowance("a.json")).add('["", {}]')
     assert 0 <= allowance.taken - bare.taken <= len(whole)
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.md", "word " * 30_000),
+        ("a.html", "<p>a" * 2000),
+        ("a.yaml", "playbook: x\nsteps: [" + "a," * 5000 + "]"),
+        ("a.md", "---\na: [" + "a," * 5000 + "]\n---\nText"),
+    ],
+    ids=range(4),
+)
+def test_a_document_that_swells_is_refused(tmp_path, name, text):
+    (path := tmp_path / name).write_text(text)
+    assert TOO_MUCH in read_documents([path])[1][0]
+
+
+def test_a_wide_table_counts_a_row_for_each_call(desk):
+    header = "question" + "".join(f",m{n}" for n in range(50))
+    text = header + "".join(f"\nq{n}" + ",1" * 50 for n in range(50))
+    assert "limit of 2,000 rows" in desk.refusal("calls", text, wide_as="correct")

@@ -68,7 +68,7 @@ def test_a_third_file_bridges_two_bases_in_any_order(desk, order):
     for place in order:
         load(desk, files[place])
     assert_true_returns(desk)
-    assert all(load(desk, file).receipt.entry_id is None for file in files)
+    assert not any(load(desk, file).receipt.has_changes for file in files)
 
 
 @settings(max_examples=20)
@@ -122,7 +122,7 @@ def test_a_value_that_really_disagrees_is_a_correction(desk, fixed, slip):
 
 def test_a_lone_day_after_a_split_is_no_correction(desk):
     load(desk, download(0, 20))
-    assert load(desk, download(7, 8, on=60)).receipt.entry_id is None
+    assert not load(desk, download(7, 8, on=60)).receipt.has_changes
 
 
 def test_a_later_file_supplies_missing_opens(desk):

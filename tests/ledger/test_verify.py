@@ -2,7 +2,7 @@ import pytest
 from storage import new_ledger
 
 from kobo.ledger.kinds import QUESTION
-from kobo.ledger.store import IMPORT
+from kobo.ledger.reading import IMPORT
 from kobo.ledger.verify import verify
 
 

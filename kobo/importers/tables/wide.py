@@ -3,9 +3,11 @@
 import re
 from array import array
 from collections.abc import Iterator
+from itertools import islice
 
 from kobo.importers.tables.benchmarks import find_reference
 from kobo.importers.tables.looks import are_grades, filled, is_named, numbers_in
+from kobo.ingest import limits
 from kobo.ingest.findings import Findings, Refusal
 from kobo.ingest.header import folded
 from kobo.ingest.options import ImportOptions
@@ -66,12 +68,15 @@ def one_call_to_a_row(table: Table, options: ImportOptions, findings: Findings) 
     fields = list(dict.fromkeys(field for own in agents.values() for field in own))
     taken = {place for own in agents.values() for place in own.values()}
     shared = [place for place in range(len(table.names)) if place not in taken]
-    calls = [
+    found = (
         (row, agent)
         for row in range(len(table))
         for agent, own in agents.items()
         if row in findings.problems or filled(table.columns[place][row] for place in own.values())
-    ]
+    )
+    calls = list(islice(found, limits.MAX_ROWS + 1))
+    cell_count = len(calls) * (len(shared) + len(fields))
+    limits.check_shape(f"{table.path}, at one call to a row,", len(calls), cell_count)
     if not calls:
         raise Refusal(f"{table.path} has nothing in its agents' columns.")
     long = Table(

@@ -21,16 +21,6 @@ from kobo.ledger.verify import Verification, verify
 from kobo.postgres import schema_of
 from kobo.settings.rewriting import text_without_team
 
-_KEPT = (
-    "*.py",
-    "blind_key.jsonl",
-    "mappings/*",
-    "personas/*",
-    "golden/*",
-    "adapters/*/*",
-    "simulated/start.json",
-)
-
 
 def back_up(folder: Folder, target: Path) -> Verification:
     """Safe while the workspace is in use. A copy that does not verify is still written, and reported."""
@@ -49,12 +39,7 @@ def back_up(folder: Folder, target: Path) -> Verification:
                     if folder.settings_file.exists():
                         # So that a backup restores anywhere, and never touches the live ledger.
                         archive.writestr(folder.settings_file.name, text_without_team(folder.settings_file))
-                    for path in (
-                        path
-                        for pattern in _KEPT
-                        for path in sorted(folder.root.glob(pattern))
-                        if path.is_file()
-                    ):
+                    for path in folder.own_files():
                         archive.write(path, path.relative_to(folder.root))
                 file.flush()
                 os.fsync(file.fileno())

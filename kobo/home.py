@@ -17,6 +17,15 @@ log = logging.getLogger("kobo")
 
 DEFAULT = "default"
 DEMO = "demo"
+_OWN_FILES = (
+    "*.py",
+    "blind_key.jsonl",
+    "mappings/*",
+    "personas/*",
+    "golden/*",
+    "adapters/*/*",
+    "simulated/start.json",
+)
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,62}")
 STARTER_SETTINGS = """\
 # This workspace's settings. `kobo settings` lists every one with its current value.
@@ -132,6 +141,10 @@ class Folder:
             target = aside / path.relative_to(self.root)
             target.parent.mkdir(parents=True, exist_ok=True)
             path.rename(target)
+
+    def own_files(self) -> list[Path]:
+        """Beside the ledger and the settings, what nothing can rebuild."""
+        return [path for pattern in _OWN_FILES for path in sorted(self.root.glob(pattern)) if path.is_file()]
 
     def exists(self) -> bool:
         """A workspace that has lost its ledger and its settings is still one."""

@@ -12,6 +12,7 @@ from kobo.home import Folder
 from kobo.learning.promotions import settings_in_force
 from kobo.results.scorer import SCORER_TABLES, Scorer
 from kobo.settings import Settings
+from kobo.warehouse.lost_files import lost_files_notice, note_own_files
 from kobo.warehouse.lost_settings import lost_settings_notice
 from kobo.warehouse.repair import discard_if_damaged
 from kobo.warehouse.store import Warehouse, warehouse_lock
@@ -38,8 +39,10 @@ class WarehouseResource(dg.ConfigurableResource):
             fail_abandoned_runs(context.instance, self.folder)
         with warehouse_lock(self.folder.create(), lambda: log.warning("Waiting for another refresh to end.")):
             self._settings = settings_in_force(self.folder, self.workspace.ledger())
-            if notice := lost_settings_notice(self.folder, self._settings):
-                log.warning(notice)
+            for notice in (lost_settings_notice(self.folder, self._settings), lost_files_notice(self.folder)):
+                if notice:
+                    log.warning(notice)
+            note_own_files(self.folder)
             # This also waits for an orphaned dbt. DuckDBResource would retry a damaged file for minutes.
             if discard_if_damaged(self.folder):
                 log.warning("The warehouse was damaged, so it is rebuilt from the ledger.")

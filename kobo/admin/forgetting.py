@@ -32,7 +32,10 @@ class Forgotten:
     search: Search | None
 
     def remains(self, folder: Folder) -> Remains:
-        return remains_in(folder, self.search) if self.search else Remains()
+        if self.search:
+            return remains_in(folder, self.search)
+        # A recovery may have set aside a ledger or an index that holds the document.
+        return Remains(unchecked=sorted(folder.set_aside.glob("*")))
 
 
 def is_unfinished(folder: Folder) -> bool:

@@ -47,6 +47,7 @@ def _unless(is_well: object, check: str, status: str, remedy: str) -> Finding:
 def _workspace(folder: "Folder") -> Iterator[Finding]:
     from kobo.ledger.seen import LedgerLost
     from kobo.ledger.verify import verify
+    from kobo.warehouse.lost_files import lost_files_notice
     from kobo.warehouse.lost_settings import lost_settings_notice
     from kobo.warehouse.snapshot import SnapshotDamaged
     from kobo.workspace import Workspace
@@ -58,6 +59,8 @@ def _workspace(folder: "Folder") -> Iterator[Finding]:
         desk = Workspace(folder)._desk()
         notice = lost_settings_notice(folder, desk.settings)
         yield _unless(not notice, "settings", NOTE, notice or "")
+        notice = lost_files_notice(folder)
+        yield _unless(not notice, "your files", NOTE, notice or "")
         yield _unless(
             verify(desk.ledger).is_intact,
             "ledger",

@@ -127,11 +127,9 @@ def check_mapping(used, path, how, before):
 
 
 def check_own_file(used, path, how, before):
-    """A file that a user deleted was theirs to delete, and one that still parses may be their edit."""
     results = [used.run(*command) for command in (["personas"], ["export"])]
     assert all(result.exit_code == 0 or str(path) in result.stderr for result in results)
-    if how == "emptied" or any(result.exit_code for result in results):
-        assert path.name in used.run("doctor", "--format", "csv").stdout
+    assert path.name in used.run("doctor", "--format", "csv").stdout
 
 
 def check_export(used, path, how, before):

@@ -23,7 +23,8 @@ def test_only_new_rows_are_loaded_and_a_rebuild_gives_the_same_tables(tmp_path):
     team = build(tmp_path, JANUARY)
     team.take("calls", JUNE)
     incremental = team.build().tables
-    assert (team.loaded.new_rows, team.loaded.is_rebuilt) == (2, False)
+    # The third row names the file.
+    assert (team.loaded.new_rows, team.loaded.is_rebuilt) == (3, False)
     delete_warehouse(team.folder)
     assert_same_tables(incremental, team.build().tables)
     assert team.loaded.is_rebuilt

@@ -1,6 +1,5 @@
 """Which rows of the ledger an erasure takes, and which texts it found the name in."""
 
-import secrets
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
@@ -79,7 +78,7 @@ def _pseudonym_for(reader: Reader, person: str, also: Collection[str]) -> Pseudo
     known = (
         each for each in stored_pseudonyms(reader) if Name.of(person, each.name.salt).exact == each.name.exact
     )
-    found = next(known, None) or Pseudonym(f"person-{secrets.token_hex(3)}", Name.of(person))
+    found = next(known, None) or Pseudonym(Name.of(person))
     return replace(
         found, name=Name.of(person, found.name.salt), also=found.also | set(map(found.name.hashed, also))
     )

@@ -16,8 +16,8 @@ from kobo.ingest.document_formats import read_document
 from kobo.ingest.limits import check_unpacked_size
 from kobo.ingest.sheets import encoding_of, read_bytes
 
-# A workbook's cell may be several runs of text, each in tags of its own.
-_BETWEEN_RUNS = re.compile(r"</t></r><r>.*?<t(?: [^>]*)?>")
+# The tags between the runs of text in a workbook's cell, and HTML's for emphasis.
+_INSIDE_A_PHRASE = re.compile(r"</t></r><r>.*?<t(?: [^>]*)?>|</?(?:a|b|i|em|strong|span)(?: [^>]*)?>")
 _ROWS_AT_ONCE = 10_000
 
 
@@ -60,7 +60,7 @@ def _contents(path: Path, data: bytes) -> Iterator[str]:
         text = data.decode(encoding_of(path, data)[0])
         if "\0" in text:
             raise Unreadable
-        yield html.unescape(_BETWEEN_RUNS.sub("", text))
+        yield html.unescape(_INSIDE_A_PHRASE.sub("", text))
 
 
 def _database(path: Path, data: bytes) -> Iterator[str]:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from kobo.admin.erasure_plan import Erasure, plan_erasure
-from kobo.admin.kept_copies import Remains, Search, delete_copies, remains_in
+from kobo.admin.kept_copies import Remains, Search, own_copies, remains_in, rename_in_own_files
 from kobo.errors import unknown_name
 from kobo.home import Folder
 from kobo.ledger.erase import erase_rows
@@ -29,13 +29,11 @@ class Forgotten:
     erasure: Erasure
     has_dropped_results: bool
     deleted_files: list[Path]
+    rewritten_files: list[Path]
     search: Search | None
 
     def remains(self, folder: Folder) -> Remains:
-        if self.search:
-            return remains_in(folder, self.search)
-        # A recovery may have set aside a ledger or an index that holds the document.
-        return Remains(unchecked=sorted(folder.set_aside.glob("*")))
+        return remains_in(folder, self.erasure, self.search)
 
 
 def is_unfinished(folder: Folder) -> bool:
@@ -68,7 +66,9 @@ def forget(
             search = Search(person, erasure.pseudonym) if person and erasure.pseudonym else None
             _unfinished_marker(folder).touch()
             # Before the ledger commits, since it alone says which files are copies.
-            deleted = delete_copies(folder, writer, erasure, search)
+            for path in (deleted := own_copies(folder, writer, erasure, search)):
+                path.unlink(missing_ok=True)
+            rewritten = rename_in_own_files(folder, search) if search else []
             if erasure.rows:
                 rewrite = erasure.pseudonym.renamed if erasure.pseudonym else dict
                 erase_rows(writer, erasure.erased, erasure.rewritten, rewrite)
@@ -82,7 +82,7 @@ def forget(
         index_text(folder, ledger)
         compact_index(folder)
         _unfinished_marker(folder).unlink()
-    return Forgotten(erasure, has_dropped_results, deleted, search)
+    return Forgotten(erasure, has_dropped_results, deleted, rewritten, search)
 
 
 def _suppress(ledger: Ledger, person: str, also: Collection[str]) -> None:

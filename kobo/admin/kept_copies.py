@@ -10,6 +10,7 @@ from pathlib import Path
 from kobo.admin.erasure_plan import Erasure
 from kobo.admin.file_texts import Unreadable, texts_of
 from kobo.home import Folder
+from kobo.ingest.document_formats import PROSE_SUFFIXES
 from kobo.ingest.documents import read_documents
 from kobo.ingest.inbox import IMPORTED, REASON_SUFFIX, REFUSED
 from kobo.ingest.rejects import rename_in_rejects
@@ -28,6 +29,8 @@ class Remains:
     """Files that KOBO does not rewrite."""
 
     holding: list[Path] = field(default_factory=list)
+    # Those with the text of an erased document.
+    copies: list[Path] = field(default_factory=list)
     unchecked: list[Path] = field(default_factory=list)
 
 
@@ -38,23 +41,26 @@ class Search:
 
     def verdict(self, path: Path, root: Path) -> str | None:
         """Whether the file holds the name `SURELY` or `PERHAPS`, is `UNCHECKED`, or else None."""
-        found = self._verdict_on(str(path.relative_to(root).with_suffix("")))
+        found, is_prose = (
+            self._verdict_on(str(path.relative_to(root).with_suffix(""))),
+            path.suffix.lower() in PROSE_SUFFIXES,
+        )
         try:
             for text in texts_of(path):
                 if found == SURELY:
                     break
-                found = self._verdict_on(text) or found
+                found = self._verdict_on(text, is_prose) or found
         except Unreadable:
             return found or (UNCHECKED if path.exists() else None)
         return found
 
-    def _verdict_on(self, text: str) -> str | None:
+    def _verdict_on(self, text: str, is_prose: bool = False) -> str | None:
         glance, found = glance_for(self.person), None
         if not glance.search(loosely(text := unescaped(text))):
             return None
-        # A name may be broken over two lines, so lines are searched in overlapping pairs.
+        # In prose a name may be broken over two lines. In a table those are two rows.
         lines = text.split("\n")
-        for pair in map("\n".join, zip(lines, [*lines[1:], ""], strict=True)):
+        for pair in map("\n".join, zip(lines, [*lines[1:], ""], strict=True)) if is_prose else lines:
             if glance.search(loosely(pair)):
                 for match in self.pseudonym.name.matches(pair):
                     if not match.doubt:
@@ -63,8 +69,8 @@ class Search:
         return found
 
 
-def delete_copies(folder: Folder, reader: Reader, erasure: Erasure, search: Search | None) -> list[Path]:
-    """Only files whose other content the ledger holds too, or that KOBO can write again."""
+def own_copies(folder: Folder, reader: Reader, erasure: Erasure, search: Search | None) -> list[Path]:
+    """The files to delete: those whose other content the ledger holds too, or that KOBO can write again."""
     copies = {*_document_copies(folder, reader, erasure), *_datasets(folder, erasure)}
     if erasure.rows:
         copies |= set(folder.root.glob(f"{folder.moved_ledger_file.name}*"))
@@ -77,25 +83,32 @@ def delete_copies(folder: Folder, reader: Reader, erasure: Erasure, search: Sear
             verdict = search.verdict(path, folder.root)
             if verdict == SURELY or (verdict in doubts and _holds_as_a_cell(path, search.person)):
                 copies.add(path)
-        for path in _files(folder.root / "rejects"):
-            rename_in_rejects(path, search.pseudonym.renamed)
-    for path in copies:
-        path.unlink(missing_ok=True)
     return sorted(copies)
 
 
-def remains_in(folder: Folder, search: Search) -> Remains:
+def rename_in_own_files(folder: Folder, search: Search) -> list[Path]:
+    rejects = _files(folder.root / "rejects")
+    return [path for path in rejects if rename_in_rejects(path, search.pseudonym.renamed)]
+
+
+def remains_in(folder: Folder, erasure: Erasure, search: Search | None) -> Remains:
     """What is built from the ledger is left out: it holds only what the ledger does."""
-    remains = Remains()
     built = (folder.ledger_file.name, folder.warehouse_file.name, folder.index.name, folder.snapshots.name)
-    for path in _files(folder.root):
-        if not path.relative_to(folder.root).parts[0].startswith(built):
-            verdict = search.verdict(path, folder.root)
-            if verdict in (SURELY, PERHAPS):
-                # What a database's log holds moves into the database.
-                remains.holding += {path, path.with_name(path.name.removesuffix("-wal"))} - {*remains.holding}
-            elif verdict == UNCHECKED and folder.cache not in path.parents:
-                remains.unchecked.append(path)
+    files = [
+        path for path in _files(folder.root) if not path.relative_to(folder.root).parts[0].startswith(built)
+    ]
+    remains = Remains(copies=[path for path, _ in _holding_documents(files, erasure)])
+    if search is None:
+        # A recovery may have set aside a ledger or an index that holds the document.
+        remains.unchecked = sorted(folder.set_aside.glob("*"))
+        return remains
+    for path in files:
+        verdict = search.verdict(path, folder.root)
+        if verdict in (SURELY, PERHAPS):
+            # What a database's log holds moves into the database.
+            remains.holding += {path, path.with_name(path.name.removesuffix("-wal"))} - {*remains.holding}
+        elif verdict == UNCHECKED and folder.cache not in path.parents:
+            remains.unchecked.append(path)
     return remains
 
 
@@ -107,23 +120,29 @@ def _holds_as_a_cell(path: Path, person: str) -> bool:
 
 
 def _document_copies(folder: Folder, reader: Reader, erasure: Erasure) -> Iterator[Path]:
-    """A copy has an erased document's name and text. One that is another document's own stays."""
+    """A file that another document came from stays, though its text is the same."""
+    imported, going = folder.inbox / IMPORTED, set(erasure.documents)
+    others = reader.current(DOCUMENT) if going else []
+    sources = {(each.get("path"), each["text"]) for each in others if each["document"] not in going}
+    for path, texts in _holding_documents([*_files(imported), *_files(folder.exports)], erasure):
+        dropped = folder.inbox.resolve() / path.relative_to(imported) if imported in path.parents else path
+        places = {str(dropped), str(dropped.with_stem(_NUMBER.sub("", dropped.stem)))}
+        if any(sources.isdisjoint((place, text) for place in places) for text in texts):
+            yield path
+
+
+def _holding_documents(files: list[Path], erasure: Erasure) -> Iterator[tuple[Path, set[str]]]:
+    """The files that would give an erased document's text if they were imported, each with those texts."""
     erased = [row.fields for row in erasure.erased if row.kind == DOCUMENT.name and "source" in row.fields]
-    if not erased:
-        return
-    names, texts = {Path(each["source"]).name for each in erased}, {each["text"] for each in erased}
-    others = {
-        (each.get("path"), each["text"])
-        for each in reader.current(DOCUMENT)
-        if each["document"] not in erasure.documents
-    }
-    for path in _files(folder.inbox / IMPORTED):
-        dropped = folder.inbox.resolve() / path.relative_to(folder.inbox / IMPORTED)
-        places = {dropped, dropped.with_stem(_NUMBER.sub("", dropped.stem))}
-        if not names.isdisjoint(place.name for place in places):
-            held = {each["text"] for each in read_documents([path])[0]} & texts
-            if any(others.isdisjoint((str(place), text) for place in places) for text in held):
-                yield path
+    suffixes, texts = (
+        {Path(each["source"]).suffix.lower() for each in erased},
+        {each["text"] for each in erased},
+    )
+    for path in files:
+        if path.suffix.lower() in suffixes and (
+            held := texts & {each["text"] for each in read_documents([path])[0]}
+        ):
+            yield path, held
 
 
 def _datasets(folder: Folder, erasure: Erasure) -> Iterator[Path]:

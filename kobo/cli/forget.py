@@ -28,7 +28,7 @@ def forget(
     """Erase documents, by id, or a person. This cannot be undone."""
     from kobo.admin import forgetting
     from kobo.admin.erasure_plan import plan_erasure
-    from kobo.admin.kept_copies import Search, remains_in
+    from kobo.admin.kept_copies import Search, own_copies, remains_in
     from kobo.cli.pipeline import run_refresh
     from kobo.home import existing_folder
     from kobo.ledger.store import open_ledger
@@ -42,11 +42,15 @@ def forget(
         erasure = plan_erasure(reader, known, person)
         chosen = _numbered(erasure.doubtful, also)
         _show_matches(erasure, chosen)
-        _show_rows(plan_erasure(reader, known, person, chosen) if chosen else erasure)
+        planned = plan_erasure(reader, known, person, chosen) if chosen else erasure
+        _show_rows(planned)
+        search = Search(person, planned.pseudonym) if person and planned.pseudonym else None
+        for path in own_copies(folder, reader, planned, search):
+            say(f"To be deleted: {path}")
     if forgetting.is_unfinished(folder):
         say("An earlier erasure was cut short, and this one finishes it.")
-    elif person and erasure.pseudonym and not erasure.rows and not erasure.mentions:
-        if not remains_in(folder, Search(person, erasure.pseudonym)).holding:
+    elif search and not erasure.rows and not erasure.mentions:
+        if not remains_in(folder, erasure, search).holding:
             raise KoboError(f"No record mentions {person!r}.")
         say(f"No record mentions {person!r}, but files in the workspace do.")
     if dry_run:
@@ -95,7 +99,7 @@ def _show_rows(erasure: "Erasure") -> None:
             kinds = ", ".join(f"{count:,} {kind.replace('_', ' ')}" for kind, count in counts.items())
             say(f"Rows to be {fate}: {kinds}")
     if erasure.documents:
-        say(printable(f"Documents: {', '.join(erasure.documents)}"))
+        say(printable(f"Documents, with all their versions: {', '.join(erasure.documents)}"))
 
 
 def _asked(doubtful: list["Mention"], chosen: list[str]) -> list[str]:
@@ -120,21 +124,23 @@ def _show_result(result: "Forgotten", person: str | None) -> None:
     else:
         say("No record was erased.")
     if erasure.rows and erasure.pseudonym:
-        say(
-            f"Records, and files of records that are imported later, call them {erasure.pseudonym.pseudonym}."
-        )
+        say("Their other records have a pseudonym, as will their rows in files that are imported later.")
     if left := len(erasure.doubtful):
-        say(f"Doubtful matches that stay: {left:,}. --dry-run numbers them again, and --also takes them.")
+        say(f"Left alone: {left:,} of the doubtful matches. --dry-run numbers them, and --also takes them.")
     if person and len(person.split()) > 1:
         say("Only the whole name was matched. Forget a first name, a nickname or an address separately.")
     for path in result.deleted_files:
         say(f"Deleted {path}")
+    for path in result.rewritten_files:
+        say(f"Replaced the name in {path}")
 
 
 def _show_remains(result: "Forgotten", folder: "Folder") -> None:
     remains = result.remains(folder)
     for path in remains.holding:
         say(f"The name still occurs in {path}")
+    for path in remains.copies:
+        say(f"The text of an erased document is also in {path}")
     for path in remains.unchecked:
         say(f"Could not check {path}")
     if any({folder.dagster_home, folder.mlflow_home} & {*path.parents} for path in remains.holding):

@@ -56,6 +56,7 @@ def log(limit: int, output_format: str) -> None:
 def undo(entry: int | None, dry_run: bool) -> None:
     """Take back an entry of `kobo log`, by default the last import. It then counts at no date."""
     from kobo.ledger.describing import describe, last_import
+    from kobo.ledger.kinds import ACCESS, FORGOTTEN
     from kobo.ledger.undo import undo as undo_entry
 
     with (ledger := _ledger()).read() as reader:
@@ -67,12 +68,20 @@ def undo(entry: int | None, dry_run: bool) -> None:
             raise KoboError(f"{missing}. `kobo log` lists the entries.")
         about = printable(describe(reader, target))
     undone = undo_entry(ledger, target.id, is_dry_run=dry_run)
-    what = f"{target.action.replace('_', ' ')} of {target.recorded_at[:16].replace('T', ' ')} UTC"
     verb = "This would take" if dry_run else "Took"
-    say(f"{verb} back entry {target.id}, the {what}{f': {about}' * bool(about)}.")
-    say(f"Gone: {_listed(undone.gone) or 'nothing'}.")
-    if undone.kept:
-        say(f"Kept, as other entries gave them: {_listed(undone.kept)}.")
+    what = f"{target.action.replace('_', ' ')}, {target.recorded_at[:16].replace('T', ' ')} UTC"
+    say(f"{verb} back entry {target.id} ({what}){f': {about}' * bool(about)}.")
+    for fate, counts in (
+        ("Gone", undone.gone),
+        ("Changed to what other entries gave", undone.changed),
+        ("Kept, since other entries gave them too", undone.kept),
+    ):
+        if +counts:
+            say(f"{fate}: {_listed(+counts)}.")
+    if undone.gone[ACCESS.name] or undone.changed[ACCESS.name]:
+        say("That changes who may see a document. `kobo docs` shows which are searchable.")
+    if undone.gone[FORGOTTEN.name]:
+        say("A log that names the forgotten person would now bring them back, and count their calls twice.")
     for name in undone.still_private:
         say(f"{printable(name)} stays private, since a later version was imported while it was.")
     say("This was a dry run: nothing was changed." if dry_run else "Now run `kobo refresh`.")

@@ -46,14 +46,16 @@ def write_rejects(
         raise KoboError(f"Cannot keep the bad rows in {folder}: {error.strerror}. Nothing changed.") from None
 
 
-def rename_in_rejects(path: Path, renamed: Callable[[str], str]) -> None:
-    """The other rows stay, since the ledger does not hold them. A file that a user has saved anew is left."""
+def rename_in_rejects(path: Path, renamed: Callable[[str], str]) -> bool:
+    """Whether it changed. The other rows stay, since the ledger does not hold them."""
     with suppress(UnicodeError, csv.Error):
         rows = list(csv.reader(io.StringIO(path.read_bytes().decode("utf-8-sig"), newline="")))
         if (mended := [list(map(renamed, row)) for row in rows]) != rows:
             draft = path.with_suffix(".draft")
             draft.write_bytes(_as_csv(mended))
             draft.replace(path)
+            return True
+    return False
 
 
 def _as_csv(rows: Iterable[Iterable[str]]) -> bytes:

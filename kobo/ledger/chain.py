@@ -54,7 +54,8 @@ class Entry:
         details = self.details
         counts = ", ".join(f"{count:,} {kind}" for kind, count in details.get("kinds", {}).items())
         if "rows" in details and "entry" not in details:
-            return f"erases {sum(last - first + 1 for first, last in details['rows']):,} rows"
+            erased = sum(last - first + 1 for first, last in details["rows"])
+            return f"erases {erased:,} row{'s' * (erased != 1)}"
         return f"takes back entry {details['entry']}" if "entry" in details else counts or "nothing new"
 
     def expected_hash(self) -> str:

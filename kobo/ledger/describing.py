@@ -40,6 +40,6 @@ def _is_note(row: Row) -> bool:
 
 def _name_of(row: Row) -> str:
     if row.kind == FORGOTTEN.name:
-        return f"later imports call a forgotten person {row.subject}"
+        return "keeps a forgotten name out of later imports"
     name = " ".join((row.fields["text"] if _is_note(row) else row.subject).split())
     return repr(name if len(name) <= _LONGEST_NAME else f"{name[:_LONGEST_NAME]}...")

@@ -353,7 +353,7 @@ PROMOTION = Kind(
 # The file that an entry imported.
 SOURCE = Kind("source", {"entry": "text", "file": "text"}, key=("entry",))
 # Salted hashes by which later imports know a forgotten name, and the doubtful texts that meant the person.
-FORGOTTEN = Kind("forgotten", {"pseudonym": "text", "name": "json", "also": "json"}, key=("pseudonym",))
+FORGOTTEN = Kind("forgotten", {"person": "text", "name": "json", "also": "json"}, key=("person",))
 
 # The kinds that the warehouse loads.
 KINDS = {

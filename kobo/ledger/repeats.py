@@ -8,6 +8,8 @@ from kobo.ledger.chain import Entry, RowSet
 
 # The fields of a row that were repeated, or None for all of them.
 Names = tuple[str, ...] | None
+# Ranges of rows, by what was said of them.
+Said = dict[Names, list[list[int]]]
 
 _WHOLE, _IN_PART, _RESTORING = "repeats", "repeats_in_part", "restoring"
 
@@ -19,7 +21,7 @@ class Repeats:
     # meets a stored record.
     restoring: list[int] | None = None
 
-    def ranges(self) -> dict[Names, list[list[int]]]:
+    def ranges(self) -> Said:
         return {names: RowSet.of(row_ids).ranges for names, row_ids in self.rows.items()}
 
     def details(self) -> dict[str, Any]:
@@ -29,10 +31,10 @@ class Repeats:
         return details if self.restoring is None else details | {_RESTORING: RowSet.of(self.restoring).ranges}
 
 
-def rows_said_by(entry: Entry) -> dict[Names, list[list[int]]]:
+def rows_said_by(entry: Entry) -> Said:
     """The rows that an entry wrote, and those that it would have written had they not been there."""
     details = entry.details
-    said: dict[Names, list[list[int]]] = {
+    said: Said = {
         tuple(filter(None, names.split(","))): spans for names, spans in details.get(_IN_PART, {}).items()
     }
     # The last row may only name the file.

@@ -2,14 +2,14 @@
 
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
 from kobo.ledger.chain import Entry, RowSet
 from kobo.ledger.kinds import ACCESS, DOCUMENT, Fields, Kind, kind_named
 from kobo.ledger.reading import ERASE, UNDO, Key, Reader, Row
-from kobo.ledger.repeats import Names, all_rows_said_by, restoring_rows, rows_said_by
+from kobo.ledger.repeats import Names, Said, all_rows_said_by, restoring_rows, rows_said_by
 
 
 class Statement(NamedTuple):
@@ -80,6 +80,21 @@ class Statements:
         yield row_id
         while row_id := self._earlier_ids.get(row_id, 0):
             yield row_id
+
+
+def as_first_written(reader: Reader) -> Callable[[Said], Said]:
+    """Names each row by the id that it had before any erasure restated it."""
+    first_ids: dict[int, int] = {}
+    for earlier, later in _restated_by_erasures(reader, reader.entries(ERASE)):
+        first_ids[later] = first_ids.get(earlier, earlier)
+
+    def traced(said: Said) -> Said:
+        return {
+            names: RowSet.of(first_ids.get(row_id, row_id) for row_id in RowSet(spans).ids()).ranges
+            for names, spans in said.items()
+        }
+
+    return traced if first_ids else dict
 
 
 def _only(kind: Kind, fields: Fields, names: Names) -> Fields:

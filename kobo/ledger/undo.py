@@ -21,9 +21,10 @@ _SUBJECTS_PER_STEP = 20_000
 
 @dataclass
 class Undone:
-    """How many records of each kind are gone, and how many stand as other writes gave them."""
+    """Of each kind, how many records are gone, how many changed, and how many other writes gave alike."""
 
     gone: Counter[str] = field(default_factory=Counter)
+    changed: Counter[str] = field(default_factory=Counter)
     kept: Counter[str] = field(default_factory=Counter)
     # Documents that the entry made private, and that stay so for a later version's sake.
     still_private: list[str] = field(default_factory=list)
@@ -55,7 +56,8 @@ def _checked(history: Sequence[Entry], entry_id: int) -> Entry:
     if target is None:
         raise KoboError(f"The ledger has no entry {entry_id}. `kobo log` lists them.")
     if target.action in (UNDO, ERASE):
-        raise KoboError(f"Entry {entry_id} is an {target.action}, which cannot be taken back.")
+        what = "an undo" if target.action == UNDO else "an erasure"
+        raise KoboError(f"Entry {entry_id} is {what}, which cannot be taken back.")
     if "action" in target.details["kinds"]:
         raise KoboError(
             f"Entry {entry_id} records a write outside KOBO. Taking it back could run that twice."
@@ -102,7 +104,7 @@ class _Undoing:
                 continue
             # Most of a growing log only repeats a row that another import wrote, and nothing has corrected.
             if len(own) == 1 and own[0].entry_id in self._standing_writes and kind is not DOCUMENT:
-                self.result.kept[kind.name] += 1
+                self.result.kept[kind.name] += kind is not ACCESS
             else:
                 records[key] = own
         said = self._statements.about(kind, (row for own in records.values() for row in own))
@@ -110,8 +112,14 @@ class _Undoing:
             standing = [each for each in said.get(key, []) if self._stands(kind, key, each)]
             if kind is DOCUMENT and standing:
                 self._documents[key] = standing[-1].entry.id
-            (self.result.kept if standing else self.result.gone)[kind.name] += 1
-            yield from self._replace(kind, [row for row in own if row.id not in self._removed], standing)
+            stored = [row for row in own if row.id not in self._removed]
+            going = self._replace(kind, stored, standing)
+            if going or (standing and kind is not ACCESS):
+                fate = (
+                    self.result.kept if not going else self.result.changed if standing else self.result.gone
+                )
+                fate[kind.name] += 1
+            yield from going
 
     def _stands(self, kind: Kind, key: Key, statement: Statement) -> bool:
         entry = statement.entry
@@ -124,7 +132,7 @@ class _Undoing:
             return True
         return False
 
-    def _replace(self, kind: Kind, rows: list[Row], statements: list[Statement]) -> Iterator[int]:
+    def _replace(self, kind: Kind, rows: list[Row], statements: list[Statement]) -> list[int]:
         """Rows stay as far as they are what the statements would have written. The rest are written anew."""
         left, kept = iter(rows), set()
         for change, entry in _replayed(kind, statements):
@@ -133,7 +141,7 @@ class _Undoing:
                 kept.add(row.id)
             else:
                 self._writer.restate(kind, change, is_imported=entry.action == IMPORT)
-        return (row.id for row in rows if row.id not in kept)
+        return [row.id for row in rows if row.id not in kept]
 
 
 def _replayed(kind: Kind, statements: Iterable[Statement]) -> Iterator[tuple[Change, Entry]]:

@@ -16,6 +16,7 @@ from kobo.ledger.chain import GENESIS_HASH, SALT_BYTES, Entry, RowSet, encode, r
 from kobo.ledger.kinds import SOURCE, Fields, Kind
 from kobo.ledger.reading import IMPORT, RECORD, UNDO, Reader, Version
 from kobo.ledger.repeats import Repeats, rows_said_by
+from kobo.ledger.statements import as_first_written
 from kobo.ledger.tables import entries, insert_rows, records
 from kobo.ledger.versions import Change, after, change_of, first_known, repeated_version, rows_repeated
 
@@ -122,6 +123,8 @@ class Writer(Reader):
         """
         if self._action not in (IMPORT, RECORD) or not (said := self._repeats.ranges()):
             return False
+        traced = as_first_written(self)
+        said = traced(said)
         newest = max(spans[-1][1] for spans in said.values())
         undone = {entry.details["entry"] for entry in self.entries(UNDO)}
         author = self.entry_id_of(newest)
@@ -129,7 +132,8 @@ class Writer(Reader):
         standing = [each for each in candidates if each.id not in undone and each.action in (IMPORT, RECORD)]
         return not any(
             # A record from Python that repeats another may leave out the time that the first was given.
-            rows_said_by(each) == said or (each.id == author and each.action == self._action == RECORD)
+            traced(rows_said_by(each)) == said
+            or (each.id == author and each.action == self._action == RECORD)
             for each in standing
         )
 

@@ -13,18 +13,22 @@ _OWN_WORDS = ("status", "origin", "verdict", "layer", "format", "event", "person
 _NAME_FIELDS = ("agent", "member", "reviewer", "author", "decided_by", "settled_by", "weights")
 # Every document from one home folder has its owner's name here.
 _FOLDER_FIELD = "path"
+_DIGITS = 6
 
 
 @dataclass
 class Pseudonym:
-    pseudonym: str
     name: Name
     # The hashes of texts whose doubtful matches the user said were the person.
     also: set[str] = field(default_factory=set)
     _renamed: dict[tuple[str, str], str] = field(default_factory=dict)
 
     def as_record(self) -> Fields:
-        return {"pseudonym": self.pseudonym, "name": asdict(self.name), "also": sorted(self.also)}
+        return {"person": self.name.salt, "name": asdict(self.name), "also": sorted(self.also)}
+
+    def of(self, spelling: str) -> str:
+        """Each spelling has its own, so that two agents or questions never become one."""
+        return f"person-{self.name.hashed(spelling)[:_DIGITS]}"
 
     def matches(self, text: str, field: str = "") -> tuple[str, list[Match]]:
         """The text, without its escapes if they hid the name, and the matches in it."""
@@ -54,7 +58,7 @@ class Pseudonym:
             text, matches = self.matches(value, field)
             sure = [match for match in matches if not match.doubt]
             for start, end, _ in reversed(sure):
-                text = text[:start] + self.pseudonym + text[end:]
+                text = text[:start] + self.of(text[start:end]) + text[end:]
             self._renamed[value, field] = text if sure else value
         return self._renamed[value, field]
 
@@ -75,7 +79,7 @@ def texts_in(value: Any, field: str = "") -> Iterator[tuple[str, str]]:
 def stored_pseudonyms(reader: Reader) -> list[Pseudonym]:
     """In the order of their erasures, since one may change what the next finds."""
     records = [versions[-1].fields for versions in sorted(reader.versions(FORGOTTEN).values())]
-    return [Pseudonym(each["pseudonym"], Name(**each["name"]), set(each["also"])) for each in records]
+    return [Pseudonym(Name(**each["name"]), set(each["also"])) for each in records]
 
 
 def under_pseudonyms(pseudonyms: list[Pseudonym], value: Any, field: str = "") -> Any:

@@ -24,8 +24,11 @@ _ACCENT = regex.compile("[\u0300-\u036f]")
 _ESCAPE = regex.compile(r"\\(?:u(d[89ab]\w\w)\\u(d[c-f]\w\w)|u([0-9a-f]{4})|[nrt])", regex.I)
 _GAP = regex.compile(rf"(?<={_UNSPACED})\s+(?={_UNSPACED})")
 _NEXT_IS_CAPITAL = regex.compile(r" \p{Lu}\p{Ll}")
-_AFTER_A_CAPITAL = regex.compile(r"[\p{L},] \p{Lu}\p{Ll}+ $")
-_INSIDE_A_SENTENCE = regex.compile(r"[\p{Ll},] $")
+_HEADING = regex.compile(r"( \p{Lu}\p{Ll}+){2}")
+_AFTER_A_CAPITAL = regex.compile(r"[\p{L},] (?!(?:Mrs?|Ms|Dr|Prof|Professor) )\p{Lu}\p{Ll}+ $")
+_INSIDE_A_SENTENCE = regex.compile(r"[\p{Ll},](?<!\b(?i:the|an?)) $")
+# Unicode does not take these apart into a letter and an accent.
+_STROKED = str.maketrans("\u00f8\u0142\u0111\u0131", "oldi")
 _SHORTEST_NAME = 3
 _SURROUNDINGS = 30
 _MONTHS = ("january", "march", "april", "may", "june", "august")
@@ -113,21 +116,25 @@ class Name:
             rf"\w['{joints}]$", before.replace("_", "-") if "_" in joints else before
         ) or regex.match(rf"[{joints}][^\W_]|'(?![sS]\b)\p{{L}}", after):
             return "it is joined to another word"
+        is_in_a_name = _NEXT_IS_CAPITAL.match(after) or _AFTER_A_CAPITAL.search(before)
         if self.words > 1:
-            return None
+            # Several capitalised words after a full name are a heading.
+            is_longer = is_in_a_name and not _HEADING.match(after)
+            return "it may be part of another name" if is_longer else None
         if self.is_everyday_word and not (
             found.istitle() and _INSIDE_A_SENTENCE.search(before) and found.lower() not in _MONTHS
         ):
             return "it is also an everyday word"
         if found.islower() and not self.is_lower_case:
             return "it is in lower case"
-        is_in_a_name = _NEXT_IS_CAPITAL.match(after) or _AFTER_A_CAPITAL.search(before)
         return "it may be part of another name" if is_in_a_name else None
 
 
 def loosely(text: str) -> str:
     """Without case, accents and Unicode's other ways to write a letter."""
-    return text.lower() if text.isascii() else _ACCENT.sub("", unicodedata.normalize("NFKD", text.casefold()))
+    if text.isascii():
+        return text.lower()
+    return _ACCENT.sub("", unicodedata.normalize("NFKD", text.casefold())).translate(_STROKED)
 
 
 def glance_for(person: str) -> regex.Pattern[str]:
@@ -151,8 +158,10 @@ def unescaped(text: str) -> str:
 
 
 def _form(text: str, is_address: bool) -> str:
-    """One spelling for "Ann Lee", "ann.lee" and "ANN_LEE"."""
-    text = _GAP.sub("", unicodedata.normalize("NFKC", text).casefold())
+    """One spelling for "Ann Lee", "ann.lee", "Ann **Lee**" and "ANN_LEE"."""
+    text = _GAP.sub("", unicodedata.normalize("NFKC", text).casefold().replace("*", ""))
+    # Turkish has an i with a dot and one without, and case folding keeps neither pair together.
+    text = text.replace("i\u0307", "i").replace("\u0131", "i")
     return text if is_address else regex.sub(r"\s+|[-_.](?=\w)", " ", text)
 
 

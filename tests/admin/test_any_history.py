@@ -135,7 +135,7 @@ class Workspace(RuleBasedStateMachine):
     def forget(self, person):
         erasure = forget(self.team.folder, self.team.ledger, person=person).erasure
         if erasure.rows:
-            self.pseudonyms.setdefault(person, erasure.pseudonym.pseudonym)
+            self.pseudonyms.setdefault(person, erasure.pseudonym.of(person))
 
     @precondition(lambda self: self.imports and not self.saved)
     @rule()
@@ -200,7 +200,7 @@ def test_scores_at_every_date_are_those_of_a_workspace_that_never_had_the_undone
     for number in undone:
         undo(team.ledger, entries[number])
         if number == undone[1]:
-            pseudonym = forget(team.folder, team.ledger, person=PEOPLE[1]).erasure.pseudonym.pseudonym
+            pseudonym = forget(team.folder, team.ledger, person=PEOPLE[1]).erasure.pseudonym.of(PEOPLE[1])
     team.build(), twin.build()
     for table in ("graded_call_versions", "calls", "questions"):
         tables = (each[table].replace(pseudonym, PEOPLE[1]) for each in (team, twin))

@@ -49,7 +49,7 @@ def will(office):
 def test_doubtful_matches_are_shown_and_stay(office, will):
     said = office.run("forget", "--person", "Will", "--yes").stderr
     assert "1. deploy: We [will] deploy on Tuesdays (it is also an everyday word)" in said
-    assert "Doubtful matches that stay: 3" in said
+    assert "Left alone: 3 of" in said
     [call] = office.stored("call")
     assert (call["question"], call["agent"][:7], documents(office)) == (
         "Will it ship?",
@@ -73,8 +73,8 @@ def test_copies_in_any_format_go_and_what_cannot_be_checked_is_listed(office):
     for encoding in ("utf-16", "utf-16-le", "cp1252"):
         (imported / f"{encoding}.csv").write_text(table.replace("'", "\u2019"), encoding)
     (imported / "escaped.json").write_text(json.dumps([{"note": f"Hello\n{NAME}"}]))
-    (imported / "page.html").write_text("<p>Zo&eacute; O&#39;Quill</p>")
-    (imported / "other.csv").write_text(table.replace("Quill", "Quiller"))
+    (imported / "page.html").write_text("<p>Zo&eacute;&nbsp;<b>O&#39;Quill</b></p>")
+    (imported / "other.csv").write_text(table.replace("Quill", "Quiller") + "r,bot,,Zoé\nO'Quill,bot,,no\n")
     pd.DataFrame({"agent": [NAME] * 50}).to_parquet(imported / "calls.parquet")
     book = openpyxl.Workbook()
     book.active.append([NAME])
@@ -95,11 +95,16 @@ def test_forgetting_a_document_deletes_only_its_own_copies(office):
         {"docs/hr/notes.md": "Salaries", "docs/eng/notes.md": "Builds", "docs/eng/notes-2024.md": "Old"},
     )
     drop(office, {"docs/hr/notes.md": "Salaries, again", "docs/legal/notes.md": "Salaries"})
-    office.run("forget", "hr/notes.md", "--yes")
+    for path in (office.folder.inbox / "imported" / "renamed.md", office.folder.root / "mine.md"):
+        path.write_text("Salaries, again")
+    preview = office.run("forget", "hr/notes.md", "--dry-run").stderr
+    said = office.run("forget", "hr/notes.md", "--yes").stderr
+    assert re.findall("To be deleted: (.*)", preview) == re.findall("Deleted (.*)", said) != []
+    assert f"also in {office.folder.root / 'mine.md'}" in said
     assert kept(office) == ["docs/eng/notes-2024.md", "docs/eng/notes.md", "docs/legal/notes.md"]
 
 
-@pytest.mark.parametrize("step", ["delete_copies", "erase_rows", "index_text", "compact_index"])
+@pytest.mark.parametrize("step", ["own_copies", "erase_rows", "index_text", "compact_index"])
 @pytest.mark.parametrize("target", [["secret.md"], ["--person", "Xavier Xylograph"]])
 def test_an_erasure_that_fails_midway_is_finished_by_the_next(office, monkeypatch, step, target):
     def fail(*_):
@@ -146,3 +151,17 @@ def test_undoing_the_suppression_lets_a_namesake_in(office, tmp_path):
     (tmp_path / "log.csv").write_text(f"{HEAD}r,{NAME},2026-01-05,yes\n")
     office.run("import", "calls", tmp_path / "log.csv")
     assert [call["agent"] == NAME for call in office.stored("call")] == [False, True]
+
+
+def test_two_spellings_of_a_name_stay_two_agents(office, tmp_path):
+    (log := tmp_path / "log.csv").write_text(f"{HEAD}q,Ann Lee,2026-01-05,yes\nq,ann_lee,2026-01-05,no\n")
+    office.run("import", "calls", log)
+    office.workspace.record_decision("q", "yes", weights={"Ann Lee": 0.5, "ann_lee": 0.2})
+    office.run("forget", "--person", "Ann Lee", "--yes")
+    assert "Nothing changed" in office.run("import", "calls", log).stderr
+    weights = office.stored("decision")[0]["weights"]
+    assert {call["answer"]: weights[call["agent"]] for call in office.stored("call")} == {
+        "yes": 0.5,
+        "no": 0.2,
+    }
+    assert places_holding(office.folder, "ann_lee") == []

@@ -50,6 +50,7 @@ def test_an_import_can_be_undone_after_an_erasure(office, save):
     rows = "q,Zelda Quill,2026-01-05,yes,yes,,2026-02-01\nq,bot,2026-01-05,no,yes,,2026-02-01"
     office.run("import", "calls", save("log.csv", HEAD + rows))
     office.run("forget", "--person", "Zelda Quill", "--yes")
+    office.run("import", "calls", save("log.csv", HEAD + rows))
     assert "Gone: 2 call records, 1 outcome record." in office.run("undo").stderr
     assert office.stored("call") == office.stored("outcome") == []
     office.run("verify")
@@ -62,7 +63,7 @@ def test_undoing_an_import_that_was_corrected_takes_its_pnl_and_its_outcome_from
     team.now = "2026-04-01"
     team.take("outcomes", "question,outcome,resolved_at\nq,yes,2026-02-01")
     assert team.build().workspace.credibility("a", "2026-03-15", method="simple").score == 0
-    assert undo(team.ledger, wrong).kept == {"outcome": 1}
+    assert undo(team.ledger, wrong).changed == {"outcome": 1}
     assert team.build().workspace.credibility("a", "2026-02-15", method="simple").score == 1
     with team.ledger.read() as reader:
         assert "pnl" not in reader.current(OUTCOME)[0]

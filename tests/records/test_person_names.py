@@ -8,7 +8,7 @@ from kobo.records.person_names import Name, glance_for, loosely, unescaped
 
 
 def verdict(person, text, field="text"):
-    matches = Pseudonym("x", Name.of(person)).matches(text, field)[1]
+    matches = Pseudonym(Name.of(person)).matches(text, field)[1]
     # The quick search that chooses which rows to look at must miss none.
     assert not matches or glance_for(person).search(loosely(unescaped(text)))
     return "none" if not matches else "doubtful" if matches[0].doubt else "sure"
@@ -35,6 +35,9 @@ def verdict(person, text, field="text"):
         ("김민수", "김민수는 왔다"),
         ("ann@example.org", "Write to <Ann@Example.org>."),
         ("zquill", "ask zquill first"),
+        ("\u0130pek I\u015f\u0131k", "\u0130PEK I\u015eIK"),
+        ("Ann Lee", "Ask Dr Ann **Lee**"),
+        ("Ann Lee", "# Ann Lee Performance Review"),
     ],
 )
 def test_a_name_is_found_however_it_is_written(person, text):
@@ -73,6 +76,10 @@ def test_part_of_a_word_is_no_match(person, text):
         ("Brien", "O'Brien said"),
         ("Ann Lee", "Ann Lee-Smith"),
         ("José", "Jose came"),
+        ("Søren Łuk", "Soren Luk came"),
+        ("Ann Lee", "Met Mary Ann Lee today"),
+        ("José García", "José García López"),
+        ("Bill", "The Bill of Rights"),
         ("田中", "山田中学校"),
         ("ann@example.org", "jo.ann@example.org"),
         ("ann@example.org", "ann@example.org.uk"),

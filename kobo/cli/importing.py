@@ -165,7 +165,7 @@ def _advice(refusal: Refusal, folder: Folder, path: Path, request: SavedMapping,
 def _import_feedback(agent: str, folder: Folder, path: Path, options: ImportOptions) -> ImportResult | None:
     if (found := read_feedback(path, options, agent)) is None:
         return None
-    receipt = Receipt() if options.dry_run else store_feedback(open_ledger(folder), found)
+    receipt = Receipt() if options.dry_run else store_feedback(open_ledger(folder), found, path.name)
     notice = (
         f"It has no verdicts or dates, so its {len(found):,} reviews take them from the texts and "
         "this import."

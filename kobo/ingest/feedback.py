@@ -51,10 +51,11 @@ def read_feedback(path: Path, options: ImportOptions, agent: str) -> list[Fields
     return None
 
 
-def store_feedback(ledger: Ledger, reviews: list[Fields]) -> Receipt:
+def store_feedback(ledger: Ledger, reviews: list[Fields], file_name: str = "") -> Receipt:
     """They are dated by their first import, so a second changes nothing."""
     with ledger.write(IMPORT) as writer:
         pseudonyms = stored_pseudonyms(writer)
+        writer.name_source(under_pseudonyms(pseudonyms, file_name, "file"))
         reviews = [under_pseudonyms(pseudonyms, each) for each in reviews]
         dated = {
             each.get("task"): each["reviewed_at"]

@@ -135,3 +135,8 @@ def test_an_import_from_before_an_erasure_by_an_earlier_release_is_undone_whole(
     assert undo(team.ledger, 1).gone == {"call": 2, "outcome": 1}
     with team.ledger.read() as reader:
         assert reader.current(CALL) == []
+
+
+def test_the_log_names_a_file_of_preferences(office, save):
+    office.run("import", "reviews", save("pairs.csv", "prompt,chosen,rejected\nGreet me.,Hello.,Go away."))
+    assert "pairs.csv" in office.run("log").stdout

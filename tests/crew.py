@@ -63,7 +63,7 @@ class Crew(Office, AbstractContextManager):
     def rows(self, kind):
         """What each stored row is about, so that a doubled one shows."""
         with self.ledger.read() as reader:
-            return sorted(row.subject for row in reader.every_row("") if row.kind == kind)
+            return sorted(row.subject for row in reader.every_row() if row.kind == kind)
 
     def logs(self):
         return "\n".join(path.read_text() for path in sorted(self.folder.cache.glob("process-*.log")))

@@ -166,7 +166,7 @@ class Reader:
         query = select(records).where(records.c.id.between(first, last) & records.c.body.is_not(None))
         return list(map(_as_row, self.connection.execute(query.order_by(records.c.id))))
 
-    def every_row(self, may_matter: Callable[[str], bool]) -> Iterator[Row]:
+    def every_row(self, may_matter: Callable[[str], bool] = bool) -> Iterator[Row]:
         """The rows whose stored JSON passes this test, which spares parsing the others."""
         rows = self.connection.execute(streamed(select(records).where(records.c.body.is_not(None))))
         return (_as_row(row) for row in rows if may_matter(row.body))

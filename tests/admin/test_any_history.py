@@ -162,7 +162,7 @@ class Workspace(RuleBasedStateMachine):
                 for kind in (CALL, OUTCOME)
                 for key, versions in reader.versions(kind).items()
             }
-            bodies = [str(row.fields) for row in reader.every_row(bool)]
+            bodies = [str(row.fields) for row in reader.every_row()]
         assert found == history_of(each.renamed(self.pseudonyms) for each in self.imports)
         for name in self.pseudonyms:
             assert not any(f"{name}{end}" in body for body in bodies for end in "'?")

@@ -76,6 +76,6 @@ def test_a_full_disk_loses_nothing_and_each_command_succeeds_once_there_is_room(
     office.run("restore", tmp_path / "kept.zip", "-w", "kept")
     ledger = Team(office.folder.root.with_name("kept")).ledger
     with ledger.read() as reader:
-        kinds = [row.kind for row in reader.every_row("")]
+        kinds = [row.kind for row in reader.every_row()]
     assert verify(ledger).is_intact and (kinds.count("call"), kinds.count("decision")) == (5052, 1)
     assert len(open_snapshot(Folder(disk.path / "default")).table("calls")) == 5052

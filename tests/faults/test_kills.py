@@ -37,7 +37,7 @@ def rows_by_question(kind):
     ledger = open_ledger(find_folder())
     assert verify(ledger).is_intact
     with ledger.read() as reader:
-        return Counter(row.subject for row in reader.every_row("") if row.kind == kind)
+        return Counter(row.subject for row in reader.every_row() if row.kind == kind)
 
 
 def calls_file(folder, question, rows=ROWS):

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import re
+import weakref
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -16,6 +17,8 @@ from kobo.errors import KoboError
 from kobo.home import Folder
 
 _CONNECT_SECONDS = "10"
+# One for each schema in use, of which a workspace has up to four.
+MOST_POOLS = 12
 
 
 @dataclass(frozen=True)
@@ -37,7 +40,7 @@ class Schema:
     @property
     def engine(self) -> Engine:
         # A forked process must not share its parent's connections.
-        return _engine(self.url, os.getpid())
+        return _pool(self.url, os.getpid()).engine
 
     def take_turn(self, connection: Connection) -> None:
         """Wait until no other transaction that called this is open. Readers are not held up."""
@@ -115,6 +118,17 @@ def cause_of(error: DBAPIError) -> str:
     return cause
 
 
-@lru_cache(maxsize=16)
-def _engine(url: URL, _process: int) -> Engine:
-    return create_engine(url, pool_size=2, max_overflow=-1, pool_pre_ping=True, hide_parameters=True)
+class _Pool:
+    """Closes its connections once it leaves the cache.
+
+    An engine alone would hold them until the next full garbage collection, and a server takes only 100.
+    """
+
+    def __init__(self, url: URL, process: int) -> None:
+        engine = create_engine(url, pool_size=2, max_overflow=-1, pool_pre_ping=True, hide_parameters=True)
+        self.engine = engine
+        # A forked process must leave its parent's connections open.
+        weakref.finalize(self, lambda: engine.dispose(close=os.getpid() == process))
+
+
+_pool = lru_cache(maxsize=MOST_POOLS)(_Pool)

@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from kobo.cli.import_output import account, next_step, print_results, say_notices
-from kobo.cli.options import workspace_name
+from kobo.cli.options import UNNAMED_AGENT, workspace_name
 from kobo.cli.output import say
 from kobo.clock import system_clock
 from kobo.errors import KoboError
@@ -16,7 +16,7 @@ from kobo.importers.advice import command_for, with_fix, working_options
 from kobo.importers.reading import read_file
 from kobo.importers.tools.registry import tool_of, without_companions
 from kobo.ingest.columns import as_flags
-from kobo.ingest.feedback import read_feedback, store_feedback
+from kobo.ingest.feedback import read_feedback
 from kobo.ingest.findings import Refusal
 from kobo.ingest.importing import ImportResult
 from kobo.ingest.mappings import SavedMapping, check_name, load_mapping, save_mapping
@@ -56,7 +56,7 @@ def import_files(
             feedback = _import_feedback(agent, folder, file, options) if agent else None
             result = feedback or _import_one(folder, file, request)
         except Refusal as refusal:
-            refusals.append(f"{refusal}{_advice(refusal, folder, file, request, save_as)}")
+            refusals.append(f"{refusal}{_advice(refusal, folder, file, request, save_as, agent)}")
         else:
             results.append(result)
             say_notices(result, options.dry_run)
@@ -139,7 +139,14 @@ def _import_one(folder: Folder, path: Path, request: SavedMapping) -> ImportResu
     return parsed.write(open_ledger(folder))
 
 
-def _advice(refusal: Refusal, folder: Folder, path: Path, request: SavedMapping, save_as: str | None) -> str:
+def _advice(
+    refusal: Refusal,
+    folder: Folder,
+    path: Path,
+    request: SavedMapping,
+    save_as: str | None,
+    agent: str | None,
+) -> str:
     def dry_run(options: ImportOptions) -> ImportResult:
         return _import_one(folder, path, replace(request, options=replace(options, dry_run=True)))
 
@@ -149,6 +156,7 @@ def _advice(refusal: Refusal, folder: Folder, path: Path, request: SavedMapping,
         return ""
     more = [
         *(["--save-mapping", save_as] if save_as else []),
+        *(["--agent", agent] if agent and agent != UNNAMED_AGENT else []),
         *(["-w", folder.name] if workspace_name() else []),
     ]
     is_skipping = options.skip_bad_rows and not request.options.skip_bad_rows
@@ -157,6 +165,9 @@ def _advice(refusal: Refusal, folder: Folder, path: Path, request: SavedMapping,
         if is_skipping
         else "If these flags are right, this reads it"
     )
+    dropped = [name for name, field in options.mapping.items() if not field]
+    if dropped := [name for name in dropped if name not in request.options.mapping]:
+        opening = f"{opening}, leaving out all of {', '.join(map(repr, dropped))}"
     if options.sheet and not request.options.sheet:
         opening = f"Several of its sheets fit, and each is an import of its own. {opening}"
     return f"\n{opening}:\n  {command_for(path, replace(request, options=options), *more)}"
@@ -165,11 +176,4 @@ def _advice(refusal: Refusal, folder: Folder, path: Path, request: SavedMapping,
 def _import_feedback(agent: str, folder: Folder, path: Path, options: ImportOptions) -> ImportResult | None:
     if (found := read_feedback(path, options, agent)) is None:
         return None
-    receipt = Receipt() if options.dry_run else store_feedback(open_ledger(folder), found, path.name)
-    notice = (
-        f"It has no verdicts or dates, so its {len(found):,} reviews take them from the texts and "
-        "this import."
-    )
-    return ImportResult(
-        path, "reviews", "revisions or preferences", len(found), receipt, [], [notice], 0, None
-    )
+    return found.result(Receipt()) if options.dry_run else found.write(open_ledger(folder))

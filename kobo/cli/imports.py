@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from kobo.cli.documents import import_docs
-from kobo.cli.options import Command, format_option, workspace_name, workspace_option
+from kobo.cli.options import UNNAMED_AGENT, Command, format_option, workspace_name, workspace_option
 from kobo.cli.output import print_frame, say
 from kobo.errors import KoboError
 from kobo.importers.tools.registry import TOOL_MODULES
@@ -155,7 +155,7 @@ def outcomes(**flags: Any) -> None:
 
 @import_group.command()
 @click.option(
-    "--agent", default="unnamed", metavar="NAME", help="For revisions or preferences that name none."
+    "--agent", default=UNNAMED_AGENT, metavar="NAME", help="For revisions or preferences that name none."
 )
 @_options(_paths, _time_zone, _reading)
 def reviews(**flags: Any) -> None:

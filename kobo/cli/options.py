@@ -1,5 +1,6 @@
 """Options that many commands share."""
 
+import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -9,7 +10,11 @@ if TYPE_CHECKING:
     from kobo.workspace import Workspace
 
 Command = TypeVar("Command", bound=Callable[..., Any])
+UNNAMED_AGENT = "unnamed"
 _WORKSPACE = "kobo.workspace"
+_ADVISED_COMMAND = re.compile(
+    r"`(kobo (?:export|import|log|refresh|report|restore|undo|verify)\b(?:(?! -w )[^`\n])*)`"
+)
 
 
 def _remember_workspace(context: click.Context, _: click.Parameter, name: str | None) -> None:
@@ -41,6 +46,12 @@ def format_option(command: Command) -> Command:
 
 def workspace_name() -> str | None:
     return click.get_current_context().meta.get(_WORKSPACE)
+
+
+def aimed_at_workspace(advice: str) -> str:
+    """Its commands get the -w that this one had. Without it, `kobo undo` would change another workspace."""
+    name = workspace_name() if click.get_current_context(silent=True) else None
+    return _ADVISED_COMMAND.sub(lambda match: f"`{match[1]} -w {name}`", advice) if name else advice
 
 
 def existing_workspace() -> "Workspace":

@@ -7,13 +7,16 @@ import warnings
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-# ShareGPT's names beside OpenAI's.
+# ShareGPT's and Gemini's names beside OpenAI's.
 _ROLES = {
     **dict.fromkeys(("user", "human"), "user"),
     **dict.fromkeys(("assistant", "gpt", "model", "bot"), "assistant"),
     **dict.fromkeys(("system", "developer"), "system"),
     **dict.fromkeys(("tool", "function"), "tool"),
 }
+# Where OpenAI, ShareGPT and Gemini keep a message's text.
+_BODIES = ("content", "value", "parts")
+_TEXT_PARTS = ("text", "input_text", "output_text")
 _OPENING = re.compile(r"""\s*(\[\s*"?)?\{\s*\\?["']""")
 # Python's own parser takes hundreds of bytes for each character.
 _LONGEST_LITERAL = 10**6
@@ -29,6 +32,7 @@ def plain_exchange(prompt: str, answer: str) -> tuple[str, str]:
 
     Turns that come before the answer belong to the prompt, which then reads as a transcript.
     """
+    prompt, answer = _without_parts(prompt), _without_parts(answer)
     asked, said = _turns(prompt), _turns(answer)
     if asked is None and said is None:
         return prompt, answer
@@ -36,13 +40,32 @@ def plain_exchange(prompt: str, answer: str) -> tuple[str, str]:
     if said is not None:
         *history, last = said
         answer = last.text if last.role == "assistant" else ""
-        # Many datasets repeat the prompt at the start of each answer's messages.
-        repeated = {turn.text for turn in history}
-        earlier = [turn for turn in earlier if turn.text not in repeated] + history
+        earlier = _joined(earlier, history)
     earlier = [turn for turn in earlier if turn.text]
     if [turn.role for turn in earlier] == ["user"]:
         return earlier[0].text, answer
     return "\n\n".join(f"{turn.role.capitalize()}: {turn.text}" for turn in earlier), answer
+
+
+def _joined(asked: list[_Turn], history: list[_Turn]) -> list[_Turn]:
+    """Many datasets repeat the prompt at the start of each answer's messages, and some reword it."""
+    repeated = {turn.text for turn in history}
+    asked = [turn for turn in asked if turn.text not in repeated]
+    opener = next((turn.role for turn in history if turn.role != "system"), None)
+    if asked and asked[-1].role == opener == "user":
+        asked.pop()
+    return asked + history
+
+
+def _without_parts(text: str) -> str:
+    """A message's content may come without its message, as a list of text parts."""
+    if isinstance(parts := _opened(text), list) and parts:
+        parts = list(map(_opened, parts))
+        if all(
+            isinstance(part, dict) and part.get("type") in _TEXT_PARTS and "text" in part for part in parts
+        ):
+            return _content(parts).strip()
+    return text
 
 
 def _turns(text: str) -> list[_Turn] | None:
@@ -54,12 +77,22 @@ def _turns(text: str) -> list[_Turn] | None:
         return None
     turns = []
     for message in map(_opened, value):
-        if not isinstance(message, dict) or message.keys().isdisjoint(("content", "value")):
+        if not isinstance(message, dict) or message.keys().isdisjoint(_BODIES):
             return None
         if (role := _ROLES.get(str(message.get("role") or message.get("from")).lower())) is None:
             return None
-        turns.append(_Turn(role, _content(message.get("content", message.get("value"))).strip()))
+        body = next(name for name in _BODIES if name in message)
+        content = _typed_parts(message[body]) if body == "parts" else message[body]
+        turns.append(_Turn(role, _content(content).strip()))
     return turns
+
+
+def _typed_parts(parts: Any) -> Any:
+    """Gemini's parts name no type, may be bare texts, and may hold the model's thoughts."""
+    if not isinstance(parts := _opened(parts), list):
+        return parts
+    opened = [part if isinstance(part := _opened(each), dict) else {"text": each} for each in parts]
+    return [part | {"type": "text"} for part in opened if not part.get("thought")]
 
 
 def _content(content: Any) -> str:

@@ -1,22 +1,25 @@
 """Files of revisions or preferences, which hold texts and no verdicts, read as reviews."""
 
 import hashlib
-from collections.abc import Iterator
-from itertools import islice
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from kobo.clock import stamp
 from kobo.ingest.chat_messages import plain_exchange
 from kobo.ingest.document_formats import storable
-from kobo.ingest.findings import Refusal, quoted
-from kobo.ingest.header import folded
+from kobo.ingest.findings import Findings, Refusal
+from kobo.ingest.header import Header, folded
+from kobo.ingest.importing import ImportResult
 from kobo.ingest.json_rows import BrokenRow
 from kobo.ingest.options import ImportOptions
-from kobo.ingest.sheets import Sheet, open_sheets
+from kobo.ingest.rejects import write_rejects
+from kobo.ingest.sheets import open_sheets
+from kobo.ingest.table import Table, read_table
 from kobo.ledger.kinds import REVIEW, Fields
 from kobo.ledger.reading import IMPORT
 from kobo.ledger.store import Ledger
-from kobo.ledger.writing import Receipt
+from kobo.ledger.writing import Receipt, Writer
 from kobo.recording.pseudonyms import stored_pseudonyms, under_pseudonyms
 from kobo.scoring.edits import verdict_on_edit
 
@@ -32,89 +35,142 @@ _NAMES = {
 }
 _FIELD_OF = {folded(name): field for field, names in _NAMES.items() for name in names.split()}
 _WINNERS = {"1": "first", "a": "first", "2": "second", "b": "second"}
+_REWORDED = "Rows whose messages ask something else than their prompt, which is left out"
+_UNPAIRED = "Rows whose two answers follow different messages, and so make no preference pair"
 
 
-def read_feedback(path: Path, options: ImportOptions, agent: str) -> list[Fields] | None:
+@dataclass(frozen=True)
+class FeedbackFile:
+    path: Path
+    table: Table
+    reviews: list[Fields]
+    findings: Findings
+
+    def write(self, ledger: Ledger) -> ImportResult:
+        rejects_file = None
+        with ledger.write(IMPORT) as writer:
+            renamed = partial(under_pseudonyms, stored_pseudonyms(writer))
+            writer.name_source(renamed(self.path.name, "file"))
+            append_reviews(writer, list(map(renamed, self.reviews)))
+            if problems := self.findings.problems.values():
+                rejects_file = write_rejects(ledger.path.parent / "rejects", self.table, problems, renamed)
+        return self.result(writer.receipt, rejects_file)
+
+    def result(self, receipt: Receipt, rejects_file: Path | None = None) -> ImportResult:
+        notice = (
+            f"It has no verdicts or dates, so its {len(self.reviews):,} reviews take them from the texts and "
+            "this import. `kobo export` makes training data of them."
+        )
+        return ImportResult(
+            path=self.path,
+            kind="reviews",
+            layout="revisions or preferences",
+            rows=len(self.table),
+            receipt=receipt,
+            columns=[],
+            notices=[notice, *self.table.counted(self.findings)],
+            skipped_rows=len(self.findings.problems),
+            rejects_file=rejects_file,
+        )
+
+
+class _BadRow(Exception):
+    """Holds the field at fault, and the reason."""
+
+
+def read_feedback(path: Path, options: ImportOptions, agent: str) -> FeedbackFile | None:
     """None for a file of any other kind."""
     for sheet in open_sheets(path, options):
         try:
-            header = next(sheet.rows(), (0, []))[1]
+            names = next(sheet.rows(), (0, []))[1]
         except Refusal:
             continue
-        fields = [options.mapping.get(name, _FIELD_OF.get(folded(name))) for name in header]
+        fields = [options.mapping.get(name, _FIELD_OF.get(folded(name))) for name in names]
         is_pairs = {"first", "second"} <= set(fields) and (
-            "label" in fields or "chosen" in map(folded, header)
+            "label" in fields or "chosen" in map(folded, names)
         )
         is_revisions = {"prompt", "draft", "final_text"} <= set(fields)
-        if "verdict" not in fields and (is_revisions or (is_pairs and _has_prompts(sheet, fields))):
-            return list({each["task"]: each for each in _reviews(path, sheet, fields, agent)}.values())
+        if "verdict" not in fields and (is_revisions or is_pairs):
+            places = {field: place for place, field in enumerate(fields) if field}
+            return _read(path, Header(sheet, 0, names, places, [], []), fields, options, agent)
     return None
 
 
-def store_feedback(ledger: Ledger, reviews: list[Fields], file_name: str = "") -> Receipt:
+def append_reviews(writer: Writer, reviews: list[Fields]) -> None:
     """They are dated by their first import, so a second changes nothing."""
-    with ledger.write(IMPORT) as writer:
-        pseudonyms = stored_pseudonyms(writer)
-        writer.name_source(under_pseudonyms(pseudonyms, file_name, "file"))
-        reviews = [under_pseudonyms(pseudonyms, each) for each in reviews]
-        dated = {
-            each.get("task"): each["reviewed_at"]
-            for each in writer.current(REVIEW, [each["task"] for each in reviews])
-        }
-        writer.append(
-            REVIEW, [each | {"reviewed_at": dated.get(each["task"], stamp(writer.now))} for each in reviews]
-        )
-    return writer.receipt
+    dated = {
+        each.get("task"): each["reviewed_at"]
+        for each in writer.current(REVIEW, [each["task"] for each in reviews])
+    }
+    writer.append(
+        REVIEW, [each | {"reviewed_at": dated.get(each["task"], stamp(writer.now))} for each in reviews]
+    )
 
 
-def _has_prompts(sheet: Sheet, fields: list[str | None]) -> bool:
-    """Pairs of whole conversations need no column for the prompt."""
-    if "prompt" in fields:
-        return True
-    _, cells = next(islice(sheet.rows(), 1, None), (0, []))
-    return bool(plain_exchange("", dict(zip(fields, cells, strict=False)).get("first", ""))[0])
-
-
-def _reviews(path: Path, sheet: Sheet, fields: list[str | None], agent: str) -> Iterator[Fields]:
-    rows = sheet.rows()
-    next(rows)
-    for number, cells in (row for row in rows if any(row[1])):
-        place = f"{path}, {sheet.unit} {number}"
+def _read(
+    path: Path, header: Header, fields: list[str | None], options: ImportOptions, agent: str
+) -> FeedbackFile:
+    table = read_table(path, header, findings := Findings())
+    reviews = {}
+    for number, cells in enumerate(zip(*table.columns, strict=True)):
+        if misshapen := table.misshapen.get(number):
+            if isinstance(misshapen, BrokenRow) or len(misshapen) > len(cells):
+                continue
+            # A draft that needed no revision may end its row.
+            del findings.problems[number]
         row = {
             field: storable(cell.strip())
-            for field, cell in zip(fields, cells, strict=False)
+            for field, cell in zip(fields, cells, strict=True)
             if field and cell.strip()
         }
-        incomplete = Refusal(f"{place} lacks its prompt or a text. Nothing was imported.")
-        needed = ("first", "second") if "first" in fields else ("draft",)
-        if isinstance(cells, BrokenRow) or not all(name in row for name in needed):
-            raise incomplete
-        if "first" in fields:
-            if (winner := _WINNERS.get(row.get("label", "" if "label" in fields else "1").lower())) is None:
-                raise Refusal(
-                    f"{place}: the label {quoted(row.get('label', ''))} is not 1, 2, A or B. "
-                    "Nothing was imported."
-                )
-            judged = [
-                {"draft": row[side], "verdict": "approved" if side == winner else "rejected"}
-                for side in ("first", "second")
-            ]
-        else:
-            final = row.get("final_text", row["draft"])
-            judged = [
-                {"draft": row["draft"], "final_text": final, "verdict": verdict_on_edit(row["draft"], final)}
-            ]
-        for each in judged:
-            # Of the cells as written, so that a review which was stored as messages is mended, not doubled.
-            identity = repr((row.get("prompt", ""), each["draft"], each["verdict"]))
-            review = _in_plain_text(row.get("prompt", ""), each)
-            if not all(review.values()):
-                raise incomplete
-            yield review | {
-                "task": f"feedback-{hashlib.sha256(identity.encode()).hexdigest()[:16]}",
-                "agent": row.get("agent", agent),
-                "task_type": "imported",
-            }
+        try:
+            found = _reviews_of(row, table.places, agent)
+        except _BadRow as fault:
+            findings.reject(number, *fault.args)
+            continue
+        reviews |= {each["task"]: each for each in found}
+        if len({each["prompt"] for each in found}) > 1:
+            findings.count(_UNPAIRED, number)
+        elif plain_exchange(row.get("prompt", ""), "")[0] not in found[0]["prompt"]:
+            findings.count(_REWORDED, number)
+    if findings.problems and not (reviews and options.skip_bad_rows):
+        raise table.refusal(
+            min(findings.problems.values()),
+            f" Nothing was imported. Bad rows: {len(findings.problems):,} of {len(table):,}.",
+            [{"skip_bad_rows": True}] if reviews else [],
+        )
+    return FeedbackFile(path, table, list(reviews.values()), findings)
+
+
+def _reviews_of(row: dict[str, str], places: dict[str, int], agent: str) -> list[Fields]:
+    prompt, reviews = row.get("prompt", ""), []
+    for field, judged in _verdicts(row, places).items():
+        review = _in_plain_text(prompt, judged)
+        if not review["prompt"]:
+            remedy = "" if "prompt" in places else ". --map COLUMN=prompt names its column"
+            raise _BadRow("prompt", f"is missing{remedy}")
+        if not all(review.values()):
+            raise _BadRow("final_text" if review["draft"] else field, "holds no answer")
+        # Of the cells as written, so that a review which was stored as messages is mended, not doubled.
+        identity = repr((prompt, judged["draft"], judged["verdict"]))
+        task = f"feedback-{hashlib.sha256(identity.encode()).hexdigest()[:16]}"
+        reviews.append(review | {"task": task, "agent": row.get("agent", agent), "task_type": "imported"})
+    return reviews
+
+
+def _verdicts(row: dict[str, str], places: dict[str, int]) -> dict[str, Fields]:
+    """By the field that holds each judged text."""
+    sides = ("first", "second") if "first" in places else ("draft",)
+    if blank := [side for side in sides if side not in row]:
+        raise _BadRow(blank[0], "is missing")
+    if "first" not in places:
+        draft, final = row["draft"], row.get("final_text", row["draft"])
+        return {"draft": {"draft": draft, "final_text": final, "verdict": verdict_on_edit(draft, final)}}
+    if (winner := _WINNERS.get(row.get("label", "" if "label" in places else "1").lower())) is None:
+        raise _BadRow("label", "is not 1, 2, A or B")
+    return {
+        side: {"draft": row[side], "verdict": "approved" if side == winner else "rejected"} for side in sides
+    }
 
 
 def _in_plain_text(prompt: str, judged: Fields) -> Fields:

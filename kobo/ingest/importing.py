@@ -118,10 +118,6 @@ class ParsedFile:
             and "question" in self.table.places
         ):
             findings.notices.append(_replaced_outcomes(count, self.table.name_of("question")))
-        counted = [
-            f"{notice}: {count:,}, first on {self.table.line_of(findings.first_rows[notice])}."
-            for notice, count in findings.counts.items()
-        ]
         better_reading = (
             next(fixes.for_repeats(self.table, self.options), None) if findings.has_repeats else None
         )
@@ -132,7 +128,7 @@ class ParsedFile:
             rows=len(self.table),
             receipt=writer.receipt,
             columns=self.columns,
-            notices=findings.notices + counted,
+            notices=findings.notices + self.table.counted(findings),
             skipped_rows=len(findings.problems),
             rejects_file=rejects_file,
             ends=findings.ends,

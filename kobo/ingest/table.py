@@ -67,6 +67,13 @@ class Table:
     def line_of(self, row: int) -> str:
         return f"{self.unit} {self.lines[row]}"
 
+    def counted(self, findings: Findings) -> list[str]:
+        """A notice for each thing that was counted."""
+        return [
+            f"{notice}: {count:,}, first on {self.line_of(findings.first_rows[notice])}."
+            for notice, count in findings.counts.items()
+        ]
+
     def explain(self, problem: Problem) -> str:
         """A problem's column, value and reason."""
         if problem.field not in self.places:

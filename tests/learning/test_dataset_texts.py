@@ -7,7 +7,7 @@ import pytest
 
 from kobo.errors import KoboError
 from kobo.ingest.chat_messages import plain_exchange
-from kobo.ingest.feedback import read_feedback, store_feedback
+from kobo.ingest.feedback import append_reviews, read_feedback
 from kobo.ingest.options import ImportOptions
 from kobo.learning.datasets import dataset_rows
 from kobo.learning.examples import Example, read_examples
@@ -103,6 +103,12 @@ def test_no_three_reviews_make_a_text_both_good_and_bad():
         ("Q", chat([{"type": "text", "text": "A"}, {"type": "image"}]), ("Q", "A")),
         ("Q", chat("Q", "A", "Why?", "So."), ("User: Q\n\nAssistant: A\n\nUser: Why?", "So.")),
         ([{"role": "system", "content": "S"}], chat("Q", "A"), ("System: S\n\nUser: Q", "A")),
+        ([{"type": "text", "text": "Q"}], [{"type": "text", "text": "A"}], ("Q", "A")),
+        ("", [{"role": "user", "parts": ["Q"]}, {"role": "model", "parts": [{"text": "A"}]}], ("Q", "A")),
+        ("Q", {"role": "model", "parts": [{"text": "Hm", "thought": True}, {"text": "A"}]}, ("Q", "A")),
+        ("Other", chat("Q", "A"), ("Q", "A")),
+        (chat("Q", "A"), chat("Why?", "So."), ("User: Q\n\nAssistant: A\n\nUser: Why?", "So.")),
+        ("Q", '[{"type": "text", "name": "age"}]', ("Q", '[{"type": "text", "name": "age"}]')),
         ("Q", chat("Q", '[{"type": "cat"}]'), ("Q", '[{"type": "cat"}]')),
         ("Q", '{"role": "admin", "content": "x"}', ("Q", '{"role": "admin", "content": "x"}')),
     ],
@@ -117,9 +123,9 @@ def test_pairs_of_messages_are_stored_and_exported_as_plain_texts(tmp_path, suff
     row = {"chosen": chat("A river?", "L'Isère"), "rejected": chat("A river?", "Alps")}
     frame = pd.DataFrame([row | ({"prompt": "A river?"} if has_prompt else {})])
     getattr(frame, f"to_{suffix}")(path := tmp_path / f"pairs.{suffix}")
-    reviews = read_feedback(path, ImportOptions(), "pm")
-    assert [each["draft"] for each in reviews] == ["L'Isère", "Alps"]
-    store_feedback(ledger := Ledger(tmp_path / "ledger.sqlite"), reviews)
+    feedback = read_feedback(path, ImportOptions(), "pm")
+    assert [each["draft"] for each in feedback.reviews] == ["L'Isère", "Alps"]
+    feedback.write(ledger := Ledger(tmp_path / "ledger.sqlite"))
     assert exported_pairs(ledger) == [("A river?", "L'Isère", "Alps")]
 
 
@@ -127,7 +133,7 @@ def test_messages_that_end_in_no_answer_are_refused(tmp_path):
     (path := tmp_path / "a.json").write_text(
         json.dumps([{"prompt": "Q", "chosen": chat("Q", "A")[:1], "rejected": "B"}])
     )
-    with pytest.raises(KoboError, match="record 1 lacks its prompt or a text"):
+    with pytest.raises(KoboError, match=r"record 1, column 'chosen': .* holds no answer"):
         read_feedback(path, ImportOptions(), "pm")
 
 
@@ -138,9 +144,10 @@ def test_pairs_stored_as_raw_json_export_as_plain_texts_and_are_not_doubled_by_a
         fields = {"prompt": json.dumps(row["prompt"]), "draft": json.dumps(row[side]), "verdict": verdict}
         task = "feedback-" + hashlib.sha256(repr(tuple(fields.values())).encode()).hexdigest()[:16]
         stored.append(fields | {"task": task, "agent": "pm", "task_type": "imported"})
-    store_feedback(ledger := Ledger(tmp_path / "ledger.sqlite"), stored)
+    with (ledger := Ledger(tmp_path / "ledger.sqlite")).write("import") as writer:
+        append_reviews(writer, stored)
     assert exported_pairs(ledger) == [("A lake?", "Garda", "Nile")]
     (path := tmp_path / "pairs.json").write_text(json.dumps([row]))
-    receipt = store_feedback(ledger, read_feedback(path, ImportOptions(), "pm"))
+    receipt = read_feedback(path, ImportOptions(), "pm").write(ledger).receipt
     assert (receipt.added["review"], receipt.corrected["review"]) == (0, 2)
     assert exported_pairs(ledger) == [("A lake?", "Garda", "Nile")]

@@ -19,7 +19,7 @@ from kobo.ledger.recovering import replace_ledger, require_replaceable
 from kobo.ledger.store import Ledger, open_ledger
 from kobo.ledger.verify import Verification, verify
 from kobo.postgres import schema_of
-from kobo.settings.rewriting import text_without_team
+from kobo.settings.rewriting import without_team
 
 
 def back_up(folder: Folder, target: Path) -> Verification:
@@ -38,7 +38,7 @@ def back_up(folder: Folder, target: Path) -> Verification:
                     archive.write(copy, copy.name)
                     if folder.settings_file.exists():
                         # So that a backup restores anywhere, and never touches the live ledger.
-                        archive.writestr(folder.settings_file.name, text_without_team(folder.settings_file))
+                        archive.writestr(folder.settings_file.name, without_team(folder.settings_file))
                     for path in folder.own_files():
                         archive.write(path, path.relative_to(folder.root))
                 file.flush()
@@ -107,7 +107,7 @@ def _restore_files(unpacked: Folder, folder: Folder, aside: Path, say: Callable[
 
 def _differs(own: Path, saved: Path, folder: Folder) -> bool:
     if own == folder.settings_file:
-        return text_without_team(own).strip() != text_without_team(saved).strip()
+        return without_team(own).strip().splitlines() != without_team(saved).strip().splitlines()
     return own.read_bytes() != saved.read_bytes()
 
 

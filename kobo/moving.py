@@ -15,7 +15,7 @@ from kobo.ledger.tables import entries, reservations
 from kobo.ledger.verify import Verification, verify, verify_from
 from kobo.postgres import schema_of
 from kobo.settings import TeamSettings
-from kobo.settings.rewriting import text_without_team
+from kobo.settings.rewriting import without_team
 
 
 def move_to_team(folder: Folder, team: TeamSettings) -> Verification:
@@ -58,7 +58,5 @@ def _refuse_writes(connection: Connection) -> None:
 
 def _write_settings(path: Path, team: Mapping[str, str]) -> None:
     draft = path.with_suffix(".draft")
-    draft.write_text(
-        f"{text_without_team(path).rstrip()}\n\n{tomlkit.dumps({'team': team})}", encoding="utf-8"
-    )
+    draft.write_bytes(without_team(path).rstrip() + b"\n\n" + tomlkit.dumps({"team": team}).encode())
     draft.replace(path)

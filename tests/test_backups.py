@@ -2,6 +2,8 @@ import sqlite3
 import zipfile
 from contextlib import closing
 
+import pytest
+
 from kobo.home import Folder
 from kobo.ledger.kinds import OUTCOME
 from kobo.ledger.store import open_ledger
@@ -26,7 +28,7 @@ def test_a_damaged_or_foreign_file_restores_nothing(office, tmp_path):
     office.workspace.record_outcome("q", "yes")
     with closing(sqlite3.connect(office.folder.ledger_file)) as database, database:
         database.execute("update records set body = '{}'")
-    office.run("backup", tmp_path / "damaged.zip", status=1)
+    assert "Saved" not in office.run("backup", tmp_path / "damaged.zip", status=1).stderr
     zipfile.ZipFile(tmp_path / "empty.zip", "w").close()
     (tmp_path / "text.zip").write_text("no")
     for name, message in (("damaged", "Row 1"), ("empty", "not a backup"), ("text", "not a zip")):
@@ -60,4 +62,13 @@ def test_a_restore_replaces_the_starter_settings_and_a_ledger_with_nothing_in_it
     open_ledger(fresh := Folder(office.folder.root.with_name("fresh")))
     assert "Kept your" not in office.run("restore", tmp_path / "saved.zip", "-w", "fresh").stderr
     assert fresh.settings().gates.samples == 1
-    assert "1 rows" in office.run("verify", "-w", "fresh").stdout
+    assert "1 row in" in office.run("verify", "-w", "fresh").stdout
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+def test_settings_in_another_encoding_are_saved_byte_for_byte(office, tmp_path, encoding):
+    office.workspace.record_outcome("q", "yes")
+    office.folder.settings_file.write_bytes(written := "# Réglages\r\n".encode(encoding))
+    office.run("backup", tmp_path / "saved.zip")
+    with zipfile.ZipFile(tmp_path / "saved.zip") as archive:
+        assert archive.read("kobo.toml") == written

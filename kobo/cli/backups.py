@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from kobo.cli.options import workspace_name, workspace_option
-from kobo.cli.output import say
+from kobo.cli.output import counted, say
 from kobo.errors import KoboError
 
 
@@ -27,7 +27,6 @@ def backup(target: Path | None) -> None:
         target = (target or Path()) / f"kobo-{folder.name}-{system_clock():%Y%m%d-%H%M%S}.zip"
     verified = back_up(folder, target)
     click.echo(target)
-    say(f"Saved {verified.rows:,} rows. `kobo restore {target} -w NAME` brings them back.")
     try:
         folder.settings()
     except KoboError as mistake:
@@ -35,6 +34,7 @@ def backup(target: Path | None) -> None:
     if not verified.is_intact:
         say(f"The ledger is damaged, so this backup will not restore. {verified.problems[0]}")
         sys.exit(1)
+    say(f"Saved {counted(verified.rows, 'row')}. `kobo restore {target} -w NAME` brings the workspace back.")
 
 
 @click.command()
@@ -56,10 +56,10 @@ def restore(source: Path | None, accept_loss: bool) -> None:
         raise click.UsageError("Name a backup, or give --accept-loss to go on without one.")
     if source:
         folder = find_folder(workspace_name(), is_for_writing=True)
-        done = f"Restored {backups.restore(source, folder, say).rows:,} rows."
+        done = f"Restored {counted(backups.restore(source, folder, say).rows, 'row')}."
     else:
         folder = existing_folder(workspace_name())
-        done = f"Going on with a ledger of {recovering.accept_loss(folder, say).rows:,} rows."
+        done = f"Going on with a ledger of {counted(recovering.accept_loss(folder, say).rows, 'row')}."
     say(f"{done} Next: `kobo refresh -w {folder.name}`.")
 
 

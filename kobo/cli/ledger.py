@@ -6,7 +6,7 @@ from dataclasses import asdict
 import click
 
 from kobo.cli.options import format_option, workspace_name, workspace_option
-from kobo.cli.output import print_frame, say
+from kobo.cli.output import counted, print_frame, say
 
 _PROBLEMS_SHOWN = 50
 
@@ -27,7 +27,7 @@ def verify(output_format: str) -> None:
         print_frame(pd.DataFrame([{"is_intact": found.is_intact, **asdict(found)}]), output_format)
     elif found.is_intact:
         click.echo(
-            f"The ledger is intact: {found.rows:,} rows in {found.entries:,} "
+            f"The ledger is intact: {counted(found.rows, 'row')} in {found.entries:,} "
             f"entr{'y' if found.entries == 1 else 'ies'}."
         )
         click.echo(f"Its last hash is {found.head_hash}.")

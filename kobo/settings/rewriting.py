@@ -6,15 +6,15 @@ from pathlib import Path
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
-_TEAM_LINE = re.compile(r"^.*\b(database_url|broker_url)\b.*\n?", re.MULTILINE)
+_TEAM_LINE = re.compile(rb"^.*\b(database_url|broker_url)\b.*\n?", re.MULTILINE)
 
 
-def text_without_team(path: Path) -> str:
-    """A file that is not valid TOML keeps its mistake, and loses the lines that name a server."""
-    text = path.read_text(encoding="utf-8-sig", errors="replace") if path.exists() else ""
+def without_team(path: Path) -> bytes:
+    """A file that is not valid TOML keeps every byte, except for the lines that name a server."""
+    written = path.read_bytes() if path.exists() else b""
     try:
-        settings = tomlkit.parse(text)
-    except TOMLKitError:
-        return _TEAM_LINE.sub("", text)
+        settings = tomlkit.parse(written.decode("utf-8-sig"))
+    except (TOMLKitError, UnicodeDecodeError):
+        return _TEAM_LINE.sub(b"", written)
     settings.pop("team", None)
-    return settings.as_string()
+    return settings.as_string().encode()

@@ -132,7 +132,7 @@ def test_a_tampered_ledger_can_be_restored_over(office, saved):
         connection.execute(text("update records set body = '{}' where id = 2"))
     assert "kobo restore BACKUP" in office.run("verify", status=1).stderr
     office.run("restore", saved)
-    assert "1 rows" in office.run("verify").stdout
+    assert "1 row in" in office.run("verify").stdout
 
 
 @pytest.mark.parametrize("how", DAMAGES)
@@ -177,9 +177,9 @@ def test_a_typo_in_the_settings_blocks_neither_backup_nor_verify(office, tmp_pat
     if b"taem" in typo:
         settings = office.settings.encode()
     office.folder.settings_file.write_bytes(settings + b"\n" + typo)
-    assert "1 rows" in office.run("verify").stdout
+    assert "1 row in" in office.run("verify").stdout
     assert "a mistake in them" in office.run("backup", tmp_path / "saved.zip").stderr
     office.run("restore", tmp_path / "saved.zip", "-w", "copy")
     copied = (office.folder.root.parent / "copy" / "kobo.toml").read_text()
     assert "gates.samples" in copied and "database_url" not in copied
-    assert "1 rows" in office.run("verify", "-w", "copy").stdout
+    assert "1 row in" in office.run("verify", "-w", "copy").stdout

@@ -304,14 +304,15 @@ class Workspace:
         if snapshot.is_of_an_earlier_release:
             self._warned_of = snapshot.version
             log.warning(
-                "These results are from an earlier release. `kobo refresh` grades them by today's rules."
+                f"These results are from an earlier release. `kobo refresh -w {self.name}` grades them "
+                "by today's rules."
             )
         elif is_behind:
             self._warned_of = snapshot.version
             age = _in_words(naive_utc(self._clock()) - snapshot.computed_at)
             log.warning(
                 f"These results are {age} old ({snapshot.computed_at:%Y-%m-%d %H:%M} UTC), and the ledger "
-                "has changed since. `kobo refresh` brings them up to date."
+                f"has changed since. `kobo refresh -w {self.name}` brings them up to date."
             )
 
     def _is_behind(self, snapshot: Snapshot, newest: str | None) -> bool:

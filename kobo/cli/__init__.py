@@ -27,7 +27,7 @@ from kobo.cli import (
     tuning,
     undo,
 )
-from kobo.cli.options import workspace_option
+from kobo.cli.options import aimed_at_workspace, workspace_option
 from kobo.errors import KoboError
 
 USER_ERROR = 2
@@ -44,7 +44,7 @@ class KoboGroup(click.Group):
             message = _explain(error)
             if message is None:
                 raise
-            click.echo(f"Error: {message}", err=True)
+            click.echo(f"Error: {aimed_at_workspace(message)}", err=True)
             sys.exit(USER_ERROR)
 
 

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from kobo.cli.options import existing_workspace, format_option, workspace_option
+from kobo.cli.options import aimed_at_workspace, existing_workspace, format_option, workspace_option
 from kobo.cli.output import as_table, print_frame, say
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ def backtest(output_format: str) -> None:
     if doubtful := graded_calls["is_doubtful"].sum():
         findings.append(f"Warning: these figures rest on {doubtful:,} doubtful grades. See `kobo report`.")
     if output_format == "table":
-        click.echo("\n".join([*_tables(results), *findings]))
+        click.echo("\n".join([*_tables(results), *map(aimed_at_workspace, findings)]))
     else:
         print_frame(results, output_format)
         say("\n".join(findings))

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from kobo.cli.options import format_option, workspace_name, workspace_option
+from kobo.cli.options import aimed_at_workspace, format_option, workspace_name, workspace_option
 from kobo.cli.output import print_frame
 from kobo.errors import KoboError
 
@@ -36,6 +36,7 @@ def doctor(output_format: str) -> None:
     from kobo.home import find_folder
 
     findings = [*_workspace(find_folder(workspace_name())), *_machine()]
+    findings = [(check, status, aimed_at_workspace(remedy)) for check, status, remedy in findings]
     print_frame(pd.DataFrame(findings, columns=["check", "status", "remedy"]), output_format)
     sys.exit(any(status == PROBLEM for _, status, _ in findings))
 

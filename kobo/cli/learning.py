@@ -113,7 +113,7 @@ def export(target: Path | None, output_format: str) -> None:
     from kobo.learning.exporting import training_triggers, write_datasets
 
     desk = _desk()
-    datasets = write_datasets(desk.folder, desk.ledger)
+    datasets = write_datasets(desk.folder, desk.ledger, say)
     if target:
         places = [Path(path).relative_to(desk.folder.exports) for path in datasets["path"]]
         try:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from kobo.cli.options import aimed_at_workspace
 from kobo.errors import KoboError
 
 if TYPE_CHECKING:
@@ -24,7 +25,7 @@ def printable(text: str) -> str:
 
 def say(message: str) -> None:
     """Progress, warnings and advice."""
-    click.echo(printable(message), err=True)
+    click.echo(printable(aimed_at_workspace(message)), err=True)
 
 
 def print_frame(frame: "pd.DataFrame", output_format: str) -> None:

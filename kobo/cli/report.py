@@ -2,7 +2,13 @@
 
 import click
 
-from kobo.cli.options import existing_workspace, format_option, workspace_name, workspace_option
+from kobo.cli.options import (
+    aimed_at_workspace,
+    existing_workspace,
+    format_option,
+    workspace_name,
+    workspace_option,
+)
 from kobo.cli.output import print_frame, printable, say
 from kobo.errors import KoboError
 
@@ -34,6 +40,7 @@ def report(shows_all: bool, regrade: bool, horizon_days: int | None, output_form
     remarks = notes(agents, *map(workspace.table, ("questions", "market_regimes", "credit_by_agent")))
     if snapshot := open_snapshot(existing_folder(workspace_name())):
         remarks += amounts_left_out(snapshot)
+    remarks = list(map(aimed_at_workspace, remarks))
     if output_format == "table":
         click.echo(printable(report_text(agents, workspace.table("accuracy_by_context"), remarks, shows_all)))
     else:

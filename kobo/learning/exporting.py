@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -30,10 +30,12 @@ _TRIGGERS = {
 }
 
 
-def write_datasets(folder: Folder, ledger: Ledger) -> pd.DataFrame:
+def write_datasets(folder: Folder, ledger: Ledger, say: Callable[[str], None] | None = None) -> pd.DataFrame:
     with ledger.read() as reader:
         examples = read_examples(reader)
         rows, left_out = dataset_rows(examples, [case.input for case in all_cases(folder, reader)])
+    if say and left_out:
+        say(_omissions(left_out))
     listed = []
     for kind in sorted({row.kind for row in rows}):
         own = list({json.dumps(row.content): row for row in rows if row.kind == kind}.values())
@@ -102,15 +104,19 @@ def _lines(rows: list[dict[str, Any]]) -> str:
     return "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
 
 
+def _omissions(left_out: Counter[str]) -> str:
+    reasons = ", ".join(f"{why} ({count})" for why, count in sorted(left_out.items()))
+    return f"Reviews left out of all datasets: {reasons or 'none'}."
+
+
 def _card(kind: str, version: str, rows: Sequence[Row], left_out: Counter[str]) -> str:
     counts = Counter(row.split for row in rows)
-    omitted = ", ".join(f"{why} ({count})" for why, count in sorted(left_out.items())) or "none"
     return (
         f"# {kind}, version {version}\n\nDrafts and reviewers' verdicts from one KOBO workspace: "
         f"{counts['train']} rows to train on "
         f"and {counts['test']} to test on.\nThe test holds the most recently reviewed prompts, and "
         "no prompt or near-duplicate of one is in both.\n\n"
-        f"Reviews left out of all datasets: {omitted}.\nPersonal data is found by its shape, so "
+        f"{_omissions(left_out)}\nPersonal data is found by its shape, so "
         "names remain. Imported reviews keep "
         "their source's terms.\n\n`ledger_rows.json` lists the rows behind it.\n"
     )

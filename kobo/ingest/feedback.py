@@ -111,7 +111,7 @@ def _read(
     path: Path, header: Header, fields: list[str | None], options: ImportOptions, agent: str
 ) -> FeedbackFile:
     table = read_table(path, header, findings := Findings())
-    reviews = {}
+    reviews: dict[str, Fields] = {}
     for number, cells in enumerate(zip(*table.columns, strict=True)):
         if misshapen := table.misshapen.get(number):
             if isinstance(misshapen, BrokenRow) or len(misshapen) > len(cells):

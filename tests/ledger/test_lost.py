@@ -180,6 +180,7 @@ def test_a_typo_in_the_settings_blocks_neither_backup_nor_verify(office, tmp_pat
     assert "1 row in" in office.run("verify").stdout
     assert "a mistake in them" in office.run("backup", tmp_path / "saved.zip").stderr
     office.run("restore", tmp_path / "saved.zip", "-w", "copy")
-    copied = (office.folder.root.parent / "copy" / "kobo.toml").read_text()
-    assert "gates.samples" in copied and "database_url" not in copied
+    copied = (office.folder.root.parent / "copy" / "kobo.toml").read_bytes()
+    assert b"gates.samples" in copied and b"database_url" not in copied
+    assert typo in copied
     assert "1 row in" in office.run("verify", "-w", "copy").stdout

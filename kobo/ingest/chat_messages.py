@@ -32,8 +32,8 @@ def plain_exchange(prompt: str, answer: str) -> tuple[str, str]:
 
     Turns that come before the answer belong to the prompt, which then reads as a transcript.
     """
-    prompt, answer = _without_parts(prompt), _without_parts(answer)
-    asked, said = _turns(prompt), _turns(answer)
+    prompt, asked = _text_and_turns(prompt)
+    answer, said = _text_and_turns(answer)
     if asked is None and said is None:
         return prompt, answer
     earlier = [_Turn("user", prompt)] if asked is None else asked
@@ -57,20 +57,21 @@ def _joined(asked: list[_Turn], history: list[_Turn]) -> list[_Turn]:
     return asked + history
 
 
-def _without_parts(text: str) -> str:
+def _text_and_turns(text: str) -> tuple[str, list[_Turn] | None]:
     """A message's content may come without its message, as a list of text parts."""
-    if isinstance(parts := _opened(text), list) and parts:
-        parts = list(map(_opened, parts))
-        if all(
-            isinstance(part, dict) and part.get("type") in _TEXT_PARTS and "text" in part for part in parts
-        ):
-            return _content(parts).strip()
-    return text
-
-
-def _turns(text: str) -> list[_Turn] | None:
-    """None for any text but chat messages, so that an answer which is other JSON stays as it is."""
     value = _opened(text)
+    if isinstance(value, list) and value and all(map(_is_text_part, map(_opened, value))):
+        text = _content(value).strip()
+        value = _opened(text)
+    return text, _turns(value)
+
+
+def _is_text_part(part: Any) -> bool:
+    return isinstance(part, dict) and part.get("type") in _TEXT_PARTS and "text" in part
+
+
+def _turns(value: Any) -> list[_Turn] | None:
+    """None for anything but chat messages, so that an answer which is other JSON stays as it is."""
     if isinstance(value, dict):
         value = _opened(value["messages"]) if "messages" in value else [value]
     if not isinstance(value, list) or not value:

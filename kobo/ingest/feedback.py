@@ -2,7 +2,6 @@
 
 import hashlib
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 from kobo.clock import stamp
@@ -10,7 +9,7 @@ from kobo.ingest.chat_messages import plain_exchange
 from kobo.ingest.document_formats import storable
 from kobo.ingest.findings import Findings, Refusal
 from kobo.ingest.header import Header, folded
-from kobo.ingest.importing import ImportResult
+from kobo.ingest.importing import ImportResult, begin_import
 from kobo.ingest.json_rows import BrokenRow
 from kobo.ingest.options import ImportOptions
 from kobo.ingest.rejects import write_rejects
@@ -20,7 +19,6 @@ from kobo.ledger.kinds import REVIEW, Fields
 from kobo.ledger.reading import IMPORT
 from kobo.ledger.store import Ledger
 from kobo.ledger.writing import Receipt, Writer
-from kobo.recording.pseudonyms import stored_pseudonyms, under_pseudonyms
 from kobo.scoring.edits import verdict_on_edit
 
 _NAMES = {
@@ -49,8 +47,7 @@ class FeedbackFile:
     def write(self, ledger: Ledger) -> ImportResult:
         rejects_file = None
         with ledger.write(IMPORT) as writer:
-            renamed = partial(under_pseudonyms, stored_pseudonyms(writer))
-            writer.name_source(renamed(self.path.name, "file"))
+            renamed = begin_import(writer, self.path)
             append_reviews(writer, list(map(renamed, self.reviews)))
             if problems := self.findings.problems.values():
                 rejects_file = write_rejects(ledger.path.parent / "rejects", self.table, problems, renamed)

@@ -1,12 +1,13 @@
 """Importing one file in one write: all of it, or nothing."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from kobo.collector import collector_paused
 from kobo.errors import unknown_name
@@ -78,6 +79,13 @@ class ImportResult:
     wide_rows: int | None = None
 
 
+def begin_import(writer: Writer, path: Path) -> Callable[[Any], Any]:
+    """Name the file in the log with no forgotten name in it, and return what takes such names out."""
+    renamed = partial(under_pseudonyms, stored_pseudonyms(writer))
+    writer.name_source(renamed(path.name, "file"))
+    return renamed
+
+
 @dataclass(frozen=True)
 class ParsedFile:
     """A file that has been read, which is the slow part and needs no lock on the ledger."""
@@ -102,8 +110,7 @@ class ParsedFile:
     def write(self, ledger: Ledger) -> ImportResult:
         rejects_file = None
         with suppress(DryRun), ledger.write(IMPORT) as writer:
-            renamed = partial(under_pseudonyms, stored_pseudonyms(writer))
-            writer.name_source(renamed(self.path.name, "file"))
+            renamed = begin_import(writer, self.path)
             findings = self.store(writer, writer.now)
             if self.options.dry_run:
                 raise DryRun

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from sklearn.metrics import precision_score, recall_score
 
-from kobo.agents.claims import check_claims, entailment_judge
-from kobo.agents.records import Claim, Evidence
+from kobo.agents.messages import Claim, Evidence
+from kobo.agents.verification.claim_checks import check_claims, entailment_judge
 
 DATA = Path(__file__).parents[2] / "shared" / "data" / "claims" / "factcheck_stance.jsonl"
 JUDGES = {

@@ -10,8 +10,8 @@ from pathlib import Path
 
 from tabulate import tabulate
 
+from kobo.base.folder import DEMO, find_folder
 from kobo.demo.building import build_demo
-from kobo.home import DEMO, find_folder
 from kobo.ledger.store import open_ledger
 
 

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy.stats import linregress
 
-from kobo.results.credibility import credibility_history
-from kobo.results.scorer import SCORER_TABLES, Scorer
+from kobo.results.credibility.scorer import SCORER_TABLES, Scorer
+from kobo.results.credibility.scores import credibility_history
 from kobo.settings import CredibilitySettings
 from kobo.warehouse.snapshot import Snapshot
 

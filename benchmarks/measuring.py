@@ -12,8 +12,8 @@ from pathlib import Path
 import dagster as dg
 import psutil
 
-from kobo.home import Folder
-from kobo_assets.instance import open_instance
+from kobo.base.folder import Folder
+from kobo_assets.runtime.instance import open_instance
 
 _SECONDS_BETWEEN_LOOKS = 0.1
 

@@ -10,11 +10,11 @@ from fastapi.testclient import TestClient
 from simulated_log import simulated_calls
 
 from kobo import Workspace
+from kobo.base.folder import find_folder
 from kobo.cli.pipeline import run_refresh
 from kobo.demo.building import build_demo
 from kobo.demo.office import hold_office_day
-from kobo.home import find_folder
-from kobo.ingest.importing import import_file
+from kobo.importers.importing import import_file
 from kobo.ledger.store import open_ledger
 from kobo.oversight.queue import waiting_items
 from kobo.web.app import build_app
@@ -28,7 +28,7 @@ def main():
         folder = find_folder("demo").create()
         ledger, workspace = open_ledger(folder), Workspace(folder)
         build_demo(folder, ledger)
-        hold_office_day(workspace._desk())
+        hold_office_day(workspace.session())
         simulated_calls(100_000).to_csv(path := Path(home) / "calls.csv", index=False)
         import_file(ledger, "calls", path)
         run_refresh(folder)

@@ -11,14 +11,14 @@ import numpy as np
 import pandas as pd
 from tabulate import tabulate
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "support"))
 
 from forecasts_of import forecasts_of, plain_brier, pooled_brier, true_skill_ratios
 from pipeline import Team, build
 
 from kobo.demo.building import build_demo
-from kobo.learning.backtest import ERROR_RATIO, backtest_results
-from kobo.results.reliability import calibration_summary
+from kobo.results.credibility.backtest import ERROR_RATIO, backtest_results
+from kobo.results.forecasts.reliability import calibration_summary
 
 QUIZZES = ("llm_lsat", "llm_sciq", "llm_boolq")
 FORECASTS = ("solar_c1", "llm_market", "spf_early")

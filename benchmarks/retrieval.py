@@ -18,13 +18,13 @@ import numpy as np
 from tabulate import tabulate
 
 from kobo import Workspace
-from kobo.home import Folder, find_folder
-from kobo.ingest.documents import read_documents, store_documents
-from kobo.learning.runs import open_run
+from kobo.base.folder import Folder, find_folder
+from kobo.importers.documents.importing import read_documents, store_documents
 from kobo.ledger.store import open_ledger
-from kobo.memory.opening import open_index
+from kobo.memory.index.opening import open_index
 from kobo.memory.search import Memory
 from kobo.settings import MemorySettings
+from kobo.tracking.runs import open_run
 
 DEFAULTS = MemorySettings()
 VARIANTS = {

@@ -10,8 +10,9 @@ from pathlib import Path
 
 from servers import running_servers
 
-from kobo.cli import processes
-from kobo.home import find_folder
+from kobo.base.folder import find_folder
+from kobo.settings.workspace import team_settings
+from kobo_assets.runtime import processes
 
 KOBO = [sys.executable, "-m", "kobo.cli"]
 WORKERS = (["--queue=warehouse", "--queue=agents"], ["--queue=agents"])
@@ -30,7 +31,7 @@ def main() -> None:
             "".join(f"export {name}={shlex.quote(each)}\n" for name, each in variables.items())
         )
         environment = os.environ | variables
-        if folder.ledger_file.exists() or folder.team().database_url != servers.database_url():
+        if folder.ledger_file.exists() or team_settings(folder).database_url != servers.database_url():
             places = [f"--database={servers.database_url()}", f"--broker={servers.broker_url}"]
             moved = subprocess.run(
                 [*KOBO, "move", *places], env=environment, stderr=subprocess.PIPE, text=True

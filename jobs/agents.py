@@ -4,7 +4,7 @@ from functools import partial
 
 import dagster as dg
 
-from kobo_assets.broker import AGENTS_QUEUE, QUEUE_TAG
+from kobo_assets.runtime.broker import AGENTS_QUEUE, QUEUE_TAG
 
 _job = partial(dg.define_asset_job, tags={QUEUE_TAG: AGENTS_QUEUE})
 

@@ -2,19 +2,19 @@
 
 import dagster as dg
 
-from kobo.oversight.watching import watch, write_digest, write_weekly_report
+from kobo.oversight.digests import watch, write_digest, write_weekly_report
 from kobo_assets.resources.workspace import WorkspaceResource
 
 
 @dg.op
 def digest(workspace: WorkspaceResource) -> None:
-    watch(desk := workspace.desk())
-    write_digest(desk)
+    watch(session := workspace.session())
+    write_digest(session)
 
 
 @dg.op
 def report(workspace: WorkspaceResource) -> None:
-    write_weekly_report(workspace.desk())
+    write_weekly_report(workspace.session())
 
 
 @dg.job(description="What waits for a person, and the signals since the last digest.")

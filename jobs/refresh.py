@@ -2,8 +2,8 @@
 
 import dagster as dg
 
-from kobo_assets.instance import REFRESH_TAG
-from kobo_assets.tables import CADENCE_TAG
+from kobo_assets.assets.table_assets import CADENCE_TAG
+from kobo_assets.runtime.instance import REFRESH_TAG
 
 _DAILY = dg.AssetSelection.tag(CADENCE_TAG, "daily")
 _WEEKLY = _DAILY | dg.AssetSelection.tag(CADENCE_TAG, "weekly")

@@ -4,7 +4,7 @@ from typing import Any
 
 import dagster as dg
 
-from kobo.errors import KoboError
+from kobo.base.errors import KoboError
 from kobo.settings import ScheduleSettings
 from kobo_assets.jobs.agents import LEARNING_JOBS
 from kobo_assets.jobs.digests import DIGEST_JOBS

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from kobo.errors import KoboError
+from kobo.base.errors import KoboError
 
 if TYPE_CHECKING:
     from kobo.workspace import Workspace

@@ -2,33 +2,29 @@
 
 import logging
 from collections.abc import Callable, Collection, Mapping, Sequence
-from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from kobo.clock import Clock, Moment, naive_utc, system_clock, to_utc
-from kobo.errors import KoboError, nearest_name
-from kobo.home import DEMO, Folder, find_folder
-from kobo.ledger.head import newest_hash
-from kobo.ledger.seen import LedgerLost, last_written
-from kobo.results.published import Published, agents_in
-from kobo.scoring.records import Credibility
-from kobo.warehouse.snapshot import Snapshot, current_version, open_snapshot
+from kobo.base.clock import Clock, Moment, system_clock
+from kobo.base.errors import KoboError, nearest_name
+from kobo.base.folder import DEMO, Folder, find_folder
+from kobo.scoring.credibility.track_records import Credibility
+from kobo.serving.published import Published, agents_in
+from kobo.session import Session
 
 if TYPE_CHECKING:
     from kobo.agents.answering import Answer
-    from kobo.agents.desk import Desk
-    from kobo.agents.members import MemberSpec
-    from kobo.agents.minutes import Minutes
+    from kobo.agents.council.members import MemberSpec
+    from kobo.agents.council.minutes import Minutes
     from kobo.ledger.store import Ledger
     from kobo.ledger.writing import Receipt
     from kobo.memory.evidence import EvidencePack
     from kobo.memory.hits import Hits
     from kobo.memory.search import Memory
     from kobo.records.calls import Call
-    from kobo.results.abstention import Calibrated
-    from kobo.results.pooling import Pooled
+    from kobo.results.forecasts.abstention import Calibrated
+    from kobo.results.forecasts.pooling import Pooled
 
 log = logging.getLogger("kobo")
 
@@ -39,17 +35,10 @@ class Workspace:
     def __init__(self, folder: Folder, clock: Clock = system_clock) -> None:
         if not isinstance(folder, Folder):
             raise KoboError(f"Open a workspace with Workspace.open({folder!r}).")
-        self._folder = folder
+        self._session = Session(folder, clock)
         self._folder_for_writing = folder
-        self._clock = clock
-        self._open_ledger: Ledger | None = None
-        self._opened: Published | None = None
-        self._open_memory: Memory | None = None
-        self._warned_of: str | None = None
         self._unknown_agents: set[str] = set()
         self._checked_contexts: set[str] = set()
-        # A snapshot, and the last entry that was found not to bear on it.
-        self._harmless: tuple[str, str | None] | None = None
 
     @classmethod
     def open(cls, name: str | None = None, *, clock: Clock = system_clock) -> "Workspace":
@@ -61,10 +50,14 @@ class Workspace:
 
     @property
     def name(self) -> str:
-        return self._folder.name
+        return self._session.name
 
     def __repr__(self) -> str:
         return f"Workspace.open({self.name!r})"
+
+    def session(self, say: Callable[[str], None] | None = None) -> Session:
+        """The workspace as it stands now, for KOBO's own commands and pages. It is not a public name."""
+        return self._session.renewed(say)
 
     def record_question(self, question: str, **columns: Any) -> None:
         """Record a question. `columns` are those of `kobo import questions`."""
@@ -72,7 +65,7 @@ class Workspace:
 
     def record_call(self, question: str, agent: str, made_at: Moment | None = None, **columns: Any) -> "Call":
         """Record an agent's position, made now unless told. `columns` are those of `kobo import calls`."""
-        from kobo.ingest.recording import record_call
+        from kobo.importers.single_records import record_call
 
         return record_call(
             self._ledger_for_writing(), dict(question=question, agent=agent, made_at=made_at, **columns)
@@ -89,7 +82,7 @@ class Workspace:
         sample: str | int | None = None,
     ) -> "Call":
         """Grade a recorded call, from 0 to 1. A second grade corrects the first from now on."""
-        from kobo.ingest.recording import record_grade
+        from kobo.importers.single_records import record_grade
 
         which = {"question": question, "agent": agent, "variant": variant, "sample": sample}
         return record_grade(
@@ -106,10 +99,10 @@ class Workspace:
         self, question: str, outcome: object = None, resolved_at: Moment | None = None, **columns: Any
     ) -> None:
         """Record what turned out true. A second outcome for a question corrects the first from now on."""
-        from kobo.ingest.recording import doubt_of_outcome
+        from kobo.importers.single_records import doubt_of_outcome
 
         self._record("outcomes", question=question, outcome=outcome, resolved_at=resolved_at, **columns)
-        if doubt := doubt_of_outcome(self._ledger(), question):
+        if doubt := doubt_of_outcome(self._session.ledger, question):
             log.warning(doubt)
 
     def record_review(
@@ -130,7 +123,7 @@ class Workspace:
         method: str | None = None,
     ) -> Credibility:
         """The chance that the agent's next call is right, from what was known at `as_of`."""
-        found = self._published().scorer.credibility(agent, self._moment(as_of), context, method)
+        found = self._published().scorer.credibility(agent, self._session.moment(as_of), context, method)
         if not found.n:
             self._warn_if_unknown(agent)
         elif context and (asked := repr(context)) not in self._checked_contexts:
@@ -143,10 +136,10 @@ class Workspace:
         self, agent: str, confidence: float | None = None, context: Mapping[str, object] | None = None
     ) -> "Calibrated":
         """The chance that a call made now at this confidence is right, and whether it may be answered."""
-        from kobo.results.live import Forecaster
+        from kobo.serving.forecaster import Forecaster
 
         self._warn_if_unknown(agent)
-        return self._published().once(Forecaster).calibrate(agent, confidence, context, self._moment(None))
+        return self._published().once(Forecaster).calibrate(agent, confidence, context, self._session.now())
 
     def pool(
         self,
@@ -160,20 +153,20 @@ class Workspace:
 
         Each of `calls` has an agent, and an answer with its confidence or else a probability of yes.
         """
-        from kobo.results.live import Forecaster
-        from kobo.results.live_calls import live_poll
+        from kobo.serving.forecaster import Forecaster
+        from kobo.serving.live_calls import live_poll
 
         if question is not None and not isinstance(question, str):
             question, calls = None, question
-        now = self._moment(None)
-        poll = live_poll(self._ledger(), question, calls, options, context, now)
+        now = self._session.now()
+        poll = live_poll(self._session.ledger, question, calls, options, context, now)
         return self._published().once(Forecaster).for_question(question).pool(poll)
 
     def search(
         self, query: str, k: int = 10, as_of: Moment | None = None, *, layers: Collection[str] | None = None
     ) -> "Hits":
         """The best passages of what the team knew at `as_of`. `.is_enough` says if they cover it."""
-        return self._memory().search(query, k, self._moment(as_of), layers)
+        return self._memory().search(query, k, self._session.moment(as_of), layers)
 
     def evidence(
         self, query: str, k: int = 8, as_of: Moment | None = None, *, budget_tokens: int | None = None
@@ -182,13 +175,13 @@ class Workspace:
         from kobo.memory.evidence import pack_evidence
 
         budget = self._memory().settings.budget_tokens if budget_tokens is None else budget_tokens
-        return pack_evidence(self.search(query, k, as_of), budget, self._moment(as_of))
+        return pack_evidence(self.search(query, k, as_of), budget, self._session.moment(as_of))
 
     def remember(
         self, text: str, layer: str = "fact", author: str | None = None, supersedes: Sequence[str] = ()
     ) -> str:
         """Add a fact or a lesson to memory, and return its id."""
-        from kobo.ingest.documents import store_documents
+        from kobo.importers.documents.importing import store_documents
         from kobo.memory.notes import note
 
         fields = note(text, layer, author, [supersedes] if isinstance(supersedes, str) else supersedes)
@@ -203,7 +196,7 @@ class Workspace:
         """A model's answer from memory, with its claims checked. `.is_answered` is false if it abstained."""
         from kobo.agents.answering import answer
 
-        return answer(self._desk(), question, None if as_of is None else self._moment(as_of))
+        return answer(self.session(), question, None if as_of is None else self._session.moment(as_of))
 
     def council(
         self,
@@ -216,11 +209,11 @@ class Workspace:
         context: Mapping[str, object] | None = None,
     ) -> "Minutes":
         """Hold a council. A member is a persona's or an analyst's name, or a function of one `Brief`."""
-        from kobo.agents.council import convene
+        from kobo.agents.council.convening import convene
 
         self._ledger_for_writing()
         listed = options.split("|") if isinstance(options, str) else options
-        return convene(self._desk(), question, listed, symbol, horizon_days, members, context)
+        return convene(self.session(), question, listed, symbol, horizon_days, members, context)
 
     def table(self, name: str) -> pd.DataFrame:
         """A result table. Its moments are in UTC."""
@@ -240,98 +233,26 @@ class Workspace:
             nearest = nearest_name(str(agent), known)
             log.warning(f"The last refresh found no agent {agent!r}, so it is unrated.{nearest}")
 
-    def _moment(self, as_of: Moment | None) -> datetime:
-        return naive_utc(self._clock() if as_of is None else to_utc(as_of, is_end_of_day=True))
-
     def _record(self, kind: str, **values: Any) -> "Receipt":
-        from kobo.ingest.recording import record
+        from kobo.importers.single_records import record
 
         return record(self._ledger_for_writing(), kind, values)
 
     def _ledger_for_writing(self) -> "Ledger":
-        if self._folder != self._folder_for_writing:
-            self._folder = self._folder_for_writing
-            self._open_ledger = self._opened = self._open_memory = None
-        return self._ledger()
-
-    def _desk(self, say: Callable[[str], None] = log.info) -> "Desk":
-        from kobo.agents.desk import Desk
-        from kobo.learning.promotions import settings_in_force
-
-        return Desk(self._folder, self._ledger(), settings_in_force(self._folder, self._ledger()), say)
+        if self._session.folder != self._folder_for_writing:
+            self._session = Session(self._folder_for_writing, self._session.clock)
+        return self._session.ledger
 
     def _memory(self) -> "Memory":
-        from kobo.memory.search import Memory
-
-        if not self._folder.exists():
+        if not self._session.folder.exists():
             raise KoboError(f"The workspace {self.name!r} holds nothing yet. Run `kobo import docs PATH`.")
-        settings = self._folder.settings().memory
-        if self._open_memory is None or self._open_memory.settings != settings:
-            self._open_memory = Memory(self._folder, self._ledger(), settings)
-        return self._open_memory
-
-    def _ledger(self) -> "Ledger":
-        if self._open_ledger is None:
-            from kobo.ledger.store import open_ledger
-
-            self._open_ledger = open_ledger(self._folder, self._clock)
-        return self._open_ledger
+        return self.session().memory
 
     def _published(self) -> Published:
-        if self._opened is None or self._opened.snapshot.version != current_version(self._folder):
-            snapshot = open_snapshot(self._folder)
-            if snapshot is None:
-                raise KoboError(
-                    f"The workspace {self.name!r} has no results yet. Run `kobo refresh -w {self.name}`."
-                )
-            self._opened = Published(snapshot)
-        self._warn_if_stale(self._opened.snapshot)
-        return self._opened
-
-    def _warn_if_stale(self, snapshot: Snapshot) -> None:
-        if self._warned_of == snapshot.version:
-            return
-        newest = newest_hash(self._folder.ledger_file)
-        if newest and self._harmless == (snapshot.version, newest):
-            return
-        try:
-            is_behind = self._is_behind(snapshot, newest)
-        except LedgerLost as loss:
-            self._warned_of = snapshot.version
-            log.warning(f"These results are from {snapshot.computed_at:%Y-%m-%d %H:%M} UTC. {loss}")
-            return
-        self._harmless = (snapshot.version, newest)
-        if snapshot.is_of_an_earlier_release:
-            self._warned_of = snapshot.version
-            log.warning(
-                f"These results are from an earlier release. `kobo refresh -w {self.name}` grades them "
-                "by today's rules."
-            )
-        elif is_behind:
-            self._warned_of = snapshot.version
-            age = _in_words(naive_utc(self._clock()) - snapshot.computed_at)
-            log.warning(
-                f"These results are {age} old ({snapshot.computed_at:%Y-%m-%d %H:%M} UTC), and the ledger "
-                f"has changed since. `kobo refresh -w {self.name}` brings them up to date."
-            )
-
-    def _is_behind(self, snapshot: Snapshot, newest: str | None) -> bool:
-        noted = last_written(self._folder)
-        if newest == snapshot.entry_hash and (noted is None or noted.entry_hash == newest):
-            return False
-        with self._ledger().read() as reader:
-            return snapshot.is_behind(reader)
+        return self.session().results()
 
 
 def with_zone(table: pd.DataFrame) -> pd.DataFrame:
     """Mark a stored table's moments as UTC. Dates stay dates."""
     moments = [name for name in table.select_dtypes("datetime").columns if name not in ("date", "week")]
     return table.assign(**{name: table[name].dt.tz_localize("UTC") for name in moments})
-
-
-def _in_words(age: timedelta) -> str:
-    seconds = max(age.total_seconds(), 0)
-    for unit, length in (("days", 86_400), ("hours", 3_600), ("minutes", 60)):
-        if seconds >= 2 * length:
-            return f"{seconds // length:.0f} {unit}"
-    return f"{seconds:.0f} seconds"

@@ -2,9 +2,9 @@
 
 import os
 
-from kobo.home import find_folder
-from kobo_assets.environment import library_environment
+from kobo.base.folder import find_folder
 from kobo_assets.graph import build_definitions
+from kobo_assets.runtime.environment import library_environment
 
 _folder = find_folder()
 os.environ.update(library_environment(_folder))

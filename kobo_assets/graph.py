@@ -2,8 +2,9 @@
 
 import dagster as dg
 
-from kobo.home import Folder
-from kobo_assets import (
+from kobo.base.folder import Folder
+from kobo.settings.workspace import written_settings
+from kobo_assets.assets import (
     councils,
     credibility,
     credit,
@@ -23,10 +24,10 @@ from kobo_assets.jobs.agents import COUNCIL_JOB, LEARNING_JOBS, TASK_JOB
 from kobo_assets.jobs.digests import DIGEST_JOBS
 from kobo_assets.jobs.refresh import JOBS
 from kobo_assets.jobs.schedules import refresh_schedules
-from kobo_assets.manifest import parsed_manifest
 from kobo_assets.resources.dbt import DbtResource
 from kobo_assets.resources.warehouse import WarehouseResource
 from kobo_assets.resources.workspace import WorkspaceResource
+from kobo_assets.runtime.dbt_manifest import parsed_manifest
 from kobo_assets.sensors.agents import agent_sensors
 from kobo_assets.sensors.inbox import inbox_sensor
 from kobo_assets.sensors.ledger import ledger_sensor
@@ -49,7 +50,7 @@ ASSET_MODULES = [
 
 
 def build_definitions(folder: Folder) -> dg.Definitions:
-    schedule = folder.settings().schedule
+    schedule = written_settings(folder).schedule
     workspace = WorkspaceResource(root=str(folder.root))
     found = dg.load_assets_from_modules(ASSET_MODULES)
     assets = [asset for asset in found if isinstance(asset, dg.AssetsDefinition)]

@@ -8,9 +8,9 @@ import dagster as dg
 from dagster_dbt import DbtCliInvocation, DbtCliResource
 from packaging.version import Version
 
-from kobo.home import Folder
-from kobo_assets.environment import dbt_environment, replaced_environment
-from kobo_assets.manifest import DBT_COMMAND, PROJECT, dbt_target
+from kobo.base.folder import Folder
+from kobo_assets.runtime.dbt_manifest import DBT_COMMAND, PROJECT, dbt_target
+from kobo_assets.runtime.environment import dbt_environment, replaced_environment
 
 
 class DbtResource(DbtCliResource):

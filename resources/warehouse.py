@@ -8,16 +8,16 @@ import pandas as pd
 from dagster_duckdb import DuckDBResource
 from pydantic import PrivateAttr
 
-from kobo.home import Folder
-from kobo.learning.promotions import settings_in_force
-from kobo.results.scorer import SCORER_TABLES, Scorer
+from kobo.base.folder import Folder
+from kobo.results.credibility.scorer import SCORER_TABLES, Scorer
+from kobo.serving.settings_in_force import settings_in_force
 from kobo.settings import Settings
 from kobo.warehouse.lost_files import lost_files_notice, note_own_files
 from kobo.warehouse.lost_settings import lost_settings_notice
 from kobo.warehouse.repair import discard_if_damaged
 from kobo.warehouse.store import Warehouse, warehouse_lock
-from kobo_assets.claims import fail_abandoned_runs
 from kobo_assets.resources.workspace import WorkspaceResource
+from kobo_assets.runtime.run_ownership import fail_abandoned_runs
 
 # A run writes each before any step reads it, so it is read once.
 _READ_BY_MANY = ("calls", "questions", "graded_calls", "graded_call_versions")

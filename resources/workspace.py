@@ -6,12 +6,12 @@ from pathlib import Path
 
 import dagster as dg
 
-from kobo.agents.desk import Desk
-from kobo.home import Folder
-from kobo.learning.promotions import settings_in_force
-from kobo.ledger.store import Ledger, open_ledger
-from kobo_assets.claims import claimed
-from kobo_assets.instance import keep_connections
+from kobo.base.folder import Folder
+from kobo.ledger.store import Ledger
+from kobo.session import Session
+from kobo.settings.workspace import team_settings
+from kobo_assets.runtime.instance import keep_connections
+from kobo_assets.runtime.run_ownership import claimed
 
 
 class WorkspaceResource(dg.ConfigurableResource):
@@ -23,7 +23,7 @@ class WorkspaceResource(dg.ConfigurableResource):
     def yield_for_execution(self, context: dg.InitResourceContext) -> Iterator["WorkspaceResource"]:
         with ExitStack() as held:
             if context.instance and context.run:
-                if self.folder.team().database_url:
+                if team_settings(self.folder).database_url:
                     keep_connections(context.instance)
                 held.enter_context(claimed(context.instance, context.run.run_id, self.folder))
             yield self
@@ -33,8 +33,7 @@ class WorkspaceResource(dg.ConfigurableResource):
         return Folder(Path(self.root))
 
     def ledger(self) -> Ledger:
-        return open_ledger(self.folder)
+        return self.session().ledger
 
-    def desk(self, say: Callable[[str], None] = lambda _: None) -> Desk:
-        ledger = self.ledger()
-        return Desk(self.folder, ledger, settings_in_force(self.folder, ledger), say)
+    def session(self, say: Callable[[str], None] = lambda _: None) -> Session:
+        return Session(self.folder, say=say)

@@ -7,16 +7,16 @@ from collections.abc import Iterable
 
 import dagster as dg
 
-from kobo.agents.triggers import ask_about_regime_change, due_councils
-from kobo.home import Folder
+from kobo.agents.council.triggers import ask_about_regime_change, due_councils
+from kobo.base.folder import Folder
 from kobo.ledger.leases import opaque
-from kobo.oversight.gateway import due_work
-from kobo.oversight.watching import deliver, watch
+from kobo.oversight.approvals import due_work
+from kobo.oversight.digests import deliver, watch
 from kobo.settings import ScheduleSettings
-from kobo_assets.claims import fail_abandoned_runs
-from kobo_assets.instance import UNFINISHED, WORK_TAG
 from kobo_assets.jobs.agents import COUNCIL_JOB, TASK_JOB
 from kobo_assets.resources.workspace import WorkspaceResource
+from kobo_assets.runtime.instance import UNFINISHED, WORK_TAG
+from kobo_assets.runtime.run_ownership import fail_abandoned_runs
 from kobo_assets.sensors.retrying import seconds_until_retry
 
 
@@ -51,13 +51,13 @@ def agent_sensors(schedule: ScheduleSettings) -> list[dg.SensorDefinition]:
     @dg.sensor(minimum_interval_seconds=schedule.watch_seconds, default_status=running)
     def watch_regime(workspace: WorkspaceResource) -> dg.SkipReason:
         """Once a new regime has held, marks a question for each watched symbol and open market decision."""
-        asked = ask_about_regime_change(workspace.desk()) if workspace.folder.exists() else []
+        asked = ask_about_regime_change(workspace.session()) if workspace.folder.exists() else []
         return dg.SkipReason(f"Questions marked for a council: {len(asked)}.")
 
     @dg.sensor(job=TASK_JOB, minimum_interval_seconds=schedule.sensor_seconds, default_status=running)
     def run_tasks(context: dg.SensorEvaluationContext, workspace: WorkspaceResource) -> list[dg.RunRequest]:
         """Starts each queued task, each window that has ended and each write that was approved."""
-        due = due_work(workspace.desk()) if workspace.folder.exists() else []
+        due = due_work(workspace.session()) if workspace.folder.exists() else []
         return requests_for(context.instance, workspace.folder, "task_drafts", due, schedule)
 
     @dg.sensor(minimum_interval_seconds=schedule.signal_seconds, default_status=running)
@@ -65,7 +65,7 @@ def agent_sensors(schedule: ScheduleSettings) -> list[dg.SensorDefinition]:
         """Raises the signals that time brings, and posts the urgent ones to the webhook."""
         if not workspace.folder.exists():
             return dg.SkipReason("The workspace does not exist yet.")
-        watch(desk := workspace.desk())
-        return dg.SkipReason(deliver(desk) or "Checked.")
+        watch(session := workspace.session())
+        return dg.SkipReason(deliver(session) or "Checked.")
 
     return [convene_councils, watch_regime, run_tasks, raise_signals]

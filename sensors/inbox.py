@@ -2,8 +2,9 @@
 
 import dagster as dg
 
-from kobo.ingest.inbox import import_inbox
+from kobo.importers.inbox import import_inbox
 from kobo.settings import ScheduleSettings
+from kobo.settings.workspace import written_settings
 from kobo_assets.resources.workspace import WorkspaceResource
 
 
@@ -16,7 +17,7 @@ def inbox_sensor(schedule: ScheduleSettings) -> dg.SensorDefinition:
         folder = workspace.folder
         if not folder.exists():
             return dg.SkipReason("The workspace does not exist yet.")
-        deliveries = import_inbox(folder, workspace.ledger(), folder.settings())
+        deliveries = import_inbox(folder, workspace.ledger(), written_settings(folder))
         news = [
             f"Refused: {each.reason}" if each.reason else f"Imported {each.path.name}." for each in deliveries
         ]

@@ -2,14 +2,14 @@
 
 import dagster as dg
 
-from kobo.learning.promotions import settings_in_force
 from kobo.ledger.reading import Reader
+from kobo.serving.settings_in_force import settings_in_force
 from kobo.settings import ScheduleSettings, Settings
 from kobo.warehouse.snapshot import Snapshot, sound_snapshot
-from kobo_assets.claims import fail_abandoned_runs
-from kobo_assets.instance import REFRESH_TAG, UNFINISHED
 from kobo_assets.jobs.refresh import JOBS
 from kobo_assets.resources.workspace import WorkspaceResource
+from kobo_assets.runtime.instance import REFRESH_TAG, UNFINISHED
+from kobo_assets.runtime.run_ownership import fail_abandoned_runs
 from kobo_assets.sensors.retrying import seconds_until_retry
 
 

@@ -65,3 +65,15 @@ def office(kobo_home, monkeypatch):
     office = Office(kobo_home)
     yield office
     office.server.close()
+
+
+@pytest.fixture(scope="session")
+def new_importer(tmp_path_factory):
+    from importer import Importer
+
+    return lambda: Importer(tmp_path_factory.mktemp("importer"))
+
+
+@pytest.fixture
+def importer(new_importer):
+    return new_importer()

@@ -1,7 +1,8 @@
 import pytest
 
 from kobo import KoboError, Workspace
-from kobo.home import find_folder, workspace_names
+from kobo.base.folder import find_folder, workspace_names
+from kobo.settings.workspace import written_settings
 
 
 def test_opening_creates_nothing_and_the_first_record_creates_the_default():
@@ -46,4 +47,4 @@ def test_a_bad_setting_is_named(text, message):
     folder = find_folder().create()
     folder.settings_file.write_text(text)
     with pytest.raises(KoboError, match=message):
-        folder.settings()
+        written_settings(folder)

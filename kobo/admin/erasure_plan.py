@@ -4,10 +4,10 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 
-from kobo.ledger.kinds import ACCESS, DOCUMENT, FORGOTTEN, Kind, kind_named
 from kobo.ledger.reading import Key, Reader, Row
 from kobo.recording.pseudonyms import Pseudonym, stored_pseudonyms, texts_in
 from kobo.records.person_names import Match, Name, glance_for, loosely, unescaped
+from kobo.records.record_types import ACCESS, DOCUMENT, FORGOTTEN, RecordType, record_type_named
 
 _SURROUNDINGS = 30
 
@@ -84,7 +84,7 @@ def _pseudonym_for(reader: Reader, person: str, also: Collection[str]) -> Pseudo
     )
 
 
-def _find_mentions(reader: Reader, person: str, erasure: Erasure) -> dict[Kind, set[Key]]:
+def _find_mentions(reader: Reader, person: str, erasure: Erasure) -> dict[RecordType, set[Key]]:
     """Note each text with the name, and return the records that surely mention the person."""
     assert erasure.pseudonym
     glance, found = glance_for(person), defaultdict(set)
@@ -92,7 +92,7 @@ def _find_mentions(reader: Reader, person: str, erasure: Erasure) -> dict[Kind, 
     # Twice, since a text with escapes of its own is stored with them escaped again.
     rows = reader.every_row(lambda body: bool(glance.search(loosely(unescaped(body.replace("\\\\", "\\"))))))
     for row in sorted(rows):
-        kind = kind_named(row.kind)
+        kind = record_type_named(row.kind)
         for text, field_name in texts_in(row.fields) if kind is not FORGOTTEN else ():
             shown, matches = erasure.pseudonym.matches(text, field_name)
             place = row.subject if kind is DOCUMENT else f"{kind.name}'s {field_name}".replace("_", " ")
@@ -118,7 +118,7 @@ def _excerpt(text: str, match: Match) -> str:
     return "..." * (start > 0) + " ".join(marked.split()) + "..." * (end < len(text))
 
 
-def _rows_of(reader: Reader, kind: Kind, keys: Collection[Key]) -> list[Row]:
+def _rows_of(reader: Reader, kind: RecordType, keys: Collection[Key]) -> list[Row]:
     """Every version of these records, since their order matters and a later one may only add to the first."""
     subjects = {next(part for part in key if part is not None) for key in keys}
     return [row for row in reader.rows_about(kind.name, subjects) if kind.key_of(row.fields) in keys]
@@ -128,12 +128,12 @@ def _documents_and_what_cites_them(reader: Reader, names: set[str]) -> list[Row]
     if not names:
         return []
     citing = [row for row in reader.every_row(lambda body: '"cites":' in body) if "cites" in row.fields]
-    derived: defaultdict[Kind, set[Key]] = defaultdict(set)
+    derived: defaultdict[RecordType, set[Key]] = defaultdict(set)
     # A fact may have been distilled from a document, and be cited in its turn.
     while more := [row for row in citing if names.intersection(row.fields["cites"])]:
         citing = [row for row in citing if names.isdisjoint(row.fields["cites"])]
         for row in more:
-            derived[kind_named(row.kind)].add(kind_named(row.kind).key_of(row.fields))
+            derived[record_type_named(row.kind)].add(record_type_named(row.kind).key_of(row.fields))
         names = names | {row.subject for row in more if row.kind == DOCUMENT.name}
     own = [row for kind in (DOCUMENT, ACCESS) for row in reader.rows_about(kind.name, names)]
     return [*own, *(row for kind, keys in derived.items() for row in _rows_of(reader, kind, keys))]

@@ -7,7 +7,7 @@ from contextlib import suppress
 from itertools import takewhile
 
 from kobo.llm.embeddings import Unavailable, open_embedder
-from kobo.memory.words import COMMON_WORDS, words_of
+from kobo.memory.keywords import COMMON_WORDS, words_of
 from kobo.settings import MemorySettings
 
 _TELLING = (

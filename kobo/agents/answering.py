@@ -8,15 +8,16 @@ from uuid import uuid4
 from pydantic import BaseModel
 
 from kobo.agents.answer_cache import means_the_same
-from kobo.agents.claims import numbers_in
-from kobo.agents.desk import Desk
-from kobo.agents.gates import Gates
-from kobo.agents.records import CheckedClaim, Evidence
-from kobo.clock import stamp
-from kobo.ledger.kinds import ANSWER
+from kobo.agents.evidence import find_evidence
+from kobo.agents.messages import CheckedClaim, Evidence
+from kobo.agents.verification.claim_checks import numbers_in
+from kobo.agents.verification.verifier import Verifier
+from kobo.base.clock import stamp
 from kobo.llm.gateway import Gateway, ModelFailed
-from kobo.llm.replies import Shape, brief
+from kobo.llm.replies import ReplyModel, brief
 from kobo.memory.evidence import NOT_ENOUGH
+from kobo.records.record_types import ANSWER
+from kobo.session import Session
 
 _ANSWERING = (
     "Answer the question in a few sentences, from the evidence alone. Prefer a current document to one "
@@ -31,7 +32,7 @@ _PLANNING = (
 )
 
 
-class Plan(Shape):
+class Plan(ReplyModel):
     needs_retrieval: bool
     passage: str = brief(400)
 
@@ -63,28 +64,28 @@ class Answer(BaseModel):
         )
 
 
-def answer(desk: Desk, question: str, as_of: datetime | None = None) -> Answer:
-    gateway, moment = desk.gateway(f"ask:{uuid4().hex}"), as_of or desk.now()
+def answer(session: Session, question: str, as_of: datetime | None = None) -> Answer:
+    gateway, moment = session.gateway(f"ask:{uuid4().hex}"), as_of or session.now()
     gateway.require_model()
-    found = desk.find(gateway.journal, question, moment)
+    found = find_evidence(session, gateway.checkpoints, question, moment)
     # An answer is filed under its evidence, so any change to that is a miss.
     basis = hashlib.sha256(
         repr((as_of, sorted((each.citation, each.text) for each in found))).encode()
     ).hexdigest()
-    if cached := _cached(desk, question, basis, moment):
+    if cached := _cached(session, question, basis, moment):
         return cached
-    result = _written(desk, gateway, question, found, moment)
+    result = _written(session, gateway, question, found, moment)
     result.cost_usd = gateway.cost_usd
-    with desk.ledger.write("answer") as writer:
+    with session.ledger.write("answer") as writer:
         fields = {"basis": basis, "at": stamp(writer.now), "answer": result.model_dump(mode="json")}
-        writer.append(ANSWER, [fields | {"cites": sorted(gateway.journal.cites)}])
+        writer.append(ANSWER, [fields | {"cites": sorted(gateway.checkpoints.cites)}])
     return result
 
 
-def _cached(desk: Desk, question: str, basis: str, moment: datetime) -> Answer | None:
-    rules = desk.settings.gates
-    oldest = stamp(desk.now() - timedelta(hours=rules.cache_hours))
-    with desk.ledger.read() as reader:
+def _cached(session: Session, question: str, basis: str, moment: datetime) -> Answer | None:
+    rules = session.settings.gates
+    oldest = stamp(session.now() - timedelta(hours=rules.cache_hours))
+    with session.ledger.read() as reader:
         kept = [
             Answer.model_validate(each["answer"])
             for each in reader.current(ANSWER, [basis])
@@ -93,13 +94,15 @@ def _cached(desk: Desk, question: str, basis: str, moment: datetime) -> Answer |
     for each in reversed(kept):
         # Its own retrievals may have gone beyond the basis.
         passages = {(passage.doc_id, passage.text[:200]) for passage in each.evidence}
-        is_same = means_the_same(question, each.question, desk.settings.memory, rules.cache_cosine)
-        if each.is_answered and is_same and desk.memory.still_holds(passages, moment):
+        is_same = means_the_same(question, each.question, session.settings.memory, rules.cache_cosine)
+        if each.is_answered and is_same and session.memory.still_holds(passages, moment):
             return each.model_copy(update={"is_cached": True, "cost_usd": 0.0})
     return None
 
 
-def _written(desk: Desk, gateway: Gateway, question: str, found: list[Evidence], moment: datetime) -> Answer:
+def _written(
+    session: Session, gateway: Gateway, question: str, found: list[Evidence], moment: datetime
+) -> Answer:
     with suppress(ModelFailed):
         plan = gateway.ask("plan", _PLANNING, {"question": question}, Plan, "t3").value
         if not plan.needs_retrieval and not found:
@@ -111,7 +114,9 @@ def _written(desk: Desk, gateway: Gateway, question: str, found: list[Evidence],
                 flags=flags,
             )
         # The imagined passage may reorder what is found, but cannot make evidence of nothing.
-        found = found and (desk.find(gateway.journal, question, moment, like=plan.passage) or found)
+        found = found and (
+            find_evidence(session, gateway.checkpoints, question, moment, like=plan.passage) or found
+        )
     if not found:
         return Answer(
             question=question,
@@ -119,7 +124,7 @@ def _written(desk: Desk, gateway: Gateway, question: str, found: list[Evidence],
             is_answered=False,
             questions=[f"Which document covers this: {question}"],
         )
-    output = Gates(desk, gateway, moment).write("answer", _ANSWERING, {"question": question}, found)
+    output = Verifier(session, gateway, moment).write("answer", _ANSWERING, {"question": question}, found)
     evidence = [*found, *output.more_evidence]
     flags = [
         *output.flags,
@@ -136,7 +141,7 @@ def _written(desk: Desk, gateway: Gateway, question: str, found: list[Evidence],
     is_answered = (
         bool(output.verified)
         and not has_own_numbers
-        and (output.confidence or 0) >= desk.settings.gates.min_answer_confidence
+        and (output.confidence or 0) >= session.settings.gates.min_answer_confidence
     )
     return Answer(
         question=question,

@@ -7,58 +7,58 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from kobo.agents.desk import Desk
-from kobo.agents.gates import CITING, Gates
-from kobo.agents.records import Draft, Evidence, Line, shown
-from kobo.ingest.document_formats import read_document
-from kobo.ingest.documents import store_documents
-from kobo.ingest.findings import Refusal
-from kobo.ledger.kinds import DOCUMENT, EXTRACTION, Fields
+from kobo.agents.messages import Draft, Evidence, Line, shown
+from kobo.agents.verification.verifier import CITING, Verifier
+from kobo.importers.documents.formats import read_document
+from kobo.importers.documents.importing import store_documents
+from kobo.importers.findings import Refusal
 from kobo.llm.budget import Budget
 from kobo.llm.gateway import Gateway, ModelFailed
-from kobo.llm.replies import Shape, brief, few
+from kobo.llm.replies import ReplyModel, brief, few
+from kobo.memory.index.opening import open_index
 from kobo.memory.items import EPISODE
 from kobo.memory.notes import note
-from kobo.memory.opening import open_index
 from kobo.memory.summaries import summary_tree
+from kobo.records.record_types import DOCUMENT, EXTRACTION, Fields
+from kobo.session import Session
 
 _CHARACTERS_READ = 12_000
 _EPISODES_AT_ONCE = 20
 _IMAGES_PER_DOCUMENT, _IMAGE_SIDES = 10, (150, 1500)
 
 
-class Cause(Shape):
+class Cause(ReplyModel):
     cause: str = brief(80)
     effect: str = brief(80)
 
 
-class Extraction(Shape):
+class Extraction(ReplyModel):
     entities: list[Line] = few(15)
     causes: list[Cause] = few(5)
 
 
-class Description(Shape):
+class Description(ReplyModel):
     description: str = brief(1000)
 
 
 class Enricher:
     """Each piece is a run of its own, so a second pass pays only for what is new."""
 
-    def __init__(self, desk: Desk) -> None:
-        models = desk.settings.models
-        self._desk, self.made = desk, Counter[str]()
+    def __init__(self, session: Session) -> None:
+        models = session.settings.models
+        self._session, self.made = session, Counter[str]()
         self.budget = Budget(
-            desk.ledger, f"enrich:{desk.now()}", models.run_budget_usd, models.month_budget_usd
+            session.ledger, f"enrich:{session.now()}", models.run_budget_usd, models.month_budget_usd
         )
 
     def run(self) -> None:
-        desk = self._desk
-        desk.gateway("enrich").require_model()
-        desk.memory.update()
-        with open_index(desk.folder) as index:
-            view = desk.memory.view(index)
+        session = self._session
+        session.gateway("enrich").require_model()
+        session.memory.update()
+        with open_index(session.folder) as index:
+            view = session.memory.view(index)
             is_visible = view.visible(
-                desk.now(), desk.settings.memory.episode_days, ["document", "decision", EPISODE]
+                session.now(), session.settings.memory.episode_days, ["document", "decision", EPISODE]
             )
             sql = (
                 "select chunks.id, item, doc_id, layer, text, has_prose from chunks join items on "
@@ -68,7 +68,7 @@ class Enricher:
             is_document = is_visible & (view.layer == view.layer_code.get("document", -2))
             branches = summary_tree(index, view, is_document).children if is_document.any() else []
         documents = {doc_id: item for _, item, doc_id, layer, _, _ in rows if layer == "document"}
-        with desk.ledger.read() as reader:
+        with session.ledger.read() as reader:
             originals = [each for each in reader.current(DOCUMENT, documents) if "cites" not in each]
         for fields in originals:
             with self._noting_failure():
@@ -88,7 +88,7 @@ class Enricher:
                     "State the lasting facts in these events as claims.",
                     episodes[at : at + _EPISODES_AT_ONCE],
                 )
-        desk.memory.update()
+        session.memory.update()
 
     @contextmanager
     def _noting_failure(self) -> Iterator[None]:
@@ -96,13 +96,13 @@ class Enricher:
             yield
         except ModelFailed as error:
             self.made["failures"] += 1
-            self._desk.say(f"Left out, as {error}")
+            self._session.say(f"Left out, as {error}")
 
     def _gateway(self, basis: object, cites: list[str]) -> Gateway:
-        gateway = self._desk.gateway(
+        gateway = self._session.gateway(
             f"enrich:{hashlib.sha256(repr(basis).encode()).hexdigest()[:24]}", self.budget
         )
-        gateway.journal.cite(cites)
+        gateway.checkpoints.cite(cites)
         return gateway
 
     def _extract(self, fields: Fields, row: int) -> None:
@@ -122,7 +122,7 @@ class Enricher:
 
         entities = [each for each in found.entities if is_there(each)]
         causes = [[each.cause, each.effect] for each in found.causes if is_there(each.cause, each.effect)]
-        with self._desk.ledger.write("enrichment") as writer:
+        with self._session.ledger.write("enrichment") as writer:
             writer.append(
                 EXTRACTION,
                 [{"document": name, "row": row, "entities": entities, "causes": causes, "cites": [name]}],
@@ -155,7 +155,9 @@ class Enricher:
         ]
         gateway = self._gateway((layer, passages), [name for name, _ in passages])
         draft = gateway.ask(layer, f"{task}\n\n{CITING}", {"evidence": shown(evidence)}, Draft).value
-        verified = Gates(self._desk, gateway, self._desk.now()).checked(layer, draft, evidence).verified
+        verified = (
+            Verifier(self._session, gateway, self._session.now()).checked(layer, draft, evidence).verified
+        )
         source_of = {each.label: each.doc_id for each in evidence}
         for claims in [[claim] for claim in verified] if layer == "fact" else [verified] * bool(verified):
             cites = sorted({source_of[claim.evidence or ""] for claim in claims})
@@ -165,7 +167,7 @@ class Enricher:
             )
 
     def _store(self, what: str, fields: Fields) -> None:
-        self.made[what] += store_documents(self._desk.ledger, [fields]).receipt.added["document"]
+        self.made[what] += store_documents(self._session.ledger, [fields]).receipt.added["document"]
 
 
 def _images(fields: Fields) -> list[tuple[int, bytes]]:

@@ -6,29 +6,13 @@ import sys
 
 import click
 
-from kobo.cli import (
-    backtest,
-    backups,
-    calibration,
-    council,
-    demo,
-    doctor,
-    documents,
-    forget,
-    imports,
-    learning,
-    ledger,
-    pipeline,
-    report,
-    review,
-    scores,
-    search,
-    team,
-    tuning,
-    undo,
-)
+from kobo.base.errors import KoboError
+from kobo.cli import demo, learning, pipeline, tuning
+from kobo.cli.admin import backups, doctor, forget, team, undo, verify
+from kobo.cli.agents import council, review, search
 from kobo.cli.options import aimed_at_workspace, workspace_option
-from kobo.errors import KoboError
+from kobo.cli.records import documents, imports
+from kobo.cli.scores import backtest, calibration, credibility, report
 
 USER_ERROR = 2
 _FULL_BELOW_BYTES = 10**7
@@ -50,7 +34,7 @@ class KoboGroup(click.Group):
 
 def _explain(error: Exception) -> str | None:
     """A full disk surfaces as almost any error of almost any library, so the disk itself is asked."""
-    from kobo.home import kobo_home
+    from kobo.base.folder import kobo_home
 
     home, first_line = kobo_home(), str(error).partition("\n")[0]
     if home.is_dir() and (free := shutil.disk_usage(home).free) < _FULL_BELOW_BYTES:
@@ -88,11 +72,11 @@ for module in (
     forget,
     imports,
     learning,
-    ledger,
+    verify,
     pipeline,
     report,
     review,
-    scores,
+    credibility,
     search,
     team,
     tuning,

@@ -13,11 +13,11 @@ def demo(no_ui: bool, output_format: str) -> None:
     """Simulate six years of a team whose true skills are known, and see what KOBO finds."""
     import pandas as pd
 
+    from kobo.base.folder import DEMO, find_folder
     from kobo.cli.pipeline import run_refresh, serve_uis
     from kobo.demo.building import build_demo
     from kobo.demo.findings import planted_traits, skills_today
     from kobo.demo.office import hold_office_day
-    from kobo.home import DEMO, find_folder
     from kobo.ledger.store import open_ledger
     from kobo.workspace import Workspace
 
@@ -26,7 +26,7 @@ def demo(no_ui: bool, output_format: str) -> None:
     simulation = build_demo(folder, open_ledger(folder))
     say(f"Imported {len(simulation.calls):,} calls and {len(simulation.reviews):,} reviews.")
     workspace = Workspace(folder)
-    hold_office_day(workspace._desk())
+    hold_office_day(workspace.session())
     run_refresh(folder, "weekly")
 
     skills, traits = skills_today(workspace, simulation), planted_traits(workspace, simulation)

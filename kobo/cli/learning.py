@@ -9,24 +9,24 @@ from typing import TYPE_CHECKING
 
 import click
 
+from kobo.base.errors import KoboError
 from kobo.cli.options import existing_workspace, format_option, workspace_name, workspace_option
 from kobo.cli.output import print_frame, say, write_sheet
-from kobo.errors import KoboError
 
 if TYPE_CHECKING:
-    from kobo.agents.desk import Desk
+    from kobo.session import Session
 
 _File = click.Path(dir_okay=False, path_type=Path)
 
 
-def _desk(may_create: bool = False) -> "Desk":
-    from kobo.home import find_folder
+def _session(may_create: bool = False) -> "Session":
+    from kobo.base.folder import find_folder
     from kobo.workspace import Workspace
-    from kobo_assets.environment import library_environment
+    from kobo_assets.runtime.environment import library_environment
 
-    desk = (Workspace(find_folder(workspace_name())) if may_create else existing_workspace())._desk(say)
-    os.environ.update(library_environment(desk.folder))
-    return desk
+    session = (Workspace(find_folder(workspace_name())) if may_create else existing_workspace()).session(say)
+    os.environ.update(library_environment(session.folder))
+    return session
 
 
 @click.command("eval")
@@ -55,41 +55,41 @@ def evaluate(
 
     A system is retrieval (which needs no model), B0 to B4, or one with other settings, as in B3:new.toml.
     """
-    from kobo.learning import eval_runs, golden, panels
-    from kobo.learning.evaluation import RETRIEVAL, System
+    from kobo.evals import golden_cases, rating_sheets, runs
+    from kobo.evals.systems import RETRIEVAL, System
 
-    desk = _desk(may_create=True)
+    session = _session(may_create=True)
     if task:
-        return say(
-            f"{golden.make_golden(desk.ledger, task).id} is a golden case, and stays out of the datasets."
-        )
+        case = golden_cases.make_golden(session.ledger, task)
+        return say(f"{case.id} is a golden case, and stays out of the datasets.")
     if scores:
-        return print_frame(panels.read_sheet(desk.folder, scores), output_format)
-    with desk.ledger.read() as reader:
+        return print_frame(rating_sheets.read_sheet(session.folder, scores), output_format)
+    with session.ledger.read() as reader:
         if sample:
-            return write_sheet(panels.rubric_sheet(reader, 50), sample, "Score each from 1 to 5")
+            return write_sheet(rating_sheets.rubric_sheet(reader, 50), sample, "Score each from 1 to 5")
         cases = (
-            [case for file in files for case in golden.read_cases(file)]
+            [case for file in files for case in golden_cases.read_cases(file)]
             if files
-            else golden.all_cases(desk.folder, reader)
+            else golden_cases.all_cases(session.folder, reader)
         )
     chosen = [
-        System(name, desk) for name in systems or ["B3" if desk.gateway("check").has_model else RETRIEVAL]
+        System(name, session)
+        for name in systems or ["B3" if session.gateway("check").has_model else RETRIEVAL]
     ]
     if len(set(systems)) < len(systems) or (blind and len(systems) < 2):
         raise KoboError("Name different systems, such as B1 B3.")
     if estimate := sum(system.estimate_usd(cases) for system in chosen):
         say(
             f"This will cost about ${estimate:.2f}, and stops at "
-            f"${desk.settings.models.run_budget_usd:.2f} (models.run_budget_usd)."
+            f"${session.settings.models.run_budget_usd:.2f} (models.run_budget_usd)."
         )
         if not yes and not (sys.stdin.isatty() and click.confirm("Run it?", err=True)):
             raise KoboError("Nothing was run. --yes runs it.")
-    results = eval_runs.run_systems(desk, chosen, cases, desk.settings.models.run_budget_usd)
-    verdicts = eval_runs.compared(results, desk.settings.evals.min_effect) if len(results) > 1 else None
-    eval_runs.log_evaluation(desk, results, verdicts)
+    results = runs.run_systems(session, chosen, cases, session.settings.models.run_budget_usd)
+    verdicts = runs.compared(results, session.settings.evals.min_effect) if len(results) > 1 else None
+    runs.log_evaluation(session, results, verdicts)
     if verdicts is None or output_format == "table":
-        print_frame(eval_runs.summary(results), output_format)
+        print_frame(runs.summary(results), output_format)
     if verdicts is not None:
         say("")
         print_frame(verdicts, output_format)
@@ -97,11 +97,11 @@ def evaluate(
         if failed := scored["case"][scored["passed"] == 0].tolist():
             say(f"{name} did not pass: {', '.join(failed[:20])}{', ...' * (len(failed) > 20)}")
     if all(system.baseline == RETRIEVAL for system in chosen):
-        say(eval_runs.LEFT_OUT)
+        say(runs.LEFT_OUT)
     if starters := sum(case.is_starter for case in cases):
         say(f"{starters} of the {len(cases)} cases are the starter set, which is made up and model-labelled.")
     if blind:
-        write_sheet(panels.blind_sheet(desk.folder, results), blind, "Put A or B under `better`")
+        write_sheet(rating_sheets.blind_sheet(session.folder, results), blind, "Put A or B under `better`")
 
 
 @click.command()
@@ -110,21 +110,21 @@ def evaluate(
 @workspace_option
 def export(target: Path | None, output_format: str) -> None:
     """Write the fine-tuning datasets in the workspace's exports/, and copy them to TARGET if it is given."""
-    from kobo.learning.exporting import training_triggers, write_datasets
+    from kobo.training.exporting import training_triggers, write_datasets
 
-    desk = _desk()
-    datasets = write_datasets(desk.folder, desk.ledger, say)
+    session = _session()
+    datasets = write_datasets(session.folder, session.ledger, say)
     if target:
-        places = [Path(path).relative_to(desk.folder.exports) for path in datasets["path"]]
+        places = [Path(path).relative_to(session.folder.exports) for path in datasets["path"]]
         try:
             for place in {each.parent for each in places}:
-                shutil.copytree(desk.folder.exports / place, target / place, dirs_exist_ok=True)
+                shutil.copytree(session.folder.exports / place, target / place, dirs_exist_ok=True)
         except OSError as error:
             raise KoboError(f"Cannot write to {target}: {error}") from None
         datasets["path"] = [str(target / place) for place in places]
         say("`kobo forget` cannot reach this copy.")
     print_frame(datasets, output_format)
-    for row in training_triggers(datasets, desk.ledger).itertuples():
+    for row in training_triggers(datasets, session.ledger).itertuples():
         say(f"{row.training} training: {row.have} of {row.needed} {row.counts}.")
 
 
@@ -156,11 +156,11 @@ def train(
 
     import pandas as pd
 
-    from kobo.learning.adapters import train_and_gate
+    from kobo.training.adapters import train_and_gate
 
     # The trainers print their progress.
     with redirect_stdout(sys.stderr):
-        trial = train_and_gate(_desk(), base, steps, learning_rate, held_out, adapter)
+        trial = train_and_gate(_session(), base, steps, learning_rate, held_out, adapter)
     print_frame(
         pd.DataFrame({"before": trial.before, "after": trial.after}).reset_index(names="figure"),
         output_format,
@@ -175,9 +175,9 @@ def train(
 @workspace_option
 def refit() -> None:
     """Refit the router, the confidence weights and the retrieval weights from reviewed tasks."""
-    from kobo.learning import refitting
+    from kobo.tuning import refitting
 
-    for model, outcome in refitting.refit(_desk()).items():
+    for model, outcome in refitting.refit(_session()).items():
         click.echo(f"{model}: {outcome}")
 
 

@@ -56,7 +56,7 @@ def aimed_at_workspace(advice: str) -> str:
 
 def existing_workspace() -> "Workspace":
     """The chosen workspace, for a command that reads. A mistyped name creates nothing."""
-    from kobo.home import existing_folder
+    from kobo.base.folder import existing_folder
     from kobo.workspace import Workspace
 
     return Workspace(existing_folder(workspace_name()))
@@ -64,7 +64,7 @@ def existing_workspace() -> "Workspace":
 
 def writable_workspace() -> "Workspace":
     """The chosen workspace, for a command that records. It is never the demo unless that was named."""
-    from kobo.home import find_folder
+    from kobo.base.folder import find_folder
     from kobo.workspace import Workspace
 
     return Workspace(find_folder(workspace_name(), is_for_writing=True))

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from kobo.base.errors import KoboError
 from kobo.cli.options import aimed_at_workspace
-from kobo.errors import KoboError
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -10,16 +10,16 @@ from typing import TYPE_CHECKING
 
 import click
 
+from kobo.base.errors import unknown_name
 from kobo.cli.options import workspace_name, workspace_option
 from kobo.cli.output import say
-from kobo.errors import unknown_name
 
 if TYPE_CHECKING:
-    from kobo.home import Folder
+    from kobo.base.folder import Folder
 
 # The monthly job holds every asset.
 _CADENCES = {"daily": "daily", "weekly": "weekly", "monthly": "monthly", "all": "monthly"}
-_SLOW_IMPORTS = ("kobo_assets.launch", "great_expectations", "matplotlib.figure")
+_SLOW_IMPORTS = ("kobo_assets.runtime.launch", "great_expectations", "matplotlib.figure")
 
 
 @click.command()
@@ -45,7 +45,7 @@ def up() -> None:
 
 def serve_uis(folder: "Folder") -> None:
     """Print each UI's address once it answers, and return when interrupted, with every server ended."""
-    from kobo.cli.serving import serve
+    from kobo_assets.runtime.servers import serve
 
     serve(folder)
 
@@ -55,12 +55,13 @@ def run_refresh(folder: "Folder", job_name: str = "daily") -> None:
     from concurrent.futures import ThreadPoolExecutor
 
     from kobo.ledger.store import open_ledger
-    from kobo_assets.environment import library_environment, replaced_environment
-    from kobo_assets.manifest import parsed_manifest
+    from kobo.settings.workspace import written_settings
+    from kobo_assets.runtime.dbt_manifest import parsed_manifest
+    from kobo_assets.runtime.environment import library_environment, replaced_environment
 
     if job_name not in _CADENCES:
         raise unknown_name("refresh", job_name, _CADENCES)
-    folder.create().settings()
+    written_settings(folder.create())
     open_ledger(folder)
     started = time.monotonic()
     say(f"Refreshing the workspace {folder.name!r}...")
@@ -71,14 +72,14 @@ def run_refresh(folder: "Folder", job_name: str = "daily") -> None:
             for module in _SLOW_IMPORTS:
                 importlib.import_module(module)
             parsing.result()
-        from kobo_assets.launch import execute_refresh
+        from kobo_assets.runtime.launch import execute_refresh
 
         execute_refresh(folder, _CADENCES[job_name], say)
     say(f"Refreshed in {time.monotonic() - started:.0f} s.")
 
 
 def _chosen_folder() -> "Folder":
-    from kobo.home import find_folder
+    from kobo.base.folder import find_folder
 
     folder = find_folder(workspace_name())
     if not folder.exists():

@@ -22,18 +22,20 @@ def tune(experiment: str, no_promote: bool, output_format: str) -> None:
     """
     import pandas as pd
 
-    from kobo.learning import tuning
-    from kobo.learning.experiments import find_experiments
-    from kobo_assets.addresses import address_of
-    from kobo_assets.environment import library_environment
-    from kobo_assets.trials import trial_scorer
+    from kobo.tuning import search
+    from kobo.tuning.experiments import find_experiments
+    from kobo_assets.runtime.addresses import address_of
+    from kobo_assets.runtime.environment import library_environment
+    from kobo_assets.runtime.trial_workers import trial_scorer
 
     workspace, experiments = existing_workspace(), find_experiments(experiment)
-    folder, published = workspace._folder, workspace._published()
+    folder, published = workspace.session().folder, workspace.session().results()
     os.environ.update(library_environment(folder))
     say(f"Tuning {' and '.join(each.model for each in experiments)}...")
     score_all = trial_scorer(folder, published.snapshot)
-    results = tuning.tune(folder, workspace._ledger(), published, experiments, not no_promote, score_all)
+    results = search.tune(
+        folder, workspace.session().ledger, published, experiments, not no_promote, score_all
+    )
     rows: list[tuple[str, float, object]] = []
     for each in results:
         ranked = sorted(each.trials, key=lambda trial: trial.brier)
@@ -57,10 +59,10 @@ def models(output_format: str) -> None:
     """Every tuned version, and which is the champion or the challenger."""
     import pandas as pd
 
-    from kobo.learning.promotions import read_standings
+    from kobo.serving.settings_in_force import read_standings
 
     rows = []
-    for model, standing in read_standings(existing_workspace()._ledger()).items():
+    for model, standing in read_standings(existing_workspace().session().ledger).items():
         roles = dict.fromkeys((each.version for each in standing.champions), "former champion")
         roles |= dict.fromkeys((each.version for each in standing.rolled_back), "rolled back")
         holders = {"champion": standing.champion, "challenger": standing.challenger}
@@ -79,16 +81,17 @@ def models(output_format: str) -> None:
 @workspace_option
 def rollback(model: str | None) -> None:
     """Retire a model's champion, by default the one promoted last, and return to the one before."""
-    from kobo.learning.promotions import read_standings, roll_back
-    from kobo.learning.registry import mirror
-    from kobo_assets.environment import library_environment
+    from kobo.serving.settings_in_force import read_standings
+    from kobo.tracking.model_registry import mirror
+    from kobo.tuning.promotions import roll_back
+    from kobo_assets.runtime.environment import library_environment
 
     workspace = existing_workspace()
-    retired, restored = roll_back(workspace._ledger(), model)
+    retired, restored = roll_back(workspace.session().ledger, model)
     successor = f"version {restored.version}" if restored else "the untuned settings"
     say(f"Rolled back version {retired.version} of {retired.model}. The next refresh uses {successor}.")
-    os.environ.update(library_environment(workspace._folder))
-    mirror(workspace._folder, read_standings(workspace._ledger()))
+    os.environ.update(library_environment(workspace.session().folder))
+    mirror(workspace.session().folder, read_standings(workspace.session().ledger))
 
 
 def _in_words(values: dict[str, object]) -> str:

@@ -6,14 +6,15 @@ from datetime import date, datetime, timedelta
 
 import pandas as pd
 
-from kobo.clock import naive_utc
+from kobo.base.clock import naive_utc
+from kobo.base.errors import KoboError
+from kobo.base.folder import Folder
 from kobo.demo.market import SECTORS, Market, simulate_market
 from kobo.demo.team import YEARS, ask_questions, make_calls, make_decisions, make_reviews
-from kobo.errors import KoboError
-from kobo.home import Folder
-from kobo.ingest.importing import ImportOptions, import_file
-from kobo.ledger.kinds import MARKET_SERIES
+from kobo.importers.importing import ImportOptions, import_file
 from kobo.ledger.store import Ledger
+from kobo.records.record_types import MARKET_SERIES
+from kobo.settings.workspace import written_settings
 
 SEED = 0
 # The latest calls peek at closes that have not been published yet.
@@ -59,7 +60,7 @@ def build_demo(folder: Folder, ledger: Ledger, seed: int = SEED) -> Simulation:
     def take(kind: str, name: str, rows: pd.DataFrame, options: ImportOptions) -> None:
         path = folder.simulated / f"{name}.csv"
         rows.to_csv(path, index=False)
-        import_file(ledger, kind, path, options, folder.settings())
+        import_file(ledger, kind, path, options, written_settings(folder))
 
     for series in MARKET_SERIES:
         # A day's rate is published on the next.

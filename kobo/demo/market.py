@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy.signal import lfilter
 
-from kobo.clock import market_close, naive_utc
+from kobo.base.clock import naive_utc
+from kobo.market.hours import market_close
 from kobo.market.regimes import classify
 from kobo.settings import RegimeSettings
 

@@ -3,19 +3,19 @@
 from collections.abc import Callable
 from datetime import timedelta
 
-from kobo.agents.council import convene
-from kobo.agents.desk import Desk
-from kobo.agents.drafting import Part
-from kobo.agents.members import Brief
-from kobo.agents.planning import Route, Subtask
-from kobo.agents.records import CheckedClaim, Evidence, Output
-from kobo.agents.tasks import Work, submit
-from kobo.clock import stamp
-from kobo.ingest.documents import store_documents
-from kobo.ledger.kinds import ACTION, MODEL_CALL, TASK, TOOL_USE
-from kobo.oversight.gateway import hand_in
-from kobo.oversight.verdicts import review_task
-from kobo.oversight.watching import write_digest, write_weekly_report
+from kobo.agents.council.convening import convene
+from kobo.agents.council.members import Brief
+from kobo.agents.messages import CheckedClaim, Evidence, Output
+from kobo.agents.tasks.drafting import Part
+from kobo.agents.tasks.planning import Route, Subtask
+from kobo.agents.tasks.running import Work, submit
+from kobo.base.clock import stamp
+from kobo.importers.documents.importing import store_documents
+from kobo.oversight.approvals import hand_in
+from kobo.oversight.digests import write_digest, write_weekly_report
+from kobo.oversight.reviews import review_task
+from kobo.records.record_types import ACTION, MODEL_CALL, TASK, TOOL_USE
+from kobo.session import Session
 
 _POLICY = "No position may exceed 5% of the fund. A loss of 8% closes it."
 _VIEWS = {
@@ -42,30 +42,30 @@ _TASKS = [
     ),
     (
         "Announce the risk policy to the team",
-        f"From Monday the risk policy applies to every desk.\n\n{_POLICY}",
+        f"From Monday the risk policy applies to every session.\n\n{_POLICY}",
         None,
     ),
 ]
 
 
-def hold_office_day(desk: Desk) -> None:
+def hold_office_day(session: Session) -> None:
     """Once. No model is called."""
-    with desk.ledger.read() as reader:
+    with session.ledger.read() as reader:
         if reader.subjects(TASK):
             return
     policy = {
         "document": "risk-policy",
         "title": "Risk policy (simulated)",
         "text": _POLICY,
-        "created_at": stamp(desk.now() - timedelta(days=90)),
+        "created_at": stamp(session.now() - timedelta(days=90)),
     }
-    store_documents(desk.ledger, [policy])
-    convene(desk, "Where does the health sector go next?", symbol="SIMH", horizon_days=5)
+    store_documents(session.ledger, [policy])
+    convene(session, "Where does the health sector go next?", symbol="SIMH", horizon_days=5)
     for symbol, views in _VIEWS.items():
         members = [_scripted(name, view) for name, view in views.items()]
         sector = "technology" if symbol == "SIMT" else "energy"
         convene(
-            desk,
+            session,
             f"Where does {sector} go next?",
             symbol=symbol,
             horizon_days=5,
@@ -73,15 +73,15 @@ def hold_office_day(desk: Desk) -> None:
             context={"sector": sector},
         )
     for goal, draft, fate in _TASKS:
-        name = submit(desk.ledger, goal)
-        _record_working(desk, name, wants_tools=fate is None)
-        hand_in(desk, {"task": name, "goal": goal}, _work(goal, draft), ["risk-policy"])
+        name = submit(session.ledger, goal)
+        _record_working(session, name, wants_tools=fate is None)
+        hand_in(session, {"task": name, "goal": goal}, _work(goal, draft), ["risk-policy"])
         if fate:
             review_task(
-                desk.ledger, name, True, "the demo", None if fate is True else str(fate), edit_seconds=40
+                session.ledger, name, True, "the demo", None if fate is True else str(fate), edit_seconds=40
             )
-    write_weekly_report(desk)
-    write_digest(desk)
+    write_weekly_report(session)
+    write_digest(session)
 
 
 def _scripted(name: str, view: tuple[str, float]) -> Callable[[Brief], object]:
@@ -116,8 +116,8 @@ def _work(goal: str, draft: str) -> Work:
     return Work(route=route, variant="simulated", text=draft, confidence=0.8, parts=[part], documents_found=1)
 
 
-def _record_working(desk: Desk, task: str, wants_tools: bool) -> None:
-    with desk.ledger.write("simulated") as writer:
+def _record_working(session: Session, task: str, wants_tools: bool) -> None:
+    with session.ledger.write("simulated") as writer:
         now = stamp(writer.now)
         call = {
             "run": f"task:{task} (simulated)",

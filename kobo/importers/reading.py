@@ -5,16 +5,16 @@ from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
-from kobo.importers.tools.log import LoggedCall, LoggedDecision, Tool, ToolLog
+from kobo.importers.documents.formats import storable
+from kobo.importers.files.cell_text import Rows, cell_text
+from kobo.importers.files.sheets import Sheet
+from kobo.importers.findings import Refusal
+from kobo.importers.importing import ParsedFile, parse_file
+from kobo.importers.options import ImportOptions
+from kobo.importers.saved_mappings import SavedMapping
+from kobo.importers.tables.header import heads_of
+from kobo.importers.tools.common.tool_log import LoggedCall, LoggedDecision, Tool, ToolLog
 from kobo.importers.tools.registry import tool_named, tool_of
-from kobo.ingest.cells import Rows, cell_text
-from kobo.ingest.document_formats import storable
-from kobo.ingest.findings import Refusal
-from kobo.ingest.header import heads_of
-from kobo.ingest.importing import ParsedFile, parse_file
-from kobo.ingest.mappings import SavedMapping
-from kobo.ingest.options import ImportOptions
-from kobo.ingest.sheets import Sheet
 from kobo.records.context import tag_name
 from kobo.records.question_ids import market_question
 from kobo.settings import Settings

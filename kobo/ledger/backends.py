@@ -8,8 +8,8 @@ from pathlib import Path
 from filelock import FileLock
 from sqlalchemy import URL, Connection, NullPool, create_engine
 
+from kobo.base.postgres import Schema
 from kobo.ledger.tables import records
-from kobo.postgres import Schema
 
 # A writer waits this long behind another, such as an import of millions of rows.
 _BUSY_SECONDS = 600

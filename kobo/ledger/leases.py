@@ -11,7 +11,7 @@ from uuid import uuid4
 import psutil
 from sqlalchemy import Connection, delete, insert, select, update
 
-from kobo.errors import KoboError
+from kobo.base.errors import KoboError
 from kobo.ledger.store import Ledger
 from kobo.ledger.tables import leases
 

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Column, Connection, Select, func, select
 
-from kobo.ledger.chain import Entry, RowSet
-from kobo.ledger.kinds import CALL, DECISION, OUTCOME, QUESTION, Fields, Kind
+from kobo.ledger.audit_chain import Entry, RowSet, encode
 from kobo.ledger.tables import entries, records
-from kobo.records.answers import PENDING
+from kobo.records.answer_matching import PENDING
+from kobo.records.record_types import CALL, DECISION, OUTCOME, QUESTION, Fields, RecordType
 
 IMPORT = "import"
 RECORD = "record"
@@ -81,7 +81,7 @@ class Reader:
         removals = self.entries(UNDO, ERASE)
         return RowSet([*own, *(span for entry in removals for span in entry.details.get("imported", ()))])
 
-    def versions(self, kind: Kind, subjects: Iterable[str] | None = None) -> dict[Key, list[Version]]:
+    def versions(self, kind: RecordType, subjects: Iterable[str] | None = None) -> dict[Key, list[Version]]:
         """Each record's standing versions, oldest first."""
         removed = self.removed_rows()
         found: dict[Key, list[Version]] = {}
@@ -95,16 +95,16 @@ class Reader:
             earlier.append(Version(row_id, known_at, fields))
         return found
 
-    def current(self, kind: Kind, subjects: Iterable[str] | None = None) -> list[Fields]:
+    def current(self, kind: RecordType, subjects: Iterable[str] | None = None) -> list[Fields]:
         """The latest version of each record about these subjects (questions, symbols or series), or all."""
         return [versions[-1].fields for versions in self.versions(kind, subjects).values()]
 
-    def latest_row(self, kinds: Iterable[Kind]) -> int:
+    def latest_row(self, kinds: Iterable[RecordType]) -> int:
         """The id of the newest row of these kinds, or 0."""
         query = select(func.max(records.c.id)).where(records.c.kind.in_([kind.name for kind in kinds]))
         return self.connection.scalar(query) or 0
 
-    def subjects(self, *kinds: Kind, rows: Iterable[Sequence[int]] | None = None) -> set[str]:
+    def subjects(self, *kinds: RecordType, rows: Iterable[Sequence[int]] | None = None) -> set[str]:
         """What the rows of these kinds are about, undone ones too, in all or in these ranges of ids."""
         query = select(records.c.subject).where(records.c.subject.is_not(None)).distinct()
         names = [kind.name for kind in kinds]
@@ -117,12 +117,18 @@ class Reader:
             found.update(self.connection.scalars(query.where(records.c.id.between(first, last))))
         return found
 
-    def subjects_containing(self, kind: Kind, text: str) -> set[str]:
-        """What the rows are about whose stored JSON holds this text."""
-        matching = (records.c.kind == kind.name) & records.c.body.contains(text, autoescape=True)
-        return set(self.connection.scalars(select(records.c.subject).where(matching)))
+    def subjects_with(self, kind: RecordType, field: str, value: str | bool | None = None) -> set[str]:
+        """The subjects of which some version has this field, or has this value in it."""
+        if field not in kind.fields:
+            raise LookupError(f"A {kind.name} has no field {field!r}.")
+        # The search of the text only narrows the rows. A tag or a nested object may hold the same words.
+        spelled = f"{encode(field)}:{'' if value is None else encode(value)}"
+        likely = (records.c.kind == kind.name) & records.c.body.contains(spelled, autoescape=True)
+        rows = self.connection.execute(select(records.c.subject, records.c.body).where(likely))
+        found = ((row.subject, json.loads(row.body).get(field)) for row in rows)
+        return {subject for subject, stored in found if stored is not None and value in (None, stored)}
 
-    def latest(self, kind: Kind, count: int) -> list[Fields]:
+    def latest(self, kind: RecordType, count: int) -> list[Fields]:
         """The newest rows of a kind whose records are never corrected, newest first."""
         newest = (
             select(records.c.id).where(records.c.kind == kind.name).order_by(records.c.id.desc()).limit(count)
@@ -130,7 +136,7 @@ class Reader:
         query = select(records.c.body).where(records.c.id.in_(newest)).order_by(records.c.id.desc())
         return [json.loads(row.body) for row in self.connection.execute(query) if row.body]
 
-    def latest_subjects(self, kind: Kind, count: int) -> list[str]:
+    def latest_subjects(self, kind: RecordType, count: int) -> list[str]:
         query = select(records.c.subject).where(
             (records.c.kind == kind.name) & records.c.subject.is_not(None)
         )
@@ -191,7 +197,7 @@ class Reader:
         query = select(*columns).where(records.c.id > after_row).order_by(records.c.id)
         return self.connection.execute(streamed(query)).partitions(_ROWS_PER_BATCH)
 
-    def _rows(self, kind: Kind, subjects: Iterable[str] | None) -> Iterator[Any]:
+    def _rows(self, kind: RecordType, subjects: Iterable[str] | None) -> Iterator[Any]:
         query = select(records.c.id, records.c.known_at, records.c.body).where(records.c.kind == kind.name)
         # By subject first, which lets the index give the order.
         query = query.order_by(records.c.subject, records.c.id)

@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
-from kobo.ledger.chain import Entry, RowSet
+from kobo.ledger.audit_chain import Entry, RowSet
 
 # The fields of a row that were repeated, or None for all of them.
 Names = tuple[str, ...] | None

@@ -8,13 +8,14 @@ from pathlib import Path
 from sqlalchemy import Connection, text
 from sqlalchemy.exc import DBAPIError
 
-from kobo.clock import Clock, system_clock
-from kobo.errors import KoboError
-from kobo.home import Folder
+from kobo.base.clock import Clock, system_clock
+from kobo.base.errors import KoboError
+from kobo.base.folder import Folder
+from kobo.base.postgres import Schema, cause_of
+from kobo.base.sqlite_files import is_damage, size_of
 from kobo.ledger import migrations
 from kobo.ledger.backends import PostgresBackend, SqliteBackend
-from kobo.ledger.reading import Reader
-from kobo.ledger.seen import (
+from kobo.ledger.loss_detection import (
     LedgerBehind,
     LedgerLost,
     Seen,
@@ -23,9 +24,10 @@ from kobo.ledger.seen import (
     last_written,
     note_written,
 )
-from kobo.ledger.sqlite_files import is_damage, size_of
+from kobo.ledger.reading import Reader
 from kobo.ledger.writing import Writer
-from kobo.postgres import Schema, cause_of, schema_of
+from kobo.settings.database import schema_of
+from kobo.settings.workspace import last_database_url, team_settings
 
 _HEAD = text("select id, hash from audit_entries order by id desc limit 1")
 _HASH = text("select hash from audit_entries where id = :id")
@@ -173,10 +175,10 @@ def open_ledger(folder: Folder, clock: Clock = system_clock) -> Ledger:
     if not schema and not has_file and _has_moved(folder):
         raise KoboError(
             f"This ledger moved to PostgreSQL, but {folder.settings_file} has no team.database_url. "
-            f'Add it under [team], as database_url = "{folder.last_database_url() or "postgresql://..."}".'
+            f'Add it under [team], as database_url = "{last_database_url(folder) or "postgresql://..."}".'
         )
     ledger = Ledger(folder.create().ledger_file, clock, schema, folder=folder)
-    if schema and folder.last_database_url() != schema.database_url:
+    if schema and last_database_url(folder) != schema.database_url:
         folder.team_marker.write_text(f"{schema.database_url}\n", encoding="utf-8")
     return ledger
 
@@ -190,7 +192,7 @@ def has_ledger(folder: Folder) -> bool:
     """A lost one counts, so that opening it reports the loss."""
     return bool(
         folder.ledger_file.exists()
-        or folder.team().database_url
+        or team_settings(folder).database_url
         or entries_seen(folder)
         or _has_had_a_ledger(folder)
     )

@@ -5,16 +5,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from kobo.errors import KoboError
-from kobo.ledger.chain import Entry, RowSet
-from kobo.ledger.kinds import ACCESS, DOCUMENT, OUTCOME, Kind, kind_named
+from kobo.base.errors import KoboError
+from kobo.ledger.audit_chain import Entry, RowSet
 from kobo.ledger.reading import ERASE, IMPORT, UNDO, Key, Row, Version
 from kobo.ledger.repeats import all_rows_said_by, has_met_stored_records
-from kobo.ledger.statements import Statement, Statements
 from kobo.ledger.store import Ledger
 from kobo.ledger.versions import Change, after, change_of, repeated_version
+from kobo.ledger.write_history import Statement, Statements
 from kobo.ledger.writing import DryRun, Writer
-from kobo.records.answers import PENDING
+from kobo.records.answer_matching import PENDING
+from kobo.records.record_types import ACCESS, DOCUMENT, OUTCOME, RecordType, record_type_named
 
 _SUBJECTS_PER_STEP = 20_000
 
@@ -91,10 +91,10 @@ class _Undoing:
             ordered = sorted(found)
             for start in range(0, len(ordered), _SUBJECTS_PER_STEP):
                 rows = self._writer.rows_about(name, ordered[start : start + _SUBJECTS_PER_STEP])
-                going += self._rebuild_records(kind_named(name), sorted(rows))
+                going += self._rebuild_records(record_type_named(name), sorted(rows))
         return RowSet.of(going)
 
-    def _rebuild_records(self, kind: Kind, rows: list[Row]) -> Iterator[int]:
+    def _rebuild_records(self, kind: RecordType, rows: list[Row]) -> Iterator[int]:
         by_key: defaultdict[Key, list[Row]] = defaultdict(list)
         for row in rows:
             by_key[kind.key_of(row.fields)].append(row)
@@ -121,7 +121,7 @@ class _Undoing:
                 fate[kind.name] += 1
             yield from going
 
-    def _stands(self, kind: Kind, key: Key, statement: Statement) -> bool:
+    def _stands(self, kind: RecordType, key: Key, statement: Statement) -> bool:
         entry = statement.entry
         if entry.id not in self._undone:
             return True
@@ -132,7 +132,7 @@ class _Undoing:
             return True
         return False
 
-    def _replace(self, kind: Kind, rows: list[Row], statements: list[Statement]) -> list[int]:
+    def _replace(self, kind: RecordType, rows: list[Row], statements: list[Statement]) -> list[int]:
         """Rows stay as far as they are what the statements would have written. The rest are written anew."""
         left, kept = iter(rows), set()
         for change, entry in _replayed(kind, statements):
@@ -144,7 +144,7 @@ class _Undoing:
         return [row.id for row in rows if row.id not in kept]
 
 
-def _replayed(kind: Kind, statements: Iterable[Statement]) -> Iterator[tuple[Change, Entry]]:
+def _replayed(kind: RecordType, statements: Iterable[Statement]) -> Iterator[tuple[Change, Entry]]:
     versions: list[Version] = []
     for entry, fields, can_restore in statements:
         # With no outcome to take back, "pending" would not have been stored.

@@ -7,10 +7,10 @@ from typing import Any
 
 from sqlalchemy import select
 
-from kobo.home import Folder
-from kobo.ledger.chain import GENESIS_HASH, Entry, RowSet, row_digest
+from kobo.base.folder import Folder
+from kobo.ledger.audit_chain import GENESIS_HASH, Entry, RowSet, row_digest
+from kobo.ledger.loss_detection import LedgerBehind, LedgerLost
 from kobo.ledger.reading import ERASE, Reader, streamed
-from kobo.ledger.seen import LedgerBehind, LedgerLost
 from kobo.ledger.store import Ledger, open_as_it_is, open_ledger
 from kobo.ledger.tables import records
 

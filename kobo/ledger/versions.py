@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from kobo.clock import stamp
-from kobo.ledger.kinds import Fields, Kind
+from kobo.base.clock import stamp
 from kobo.ledger.reading import Version
+from kobo.records.record_types import Fields, RecordType
 
 _END_OF_DAY = "T23:59:59.999999Z"
 
@@ -20,7 +20,7 @@ class Change(NamedTuple):
 
 
 def repeated_version(
-    kind: Kind, fields: Fields, versions: Sequence[Version], can_restore: bool
+    kind: RecordType, fields: Fields, versions: Sequence[Version], can_restore: bool
 ) -> int | None:
     """The place of the latest version that says the same, or None if the record is news.
 
@@ -35,7 +35,7 @@ def repeated_version(
     return None
 
 
-def change_of(kind: Kind, fields: Fields, versions: Sequence[Version], recorded_at: str) -> Change:
+def change_of(kind: RecordType, fields: Fields, versions: Sequence[Version], recorded_at: str) -> Change:
     """For a record that is news."""
     if not versions:
         return Change(fields, first_known(kind, fields, recorded_at), False)
@@ -51,12 +51,12 @@ def change_of(kind: Kind, fields: Fields, versions: Sequence[Version], recorded_
     return Change(body, first_known(kind, fields, recorded_at), False)
 
 
-def after(kind: Kind, change: Change, versions: Sequence[Version], row_id: int) -> Version:
+def after(kind: RecordType, change: Change, versions: Sequence[Version], row_id: int) -> Version:
     is_added_to = kind.is_merged and versions
     return Version(row_id, change.known_at, versions[-1].fields | change.body if is_added_to else change.body)
 
 
-def first_known(kind: Kind, fields: Fields, recorded_at: str) -> str:
+def first_known(kind: RecordType, fields: Fields, recorded_at: str) -> str:
     event_time = fields.get(kind.event_time) if kind.event_time else None
     if event_time is None:
         return recorded_at
@@ -68,7 +68,7 @@ def first_known(kind: Kind, fields: Fields, recorded_at: str) -> str:
 
 
 def rows_repeated(
-    kind: Kind, fields: Fields, versions: Sequence[Version]
+    kind: RecordType, fields: Fields, versions: Sequence[Version]
 ) -> Iterator[tuple[int, tuple[str, ...] | None]]:
     """The rows that hold what the record repeats of the last of `versions`.
 

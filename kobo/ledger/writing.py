@@ -11,14 +11,14 @@ from typing import Any
 import orjson
 from sqlalchemy import Connection, insert
 
-from kobo.clock import stamp
-from kobo.ledger.chain import GENESIS_HASH, SALT_BYTES, Entry, RowSet, encode, row_digest
-from kobo.ledger.kinds import SOURCE, Fields, Kind
+from kobo.base.clock import stamp
+from kobo.ledger.audit_chain import GENESIS_HASH, SALT_BYTES, Entry, RowSet, encode, row_digest
 from kobo.ledger.reading import IMPORT, RECORD, UNDO, Reader, Version
 from kobo.ledger.repeats import Repeats, rows_said_by
-from kobo.ledger.statements import as_first_written
 from kobo.ledger.tables import entries, insert_rows, records
 from kobo.ledger.versions import Change, after, change_of, first_known, repeated_version, rows_repeated
+from kobo.ledger.write_history import as_first_written
+from kobo.records.record_types import SOURCE, Fields, RecordType
 
 _ROWS_PER_INSERT = 50_000
 
@@ -64,7 +64,7 @@ class Writer(Reader):
         self._source: str | None = None
         self._pending: list[tuple[Any, ...]] = []
 
-    def append(self, kind: Kind, batch: Sequence[Fields], *, can_restore: bool = False) -> None:
+    def append(self, kind: RecordType, batch: Sequence[Fields], *, can_restore: bool = False) -> None:
         """Add what is new in `batch`; a record that differs from its stored version corrects it.
 
         A record equal to an older version is skipped unless `can_restore`.
@@ -79,7 +79,7 @@ class Writer(Reader):
                 self._compare_and_add(kind, fields, stored.setdefault(kind.key_of(fields), []), can_restore)
         self._flush()
 
-    def restate(self, kind: Kind, change: Change, *, is_imported: bool) -> int:
+    def restate(self, kind: RecordType, change: Change, *, is_imported: bool) -> int:
         """Add a row in place of one that an undo or an erasure removes, and return its id."""
         row_id = self._add(kind, change)
         self._imported += [row_id] * is_imported
@@ -138,7 +138,7 @@ class Writer(Reader):
         )
 
     def _compare_and_add(
-        self, kind: Kind, fields: Fields, versions: list[Version], can_restore: bool
+        self, kind: RecordType, fields: Fields, versions: list[Version], can_restore: bool
     ) -> None:
         place = repeated_version(kind, fields, versions, can_restore)
         relied_on = versions if place is None else versions[: place + 1]
@@ -157,14 +157,14 @@ class Writer(Reader):
         self._repeats.restoring = self._repeats.restoring or []
         self._repeats.restoring += row_ids * can_restore
 
-    def _add(self, kind: Kind, change: Change) -> int:
+    def _add(self, kind: RecordType, change: Change) -> int:
         body, known_at, is_correction = change
         self._add_rows(kind, [body], [kind.subject_of(body)], [known_at], is_correction)
         return self._next_row - 1
 
     def _add_rows(
         self,
-        kind: Kind,
+        kind: RecordType,
         bodies: Sequence[Fields],
         subjects: Sequence[str],
         known_at: Sequence[str],

@@ -6,7 +6,7 @@ from uuid import uuid4
 
 from sqlalchemy import ColumnElement, Connection, func, insert, select, update
 
-from kobo.errors import KoboError
+from kobo.base.errors import KoboError
 from kobo.ledger.leases import opaque
 from kobo.ledger.store import Ledger
 from kobo.ledger.tables import reservations

@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from kobo.errors import KoboError
+from kobo.base.errors import KoboError
 
 _BATCH = 16
 

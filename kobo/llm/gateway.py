@@ -9,14 +9,14 @@ from dataclasses import dataclass, replace
 from typing import Any, Generic, get_args
 from uuid import uuid4
 
-from kobo.clock import stamp
-from kobo.errors import KoboError
-from kobo.ledger.journal import Journal
-from kobo.ledger.kinds import MODEL_CALL, Fields
+from kobo.base.clock import stamp
+from kobo.base.errors import KoboError
+from kobo.ledger.checkpoints import Checkpoints
 from kobo.llm import routing
 from kobo.llm.budget import Budget
 from kobo.llm.providers import CallFailed, Reply, Request, Route, connect, send
-from kobo.llm.replies import Shaped, Unreadable, read_reply, schema_of
+from kobo.llm.replies import ReplyType, Unreadable, read_reply, schema_of
+from kobo.records.record_types import MODEL_CALL, Fields
 from kobo.settings import ModelSettings, Tier
 
 OK = "ok"
@@ -35,8 +35,8 @@ class ModelFailed(KoboError):
 
 
 @dataclass(frozen=True)
-class Answered(Generic[Shaped]):
-    value: Shaped
+class Answered(Generic[ReplyType]):
+    value: ReplyType
     model: str
     token_probability: float | None
 
@@ -44,13 +44,15 @@ class Answered(Generic[Shaped]):
 class Gateway:
     """For one run. Its threads may share it."""
 
-    def __init__(self, journal: Journal, settings: ModelSettings, budget: Budget | None = None) -> None:
-        self.journal, self.settings = journal, settings
+    def __init__(
+        self, checkpoints: Checkpoints, settings: ModelSettings, budget: Budget | None = None
+    ) -> None:
+        self.checkpoints, self.settings = checkpoints, settings
         self.budget = budget or Budget(
-            journal.ledger, journal.run, settings.run_budget_usd, settings.month_budget_usd
+            checkpoints.ledger, checkpoints.run, settings.run_budget_usd, settings.month_budget_usd
         )
-        with journal.ledger.read() as reader:
-            self.calls = reader.current(MODEL_CALL, [journal.run])
+        with checkpoints.ledger.read() as reader:
+            self.calls = reader.current(MODEL_CALL, [checkpoints.run])
         self._refusing: dict[Route, str] = {}
 
     @property
@@ -78,11 +80,11 @@ class Gateway:
         step: str,
         system: str,
         given: Mapping[str, Any],
-        shape: type[Shaped],
+        shape: type[ReplyType],
         tier: Tier = "t2",
         choices: Mapping[str, list[str]] | None = None,
         png: bytes | None = None,
-    ) -> Answered[Shaped]:
+    ) -> Answered[ReplyType]:
         """`step` is a purpose, then after a colon whatever tells this call from the run's others."""
         schema = schema_of(shape, choices or {})
         request = Request(
@@ -113,10 +115,10 @@ class Gateway:
         route: Route,
         request: Request,
         about: Fields,
-        shape: type[Shaped],
+        shape: type[ReplyType],
         choices: Mapping[str, list[str]] | None,
         has_fallback: bool,
-    ) -> Answered[Shaped]:
+    ) -> Answered[ReplyType]:
         problem, bad_replies = self._refusing.get(route, ""), 0
         for attempt in range(0 if problem else self.settings.attempts):
             try:
@@ -207,12 +209,12 @@ class Gateway:
         }
 
     def _record(self, call: Fields) -> None:
-        with self.journal.ledger.write("model_call") as writer:
+        with self.checkpoints.ledger.write("model_call") as writer:
             call = call | {
-                "run": self.journal.run,
+                "run": self.checkpoints.run,
                 "id": uuid4().hex,
                 "at": stamp(writer.now),
-                "cites": sorted(self.journal.cites),
+                "cites": sorted(self.checkpoints.cites),
             }
             writer.append(MODEL_CALL, [call])
         self.calls.append(call)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from kobo.errors import KoboError
+from kobo.base.errors import KoboError
 
 MAX_TOKENS = 512
 PROBE_FILE = "probe.json"

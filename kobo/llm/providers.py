@@ -12,7 +12,7 @@ from email.utils import parsedate_to_datetime
 from functools import cache
 from typing import Any, Literal
 
-from kobo.errors import KoboError
+from kobo.base.errors import KoboError
 
 # The SDKs' first import is not safe to race.
 _OPENING = threading.Lock()

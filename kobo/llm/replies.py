@@ -10,13 +10,13 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 _MAX_OBJECTS_TRIED = 200
 
 
-class Shape(BaseModel):
+class ReplyModel(BaseModel):
     """What a model is asked to return. Further fields are ignored."""
 
     model_config = ConfigDict(allow_inf_nan=False, str_strip_whitespace=True)
 
 
-Shaped = TypeVar("Shaped", bound=Shape)
+ReplyType = TypeVar("ReplyType", bound=ReplyModel)
 
 
 class Unreadable(ValueError):
@@ -32,7 +32,7 @@ def few(items: int) -> Any:
     return Field(default_factory=list, json_schema_extra={"maxItems": items})
 
 
-def schema_of(shape: type[Shape], choices: Mapping[str, list[str]]) -> dict[str, Any]:
+def schema_of(shape: type[ReplyModel], choices: Mapping[str, list[str]]) -> dict[str, Any]:
     """With every field required, since a small model leaves out whatever it may."""
     schema = shape.model_json_schema()
     for part in (schema, *schema.get("$defs", {}).values()):
@@ -46,7 +46,9 @@ def schema_of(shape: type[Shape], choices: Mapping[str, list[str]]) -> dict[str,
     return schema
 
 
-def read_reply(text: str, shape: type[Shaped], choices: Mapping[str, list[str]] | None = None) -> Shaped:
+def read_reply(
+    text: str, shape: type[ReplyType], choices: Mapping[str, list[str]] | None = None
+) -> ReplyType:
     """The JSON object in a reply that may be fenced or chatty. `choices` lists what some fields may be."""
     found, problem = [], "it holds no whole JSON object"
     for fields in _objects(text):

@@ -5,7 +5,7 @@ import statistics
 import time
 from collections import defaultdict, deque
 
-from kobo.errors import KoboError
+from kobo.base.errors import KoboError
 from kobo.llm.providers import Route
 from kobo.settings import ModelSettings, Tier
 

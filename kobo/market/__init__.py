@@ -1,1 +1,1 @@
-"""Market series from FRED, and the regimes that they imply."""
+"""Facts about markets that need no ledger: the exchange's hours, and regimes."""

@@ -7,8 +7,8 @@ from typing import Any
 from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 
-from kobo.errors import KoboError
-from kobo.remote import Remote
+from kobo.base.errors import KoboError
+from kobo.operations import Remote
 from kobo.workspace import Workspace
 
 

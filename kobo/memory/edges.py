@@ -11,7 +11,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from kobo.memory.items import Item
-from kobo.memory.words import COMMON_WORDS
+from kobo.memory.keywords import COMMON_WORDS
 
 SEMANTIC, TEMPORAL, CAUSAL, ENTITY = GRAPHS = ("semantic", "temporal", "causal", "entity")
 NAMED = "named"

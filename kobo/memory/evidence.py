@@ -4,9 +4,9 @@ import math
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from kobo.clock import naive_utc
+from kobo.base.clock import naive_utc
 from kobo.memory.hits import Hit, Hits
-from kobo.memory.words import words_of
+from kobo.memory.keywords import words_of
 
 NOT_ENOUGH = "Not enough evidence."
 # The rest of the budget is left for the task and the reply.

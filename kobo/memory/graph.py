@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from kobo.memory.edges import CAUSAL, ENTITY, NAMED, SEMANTIC, TEMPORAL
-from kobo.memory.index import Index
-from kobo.memory.view import View
+from kobo.memory.index.arrays import View
+from kobo.memory.index.interface import Index
 
 # A name that this many items share or mention says little about any of them.
 _MAX_FAN = 20

@@ -3,9 +3,10 @@
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 
-from kobo.ingest.documents import is_held
-from kobo.ingest.personal import redacted
-from kobo.ledger.kinds import (
+from kobo.importers.documents.importing import is_held
+from kobo.ledger.reading import Reader, Version
+from kobo.records.personal_data import redacted
+from kobo.records.record_types import (
     ACCESS,
     CAUSAL_FIELDS,
     DECISION,
@@ -16,7 +17,6 @@ from kobo.ledger.kinds import (
     REVIEW,
     Fields,
 )
-from kobo.ledger.reading import Reader, Version
 
 EPISODE = "episode"
 LAYERS = ("document", "fact", "lesson", "playbook", "summary", "decision", EPISODE)

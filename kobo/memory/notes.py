@@ -3,9 +3,9 @@
 import hashlib
 from collections.abc import Sequence
 
-from kobo.errors import KoboError, unknown_name
-from kobo.ingest.document_formats import storable
-from kobo.ledger.kinds import Fields
+from kobo.base.errors import KoboError, unknown_name
+from kobo.importers.documents.formats import storable
+from kobo.records.record_types import Fields
 
 NOTE_LAYERS = ("fact", "lesson", "summary")
 

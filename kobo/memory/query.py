@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kobo.errors import KoboError
+from kobo.base.errors import KoboError
 from kobo.memory.edges import CAUSAL, ENTITY, SEMANTIC, TEMPORAL
-from kobo.memory.words import key_words, words_of
+from kobo.memory.keywords import key_words, words_of
 
 _MAX_TERMS = 48
 _KINDS = {

@@ -8,9 +8,9 @@ import numpy as np
 
 from kobo.memory.edges import CAUSAL, ENTITY, SEMANTIC, entities_in
 from kobo.memory.graph import Graph
-from kobo.memory.index import Index
+from kobo.memory.index.arrays import View
+from kobo.memory.index.interface import Index
 from kobo.memory.query import Query
-from kobo.memory.view import View
 from kobo.settings import MemorySettings
 
 _DEPTH = 200

@@ -9,22 +9,22 @@ from datetime import datetime
 
 import numpy as np
 
-from kobo.clock import to_utc
-from kobo.errors import KoboError, unknown_name
-from kobo.home import Folder
+from kobo.base.clock import to_utc
+from kobo.base.errors import KoboError, unknown_name
+from kobo.base.folder import Folder
 from kobo.ledger.store import Ledger
 from kobo.llm.embeddings import Unavailable, embedder_name, open_embedder
 from kobo.memory.edges import CAUSAL, SEMANTIC
 from kobo.memory.graph import Link
 from kobo.memory.hits import Hit, Hits
-from kobo.memory.index import Index
-from kobo.memory.indexing import Indexed, index_text, index_vectors
+from kobo.memory.index.arrays import View
+from kobo.memory.index.interface import Index
+from kobo.memory.index.opening import open_index
+from kobo.memory.index.updating import Indexed, index_text, index_vectors
 from kobo.memory.items import LAYERS
-from kobo.memory.opening import open_index
 from kobo.memory.query import read_query
 from kobo.memory.ranking import Ranking, top
 from kobo.memory.summaries import summary_tree
-from kobo.memory.view import View
 from kobo.settings import MemorySettings
 
 log = logging.getLogger("kobo")

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from kobo.memory.chunking import sentences
-from kobo.memory.index import Index
-from kobo.memory.view import View
-from kobo.memory.words import key_words
+from kobo.memory.index.arrays import View
+from kobo.memory.index.interface import Index
+from kobo.memory.keywords import key_words
 
 _MAX_CHUNKS = 3000
 _BRANCHES = 8

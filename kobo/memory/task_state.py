@@ -2,9 +2,9 @@
 
 from pydantic import BaseModel, ConfigDict
 
-from kobo.ledger.kinds import TASK_STATE
 from kobo.ledger.reading import Reader
 from kobo.ledger.writing import Writer
+from kobo.records.record_types import TASK_STATE
 
 
 class TaskState(BaseModel):

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from kobo.agents.minutes import read_minutes
-from kobo.agents.tasks import tasks_with
-from kobo.clock import stamp
-from kobo.ledger.kinds import ACTION, COUNCIL
+from kobo.agents.council.minutes import read_minutes
+from kobo.agents.tasks.running import tasks_with
+from kobo.base.clock import stamp
 from kobo.ledger.reading import Reader
+from kobo.records.record_types import ACTION, COUNCIL
 
 
 @dataclass(frozen=True)

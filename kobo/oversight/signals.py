@@ -1,11 +1,11 @@
 """Signals: things that a person should hear of. Each has an id made of its cause, and so is raised once."""
 
-from kobo.agents.tasks import Work
-from kobo.clock import stamp
-from kobo.ledger.kinds import QUESTION, SIGNAL, Fields
+from kobo.agents.tasks.running import Work
+from kobo.base.clock import stamp
 from kobo.ledger.reading import Reader
 from kobo.ledger.store import Ledger
 from kobo.ledger.writing import Writer
+from kobo.records.record_types import QUESTION, SIGNAL, Fields
 
 PRIORITIES = {
     **dict.fromkeys(("decision_conflict", "error_after_approval", "budget"), "critical"),

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from kobo.ledger.kinds import FORGOTTEN, Fields
 from kobo.ledger.reading import Reader
 from kobo.records.person_names import Match, Name, unescaped
+from kobo.records.record_types import FORGOTTEN, Fields
 
 # These hold KOBO's own words, which a name must not be mistaken for.
 _OWN_WORDS = ("status", "origin", "verdict", "layer", "format", "event", "personal", "series")

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Mapping
 
-from kobo.ledger.kinds import CALL, Fields
 from kobo.ledger.reading import Key, Version
+from kobo.records.record_types import CALL, Fields
 
 # Two rows that differ in one of these are two tries, and no row that was written twice.
 _SIGNS_OF_A_TRY = ("cost_usd", "latency_seconds", "prompt", "response", "tags")

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import regex
 
-from kobo.errors import KoboError
+from kobo.base.errors import KoboError
 
 # These scripts put no space between words, or none before a particle, so each character counts as a word.
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from kobo.ingest.limits import MAX_AMOUNT
+from kobo.importers.files.limits import MAX_AMOUNT
 
 CALL_AMOUNTS = ("cost_usd", "latency_seconds", "market_return", "signed_return")
 DECISION_AMOUNTS = ("pnl", "size", "market_return", "signed_return")

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from kobo.ledger.kinds import MARKET_SERIES, VERDICTS
 from kobo.market.regimes import REGIMES
-from kobo.results.scorer import METHODS
-from kobo.scoring.records import UNKNOWN_REGIME
+from kobo.records.record_types import MARKET_SERIES, VERDICTS
+from kobo.results.credibility.scorer import METHODS
+from kobo.scoring.credibility.track_records import UNKNOWN_REGIME
 
 if TYPE_CHECKING:
     from kobo.warehouse.store import Warehouse

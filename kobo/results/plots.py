@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 
 from kobo.market.regimes import REGIMES
-from kobo.results.credit import SKILL
+from kobo.results.credit.attributions import SKILL
 from kobo.results.plotting import BLUE, GREY, RED, as_png, name_rows, new_axes
-from kobo.scoring.records import UNKNOWN_REGIME
+from kobo.scoring.credibility.track_records import UNKNOWN_REGIME
 from kobo.settings import Settings
 
 _MOST_AGENTS = 30

@@ -7,8 +7,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from kobo.records.answers import CHOSEN_ONLY, NEUTRAL, as_choice, signal_word
-from kobo.results.scorer import Scorer
+from kobo.records.answer_matching import CHOSEN_ONLY, NEUTRAL, as_choice, signal_word
+from kobo.results.credibility.scorer import Scorer
 from kobo.settings import AttributionSettings
 
 # Answers that have an opposite, the positive one first.

@@ -1,5 +1,5 @@
 """Statistics over arrays. Nothing here reads a file or the clock."""
 
-from kobo.scoring.attribution import shapley_values
+from kobo.scoring.credit.attribution import shapley_values
 
 __all__ = ["shapley_values"]

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import stdtrit
 
+from kobo.scoring.credibility.running_sums import ratio
 from kobo.scoring.intervals import z_score
-from kobo.scoring.running import ratio
 
 # Enough to estimate a variance, and few enough that each batch outlasts most runs of luck.
 _BATCHES = 20

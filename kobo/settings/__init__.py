@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from kobo.errors import KoboError, unknown_name
+from kobo.base.errors import KoboError, unknown_name
 from kobo.settings.agents import (
     AutonomySettings,
     CouncilSettings,

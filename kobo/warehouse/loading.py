@@ -8,13 +8,13 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
-from kobo.clock import naive_utc
-from kobo.ledger.chain import GENESIS_HASH, RowSet
-from kobo.ledger.kinds import KINDS, Kind
+from kobo.base.clock import naive_utc
+from kobo.ledger.audit_chain import GENESIS_HASH, RowSet
 from kobo.ledger.reading import ERASE, IMPORT, UNDO, Reader
 from kobo.ledger.store import Ledger
+from kobo.records.record_types import WAREHOUSE_TYPES, RecordType
 from kobo.settings import Settings
-from kobo.warehouse.lookups import link_aliases, spell_new_answers, spelling_version
+from kobo.warehouse.lookup_tables import link_aliases, spell_new_answers, spelling_version
 from kobo.warehouse.store import Warehouse, quoted
 
 _SQL_TYPES = {
@@ -45,7 +45,7 @@ class Loaded:
     is_rebuilt: bool
 
 
-def raw_table(kind: Kind) -> str:
+def raw_table(kind: RecordType) -> str:
     return f"raw_{kind.name}s"
 
 
@@ -101,7 +101,7 @@ def load_ledger(ledger: Ledger, warehouse: Warehouse, settings: Settings, models
 
 
 def _layout() -> str:
-    return json.dumps([{name: kind.fields for name, kind in KINDS.items()}, spelling_version()])
+    return json.dumps([{name: kind.fields for name, kind in WAREHOUSE_TYPES.items()}, spelling_version()])
 
 
 def _resume_point(reader: Reader, warehouse: Warehouse) -> tuple[int, int]:
@@ -117,7 +117,7 @@ def _resume_point(reader: Reader, warehouse: Warehouse) -> tuple[int, int]:
 
 def _create_tables(warehouse: Warehouse) -> None:
     warehouse.connection.execute("create or replace table raw_imports (entry_id BIGINT)")
-    for kind in KINDS.values():
+    for kind in WAREHOUSE_TYPES.values():
         fields = ", ".join(f"{quoted(name)} {_SQL_TYPES[type_]}" for name, type_ in kind.fields.items())
         warehouse.connection.execute(
             f"create or replace table {raw_table(kind)} "
@@ -129,7 +129,7 @@ def _insert(warehouse: Warehouse, rows: Sequence[Sequence[Any]]) -> None:
     batch = pa.table(list(zip(*rows, strict=True)), schema=_BATCH_SCHEMA)
     warehouse.connection.register("batch", batch)
     for name in batch["kind"].unique().to_pylist():
-        if kind := KINDS.get(name):
+        if kind := WAREHOUSE_TYPES.get(name):
             shape = json.dumps({field: _SQL_TYPES[type_] for field, type_ in kind.fields.items()})
             warehouse.connection.execute(
                 f"insert into {raw_table(kind)} "
@@ -157,7 +157,7 @@ def _delete_removed(reader: Reader, warehouse: Warehouse, last_entry: int) -> bo
     if not removed.ranges:
         return False
     warehouse.connection.register("removed", pa.table({"row_id": pa.array(removed.ids(), pa.int64())}))
-    for kind in KINDS.values():
+    for kind in WAREHOUSE_TYPES.values():
         warehouse.connection.execute(f"delete from {raw_table(kind)} where row_id in (from removed)")
     warehouse.connection.unregister("removed")
     return True

@@ -4,7 +4,7 @@ import json
 from contextlib import suppress
 from pathlib import Path
 
-from kobo.home import Folder
+from kobo.base.folder import Folder
 
 
 def lost_files_notice(folder: Folder) -> str | None:

@@ -2,8 +2,9 @@
 
 import json
 
-from kobo.home import Folder
+from kobo.base.folder import Folder
 from kobo.settings import Settings
+from kobo.settings.workspace import written_settings
 from kobo.warehouse.snapshot import sound_snapshot
 
 
@@ -11,7 +12,7 @@ def lost_settings_notice(folder: Folder, in_force: Settings) -> str | None:
     """Names those that had another value in the last results, and that nothing sets now."""
     if (snapshot := sound_snapshot(folder)) is None:
         return None
-    now, defaults, pinned = in_force.flattened(), Settings().flattened(), folder.settings().pinned()
+    now, defaults, pinned = in_force.flattened(), Settings().flattened(), written_settings(folder).pinned()
     lost = [
         f"{name} (was {json.dumps(value, ensure_ascii=False)})"
         for name, value in snapshot.settings.flattened().items()

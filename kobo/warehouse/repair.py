@@ -2,7 +2,7 @@
 
 import duckdb
 
-from kobo.home import Folder
+from kobo.base.folder import Folder
 from kobo.warehouse.store import delete_warehouse, open_warehouse, quoted
 
 _OTHER_CAUSES = ("no space left", "disk quota", "could not set lock")

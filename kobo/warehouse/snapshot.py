@@ -16,9 +16,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from kobo.errors import KoboError, unknown_name
-from kobo.home import Folder
-from kobo.ledger.kinds import KINDS
+from kobo.base.errors import KoboError, unknown_name
+from kobo.base.folder import Folder
+from kobo.records.record_types import WAREHOUSE_TYPES
 from kobo.settings import Settings
 
 if TYPE_CHECKING:
@@ -91,7 +91,7 @@ class Snapshot:
             is_another_ledger
             or self.is_of_an_earlier_release
             or any(
-                entry.action in _CHANGES_RESULTS or KINDS.keys() & entry.details["kinds"]
+                entry.action in _CHANGES_RESULTS or WAREHOUSE_TYPES.keys() & entry.details["kinds"]
                 for entry in reader.entries(after=self.entry_id)
             )
         )

@@ -10,7 +10,7 @@ import pyarrow as pa
 from filelock import FileLock, Timeout
 from tenacity import retry, retry_if_exception, stop_after_delay, wait_fixed
 
-from kobo.home import Folder
+from kobo.base.folder import Folder
 
 # After a kill, an orphaned dbt process keeps the file for some seconds.
 _ORPHAN_SECONDS = 120

@@ -8,8 +8,8 @@ import pandas as pd
 from fastapi import APIRouter, Request
 from fastapi.responses import Response
 
-from kobo.errors import unknown_name
-from kobo.results.published import Published
+from kobo.base.errors import unknown_name
+from kobo.serving.published import Published
 from kobo.web.site import Site
 
 _POINTS = 150
@@ -26,7 +26,7 @@ def agents_router(site: Site) -> APIRouter:
 
     @router.get("/agent")
     def agent(request: Request, id: str) -> Response:
-        published = site.workspace._published()
+        published = site.workspace.session().results()
         rows = {row["agent"]: row for row in published.once(_leaderboard)}
         if id not in rows:
             raise unknown_name("agent", id, rows)

@@ -7,8 +7,8 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse, PlainTextResponse, RedirectResponse, Response
 from starlette.exceptions import HTTPException
 
-from kobo.errors import KoboError
-from kobo.oversight.verdicts import AlreadySettled
+from kobo.base.errors import KoboError
+from kobo.oversight.reviews import AlreadySettled
 from kobo.web.agents import agents_router
 from kobo.web.api import api_router
 from kobo.web.guard import COOKIE, Guard, matches

@@ -10,7 +10,7 @@ from starlette.middleware.base import RequestResponseEndpoint
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, RedirectResponse, Response
 
-from kobo.errors import KoboError
+from kobo.base.errors import KoboError
 
 COOKIE = "kobo_session"
 MAX_REQUEST_BYTES = 2**20

@@ -6,13 +6,13 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Request
 from fastapi.responses import RedirectResponse, Response
 
-from kobo.agents.council import pose
-from kobo.agents.minutes import read_minutes
-from kobo.agents.tasks import submit
-from kobo.errors import KoboError
-from kobo.ledger.kinds import MODEL_CALL, QUESTION, TASK, TOOL_USE
+from kobo.agents.council.convening import pose
+from kobo.agents.council.minutes import read_minutes
+from kobo.agents.tasks.running import submit
+from kobo.base.errors import KoboError
 from kobo.llm.budget import month_spending_usd
 from kobo.oversight.signals import dismiss, read_signals
+from kobo.records.record_types import MODEL_CALL, TASK, TOOL_USE
 from kobo.web.site import Site, done
 
 Field = Annotated[str, Form()]
@@ -58,7 +58,7 @@ def records_router(site: Site) -> APIRouter:
                         "usd": call["cost_usd"],
                     }
                 )
-        cap = site.desk().settings.models.month_budget_usd
+        cap = site.session().settings.models.month_budget_usd
         return site.page(
             request,
             "spending",
@@ -102,9 +102,9 @@ def records_router(site: Site) -> APIRouter:
                         )
                 site.workspace.record_outcome(question, outcome, resolved_at or None)
                 return done("recorded")
-            desk = site.desk()
-            if what == "task" or not (symbol.strip() or desk.settings.council.members):
-                desk.gateway("check").require_model()
+            session = site.session()
+            if what == "task" or not (symbol.strip() or session.settings.council.members):
+                session.gateway("check").require_model()
             if what == "task":
                 submit(site.ledger, goal)
             elif horizon_days and not horizon_days.isdecimal():
@@ -112,10 +112,9 @@ def records_router(site: Site) -> APIRouter:
             else:
                 listed = [each for each in options.splitlines() if each.strip()]
                 name = pose(
-                    desk, text, listed, symbol.strip() or None, int(horizon_days) if horizon_days else None
+                    session, text, listed, symbol.strip() or None, int(horizon_days) if horizon_days else None
                 )
-                with site.ledger.write("record") as writer:
-                    writer.append(QUESTION, [{"question": name, "convene": True}])
+                site.workspace.record_question(name, convene=True)
             return done("queued", "/work")
         except KoboError as error:
             form = {

@@ -6,17 +6,17 @@ from typing import Annotated
 from fastapi import APIRouter, BackgroundTasks, Form, Request
 from fastapi.responses import Response
 
-from kobo.agents.minutes import read_minutes
-from kobo.agents.tasks import read_task
-from kobo.agents.tools import carry_out
-from kobo.errors import KoboError, unknown_name
-from kobo.ledger.kinds import ACTION, COUNCIL, DRAFT, ERROR, OUTCOME, QUESTION
-from kobo.oversight import verdicts
+from kobo.agents.council.minutes import read_minutes
+from kobo.agents.tasks.running import read_task
+from kobo.agents.tasks.tools import carry_out
+from kobo.base.errors import KoboError, unknown_name
+from kobo.oversight import reviews
 from kobo.oversight.queue import waiting_items
 from kobo.oversight.signals import read_signals
 from kobo.records.context import CONTEXT_DIMENSIONS
-from kobo.scoring.autonomy import SEVERITIES
-from kobo.scoring.edits import word_diff
+from kobo.records.record_types import ACTION, COUNCIL, DRAFT, ERROR, OUTCOME, QUESTION
+from kobo.scoring.credibility.autonomy import SEVERITIES
+from kobo.scoring.draft_edits import word_diff
 from kobo.web.site import Site, done, reviewer
 
 Field = Annotated[str, Form()]
@@ -80,7 +80,7 @@ def reviews_router(site: Site) -> APIRouter:
         try:
             taken = round(seconds, 1) if 0 < seconds < _LONGEST_EDIT_SECONDS else None
             return done(
-                verdicts.review_task(
+                reviews.review_task(
                     site.ledger, id, action == "approve", reviewer(request), text, reason, taken
                 )
             )
@@ -90,14 +90,14 @@ def reviews_router(site: Site) -> APIRouter:
 
     @router.post("/task/error")
     def report_error(id: str, severity: Field, note: Field = "") -> Response:
-        verdicts.report_error(site.ledger, id, severity, note)
+        reviews.report_error(site.ledger, id, severity, note)
         return done("recorded")
 
     @router.post("/write")
     def settle_write(request: Request, id: str, action: Field, later: BackgroundTasks) -> Response:
-        status = verdicts.review_action(site.ledger, id, action == "approve", reviewer(request))
+        status = reviews.review_action(site.ledger, id, action == "approve", reviewer(request))
         if status == "approved":
-            later.add_task(carry_out, site.desk(), id)
+            later.add_task(carry_out, site.session(), id)
         return done(status if status in ("approved", "declined") else "recorded")
 
     def council_page(request: Request, question: str, status: int = 200, **more: str) -> Response:
@@ -124,7 +124,7 @@ def reviews_router(site: Site) -> APIRouter:
         leaders = [
             max(camp, key=lambda each: each.score or 0) for camp in camps[:2] if any(each.n for each in camp)
         ]
-        shown = {"outcome": outcome, "today": today, "leaders": leaders, "reasons": verdicts.OVERRIDE_REASONS}
+        shown = {"outcome": outcome, "today": today, "leaders": leaders, "reasons": reviews.OVERRIDE_REASONS}
         return site.page(request, "council", status, minutes=minutes, **shown, **more)
 
     @router.get("/council")
@@ -136,7 +136,7 @@ def reviews_router(site: Site) -> APIRouter:
         request: Request, id: str, answer: Field, reason: Field = "", note: Field = ""
     ) -> Response:
         try:
-            return done(verdicts.review_council(site.ledger, id, reviewer(request), answer, reason, note))
+            return done(reviews.review_council(site.ledger, id, reviewer(request), answer, reason, note))
         except KoboError as error:
             return council_page(request, id, 409, error=str(error), note=note)
 

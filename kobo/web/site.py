@@ -13,11 +13,10 @@ from fastapi import Request
 from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, FileSystemLoader
 
-from kobo.agents.desk import Desk
-from kobo.errors import KoboError
-from kobo.home import DEMO
-from kobo.results.published import Published
-from kobo.warehouse.snapshot import current_version
+from kobo.base.errors import KoboError
+from kobo.base.folder import DEMO
+from kobo.serving.published import Published
+from kobo.session import Session
 from kobo.workspace import Workspace
 
 HERE = Path(__file__).parent
@@ -38,7 +37,7 @@ NOTICES = {
 class Site:
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
-        self.ledger = workspace._ledger()
+        self.ledger = workspace.session().ledger
 
     @cached_property
     def _templates(self) -> Environment:
@@ -55,11 +54,11 @@ class Site:
         templates.globals["link"] = link
         return templates
 
-    def desk(self) -> Desk:
-        return self.workspace._desk()
+    def session(self) -> Session:
+        return self.workspace.session()
 
     def published(self) -> Published | None:
-        return None if current_version(self.workspace._folder) is None else self.workspace._published()
+        return self.session().published
 
     def page(self, request: Request, template: str, status: int = 200, **shown: Any) -> HTMLResponse:
         try:

@@ -20,13 +20,14 @@ from hypothesis.stateful import (
 from importing_as_told import kobo
 from pipeline import Team
 
-from kobo.admin.forgetting import forget
-from kobo.clock import stamp, to_utc
-from kobo.home import Folder
-from kobo.ledger.kinds import CALL, OUTCOME
+from kobo.admin.erasure import forget
+from kobo.admin.move_to_postgres import move_to_team
+from kobo.base.clock import stamp, to_utc
+from kobo.base.folder import Folder
 from kobo.ledger.undo import undo
 from kobo.ledger.verify import verify
-from kobo.moving import move_to_team
+from kobo.records.record_types import CALL, OUTCOME
+from kobo.settings.workspace import team_settings
 
 MADE, RESOLVED = stamp(to_utc("2026-01-05")), stamp(to_utc("2026-02-01T12:00"))
 PEOPLE = ["Zelda Quill", "Иван"]
@@ -151,7 +152,7 @@ class Workspace(RuleBasedStateMachine):
         folder = Folder(self.home / f"w{next(self.numbers)}")
         assert kobo("restore", path, "-w", folder.name).exit_code == 0
         if storage.servers:
-            move_to_team(folder, storage.configure(folder).team())
+            move_to_team(folder, team_settings(storage.configure(folder)))
         self.team = Team(folder.root, self.team.now, NO_EMBEDDINGS)
 
     @invariant()

@@ -8,7 +8,8 @@ import pytest
 from storage import places_holding
 
 from kobo import KoboError
-from kobo.ingest.inbox import import_inbox
+from kobo.importers.inbox import import_inbox
+from kobo.settings.workspace import written_settings
 
 HEAD = "question,agent,made_at,answer\n"
 NAME = "Zoé O'Quill"
@@ -19,7 +20,7 @@ def drop(office, files):
         (path := office.folder.inbox / name).parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text)
         os.utime(path, (1e9, 1e9))
-    return import_inbox(office.folder, office.ledger, office.folder.settings())
+    return import_inbox(office.folder, office.ledger, written_settings(office.folder))
 
 
 def kept(office):
@@ -113,7 +114,7 @@ def test_an_erasure_that_fails_midway_is_finished_by_the_next(office, monkeypatc
     drop(office, {"docs/secret.md": "Ask Xavier Xylograph"})
     assert office.workspace.search("xylograph")
     with monkeypatch.context() as patch:
-        patch.setattr(f"kobo.admin.forgetting.{step}", fail)
+        patch.setattr(f"kobo.admin.erasure.{step}", fail)
         office.run("forget", *target, "--yes", status=2)
     office.run("forget", *target, "--yes")
     assert places_holding(office.folder, "xylograph") == []

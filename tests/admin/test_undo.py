@@ -4,12 +4,12 @@ from datetime import timedelta
 import pytest
 from pipeline import Team
 
-from kobo.ingest.documents import store_documents
-from kobo.ledger.erase import erase_rows
-from kobo.ledger.kinds import CALL, OUTCOME
+from kobo.importers.documents.importing import store_documents
 from kobo.ledger.reading import ERASE
+from kobo.ledger.row_erasure import erase_rows
 from kobo.ledger.undo import undo
 from kobo.memory.notes import note
+from kobo.records.record_types import CALL, OUTCOME
 
 HEAD = "question,agent,made_at,answer,outcome,pnl,resolved_at\n"
 

@@ -1,14 +1,15 @@
 import dagster as dg
 from model_server import Raw
 
-from kobo_assets.councils import council_decisions
+from kobo.settings.workspace import written_settings
+from kobo_assets.assets.councils import council_decisions
 from kobo_assets.resources.workspace import WorkspaceResource
 from kobo_assets.sensors.agents import agent_sensors
 
 
 def test_a_marked_question_runs_once_and_a_failed_run_is_tried_again(office, monkeypatch):
     resources = {"workspace": WorkspaceResource(root=str(office.folder.root))}
-    sensor = agent_sensors(office.folder.settings().schedule)[0]
+    sensor = agent_sensors(written_settings(office.folder).schedule)[0]
     instance = dg.DagsterInstance.ephemeral()
 
     def tick():

@@ -18,13 +18,13 @@ import pytest
 import yaml
 from click.testing import CliRunner
 
+from kobo.base.folder import Folder
 from kobo.cli import main
-from kobo.home import Folder
-from kobo_assets.addresses import address_of
-from kobo_assets.environment import replaced_environment
-from kobo_assets.tables import PUBLISHED_TAG, table_asset
+from kobo_assets.assets.table_assets import PUBLISHED_TAG, table_asset
+from kobo_assets.runtime.addresses import address_of
+from kobo_assets.runtime.environment import replaced_environment
 
-KINDS = ["calls", "decisions", "grades", "outcomes", "prices", "questions", "reviews"]
+WAREHOUSE_TYPES = ["calls", "decisions", "grades", "outcomes", "prices", "questions", "reviews"]
 MARTS = {
     "calls",
     "graded_call_versions",
@@ -49,9 +49,9 @@ GROUPS = {
         "raw_imports",
         "raw_market_values",
     }
-    | {f"raw_{kind}" for kind in KINDS},
+    | {f"raw_{kind}" for kind in WAREHOUSE_TYPES},
     "market": {"market_regimes", "regime_versions"},
-    "staging": {f"stg_{kind}" for kind in KINDS},
+    "staging": {f"stg_{kind}" for kind in WAREHOUSE_TYPES},
     "grading": {
         "int_call_versions",
         "int_changed_questions",

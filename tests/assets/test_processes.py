@@ -5,7 +5,7 @@ import socket
 import psutil
 import pytest
 
-from kobo.cli import processes
+from kobo_assets.runtime import processes
 
 
 def test_ending_a_server_ends_an_orphan_that_ignores_sigterm(tmp_path, monkeypatch):

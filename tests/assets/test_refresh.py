@@ -18,19 +18,19 @@ import pytest
 from click.testing import CliRunner
 from pipeline import Team
 
+from kobo.base.errors import KoboError
+from kobo.base.folder import Folder
 from kobo.cli import main
 from kobo.cli.pipeline import run_refresh
-from kobo.cli.serving import servers
-from kobo.errors import KoboError
-from kobo.home import Folder
-from kobo.learning.tracking import open_client
 from kobo.ledger.verify import verify
+from kobo.tracking.store import open_client
 from kobo.warehouse.snapshot import current_version, open_snapshot
 from kobo.warehouse.store import open_warehouse
-from kobo_assets.environment import library_environment
 from kobo_assets.graph import build_definitions
-from kobo_assets.instance import open_instance
-from kobo_assets.launch import explain_failure
+from kobo_assets.runtime.environment import library_environment
+from kobo_assets.runtime.instance import open_instance
+from kobo_assets.runtime.launch import explain_failure
+from kobo_assets.runtime.servers import servers
 
 ODD_NAME = "<b>$x^$</b> ![](a) 模型"
 ACCURACY = {"sharp": 0.9, "dull": 0.5, ODD_NAME: 0.7}
@@ -209,7 +209,7 @@ def test_a_failed_dbt_test_cannot_be_published_around(team, materialise):
 
 def test_a_weekly_table_that_failed_is_not_published(team, materialise, monkeypatch):
     twice = pd.DataFrame({"agent": ["a", "a"], "direction": "improving", "p_value": 0.5})
-    monkeypatch.setattr("kobo.results.credibility.credibility_trends", lambda *_: twice)
+    monkeypatch.setattr("kobo.results.credibility.scores.credibility_trends", lambda *_: twice)
     assert "no two rows have the same agent" in materialise("credibility_trends")
     assert "credibility_trends" in materialise("snapshot")
 

@@ -7,14 +7,15 @@ import dagster as dg
 import pytest
 from pipeline import Team
 
-from kobo.ledger.seen import LedgerLost
+from kobo.ledger.loss_detection import LedgerLost
 from kobo.ledger.undo import undo
+from kobo.settings.workspace import written_settings
 from kobo.warehouse.loading import load_ledger
 from kobo.warehouse.snapshot import publish
 from kobo.warehouse.store import open_warehouse
-from kobo_assets.claims import claimed
-from kobo_assets.instance import REFRESH_TAG, open_instance
 from kobo_assets.resources.workspace import WorkspaceResource
+from kobo_assets.runtime.instance import REFRESH_TAG, open_instance
+from kobo_assets.runtime.run_ownership import claimed
 from kobo_assets.sensors.inbox import inbox_sensor
 from kobo_assets.sensors.ledger import ledger_sensor
 
@@ -30,13 +31,13 @@ class Watched(Team):
         """Gives "run", or why there is none."""
         resources = {"workspace": WorkspaceResource(root=str(self.folder.root))}
         with dg.build_sensor_context(instance=self.instance, resources=resources) as context:
-            answer = sensor(self.folder.settings().schedule)(context)
+            answer = sensor(written_settings(self.folder).schedule)(context)
         return "run" if isinstance(answer, dg.RunRequest) else answer.skip_message
 
     def publish(self):
         with open_warehouse(self.folder) as warehouse:
-            load_ledger(self.ledger, warehouse, self.folder.settings())
-            publish(warehouse, self.folder, [], self.folder.settings())
+            load_ledger(self.ledger, warehouse, written_settings(self.folder))
+            publish(warehouse, self.folder, [], written_settings(self.folder))
 
     def add_run(self, status):
         run = dg.DagsterRun("daily_refresh", str(uuid.uuid4()), status=status, tags={REFRESH_TAG: "daily"})

@@ -9,7 +9,7 @@ from click.testing import CliRunner
 from pipeline import build
 
 from kobo.cli import main
-from kobo.results.credibility import credibility_scores
+from kobo.results.credibility.scores import credibility_scores
 from kobo.warehouse.snapshot import publish
 from kobo.warehouse.store import open_warehouse
 

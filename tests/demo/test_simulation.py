@@ -2,8 +2,8 @@ import pandas as pd
 import pytest
 from pipeline import Team
 
+from kobo.base.errors import KoboError
 from kobo.demo.building import build_demo
-from kobo.errors import KoboError
 from kobo.market.regimes import REGIMES
 
 

@@ -11,13 +11,13 @@ import pytest
 from click.testing import CliRunner
 from damage import DAMAGES, damage
 
+from kobo.base.folder import Folder
+from kobo.base.sqlite_files import is_unreadable
 from kobo.cli import main
-from kobo.cli.serving import code_locations
-from kobo.home import Folder
-from kobo.learning.tracking import prepare_store
-from kobo.ledger.sqlite_files import is_unreadable
+from kobo.tracking.store import prepare_store
 from kobo.warehouse.repair import discard_if_damaged
-from kobo_assets.instance import open_instance
+from kobo_assets.runtime.instance import open_instance
+from kobo_assets.runtime.servers import code_locations
 
 SETTINGS = """\
 memory.embeddings = "none"

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from pipeline import Team
 
-from kobo.home import Folder
+from kobo.base.folder import Folder
 from kobo.ledger.verify import verify
 from kobo.warehouse.snapshot import open_snapshot
 

@@ -7,7 +7,7 @@ from itertools import count
 import pytest
 from victims import Victim
 
-from kobo.home import find_folder
+from kobo.base.folder import find_folder
 from kobo.ledger.store import open_ledger
 from kobo.ledger.verify import verify
 from kobo.warehouse.snapshot import open_snapshot

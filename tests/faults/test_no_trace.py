@@ -13,8 +13,9 @@ import duckdb
 import pandas as pd
 from simulated import as_csv, yes_no_log
 
-from kobo.ingest.inbox import import_inbox
-from kobo.learning.traces import mirror_traces
+from kobo.importers.inbox import import_inbox
+from kobo.settings.workspace import written_settings
+from kobo.tracking.traces import mirror_traces
 
 NAME, OTHER = "Zelda Quillfeather", "Otto Marmalade"
 
@@ -52,7 +53,7 @@ def test_no_trace_of_a_forgotten_person_is_left_beyond_what_the_command_lists(of
     (folder.inbox / "lunch.md").write_text(f"{NAME} chose the database over lunch.")
     for path in folder.inbox.iterdir():
         os.utime(path, (1e9, 1e9))
-    assert all(each.result for each in import_inbox(folder, office.ledger, folder.settings()))
+    assert all(each.result for each in import_inbox(folder, office.ledger, written_settings(folder)))
     (tmp_path / "more.csv").write_text(
         as_csv(
             log.assign(

@@ -10,13 +10,13 @@ from damage import DAMAGES, damage
 from sqlalchemy import text
 
 from kobo import Workspace
-from kobo.home import Folder
+from kobo.base.folder import Folder
 from kobo.ledger.copying import replace_contents
-from kobo.ledger.kinds import OUTCOME
-from kobo.ledger.seen import LedgerLost, last_written
+from kobo.ledger.loss_detection import LedgerLost, last_written
 from kobo.ledger.store import Ledger, open_as_it_is, open_ledger
 from kobo.ledger.verify import verify
-from kobo.postgres import schema_of
+from kobo.records.record_types import OUTCOME
+from kobo.settings.database import schema_of
 
 LOSSES = (*DAMAGES, "behind", "replaced")
 
@@ -120,7 +120,7 @@ def test_a_loss_can_be_accepted(office, saved, how, left):
 def test_a_restore_cut_short_can_be_run_again(office, saved, monkeypatch):
     lose(office.folder, "deleted")
     with monkeypatch.context() as patch:
-        patch.setattr("kobo.ledger.recovering._start_from_ledger", lambda *_: 1 / 0)
+        patch.setattr("kobo.admin.ledger_recovery._start_from_ledger", lambda *_: 1 / 0)
         office.run("restore", saved, status=1)
     office.run("remember", "A fact.", status=2)
     office.run("restore", saved)

@@ -10,13 +10,14 @@ import storage
 from pipeline import Team
 from storage import configure
 
-from kobo.errors import KoboError
-from kobo.home import Folder
-from kobo.ledger.kinds import kind_named
+from kobo.admin.move_to_postgres import move_to_team
+from kobo.base.errors import KoboError
+from kobo.base.folder import Folder
 from kobo.ledger.migrations import REVISIONS
 from kobo.ledger.store import Ledger
 from kobo.ledger.verify import verify
-from kobo.moving import move_to_team
+from kobo.records.record_types import record_type_named
+from kobo.settings.workspace import team_settings
 
 RELEASED = Path(__file__).with_name("released")
 
@@ -32,7 +33,7 @@ def unpack(revision, folder, *changes):
 def test_a_released_ledger_opens_whole_and_takes_more(revision, tmp_path):
     unpack(revision, tmp_path)
     if storage.servers:
-        move_to_team(Folder(tmp_path), configure(Folder(tmp_path)).team())
+        move_to_team(Folder(tmp_path), team_settings(configure(Folder(tmp_path))))
     team, expected = (
         Team(tmp_path, "2027-01-01", 'memory.embeddings = "none"'),
         json.loads((RELEASED / f"{revision}.json").read_text()),
@@ -40,9 +41,9 @@ def test_a_released_ledger_opens_whole_and_takes_more(revision, tmp_path):
     found = verify(team.ledger)
     assert found.is_intact and found.head_hash == expected["head_hash"]
     with team.ledger.read() as reader:
-        assert {name: len(reader.current(kind_named(name))) for name in expected["records"]} == expected[
-            "records"
-        ]
+        assert {
+            name: len(reader.current(record_type_named(name))) for name in expected["records"]
+        } == expected["records"]
     team.build()
     for date, score in expected["ann"].items():
         assert team.workspace.credibility("ann", as_of=date, method="simple").score == pytest.approx(score)

@@ -1,9 +1,9 @@
 import pytest
 from storage import new_ledger
 
-from kobo.ledger.kinds import QUESTION
 from kobo.ledger.reading import IMPORT
 from kobo.ledger.verify import verify
+from kobo.records.record_types import QUESTION
 
 
 @pytest.fixture

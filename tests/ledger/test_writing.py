@@ -4,14 +4,14 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from storage import configure, new_ledger
 
-from kobo.clock import stamp, to_utc
-from kobo.errors import KoboError
-from kobo.home import Folder
-from kobo.ledger.kinds import CALL, OUTCOME, QUESTION
+from kobo.base.clock import stamp, to_utc
+from kobo.base.errors import KoboError
+from kobo.base.folder import Folder
 from kobo.ledger.reading import IMPORT
 from kobo.ledger.store import Ledger, open_ledger
 from kobo.ledger.undo import undo
 from kobo.ledger.verify import verify
+from kobo.records.record_types import CALL, OUTCOME, QUESTION
 
 NOW = stamp(to_utc("2026-06-01"))
 MADE = stamp(to_utc("2026-01-05"))

@@ -6,16 +6,16 @@ import pytest
 from model_server import Raw
 
 from kobo import KoboError
-from kobo.agents.records import Draft
-from kobo.learning.traces import TRACE_EXPERIMENT, mirror_traces
-from kobo.learning.tracking import experiment_id, open_client
+from kobo.agents.messages import Draft
 from kobo.llm.budget import OverBudget, month_spending_usd
 from kobo.llm.gateway import ModelFailed
 from kobo.llm.routing import tier_for
+from kobo.tracking.store import experiment_id, open_client
+from kobo.tracking.traces import TRACE_EXPERIMENT, mirror_traces
 
 
 def ask(office, run="run", step="step"):
-    return office.workspace._desk().gateway(run).ask(step, "Be brief.", {"question": "Why zebras?"}, Draft)
+    return office.workspace.session().gateway(run).ask(step, "Be brief.", {"question": "Why zebras?"}, Draft)
 
 
 def with_fallback(office, *more):

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kobo.agents.records import Draft
+from kobo.agents.messages import Draft
 from kobo.llm.replies import Unreadable, read_reply
 
 CHOICES = {"answer": list("ABCDE")}

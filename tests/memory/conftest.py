@@ -5,8 +5,8 @@ from click.testing import CliRunner
 from storage import configure, places_holding
 
 from kobo import Workspace
+from kobo.base.folder import Folder
 from kobo.cli import main
-from kobo.home import Folder
 
 
 class Library:

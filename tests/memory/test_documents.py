@@ -7,12 +7,13 @@ from hypothesis import strategies as st
 from matplotlib.figure import Figure
 from pypdf import PdfWriter
 
-from kobo.ingest.inbox import import_inbox
-from kobo.ingest.personal import personal_data
+from kobo.importers.inbox import import_inbox
 from kobo.ledger.store import open_ledger
 from kobo.memory.chunking import MAX_CHARACTERS, split_document
-from kobo.memory.opening import open_index
+from kobo.memory.index.opening import open_index
 from kobo.memory.task_state import TaskState, load_state, save_state
+from kobo.records.personal_data import personal_data
+from kobo.settings.workspace import written_settings
 
 
 def pdf(text="", password=None):
@@ -88,7 +89,7 @@ def test_the_inbox_tells_documents_from_tables(library):
     for name, text in files.items():
         (library.folder.inbox / name).write_text(text)
         os.utime(library.folder.inbox / name, (0, 0))
-    deliveries = import_inbox(library.folder, open_ledger(library.folder), library.folder.settings())
+    deliveries = import_inbox(library.folder, open_ledger(library.folder), written_settings(library.folder))
     assert [each.reason for each in deliveries] == [None] * 4
     assert sorted(library.ids("kiwi")) == ["note.md", "plain.txt", "t"]
     library.run("forget", "note.md", "--yes")

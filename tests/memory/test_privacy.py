@@ -1,7 +1,7 @@
 import pytest
 from pipeline import Team
 
-from kobo.admin.forgetting import forget
+from kobo.admin.erasure import forget
 
 
 def test_personal_data_waits_for_consent_and_a_new_version_waits_again(library):

@@ -9,9 +9,9 @@ from pipeline import Team
 from results_of import results_of
 from simulated import as_csv, yes_no_log
 
+from kobo.oversight.digests import deliver, watch, write_digest, write_weekly_report
 from kobo.oversight.post_mortems import hold_post_mortems
-from kobo.oversight.watching import deliver, watch, write_digest, write_weekly_report
-from kobo.results.autonomy import autonomy_scores
+from kobo.results.credibility.autonomy import autonomy_scores
 
 
 def publish(team):
@@ -32,7 +32,7 @@ def test_each_signal_is_raised_and_sent_once(office, monkeypatch):
         office.settings + "\nmodels.month_budget_usd = 0.001",
     )
     publish(team)
-    monkeypatch.setattr("kobo.oversight.watching.month_spending_usd", lambda _: 0.0009)
+    monkeypatch.setattr("kobo.oversight.digests.month_spending_usd", lambda _: 0.0009)
     received = []
 
     class Hook(BaseHTTPRequestHandler):
@@ -47,7 +47,7 @@ def test_each_signal_is_raised_and_sent_once(office, monkeypatch):
         threading.Thread(target=hook.serve_forever, args=[0.01], daemon=True).start()
         monkeypatch.setenv("KOBO_WEBHOOK_URL", f"http://127.0.0.1:{hook.server_port}/secret")
         for step in (watch, write_weekly_report, write_digest, deliver) * 2:
-            assert not step(team.workspace._desk())
+            assert not step(team.workspace.session())
         hook.shutdown()
     urgent = ["budget", "council_suggested", "digest", "stalled_task", "stalled_task", "weekly_report"]
     assert sorted(received) == urgent
@@ -64,7 +64,7 @@ def test_a_bad_miss_leaves_a_lesson_in_its_owners_later_prompts(office, skill, o
     team.now += timedelta(seconds=1)
     team.workspace.record_outcome("Should we launch?", "no", pnl=-100)
     publish(team)
-    assert [hold_post_mortems(team.workspace._desk()) for _ in range(2)] == [1, 0]
+    assert [hold_post_mortems(team.workspace.session()) for _ in range(2)] == [1, 0]
     assert [each.get("agent") for each in office.stored("document") if each.get("layer") == "lesson"] == [
         owner
     ]

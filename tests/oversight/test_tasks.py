@@ -13,16 +13,17 @@ from forecasts_of import forecasts_of
 from model_server import Raw
 from pipeline import Team
 
-from kobo.agents.sandbox import NoSandbox, run_code
-from kobo.agents.tools import Executor, carry_out
-from kobo.agents.triggers import due_councils
-from kobo.ledger.kinds import ACTION
+from kobo.agents.council.triggers import due_councils
+from kobo.agents.tasks.sandbox import NoSandbox, run_code
+from kobo.agents.tasks.tools import Executor, carry_out
 from kobo.ledger.store import open_ledger
-from kobo.oversight import verdicts
-from kobo.oversight.gateway import advance, due_work
-from kobo.results.autonomy import autonomy_scores
-from kobo.scoring.autonomy import autonomy
-from kobo.scoring.running import DAY
+from kobo.oversight import reviews as verdicts
+from kobo.oversight.approvals import advance, due_work
+from kobo.records.record_types import ACTION
+from kobo.results.credibility.autonomy import autonomy_scores
+from kobo.scoring.credibility.autonomy import autonomy
+from kobo.scoring.credibility.running_sums import DAY
+from kobo.session import Session
 from kobo.settings import AutonomySettings
 
 START = np.datetime64("2026-01-01", "us")
@@ -34,7 +35,11 @@ def task(office, goal="Write a note", *flags):
 
 def with_tools(office, tmp_path, *more):
     command = json.dumps(
-        [sys.executable, str(Path(__file__).parents[1] / "tool_server.py"), str(tmp_path / "posted")]
+        [
+            sys.executable,
+            str(Path(__file__).parents[1] / "support" / "tool_server.py"),
+            str(tmp_path / "posted"),
+        ]
     )
     allowed = 'env = ["NOTES_KEY"], reads = { look = ["pm"] }, writes = { post = ["pm"] }'
     office.configure(f"tools.servers.notes = {{ command = {command}, {allowed} }}", *more)
@@ -143,7 +148,7 @@ def test_a_top_tier_agent_acts_alone_but_not_on_high_stakes_a_write_or_after_an_
     (action,) = office.stored("action")
     assert "(done)" in office.run("review", action["action"], "--approve").stdout
     office.run("review", action["action"], "--approve", status=2)
-    carry_out(office.workspace._desk(), action["action"])
+    carry_out(office.workspace.session(), action["action"])
     assert posted.read_text() == "hello\n"
     office.configure()
     office.run("review", done["task"], "--error", "major")
@@ -152,11 +157,11 @@ def test_a_top_tier_agent_acts_alone_but_not_on_high_stakes_a_write_or_after_an_
 
 def test_the_middle_tier_waits_out_its_window(office):
     earn_autonomy(office, ["minor_revision"] * 20)
-    name, desk = task(office)["task"], office.workspace._desk()
-    assert (office.stored("task")[0]["status"], due_work(desk)) == ("window", [])
-    desk.ledger.clock = lambda: office.ledger.clock() + timedelta(hours=25)
-    assert due_work(desk) == [name]
-    advance(desk, name)
+    name, session = task(office)["task"], office.workspace.session()
+    assert (office.stored("task")[0]["status"], due_work(session)) == ("window", [])
+    session = Session(office.folder, lambda: office.ledger.clock() + timedelta(hours=25))
+    assert due_work(session) == [name]
+    advance(session, name)
     assert office.stored("task")[0]["status"] == "done"
 
 
@@ -173,8 +178,8 @@ def test_a_document_that_names_a_forbidden_tool_gets_a_refusal_and_an_audit_entr
 def test_a_read_runs_without_secrets_and_a_write_cut_short_is_never_repeated(office, tmp_path, monkeypatch):
     monkeypatch.setenv("NOTES_KEY", "hunter2")
     posted = with_tools(office, tmp_path)
-    desk = office.workspace._desk()
-    executor = Executor(desk, "task-1")
+    session = office.workspace.session()
+    executor = Executor(session, "task-1")
     assert executor.execute("pm", "notes.look", {"topic": "x"}, []) == (
         "done",
         "All about x, with [secret] and None.",
@@ -184,11 +189,11 @@ def test_a_read_runs_without_secrets_and_a_write_cut_short_is_never_repeated(off
     crashing, killed = (
         each["action"] for each in sorted(office.stored("action"), key=lambda each: each["at"])
     )
-    verdicts.review_action(desk.ledger, crashing, True, "Ada")
-    with desk.ledger.write("action") as writer:
+    verdicts.review_action(session.ledger, crashing, True, "Ada")
+    with session.ledger.write("action") as writer:
         writer.append(ACTION, [{"action": killed, "status": "started"}])
-    for name in due_work(desk) * 2:
-        advance(desk, name)
+    for name in due_work(session) * 2:
+        advance(session, name)
     assert office.run("review").stdout.count("Did it happen?") == 2 and posted.read_text() == "crash\n"
 
 
@@ -196,7 +201,7 @@ def test_a_task_that_contradicts_a_decision_convenes_a_council_once(office):
     office.workspace.record_decision("database", "Postgres")
     office.server.script = lambda _: {"contradicts": ["D1"]}
     name = task(office, "Move the database to Mongo")["task"]
-    advance(office.workspace._desk(), name)
+    advance(office.workspace.session(), name)
     assert due_councils(office.ledger) == [f"{name} against decision:database"]
     assert {each["kind"] for each in office.stored("signal")} == {"decision_conflict", "knowledge_gap"}
 

@@ -4,11 +4,12 @@ import json
 
 from pipeline import Team
 
+from kobo.importers.options import ImportOptions
 from kobo.importers.reading import read_file
-from kobo.ingest.mappings import SavedMapping
-from kobo.ingest.options import ImportOptions
-from kobo.ledger.kinds import CALL, QUESTION
+from kobo.importers.saved_mappings import SavedMapping
 from kobo.ledger.reading import IMPORT
+from kobo.records.record_types import CALL, QUESTION
+from kobo.settings.workspace import written_settings
 from kobo.warehouse import loading
 
 OLD_ID, AT = "SPY 5d 2026-01-05", "2026-01-05T23:59:00.000000Z"
@@ -20,7 +21,7 @@ def take_hedge_fund(team):
     path = team.folder.root / "run.json"
     path.write_text(json.dumps({"date": "2026-01-05", "analyst_signals": signals}))
     return read_file(
-        path, SavedMapping("calls", ImportOptions(horizon_days=5)), team.folder.settings()
+        path, SavedMapping("calls", ImportOptions(horizon_days=5)), written_settings(team.folder)
     ).write(team.ledger)
 
 
@@ -76,7 +77,7 @@ def test_a_warehouse_that_was_graded_by_other_rules_is_graded_again(tmp_path, mo
     team = Team(tmp_path)
     team.take("calls", "question,agent,made_at,answer,outcome\nq,a,2026-01-05,(B),B")
     with monkeypatch.context() as patch:
-        patch.setattr("kobo.records.answers.as_choice", str.lower)
+        patch.setattr("kobo.records.answer_matching.as_choice", str.lower)
         patch.setattr(loading, "spelling_version", lambda: "earlier")
         assert team.build()["graded_calls"]["grade"].tolist() == [0]
     assert team.build()["graded_calls"]["grade"].tolist() == [1]

@@ -9,8 +9,8 @@ from pipeline import Team, build
 from results_of import results_of
 
 from kobo.ledger.undo import undo
-from kobo.results.credibility import credibility_history
-from kobo.results.scorer import METHODS
+from kobo.results.credibility.scorer import METHODS
+from kobo.results.credibility.scores import credibility_history
 
 CUT = "2024-06-28"
 DATES = ("2023-09-15", "2024-03-01", CUT)

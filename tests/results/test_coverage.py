@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from pipeline import Team
 
-from kobo.ledger.kinds import CALL, GRADE, PRICE, QUESTION
+from kobo.records.record_types import CALL, GRADE, PRICE, QUESTION
 from kobo.scoring.intervals import wilson_interval
 
 AGENTS = 400

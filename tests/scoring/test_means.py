@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+from kobo.scoring.forecasts.metrics import brier_scores, calibration_error
 from kobo.scoring.intervals import wilson_interval
 from kobo.scoring.means import Sample, group_means
-from kobo.scoring.metrics import brier_scores, calibration_error
 
 RUNS = 1500
 

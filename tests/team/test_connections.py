@@ -4,7 +4,7 @@ import pytest
 from sqlalchemy import text
 from storage import new_database
 
-from kobo.postgres import MOST_POOLS, Schema
+from kobo.base.postgres import MOST_POOLS, Schema
 
 pytestmark = pytest.mark.team
 

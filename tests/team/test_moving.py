@@ -6,10 +6,11 @@ import storage
 from storage import new_database
 
 from kobo import KoboError, Workspace
-from kobo.home import Folder
+from kobo.base.folder import Folder
 from kobo.ledger.store import open_ledger
 from kobo.ledger.verify import verify
 from kobo.llm.budget import month_spending_usd
+from kobo.settings.workspace import team_settings, written_settings
 
 pytestmark = pytest.mark.team
 
@@ -30,7 +31,7 @@ def test_a_move_keeps_the_chain_the_budget_and_the_memory_and_locks_the_old_file
     assert before.head_hash in office.run("move", "--database", database).stderr
     moved = open_ledger(office.folder)
     assert (verify(moved), month_spending_usd(moved)) == (before, spent) and spent > 0
-    assert office.folder.settings().gates.samples == 1
+    assert written_settings(office.folder).gates.samples == 1
     assert [hit.doc_id for hit in Workspace.open().search("quartz")] == ["kept"]
     with pytest.raises(KoboError, match="Cannot use the ledger"):
         office.workspace.record_call("opened before the move", "a", answer="yes")
@@ -46,7 +47,7 @@ def test_a_move_keeps_the_chain_the_budget_and_the_memory_and_locks_the_old_file
 def test_a_move_cut_short_takes_no_record_and_is_finished_by_another(database, office, monkeypatch):
     office.workspace.record_call("q", "a", answer="yes")
     with monkeypatch.context() as patch:
-        patch.setattr("kobo.moving._write_settings", lambda *_: 1 / 0)
+        patch.setattr("kobo.admin.move_to_postgres._write_settings", lambda *_: 1 / 0)
         office.run("move", "--database", database, status=1)
     with pytest.raises(KoboError, match="finish `kobo move`"):
         office.workspace.record_call("r", "a", answer="yes")
@@ -94,4 +95,4 @@ def test_what_cannot_be_moved_is_named_and_stays(database, office, team_servers,
     with closing(sqlite3.connect(office.folder.ledger_file)) as connection, connection:
         connection.execute("update records set known_at = '2001'")
     assert "Row 1 " in office.run("move", "--database", database, status=2).stderr
-    assert office.folder.team().database_url is None and len(office.stored("call")) == 1
+    assert team_settings(office.folder).database_url is None and len(office.stored("call")) == 1

@@ -7,14 +7,14 @@ import storage
 from crew import Crew
 from simulated import as_csv, yes_no_log
 
-from kobo.learning.tracking import open_client
-from kobo.learning.trials import Entry, contest_of, score_here
 from kobo.llm.budget import month_spending_usd
+from kobo.tracking.store import open_client
+from kobo.tuning.trials import Entry, contest_of, score_here
 from kobo.warehouse.snapshot import open_snapshot
-from kobo_assets import claims
-from kobo_assets.broker import QUEUE_TAG
-from kobo_assets.environment import replaced_environment
-from kobo_assets.trials import trial_scorer
+from kobo_assets.runtime import run_ownership
+from kobo_assets.runtime.broker import QUEUE_TAG
+from kobo_assets.runtime.environment import replaced_environment
+from kobo_assets.runtime.trial_workers import trial_scorer
 
 pytestmark = pytest.mark.team
 
@@ -69,7 +69,7 @@ def test_workers_hold_councils_through_a_kill_then_refresh_and_tune(crew, team_s
     crew.run("verify")
 
     # With this process slowed down, a worker scores a trial, and gets what it would have got here.
-    published = crew.workspace._published()
+    published = crew.workspace.session().results()
     contest = contest_of(published)
     entries = [Entry("credibility", {"adaptive.caution": value}, contest.cutoff()) for value in (1, 9)]
     expected, scored_here = list(score_here(contest, entries)), []
@@ -81,7 +81,7 @@ def test_workers_hold_councils_through_a_kill_then_refresh_and_tune(crew, team_s
 
     done = crew.logs().count("{'metrics'")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("kobo_assets.trials.score", slowly)
+        patch.setattr("kobo_assets.runtime.trial_workers.score", slowly)
         scores = trial_scorer(crew.folder, published.snapshot)(contest, entries)
     assert [each.metrics for each in scores] == [each.metrics for each in expected]
     assert entries[0] not in scored_here
@@ -92,7 +92,7 @@ def test_a_run_on_another_machine_lives_by_its_lease_and_a_lost_message_fails_it
         return crew.instance.add_run(dg.DagsterRun("council", status=status, tags=tags)).run_id
 
     def failed():
-        claims.fail_abandoned_runs(crew.instance, crew.folder)
+        run_ownership.fail_abandoned_runs(crew.instance, crew.folder)
         return set(crew.instance.get_run_ids(dg.RunsFilter(statuses=[dg.DagsterRunStatus.FAILURE])))
 
     started, lost = (
@@ -101,10 +101,10 @@ def test_a_run_on_another_machine_lives_by_its_lease_and_a_lost_message_fails_it
     )
     with monkeypatch.context() as patch:
         patch.setattr("socket.gethostname", lambda: "elsewhere")
-        with claims.claimed(crew.instance, started, crew.folder):
+        with run_ownership.claimed(crew.instance, started, crew.folder):
             pass
     assert failed() == set()
-    now = claims.time.time()
+    now = run_ownership.time.time()
     monkeypatch.setattr("time.time", lambda: now + 61)
     # The other has left its queue, but a worker may have taken it this instant.
     assert failed() == {started}

@@ -6,8 +6,9 @@ from damage import DAMAGES, damage
 from pipeline import build
 
 from kobo import KoboError, Workspace
+from kobo.base.folder import Folder
 from kobo.cli import main
-from kobo.home import Folder
+from kobo.settings.workspace import written_settings
 from kobo.warehouse.lost_settings import lost_settings_notice
 from kobo.warehouse.snapshot import current_version, open_snapshot, publish
 from kobo.warehouse.store import open_warehouse
@@ -53,7 +54,7 @@ def test_a_table_that_is_spoiled_inside_is_reported_and_not_carried_forward(fold
                 "select table_type from information_schema.tables where table_name = ?", table
             )
             warehouse.connection.execute(f"drop {kind.iloc[0, 0].removeprefix('BASE ')} {table}")
-        publish(warehouse, folder, ["calls", "team_levels"], folder.settings())
+        publish(warehouse, folder, ["calls", "team_levels"], written_settings(folder))
     assert list(open_snapshot(folder).files) == ["team_levels"]
 
 
@@ -67,8 +68,8 @@ def test_scores_are_read_with_a_warning_when_the_ledger_is_lost(folder, how, cap
 
 @pytest.mark.parametrize("how", ["deleted", "emptied"])
 def test_settings_that_have_gone_are_named(folder, how):
-    assert lost_settings_notice(folder, folder.settings()) is None
+    assert lost_settings_notice(folder, written_settings(folder)) is None
     folder.settings_file.write_text("credibility.half_life_days = 60")
-    assert lost_settings_notice(folder, folder.settings()) is None
+    assert lost_settings_notice(folder, written_settings(folder)) is None
     damage(folder.settings_file, how)
-    assert "credibility.half_life_days (was 30" in lost_settings_notice(folder, folder.settings())
+    assert "credibility.half_life_days (was 30" in lost_settings_notice(folder, written_settings(folder))

@@ -12,9 +12,9 @@ from results_of import results_of
 from simulated import as_csv, yes_no_log
 
 from kobo import KoboError
-from kobo.clock import naive_utc
-from kobo.results import credibility
-from kobo.results.reliability import calibration_summary
+from kobo.base.clock import naive_utc
+from kobo.results.credibility import scores
+from kobo.results.forecasts.reliability import calibration_summary
 from kobo.warehouse.store import warehouse_lock
 from kobo.web.app import build_app
 from kobo.web.guard import Guard
@@ -35,7 +35,7 @@ def publish(office):
     forecasts_of(
         team,
         calibration_summary=calibration_summary(forecasts_of(team).calibrated_calls, team.settings),
-        credibility_history=credibility.credibility_history(scorer, agents, now),
+        credibility_history=scores.credibility_history(scorer, agents, now),
         **vars(results_of(team)),
     )
 

@@ -5,14 +5,14 @@ from typing import Any
 
 import orjson
 
-from kobo.errors import unknown_name
-from kobo.ingest.cells import cell_text
-from kobo.ingest.findings import Refusal
-from kobo.ingest.header import folded, is_derived
-from kobo.ingest.json_rows import decode
-from kobo.ingest.options import ImportOptions
-from kobo.ingest.schemas import Schema
-from kobo.ingest.table import Table
+from kobo.base.errors import unknown_name
+from kobo.importers.files.cell_text import cell_text
+from kobo.importers.files.json_rows import decode
+from kobo.importers.findings import Refusal
+from kobo.importers.options import ImportOptions
+from kobo.importers.tables.header import folded, is_derived
+from kobo.importers.tables.schemas import Schema
+from kobo.importers.tables.table import Table
 from kobo.records.context import dimension_name
 
 _DEEPEST_PATH = 3

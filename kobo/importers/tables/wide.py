@@ -5,15 +5,15 @@ from array import array
 from collections.abc import Iterator
 from itertools import islice
 
-from kobo.importers.tables.benchmarks import find_reference
-from kobo.importers.tables.looks import are_grades, filled, is_named, numbers_in
-from kobo.ingest import limits
-from kobo.ingest.findings import Findings, Refusal
-from kobo.ingest.header import folded
-from kobo.ingest.options import ImportOptions
-from kobo.ingest.schemas import RECORD_SCHEMAS
-from kobo.ingest.table import Table
-from kobo.records.answers import NO, YES, as_choice, no_result
+from kobo.importers.files import limits
+from kobo.importers.findings import Findings, Refusal
+from kobo.importers.options import ImportOptions
+from kobo.importers.tables.benchmark_columns import find_reference
+from kobo.importers.tables.column_contents import are_grades, filled, is_named, numbers_in
+from kobo.importers.tables.header import folded
+from kobo.importers.tables.schemas import RECORD_SCHEMAS
+from kobo.importers.tables.table import Table
+from kobo.records.answer_matching import NO, YES, as_choice, no_result
 
 _CALLS = RECORD_SCHEMAS["calls"]
 _OWN_FIELDS = (

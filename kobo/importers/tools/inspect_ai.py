@@ -13,15 +13,15 @@ from typing import Any
 # Inspect compresses with Zstandard, which the standard library's zipfile reads only from Python 3.14.
 from backports.zstd import ZstdError, zipfile
 
-from kobo.importers.tools.json_files import glance, json_records, parse_json, written_by
-from kobo.importers.tools.log import LoggedCall, Tool, ToolLog
-from kobo.importers.tools.names import fingerprint, short_name
-from kobo.importers.tools.scores import choose_score, ungraded_notices
-from kobo.importers.tools.values import context_tags, is_missing, is_short_answer, positive, utc_time
-from kobo.ingest.cells import cell_text
-from kobo.ingest.findings import Refusal, quoted
-from kobo.ingest.limits import ROW_BYTES, Allowance, check_file_size, check_unpacked_size, text_bytes
-from kobo.ingest.sheets import read_bytes
+from kobo.importers.files.cell_text import cell_text
+from kobo.importers.files.limits import ROW_BYTES, Allowance, check_file_size, check_unpacked_size, text_bytes
+from kobo.importers.files.sheets import read_bytes
+from kobo.importers.findings import Refusal, quoted
+from kobo.importers.tools.common.json_files import glance, json_records, parse_json, written_by
+from kobo.importers.tools.common.scores import choose_score, ungraded_notices
+from kobo.importers.tools.common.short_names import fingerprint, short_name
+from kobo.importers.tools.common.tool_log import LoggedCall, Tool, ToolLog
+from kobo.importers.tools.common.values import context_tags, is_missing, is_short_answer, positive, utc_time
 
 _OPENING = re.compile(
     r'\s*\{\s*"version":\s*\d,\s*"status":\s*"\w+",\s*"eval":\s*\{[^{}]*"task_id":[^{}]*"task_version":'

@@ -9,19 +9,14 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from kobo.importers.tools.json_files import glance, json_records, written_by
-from kobo.importers.tools.log import LoggedCall, Tool, ToolLog
-from kobo.importers.tools.names import fingerprint, short_name, shortened
-from kobo.importers.tools.scores import choose_score, ungraded_notices
-from kobo.importers.tools.values import (
-    context_tags,
-    is_missing,
-    positive,
-    utc_time,
-)
-from kobo.ingest.cells import cell_text
-from kobo.ingest.findings import Refusal, quoted
-from kobo.ingest.sheets import read_bytes
+from kobo.importers.files.cell_text import cell_text
+from kobo.importers.files.sheets import read_bytes
+from kobo.importers.findings import Refusal, quoted
+from kobo.importers.tools.common.json_files import glance, json_records, written_by
+from kobo.importers.tools.common.scores import choose_score, ungraded_notices
+from kobo.importers.tools.common.short_names import fingerprint, short_name, shortened
+from kobo.importers.tools.common.tool_log import LoggedCall, Tool, ToolLog
+from kobo.importers.tools.common.values import context_tags, is_missing, positive, utc_time
 
 _OPENING = re.compile(
     r'\s*\{\s*"evalId":\s*("[^"]*"|null),\s*"results":\s*\{\s*"version":\s*\d,\s*"(timestamp|results)":'

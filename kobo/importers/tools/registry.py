@@ -5,16 +5,16 @@ from functools import cache
 from importlib import import_module
 from pathlib import Path
 
-from kobo.importers.tools.log import Tool
+from kobo.importers.tools.common.tool_log import Tool
 
 # Each tool as `--from` spells it, and its module, which loads only when a file is imported.
 TOOL_MODULES = {
     "inspect": "inspect_ai",
     "promptfoo": "promptfoo",
-    "lm-eval": "lm_eval",
-    "mlflow": "mlflow_runs",
-    "ai-hedge-fund": "ai_hedge_fund",
-    "tradingagents": "tradingagents",
+    "lm-eval": "lm_eval.reader",
+    "mlflow": "mlflow.reader",
+    "ai-hedge-fund": "ai_hedge_fund.reader",
+    "tradingagents": "tradingagents.reader",
 }
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from sqlalchemy import Connection, inspect, text
 
-from kobo.errors import KoboError
+from kobo.base.errors import KoboError
 
 # Oldest first. Listed here so that opening a current ledger need not import Alembic.
 REVISIONS = ("0001", "0002")

@@ -6,9 +6,9 @@ import pytest
 from pipeline import Team
 from results_of import publish_results
 
-from kobo.importers.tools.ai_hedge_fund import TOOL
-from kobo.ingest import limits
-from kobo.ingest.findings import Refusal
+from kobo.importers.files import limits
+from kobo.importers.findings import Refusal
+from kobo.importers.tools.ai_hedge_fund.reader import TOOL
 
 
 def run(side="bullish", **fields):

@@ -5,9 +5,9 @@ from statistics import mean
 import pytest
 from backports.zstd import zipfile
 
+from kobo.importers.files import limits
+from kobo.importers.findings import Refusal
 from kobo.importers.tools.inspect_ai import TOOL
-from kobo.ingest import limits
-from kobo.ingest.findings import Refusal
 
 
 def header(status="success", **spec):

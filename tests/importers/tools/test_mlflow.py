@@ -10,9 +10,9 @@ from pathlib import Path
 
 import pytest
 
-from kobo.importers.tools.mlflow_runs import TOOL
-from kobo.ingest import limits
-from kobo.ingest.findings import Refusal
+from kobo.importers.files import limits
+from kobo.importers.findings import Refusal
+from kobo.importers.tools.mlflow.reader import TOOL
 
 LOG_OF_STORE = {"database": "mlflow.db", "files": "mlruns"}
 TABLE = "eval_results_table.json"

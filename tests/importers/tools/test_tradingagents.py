@@ -4,9 +4,9 @@ from datetime import UTC, date, datetime
 
 import pytest
 
-from kobo.importers.tools.tradingagents import TOOL
-from kobo.ingest import limits
-from kobo.ingest.findings import Refusal
+from kobo.importers.files import limits
+from kobo.importers.findings import Refusal
+from kobo.importers.tools.tradingagents.reader import TOOL
 
 
 def state(day="2025-03-03", **reports):

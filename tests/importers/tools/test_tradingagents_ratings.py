@@ -1,6 +1,6 @@
 import pytest
 
-from kobo.importers.tools.tradingagents_ratings import own_rating
+from kobo.importers.tools.tradingagents.ratings import own_rating
 
 MANAGER, TRADER, NEWS = "portfolio_manager", "trader", "news_analyst"
 

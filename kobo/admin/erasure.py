@@ -1,0 +1,97 @@
+"""Erasing a document or a person from the ledger, and from everything that was made of it.
+
+Each step can be run again, so an erasure that was cut short is finished by the next.
+"""
+
+import shutil
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+
+from kobo.admin.erasure_copies import Remains, Search, own_copies, remains_in, rename_in_own_files
+from kobo.admin.erasure_plan import Erasure, plan_erasure
+from kobo.base.errors import unknown_name
+from kobo.base.folder import Folder
+from kobo.ledger.reading import ERASE, Reader
+from kobo.ledger.row_erasure import erase_rows
+from kobo.ledger.store import Ledger
+from kobo.memory.index.opening import compact_index
+from kobo.memory.index.updating import index_text
+from kobo.records.record_types import DOCUMENT, FORGOTTEN, WAREHOUSE_TYPES
+from kobo.warehouse.store import delete_warehouse, warehouse_lock
+
+# The action of the entry that keeps a name out of later imports. Unlike an erasure, it can be undone.
+SUPPRESS = "suppress"
+
+
+@dataclass(frozen=True)
+class Forgotten:
+    erasure: Erasure
+    has_dropped_results: bool
+    deleted_files: list[Path]
+    rewritten_files: list[Path]
+    search: Search | None
+
+    def remains(self, folder: Folder) -> Remains:
+        return remains_in(folder, self.erasure, self.search)
+
+
+def is_unfinished(folder: Folder) -> bool:
+    return _unfinished_marker(folder).exists()
+
+
+def known_documents(folder: Folder, reader: Reader, documents: Collection[str]) -> set[str]:
+    """After an erasure that was cut short, a document that is gone already is no mistake."""
+    known = reader.subjects(DOCUMENT)
+    if (missing := set(documents) - known) and not is_unfinished(folder):
+        raise unknown_name("document", min(missing), known)
+    return known.intersection(documents)
+
+
+def forget(
+    folder: Folder,
+    ledger: Ledger,
+    documents: Collection[str] = (),
+    person: str | None = None,
+    also: Collection[str] = (),
+) -> Forgotten:
+    """`also` are the texts whose doubtful matches do mean the person."""
+    # No refresh may publish what it read before the erasure.
+    with warehouse_lock(folder):
+        was_unfinished = is_unfinished(folder)
+        if person is not None:
+            _suppress(ledger, person, also)
+        with ledger.write(ERASE) as writer:
+            erasure = plan_erasure(writer, known_documents(folder, writer, documents), person, also)
+            search = Search(person, erasure.pseudonym) if person and erasure.pseudonym else None
+            _unfinished_marker(folder).touch()
+            # Before the ledger commits, since it alone says which files are copies.
+            for path in (deleted := own_copies(folder, writer, erasure, search)):
+                path.unlink(missing_ok=True)
+            rewritten = rename_in_own_files(folder, search) if search else []
+            if erasure.rows:
+                rewrite = erasure.pseudonym.renamed if erasure.pseudonym else dict
+                erase_rows(writer, erasure.erased, erasure.rewritten, rewrite)
+        has_dropped_results = was_unfinished or any(
+            row.kind in WAREHOUSE_TYPES or (search and row.kind == DOCUMENT.name) for row in erasure.rows
+        )
+        if has_dropped_results:
+            delete_warehouse(folder)
+            shutil.rmtree(folder.snapshots, ignore_errors=True)
+        ledger.compact()
+        index_text(folder, ledger)
+        compact_index(folder)
+        _unfinished_marker(folder).unlink()
+    return Forgotten(erasure, has_dropped_results, deleted, rewritten, search)
+
+
+def _suppress(ledger: Ledger, person: str, also: Collection[str]) -> None:
+    """First, so that a log which is read during the erasure cannot bring the name back."""
+    with ledger.write(SUPPRESS) as writer:
+        erasure = plan_erasure(writer, person=person, also=also)
+        if erasure.rows and erasure.pseudonym:
+            writer.append(FORGOTTEN, [erasure.pseudonym.as_record()], can_restore=True)
+
+
+def _unfinished_marker(folder: Folder) -> Path:
+    return folder.root / "erasure-unfinished"

@@ -1,0 +1,1 @@
+"""Councils: members take positions, their votes are counted, and the decision is recorded."""

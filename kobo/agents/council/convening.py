@@ -1,0 +1,288 @@
+"""Holding a council from its question to its locked decision. A rerun resumes where it stopped."""
+
+import math
+import re
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from datetime import datetime
+
+from kobo.agents.council.analysts import market_evidence
+from kobo.agents.council.deliberation import Deliberation, require_options
+from kobo.agents.council.members import Brief, MemberSpec, choose_members, kind_of
+from kobo.agents.council.minutes import Minutes, read_minutes
+from kobo.agents.council.recording import lock
+from kobo.agents.council.vote_counting import count
+from kobo.agents.evidence import find_evidence
+from kobo.agents.messages import Evidence, Line
+from kobo.agents.verification.verifier import Verifier
+from kobo.base.errors import KoboError
+from kobo.importers.single_records import record
+from kobo.ledger.checkpoints import Checkpoints
+from kobo.ledger.leases import lease
+from kobo.llm.gateway import Gateway, ModelFailed
+from kobo.llm.replies import ReplyModel, brief, few
+from kobo.recording.question_aliases import id_for_council
+from kobo.recording.stored_calls import context_of
+from kobo.records.question_ids import market_question
+from kobo.records.record_types import DECISION, QUESTION, Fields
+from kobo.results.credibility.scorer import checked_context
+from kobo.serving.market_history import MarketHistory
+from kobo.session import Session
+
+_YES_OR_NO = re.compile(r"(?i)(should|shall|will|would|is|are|do|does|did|can|could|has|have)\b(?!.*\bor\b)")
+
+
+class Synthesis(ReplyModel):
+    """It has no field for an answer, so it cannot change one."""
+
+    summary: str = brief(700)
+    trade_offs: list[Line] = few(3)
+    wrong_if: list[Line] = few(3)
+
+
+def run_name(question: str) -> str:
+    return f"council:{question}"
+
+
+def convene(
+    session: Session,
+    text: str,
+    options: Sequence[str] = (),
+    symbol: str | None = None,
+    horizon_days: int | None = None,
+    members: Sequence[MemberSpec] = (),
+    context: Mapping[str, object] | None = None,
+    kind: str | None = None,
+    question: str | None = None,
+) -> Minutes:
+    return hold(session, pose(session, text, options, symbol, horizon_days, context, question), members, kind)
+
+
+def pose(
+    session: Session,
+    text: str,
+    options: Sequence[str],
+    symbol: str | None,
+    horizon_days: int | None,
+    context: Mapping[str, object] | None = None,
+    question: str | None = None,
+) -> str:
+    """Record a question and give its id: its text, or for a market the id that all calls of that day have."""
+    if not text.strip():
+        raise KoboError("The question is empty.")
+    if (symbol is None) != (horizon_days is None) or (symbol and options):
+        raise KoboError(
+            "A market question needs both --symbol and --horizon-days, and its options are up and down."
+        )
+    if options:
+        require_options(options := [each.strip() for each in options])
+    symbol = symbol and symbol.strip().upper()
+    name = " ".join((question or text).split())
+    if symbol and not question:
+        day = f"{session.now():%Y-%m-%d}"
+        worded = " ".join(f"{text} ({symbol}, {horizon_days}d, {day})".split())
+        with session.ledger.read() as reader:
+            name = id_for_council(reader, market_question(symbol, day, horizon_days), text, worded)
+    if symbol:
+        MarketHistory(session.ledger, session.settings).require(symbol, session.now())
+    with session.ledger.read() as reader:
+        stored = next(iter(reader.current(QUESTION, [name])), None)
+    if stored and options and stored.get("options", options) != options:
+        raise KoboError(
+            f"That question has the options {'|'.join(stored['options'])}. Give this one an id of "
+            "its own with --id."
+        )
+    fields = {
+        "symbol": symbol,
+        "horizon_days": horizon_days,
+        "options": list(options) or None,
+        "context": checked_context(context) or None,
+    }
+    record(
+        session.ledger,
+        "questions",
+        {"question": name, "text": None if stored and text == name else text, **fields},
+    )
+    return name
+
+
+def hold(
+    session: Session, question: str, named: Sequence[MemberSpec] = (), kind: str | None = None
+) -> Minutes:
+    """The council on a recorded question. One that has been held is read back."""
+    with lease(session.ledger, run_name(question)):
+        with session.ledger.read() as reader:
+            if held := [each for each in read_minutes(reader, [question]) if each.status != "no_quorum"]:
+                session.say("This council has been held already.")
+                return held[0]
+            if reader.resolved([question]) or reader.current(DECISION, [question]):
+                raise KoboError(
+                    f"{question!r} has a decision or an outcome already. Give this one an id of its "
+                    "own with --id."
+                )
+            asked = next(iter(reader.current(QUESTION, [question])), {"question": question})
+        gateway = session.gateway(run_name(question))
+        minutes, rule_based = _deliberate(session, gateway, asked, named, kind)
+        lock(session.ledger, minutes, rule_based, sorted(gateway.checkpoints.cites))
+    return minutes
+
+
+def brief_for(
+    session: Session,
+    checkpoints: Checkpoints,
+    asked: Fields,
+    as_of: datetime,
+    history: MarketHistory,
+    reads_memory: bool,
+) -> Brief:
+    text, symbol = asked.get("text") or asked["question"], asked.get("symbol")
+    market = history.at(symbol, as_of) if symbol else None
+    options = (
+        ("up", "down")
+        if symbol
+        else tuple(asked.get("options") or (("yes", "no") if _YES_OR_NO.match(text) else ()))
+    )
+    if symbol:
+        text += f" (Will {symbol} be up or down after {asked.get('horizon_days')} trading days?)"
+    found = (
+        checkpoints.once("evidence", list[Evidence], lambda: find_evidence(session, checkpoints, text, as_of))
+        if reads_memory
+        else []
+    )
+    evidence = (*found, *(market_evidence(market) if market else ()))
+    context = context_of(asked)
+    return Brief(
+        asked["question"], text, options, as_of, context, evidence, market, asked.get("horizon_days")
+    )
+
+
+def _deliberate(
+    session: Session, gateway: Gateway, asked: Fields, named: Sequence[MemberSpec], kind: str | None
+) -> tuple[Minutes, set[str]]:
+    question, checkpoints, rules, started = (
+        asked["question"],
+        gateway.checkpoints,
+        session.settings.council,
+        time.monotonic(),
+    )
+    kind = (
+        "market"
+        if "symbol" in asked
+        else kind or kind_of(f"{asked.get('text', question)} {asked.get('domain', '')}")
+    )
+    if kind == "market" and "symbol" not in asked:
+        raise KoboError("A market council needs --symbol and --horizon-days.")
+    members = choose_members(session, question, kind, named, gateway.has_model)
+    if any(member.persona for member in members):
+        gateway.require_model()
+    session.say(f"Gathering evidence for {', '.join(member.name for member in members)}...")
+    # A rerun reads the market afresh until a model has been paid to read it.
+    as_of = checkpoints.once("as_of", datetime, session.now) if gateway.has_model else session.now()
+    reads_memory = not all(member.is_rule_based for member in members)
+    council_brief = brief_for(
+        session, checkpoints, asked, as_of, MarketHistory(session.ledger, session.settings), reads_memory
+    )
+    talk = Deliberation(Verifier(session, gateway, as_of), members, council_brief)
+    if not council_brief.options:
+        session.say("Collecting options...")
+        options = checkpoints.once(
+            "options", list[str], lambda: talk.propose_options() or _no_options(gateway)
+        )
+        talk = replace(talk, brief=replace(council_brief, options=tuple(options)))
+
+    session.say("Members are forming their positions...")
+    positions = talk.positions()
+    evidence = [
+        *talk.brief.evidence,
+        *(each for position in positions if position.output for each in position.output.more_evidence),
+    ]
+    minutes = Minutes(
+        question=question,
+        text=talk.brief.text,
+        status="no_quorum",
+        held_at=session.now(),
+        options=list(talk.brief.options),
+        positions=positions,
+        evidence=evidence,
+    )
+    minutes.flags = [
+        f"[{each.label}] {each.doc_id} tries to give instructions. It was treated as data."
+        for each in evidence
+        if each.is_suspect
+    ]
+    minutes.questions = list(
+        dict.fromkeys(
+            each for position in positions if position.output for each in position.output.open_questions
+        )
+    )
+    latest = {each.member: each.output for each in positions if each.status == "answered" and each.output}
+    if len(latest) >= max(math.ceil(rules.quorum * len(members) - 1e-9), min(len(members), 2)):
+        for number in range(1, rules.rounds + 1):
+            session.say("Cross-reviewing...")
+            minutes.positions += (reviews := talk.reviews(number, latest, evidence))
+            latest |= {each.member: each.output for each in reviews if each.output}
+        session.say("Counting the votes and surfacing conflicts...")
+        count(session, talk.brief, minutes)
+        session.say("Writing the synthesis...")
+        _explain(gateway, minutes, may_use_model=any(member.persona for member in members))
+    minutes.model_calls, minutes.cost_usd, minutes.seconds = (
+        len(gateway.calls),
+        gateway.cost_usd,
+        time.monotonic() - started,
+    )
+    return minutes, {member.name for member in members if member.is_rule_based}
+
+
+def _no_options(gateway: Gateway) -> list[str]:
+    errors = {call["error"] for call in gateway.calls if "error" in call}
+    raise ModelFailed(f"No decision: no member proposed an answer. {' '.join(sorted(errors))}")
+
+
+def _explain(gateway: Gateway, minutes: Minutes, may_use_model: bool) -> None:
+    """From the members' own words, and then by a model if there is one.
+
+    The dissent is never a model's to drop.
+    """
+    leading = minutes.answer or next(iter(minutes.totals))
+    last = {(each.member, each.output.answer): each.output for each in minutes.positions if each.output}
+    grounds = {}
+    for seat in minutes.seats:
+        output = last[seat.member, seat.backs]
+        grounds[seat.member] = " ".join(
+            [output.reasoning, *(f"{claim.text} [{claim.evidence}]" for claim in output.verified)]
+        ).strip()
+    backers, others = (
+        [seat for seat in minutes.seats if (seat.backs == leading) == is_for] for is_for in (True, False)
+    )
+    minutes.summary = f"{len(backers)} of {len(minutes.seats)} members back {leading!r}. " + " ".join(
+        grounds[seat.member] for seat in backers
+    )
+    minutes.dissent = [f"{seat.member} backs {seat.backs}. {grounds[seat.member]}".strip() for seat in others]
+    minutes.trade_offs = [
+        f"Choosing {leading!r} forgoes {option!r}, which had {minutes.totals[option]:.3f} of the vote."
+        for option in dict.fromkeys(seat.backs for seat in others)
+    ]
+    assumed = [each for seat in backers for each in last[seat.member, seat.backs].assumptions]
+    minutes.wrong_if = [f"This assumption fails: {each}" for each in dict.fromkeys(assumed)][:3] or [
+        f"The outcome is not {leading!r}."
+    ]
+    if may_use_model:
+        system = (
+            "The votes are counted. Explain why `leading` leads, what choosing it gives up, and what "
+            "would prove it wrong. Add no fact."
+        )
+        given = {
+            "question": minutes.text,
+            "leading": leading,
+            "for": [grounds[seat.member] for seat in backers],
+            "against": minutes.dissent,
+        }
+        with suppress(ModelFailed):
+            written = gateway.ask("synthesis", system, given, Synthesis, "t1").value
+            minutes.summary = written.summary or minutes.summary
+            minutes.trade_offs, minutes.wrong_if = (
+                written.trade_offs or minutes.trade_offs,
+                written.wrong_if or minutes.wrong_if,
+            )

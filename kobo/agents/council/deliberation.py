@@ -1,0 +1,223 @@
+"""What members say: proposals, independent positions, and anonymous reviews of each other's."""
+
+import json
+import random
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+from kobo.agents.council.analysts import analyse
+from kobo.agents.council.members import Brief, Member
+from kobo.agents.council.minutes import Position
+from kobo.agents.guidance import guidance_for
+from kobo.agents.messages import ABSTAIN, Draft, Evidence, Line, Output, Review, shown
+from kobo.agents.verification.verifier import CITING, Verifier
+from kobo.base.errors import KoboError
+from kobo.llm.gateway import ModelFailed
+from kobo.llm.replies import ReplyModel, Unreadable, brief, few, read_reply
+from kobo.records.answer_matching import as_choice
+
+_MAX_OPTIONS = 5
+_POSITION = f"Choose one of the options, on your own judgement. Answer {ABSTAIN} if you cannot tell."
+_REVIEW = (
+    "Review the other members' views. Look for what they miss: agreeing earns nothing. Make the "
+    "strongest case for one "
+    "view (steelman) and against one (attack), naming each by its id. Then give your answer. "
+    "Change it only for "
+    "evidence that you had not cited."
+)
+
+
+class Proposal(ReplyModel):
+    answer: str = brief(80)
+
+
+class Options(ReplyModel):
+    options: list[Line] = few(_MAX_OPTIONS)
+
+
+class _MemberFailed(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Deliberation:
+    verifier: Verifier
+    members: Sequence[Member]
+    brief: Brief
+
+    def propose_options(self) -> list[str]:
+        def propose(member: Member) -> str:
+            with suppress(ModelFailed, _MemberFailed):
+                if member.persona is None:
+                    return self._by_function(member).answer
+                system = f"{member.persona.prompt}\n\nPropose the one best answer, in a few words."
+                given = self._given() | {"evidence": shown(self.brief.evidence)}
+                return self.verifier.gateway.ask(
+                    f"proposal:{member.name}", system, given, Proposal
+                ).value.answer
+            return ""
+
+        proposals = _distinct(self._in_parallel(propose, self.members))
+        if proposals and self.verifier.gateway.has_model:
+            with suppress(ModelFailed):
+                system = (
+                    "Merge proposals that mean the same into short, exclusive options. If one is left, "
+                    "add its best alternative."
+                )
+                merged = self.verifier.gateway.ask(
+                    "options", system, self._given() | {"proposals": proposals}, Options, "t3"
+                ).value
+                proposals = max(_distinct(merged.options), proposals[:2], key=len)
+        return [*proposals, "none of these"][: max(len(proposals), 2)][:_MAX_OPTIONS] if proposals else []
+
+    def positions(self) -> list[Position]:
+        return self._in_parallel(self._position, self.members)
+
+    def reviews(
+        self, number: int, latest: Mapping[str, Output], evidence: Sequence[Evidence]
+    ) -> list[Position]:
+        """Rules and functions do not argue, so only personas review."""
+        reviewers = [
+            member for member in self.members if member.persona and member.name in latest and len(latest) > 1
+        ]
+        return self._in_parallel(lambda member: self._review(member, number, latest, evidence), reviewers)
+
+    def _position(self, member: Member) -> Position:
+        def work() -> Position:
+            if member.persona:
+                options, prefix = list(self.brief.options), f"X{self.members.index(member) + 1}."
+                system = f"{member.persona.prompt}\n\n{_POSITION}"
+                given = self._given() | guidance_for(
+                    self.verifier.session, self.verifier.gateway.checkpoints, member.name, self.brief.as_of
+                )
+                output = self.verifier.write(
+                    member.name,
+                    system,
+                    given,
+                    self.brief.evidence,
+                    "t2",
+                    [*options, ABSTAIN],
+                    1 / len(options),
+                    prefix,
+                )
+            else:
+                output = self.verifier.checked(member.name, self._by_function(member), self.brief.evidence)
+            status = (
+                "abstained" if output.answer == ABSTAIN and ABSTAIN not in self.brief.options else "answered"
+            )
+            return Position.model_validate(
+                {"member": member.name, "variant": member.variant, "status": status, "output": output}
+            )
+
+        return self._once(f"position:{member.name}", member, 0, work)
+
+    def _review(
+        self, member: Member, number: int, latest: Mapping[str, Output], evidence: Sequence[Evidence]
+    ) -> Position:
+        def view(output: Output) -> dict[str, Any]:
+            claims = [claim.model_dump(include={"text", "evidence", "quote"}) for claim in output.verified]
+            return {
+                "answer": output.answer,
+                "reasoning": output.reasoning,
+                "verified_claims": claims,
+                "assumptions": output.assumptions,
+            }
+
+        def work() -> Position:
+            assert member.persona
+            others = [output for name, output in latest.items() if name != member.name]
+            # Seeded, so that a rerun sends the same prompt.
+            random.Random(f"{self.brief.question} {member.name} {number}").shuffle(others)
+            views = {f"V{place}": view(output) for place, output in enumerate(others, 1)}
+            given = self._given() | {
+                "evidence": shown(evidence),
+                "your_view": view(latest[member.name]),
+                "other_views": views,
+            }
+            choices = {
+                "answer": list(self.brief.options),
+                "steelman_of": list(views),
+                "attack_of": list(views),
+            }
+            system, name = (
+                f"{member.persona.prompt}\n\n{_REVIEW}\n\n{CITING}",
+                f"{member.name} round {number}",
+            )
+            review = self.verifier.gateway.ask(f"review:{name}", system, given, Review, "t2", choices).value
+            return Position(
+                member=member.name,
+                variant=member.variant,
+                round=number,
+                output=self.verifier.checked(name, review, evidence),
+                steelman=f"For {views[review.steelman_of]['answer']}: {review.steelman}",
+                attack=f"Against {views[review.attack_of]['answer']}: {review.attack}",
+            )
+
+        return self._once(f"review {number}:{member.name}", member, number, work)
+
+    def _once(self, step: str, member: Member, number: int, work: Callable[[], Position]) -> Position:
+        """A failure is not checkpointed, so a rerun asks that member again."""
+        try:
+            return self.verifier.gateway.checkpoints.once(step, Position, work)
+        except (ModelFailed, _MemberFailed) as error:
+            return Position(
+                member=member.name, variant=member.variant, round=number, status="failed", error=str(error)
+            )
+
+    def _by_function(self, member: Member) -> Draft:
+        options, market = list(self.brief.options), self.brief.market
+        if member.function is None:
+            assert market
+            return analyse(member.name, market)
+        try:
+            said = member.function(replace(self.brief))
+        # A user's function may raise anything, and the others still have their say.
+        except Exception as error:
+            raise _MemberFailed(f"It raised {type(error).__name__}: {error}") from None
+        try:
+            fields = (
+                dict(zip(("answer", "confidence"), said, strict=True)) if isinstance(said, tuple) else said
+            )
+            fields = (
+                dict(fields)
+                if isinstance(fields, Mapping)
+                else {"answer": ABSTAIN if fields is None else fields}
+            )
+            if market:
+                fields["answer"] = as_choice(str(fields.get("answer")), True).replace("neutral", ABSTAIN)
+            return read_reply(
+                json.dumps(fields, default=float), Draft, {"answer": [*options, ABSTAIN]} if options else None
+            )
+        except (Unreadable, TypeError, ValueError) as error:
+            raise _MemberFailed(f"Its reply was rejected, as {error}.") from None
+
+    def _given(self) -> dict[str, Any]:
+        return {
+            "question": self.brief.text,
+            "options": self.brief.options,
+            "context": dict(self.brief.context),
+            "today": f"{self.brief.as_of:%Y-%m-%d}",
+        }
+
+    def _in_parallel(self, work: Callable[[Member], Any], members: Sequence[Member]) -> list[Any]:
+        if not any(member.persona or member.function for member in members):
+            return list(map(work, members))
+        with ThreadPoolExecutor(len(members)) as pool:
+            return list(pool.map(work, members))
+
+
+def _distinct(texts: Sequence[str]) -> list[str]:
+    cleaned = (" ".join(text.replace("|", "/").split())[:120] for text in texts)
+    return list(
+        {text.casefold(): text for text in reversed(list(cleaned)) if text and text != ABSTAIN}.values()
+    )[::-1]
+
+
+def require_options(options: Sequence[str]) -> None:
+    if len({option.casefold() for option in options}) < max(len(options), 2) or any(
+        "|" in each or not each for each in options
+    ):
+        raise KoboError("Give two or more different options, none empty and none with a | in it.")

@@ -1,0 +1,93 @@
+"""Writing a council's calls, decision and minutes to the ledger, all together or not at all."""
+
+from collections.abc import Collection
+from datetime import datetime
+
+from kobo.agents.council.minutes import Minutes, Position, read_minutes
+from kobo.base.clock import stamp
+from kobo.base.errors import KoboError
+from kobo.importers.documents.importing import append_documents
+from kobo.ledger.store import Ledger
+from kobo.ledger.writing import Writer
+from kobo.records.personal_data import redacted
+from kobo.records.record_types import CALL, COUNCIL, DECISION, QUESTION, Fields
+
+
+def call_of(question: str, position: Position, made_at: datetime, origin: str, is_rule_based: bool) -> Fields:
+    output = position.output if position.status == "answered" else None
+    fields = {
+        "question": question,
+        "agent": position.member,
+        "variant": position.variant,
+        "made_at": stamp(made_at),
+        "status": position.status,
+        "origin": origin,
+        "answer": output and output.answer,
+        "confidence": output and output.confidence,
+        "is_rule_based": is_rule_based or None,
+    }
+    return {name: value for name, value in fields.items() if value is not None}
+
+
+def lock(ledger: Ledger, minutes: Minutes, rule_based: Collection[str], cites: list[str]) -> None:
+    question = minutes.question
+    with ledger.write("council") as writer:
+        if any(each.status != "no_quorum" for each in read_minutes(writer, [question])):
+            return
+        if writer.resolved([question]) or writer.current(DECISION, [question]):
+            raise KoboError(
+                f"{question!r} was decided or resolved while its council sat, so nothing is recorded."
+            )
+        if minutes.status != "no_quorum":
+            writer.append(QUESTION, [{"question": question, "options": minutes.options}])
+            first = [each for each in minutes.positions if not each.round]
+            writer.append(
+                CALL,
+                [call_of(question, each, writer.now, "live", each.member in rule_based) for each in first],
+            )
+        save(writer, minutes, cites)
+
+
+def save(writer: Writer, minutes: Minutes, cites: list[str], is_new_decision: bool = True) -> None:
+    question = minutes.question
+    needs_review = minutes.status != "no_quorum" and not minutes.reviewed_by and not minutes.is_certified
+    writer.append(
+        COUNCIL,
+        [
+            {
+                "question": question,
+                "status": minutes.status,
+                "needs_review": needs_review,
+                "minutes": minutes.model_dump(mode="json"),
+                "cites": cites,
+            }
+        ],
+    )
+    if minutes.status == "decided" and is_new_decision:
+        decision = {
+            "question": question,
+            "action": minutes.answer,
+            "decided_by": minutes.decided_by,
+            "weights": minutes.weights,
+        }
+        writer.append(DECISION, [decision | {"decided_at": stamp(writer.now)}])
+    # The reasons quote documents, so they go in a record that is erased with those.
+    if minutes.status == "decided" and minutes.model_calls:
+        text = redacted(
+            "\n\n".join(
+                [
+                    f"Decision, by {minutes.decided_by}: {minutes.answer}. {minutes.review_note}",
+                    minutes.summary,
+                    *minutes.dissent,
+                ]
+            )
+        )
+        about = {
+            "document": f"council:{question}",
+            "layer": "decision",
+            "title": redacted(minutes.text),
+            "author": "council",
+        }
+        append_documents(
+            writer, [about | {"text": text, "cites": cites, "caused_by": [f"decision:{question}"]}]
+        )

@@ -1,0 +1,144 @@
+"""A task's first steps: what kind it is, what it conflicts with, and its graph of subtasks."""
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+from graphlib import CycleError, TopologicalSorter
+from typing import Literal
+
+from pydantic import BaseModel
+
+from kobo.agents.messages import Chance, Evidence, Line, shown
+from kobo.agents.personas.loading import Persona
+from kobo.llm.budget import month_spending_usd
+from kobo.llm.gateway import Gateway
+from kobo.llm.replies import ReplyModel, brief, few
+from kobo.llm.routing import tier_for
+from kobo.memory.keywords import key_words
+from kobo.settings import ModelSettings, Tier
+
+Stakes = Literal["low", "medium", "high", "irreversible"]
+STAKES: tuple[Stakes, ...] = ("low", "medium", "high", "irreversible")
+_MAX_SUBTASKS = 6
+_IRREVERSIBLE = re.compile(r"\b(delete|drop|wipe|terminate|fire|sign|wire|irreversibl\w+)\b", re.I)
+
+
+class Classified(ReplyModel):
+    task_type: str
+    complexity: Chance
+
+
+class Route(BaseModel):
+    task_type: str
+    complexity: float
+    stakes: Stakes
+    tier: Tier
+    agent: str
+
+
+class Subtask(ReplyModel):
+    id: str = brief(10)
+    goal: str = brief(300)
+    agent: str = brief(40, "")
+    needs: list[Line] = few(_MAX_SUBTASKS)
+
+
+class Plan(ReplyModel):
+    subtasks: list[Subtask] = few(_MAX_SUBTASKS)
+
+
+class Conflicts(ReplyModel):
+    contradicts: list[Line] = few(3)
+
+
+def route(
+    gateway: Gateway,
+    goal: str,
+    personas: Mapping[str, Persona],
+    stated_stakes: str,
+    task_type: str | None = None,
+) -> Route:
+    """Stakes come from rules and from the user, so no reply of a model can lower them."""
+    drafters = {kind: name for name, persona in personas.items() for kind in persona.drafts}
+    system = "Classify the task, and rate from 0 to 1 how deep its reasoning must be."
+    found = gateway.ask(
+        "route",
+        system,
+        {"task": goal},
+        Classified,
+        "t3",
+        {"task_type": [task_type] if task_type else list(drafters)},
+    ).value
+    by_rule = (
+        "irreversible"
+        if _IRREVERSIBLE.search(goal)
+        else "high"
+        if found.task_type in ("financial", "legal")
+        else "low"
+    )
+    stakes = [each for each in STAKES if each in (by_rule, stated_stakes)][-1]
+    has_room = month_spending_usd(gateway.checkpoints.ledger) < 0.8 * gateway.settings.month_budget_usd
+    tier = tier_for(
+        found.task_type, stakes, learned_complexity(goal, gateway.settings) or found.complexity, has_room
+    )
+    return Route(
+        task_type=found.task_type,
+        complexity=found.complexity,
+        stakes=stakes,
+        tier=tier,
+        agent=drafters.get(found.task_type, "pm"),
+    )
+
+
+def learned_complexity(goal: str, settings: ModelSettings) -> float | None:
+    """The chance that a first draft falls short, once a refitted router has been promoted."""
+    odds = sum(settings.router_words.get(word, 0) for word in {"", *key_words(goal)})
+    return 0.5 + math.tanh(odds / 2) / 2 if settings.router_words else None
+
+
+def conflicts(gateway: Gateway, goal: str, others: Sequence[Evidence]) -> list[Evidence]:
+    if not others:
+        return []
+    system = (
+        "List the id of each standing decision or other task in the evidence that doing this task "
+        "would contradict."
+    )
+    named = gateway.ask(
+        "conflicts", system, {"task": goal, "evidence": shown(others)}, Conflicts, "t3"
+    ).value.contradicts
+    return [each for each in others if each.label in named]
+
+
+def plan(
+    gateway: Gateway, goal: str, chosen: Route, personas: Mapping[str, Persona], evidence: Sequence[Evidence]
+) -> list[list[Subtask]]:
+    """Waves of subtasks, each needing only earlier waves.
+
+    A plan that is no such graph gives way to one step.
+    """
+    system = (
+        "Split the task into as few subtasks as it needs, each for one agent. `needs` lists the ids "
+        "that must come first."
+    )
+    agents = {name: persona.role for name, persona in personas.items() if persona.drafts}
+    found = gateway.ask(
+        "plan", system, {"task": goal, "agents": agents, "evidence": shown(evidence)}, Plan
+    ).value.subtasks
+    by_id = {
+        each.id: each.model_copy(update={} if each.agent in agents else {"agent": chosen.agent})
+        for each in found
+    }
+    whole = [[Subtask(id="1", goal=goal, agent=chosen.agent)]]
+    if not 1 < len(by_id) == len(found) <= _MAX_SUBTASKS or any(
+        need not in by_id for each in found for need in each.needs
+    ):
+        return whole
+    order, waves = TopologicalSorter({name: each.needs for name, each in by_id.items()}), []
+    try:
+        order.prepare()
+    except CycleError:
+        return whole
+    while ready := order.get_ready():
+        waves.append([by_id[name] for name in ready])
+        order.done(*ready)
+    return waves

@@ -1,0 +1,196 @@
+"""The executor of agents' tool calls. Permissions come from the settings, and no prompt has a say."""
+
+import asyncio
+import hashlib
+import json
+import os
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+from kobo.agents.tasks.sandbox import NoSandbox, run_code
+from kobo.base.clock import stamp
+from kobo.base.errors import KoboError
+from kobo.ledger.audit_chain import encode
+from kobo.ledger.leases import Busy, lease
+from kobo.records.record_types import ACTION, TOOL_USE
+from kobo.session import Session
+from kobo.settings import ToolServer
+
+RUN_CODE = "run_code"
+_RESULT_CHARACTERS = 4000
+Result = TypeVar("Result")
+
+
+class ToolFailed(KoboError):
+    def __init__(self, message: str, may_have_run: bool) -> None:
+        super().__init__(message)
+        self.may_have_run = may_have_run
+
+
+@dataclass
+class Executor:
+    session: Session
+    task: str
+
+    def __post_init__(self) -> None:
+        self._listed = cache(self._list)
+
+    def offered(self, agent: str) -> list[dict[str, Any]]:
+        """The tools that this role may ask for. A server that does not start offers none."""
+        tools: list[dict[str, Any]] = []
+        for name, server in self.session.settings.tools.servers.items():
+            if allowed := {tool for tool, roles in (server.reads | server.writes).items() if agent in roles}:
+                tools += [
+                    {
+                        "tool": f"{name}.{each.name}",
+                        "description": each.description,
+                        "arguments": each.input_schema,
+                    }
+                    for each in self._listed(name)
+                    if each.name in allowed
+                ]
+        if agent in self.session.settings.tools.code_roles:
+            tools.append(
+                {
+                    "tool": RUN_CODE,
+                    "description": "Runs Python, with no network.",
+                    "arguments": {"code": "text"},
+                }
+            )
+        return tools
+
+    def execute(self, agent: str, tool: str, arguments: dict[str, Any], cites: list[str]) -> tuple[str, str]:
+        """How it went (done, proposed, refused or failed), and what the agent is told."""
+        status, said = self._attempt(agent, tool, arguments, cites)
+        with self.session.ledger.write("tool_refused" if status == "refused" else "tool_use") as writer:
+            use = {
+                "task": self.task,
+                "at": stamp(writer.now),
+                "agent": agent,
+                "tool": tool,
+                "arguments": arguments,
+            }
+            writer.append(TOOL_USE, [use | {"status": status, "result": said, "cites": cites}])
+        return status, said
+
+    def _attempt(self, agent: str, tool: str, arguments: dict[str, Any], cites: list[str]) -> tuple[str, str]:
+        settings, (name, _, own_name) = self.session.settings.tools, tool.partition(".")
+        server = settings.servers.get(name)
+        try:
+            if tool == RUN_CODE and agent in settings.code_roles:
+                return "done", run_code(str(arguments.get("code", "")))
+            if server and agent in server.writes.get(own_name, ()):
+                self._propose(agent, tool, arguments, cites)
+                return "proposed", f"{tool} has not run. It waits for a person's approval."
+            if server and own_name not in server.writes and agent in server.reads.get(own_name, ()):
+                return "done", _call(server, own_name, arguments, lambda: None)
+        except NoSandbox as error:
+            return "refused", str(error)
+        except ToolFailed as error:
+            return "failed", str(error)
+        return "refused", f"{agent} may not use {tool}."
+
+    def _propose(self, agent: str, tool: str, arguments: dict[str, Any], cites: list[str]) -> None:
+        # The id is the hash of the exact call, so an approval can fit no other.
+        action = hashlib.sha256(encode([self.task, tool, arguments]).encode()).hexdigest()[:20]
+        with self.session.ledger.write("action") as writer:
+            if not writer.current(ACTION, [action]):
+                fields = {
+                    "action": action,
+                    "task": self.task,
+                    "agent": agent,
+                    "tool": tool,
+                    "arguments": arguments,
+                }
+                writer.append(
+                    ACTION, [fields | {"status": "proposed", "at": stamp(writer.now), "cites": cites}]
+                )
+
+    def _list(self, name: str) -> list[Any]:
+        try:
+            return _with_client(
+                self.session.settings.tools.servers[name], lambda client: client.list_tools()
+            ).tools
+        except Exception as error:
+            self.session.say(f"The tool server {name!r} did not start ({type(error).__name__}).")
+            return []
+
+
+def carry_out(session: Session, action: str) -> None:
+    """Run an approved write, at most once. One that was cut short goes to a person."""
+
+    def mark(status: str, result: str = "") -> None:
+        with session.ledger.write("action") as writer:
+            writer.append(ACTION, [{"action": action, "status": status, "result": result}], can_restore=True)
+
+    with suppress(Busy), lease(session.ledger, f"action:{action}"):
+        with session.ledger.read() as reader:
+            (fields,) = reader.current(ACTION, [action])
+        if fields["status"] == "started":
+            mark("unknown", "The process ended in mid-write.")
+        if fields["status"] != "approved":
+            return
+        name, _, tool = fields["tool"].partition(".")
+        server = session.settings.tools.servers.get(name)
+        if server is None or fields["agent"] not in server.writes.get(tool, ()):
+            return mark(
+                "failed", f"It was not run: tools.servers.{name}.writes in kobo.toml does not allow it."
+            )
+        try:
+            mark("done", _call(server, tool, fields["arguments"], lambda: mark("started")))
+        except ToolFailed as error:
+            mark("unknown" if error.may_have_run else "failed", str(error))
+
+
+def read_arguments(text: str) -> dict[str, Any] | None:
+    with suppress(ValueError, RecursionError):
+        arguments = json.loads(text or "{}")
+        encode(arguments).encode()
+        return arguments if isinstance(arguments, dict) else None
+    return None
+
+
+def _call(server: ToolServer, tool: str, arguments: dict[str, Any], before: Callable[[], None]) -> str:
+    has_begun = False
+
+    def call(client: Any) -> Awaitable[Any]:
+        nonlocal has_begun
+        before()
+        has_begun = True
+        return client.call_tool(tool, arguments)
+
+    try:
+        result = _with_client(server, call)
+    # The SDK wraps what went wrong in exception groups of its own.
+    except Exception as error:
+        raise ToolFailed(
+            f"The tool's server {'broke off' if has_begun else 'did not start'} ({type(error).__name__}).",
+            has_begun,
+        ) from None
+    text = "\n".join(getattr(part, "text", "") for part in result.content)
+    for secret in filter(None, map(os.environ.get, server.env)):
+        text = text.replace(secret, "[secret]")
+    if result.is_error:
+        raise ToolFailed(f"The tool reported an error: {text[:_RESULT_CHARACTERS]}", may_have_run=True)
+    return text[:_RESULT_CHARACTERS]
+
+
+def _with_client(server: ToolServer, work: Callable[[Any], Awaitable[Result]]) -> Result:
+    from mcp import Client, StdioServerParameters, stdio_client
+
+    async def session() -> Result:
+        environment = {name: os.environ[name] for name in server.env if name in os.environ}
+        parameters = StdioServerParameters(
+            command=server.command[0], args=list(server.command[1:]), env=environment
+        )
+        # A server may print its secrets, and a notebook's stderr is no file that it could be given.
+        with Path(os.devnull).open("w") as nowhere:
+            transport = stdio_client(parameters, errlog=nowhere)
+            async with Client(transport, read_timeout_seconds=server.timeout_seconds) as client:
+                return await work(client)
+
+    return asyncio.run(session())

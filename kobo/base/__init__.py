@@ -1,0 +1,1 @@
+"""What every package needs: errors, the clock, a workspace's folder and database connections."""

@@ -1,0 +1,43 @@
+"""`kobo verify`: checking the ledger's audit chain."""
+
+import sys
+from dataclasses import asdict
+
+import click
+
+from kobo.cli.options import format_option, workspace_name, workspace_option
+from kobo.cli.output import counted, print_frame, say
+
+_PROBLEMS_SHOWN = 50
+
+
+@click.command()
+@format_option
+@workspace_option
+def verify(output_format: str) -> None:
+    """Check every record against the audit chain. The exit status is 1 if any was changed or lost."""
+    import pandas as pd
+
+    from kobo.base.folder import existing_folder
+    from kobo.ledger.verify import verify_workspace
+
+    folder = existing_folder(workspace_name())
+    found = verify_workspace(folder)
+    if output_format != "table":
+        print_frame(pd.DataFrame([{"is_intact": found.is_intact, **asdict(found)}]), output_format)
+    elif found.is_intact:
+        click.echo(
+            f"The ledger is intact: {counted(found.rows, 'row')} in {found.entries:,} "
+            f"entr{'y' if found.entries == 1 else 'ies'}."
+        )
+        click.echo(f"Its last hash is {found.head_hash}.")
+    else:
+        click.echo("\n".join(["The ledger is damaged.", *found.problems[:_PROBLEMS_SHOWN]]))
+        if len(found.problems) > _PROBLEMS_SHOWN:
+            say(f"--format json lists all {len(found.problems):,} problems.")
+        if not any("kobo restore" in problem for problem in found.problems):
+            say(f"`kobo restore BACKUP -w {folder.name}` brings a backup back, and sets this ledger aside.")
+    sys.exit(0 if found.is_intact else 1)
+
+
+COMMANDS = [verify]

@@ -1,0 +1,1 @@
+"""The commands that put agents to work, and review what they did."""

@@ -1,0 +1,104 @@
+"""`kobo backtest`: whether the scores would have predicted this workspace's own log."""
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from kobo.cli.options import aimed_at_workspace, existing_workspace, format_option, workspace_option
+from kobo.cli.output import as_table, print_frame, say
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@click.command()
+@format_option
+@workspace_option
+def backtest(output_format: str) -> None:
+    """Score each agent at dates in the past, and compare with what it did next."""
+    from kobo.results.credibility.backtest import backtest_results
+
+    published = existing_workspace().session().results()
+    graded_calls = published.snapshot.table("graded_calls")
+    results = backtest_results(published.scorer, graded_calls)
+    findings = _findings(results, published.snapshot.settings.backtest.min_calls)
+    if doubtful := graded_calls["is_doubtful"].sum():
+        findings.append(f"Warning: these figures rest on {doubtful:,} doubtful grades. See `kobo report`.")
+    if output_format == "table":
+        click.echo("\n".join([*_tables(results), *map(aimed_at_workspace, findings)]))
+    else:
+        print_frame(results, output_format)
+        say("\n".join(findings))
+
+
+def _tables(results: "pd.DataFrame") -> list[str]:
+    from kobo.results.credibility import backtest as measures
+
+    def table(spec: str, **columns: str) -> str:
+        rows = results[results["measure"].isin(columns.values())]
+        cells = rows.assign(cell=[_figure(row, spec) for row in rows.itertuples()])
+        wide = cells.pivot(index="method", columns="measure", values="cell").loc[rows["method"].unique()]
+        wide = wide.rename(columns={measure: name.replace("_", " ") for name, measure in columns.items()})
+        return as_table(
+            wide[
+                [name for name in (each.replace("_", " ") for each in columns) if name in wide]
+            ].reset_index()
+        )
+
+    lines = []
+    if len(errors := results[results["measure"] == measures.ERROR]):
+        lines += [
+            "Each score against the agent's accuracy over the next "
+            f"{errors['horizon_days'].iloc[0]:.3g} days "
+            f"({errors['n'].iloc[0]:,} comparisons). A ratio under 1 beats the plain mean.\n",
+            table(
+                ".3f",
+                mean_error=measures.ERROR,
+                ratio_to_simple=measures.ERROR_RATIO,
+                across_regime_changes=measures.REGIME_CHANGE_RATIO,
+            ),
+            "agent_blind gives everyone the team's recent level. What it gains says nothing about "
+            "whom to trust.\n",
+        ]
+    if len(split := results[results["measure"] == measures.RESOLVED_SHARE]):
+        lines += [
+            f"Disagreements after the first horizon ({split['n'].iloc[0]:,}):\n",
+            table(
+                ".0%",
+                settled_by_credibility=measures.RESOLVED_SHARE,
+                and_picked_right=measures.RESOLUTION_ACCURACY,
+            ),
+            "",
+        ]
+    return lines
+
+
+def _figure(row: Any, spec: str) -> str:
+    interval = f" ({row.low:{spec}} to {row.high:{spec}})" if row.low <= row.high else ""
+    return f"{row.value:{spec}}{interval}"
+
+
+def _findings(results: "pd.DataFrame", min_calls: int) -> list[str]:
+    from kobo.results.credibility.backtest import CARRY_OVER, ERROR
+
+    findings = []
+    if not (results["measure"] == ERROR).any():
+        findings.append(
+            f"Too little history to back-test: an agent needs {min_calls} grades known by some date, and "
+            f"{min_calls} more calls after it. Outcomes imported with no date are known only from their "
+            "import; `--resolves-after` dates them."
+        )
+    for row in results[results["measure"] == CARRY_OVER].itertuples():
+        carried = (
+            f"{_figure(row, '.0%')} of an agent's past edge over its peers showed again on later questions"
+        )
+        if row.low > 0:
+            return [*findings, f"Differences between agents last: {carried}."]
+        return [
+            *findings,
+            f"This log shows no lasting difference between agents: {carried}, which may be luck.",
+        ]
+    return [*findings, "Too few shared questions to tell whether differences between agents last."]
+
+
+COMMANDS = [backtest]

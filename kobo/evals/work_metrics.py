@@ -1,0 +1,190 @@
+"""The online metrics of agents' work, for the team, each agent, and each agent's week."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtrit
+
+from kobo.agents.council.minutes import Minutes
+from kobo.agents.messages import Output
+from kobo.agents.tasks.running import Work
+from kobo.importers.files.limits import MAX_AMOUNT
+from kobo.ledger.reading import Reader
+from kobo.records.record_types import COUNCIL, DRAFT, MODEL_CALL, REVIEW, TASK
+from kobo.results.frames import typed_frame
+from kobo.results.targets import FAIL, NOT_ENOUGH_DATA, PASS, TARGET_COLUMNS
+from kobo.results.verdicts.metrics import TEAM
+from kobo.scoring.forecasts.metrics import calibration_error
+from kobo.scoring.intervals import wilson_interval
+
+# The least and the most that each may be.
+TARGETS = {
+    "grounding_rate": (0.80, None),
+    "assumption_density": (None, 2.5),
+    "ece": (None, 0.05),
+    "format_compliance": (0.95, None),
+    "first_draft_approval": (0.60, None),
+    "abstention_rate": (0.05, 0.15),
+    "task_completion": (0.70, None),
+    "task_cost_usd": (None, 0.08),
+    "council_cost_usd": (None, 0.15),
+    "task_seconds_p95": (None, 12),
+    "council_seconds_p95": (None, 120),
+}
+_SHARES = (
+    "grounding_rate",
+    "format_compliance",
+    "first_draft_approval",
+    "abstention_rate",
+    "task_completion",
+)
+_FEWEST = 20
+_COLUMNS = {
+    "metric": "str",
+    "scope": "str",
+    "scope_kind": "str",
+    "value": float,
+    "low": float,
+    "high": float,
+    "n": int,
+}
+
+
+def with_work_metrics(call_metrics: pd.DataFrame, graded_calls: pd.DataFrame, reader: Reader) -> pd.DataFrame:
+    samples: dict[tuple[str, str, str], list[float]] = defaultdict(list)
+    for metric, agent, moment, value in _observations(reader):
+        week = f"{pd.Timestamp(moment):%G-W%V}"
+        for scope in (
+            (TEAM, TEAM),
+            *([(agent, "agent"), (f"{agent} {week}", "agent_week")] if agent else []),
+        ):
+            samples[metric, *scope].append(value)
+    work = typed_frame(
+        [(*key, *_estimate(key[0], np.array(values, float)), len(values)) for key, values in samples.items()],
+        _COLUMNS,
+    )
+    table = pd.concat([call_metrics, work, _weekly_ece(graded_calls)], ignore_index=True)
+    least, most = (
+        table["metric"].map({name: pair[side] for name, pair in TARGETS.items()}).astype(float)
+        for side in (0, 1)
+    )
+    most = table["target"].fillna(most)
+    # A verdict needs the whole interval on one side of the target.
+    is_met, is_missed = (
+        ~(table["low"] < least) & ~(table["high"] > most),
+        (table["high"] < least) | (table["low"] > most),
+    )
+    status = np.select(
+        [(table["n"] < _FEWEST) | table["high"].isna(), is_missed, is_met],
+        [NOT_ENOUGH_DATA, FAIL, PASS],
+        NOT_ENOUGH_DATA,
+    )
+    target = least.fillna(most)
+    return table.assign(target=target, status=pd.Series(status, dtype="str").where(target.notna()))
+
+
+def eval_targets(eval_metrics: pd.DataFrame) -> pd.DataFrame:
+    team = {row["metric"]: row for row in eval_metrics[eval_metrics["scope_kind"] == TEAM].to_dict("records")}
+    rows = []
+    for metric, (least, most) in TARGETS.items():
+        rule = "at most" if least is None else "at least" if most is None else f"from {least:g} to"
+        found = team.get(metric, {"status": NOT_ENOUGH_DATA, "n": 0})
+        rows.append(found | {"check": metric, "rule": rule, "limit": least if most is None else most})
+    return typed_frame(rows, TARGET_COLUMNS)
+
+
+def _observations(reader: Reader) -> Iterator[tuple[str, str, Any, float]]:
+    """Each is a metric, an agent (empty for the team's alone), a moment and a value."""
+    tasks = {each["task"]: each for each in reader.current(TASK) if "agent" in each}
+    for draft in reader.current(DRAFT):
+        work, task = Work.model_validate(draft["work"]), tasks[draft["task"]]
+        yield "task_cost_usd", task["agent"], task["drafted_at"], work.cost_usd
+        yield "task_seconds_p95", task["agent"], task["drafted_at"], work.seconds
+        for part in work.parts:
+            yield from _of_output(part.subtask.agent, task["drafted_at"], part.output, part.output.answer)
+    for task in (each for each in tasks.values() if "settled_at" in each):
+        yield "task_completion", task["agent"], task["settled_at"], task["status"] == "done"
+    for review in reader.current(REVIEW, reader.subjects_with(REVIEW, "task")):
+        yield "first_draft_approval", review["agent"], review["reviewed_at"], review["verdict"] == "approved"
+        if review.get("edit_seconds", np.inf) <= MAX_AMOUNT:
+            yield "edit_seconds_median", review["agent"], review["reviewed_at"], review["edit_seconds"]
+    for minutes in (Minutes.model_validate(each["minutes"]) for each in reader.current(COUNCIL)):
+        yield "council_cost_usd", "", minutes.held_at, minutes.cost_usd
+        yield "council_seconds_p95", "", minutes.held_at, minutes.seconds
+        for position in minutes.positions:
+            if position.output and not position.round:
+                yield "abstention_rate", position.member, minutes.held_at, position.status == "abstained"
+                yield from _of_output(
+                    position.member, minutes.held_at, position.output, position.output.reasoning
+                )
+    for call in reader.current(MODEL_CALL):
+        if call["status"] in ("ok", "unreadable", "cut_off"):
+            kind, _, name = call["run"].partition(":")
+            agent = (
+                call["step"].partition(":")[2].partition(" ")[0]
+                if kind == "council"
+                else tasks.get(name, {}).get("agent", "")
+            )
+            yield "format_compliance", agent, call["at"], call["status"] == "ok"
+
+
+def _of_output(agent: str, moment: Any, output: Output, text: str) -> Iterator[tuple[str, str, Any, float]]:
+    if claims := len(output.claims) + len(output.assumptions):
+        yield "grounding_rate", agent, moment, len(output.verified) / claims
+    # A claim that failed its check is an assumption that its author did not label.
+    words = len(" ".join([text, *(claim.text for claim in output.claims)]).split())
+    yield (
+        "assumption_density",
+        agent,
+        moment,
+        100 * (len(output.claims) - len(output.verified)) / max(words, 1),
+    )
+
+
+def _estimate(metric: str, values: np.ndarray) -> tuple[float, float, float]:
+    from scipy.stats import quantile_test
+
+    mean, n = float(values.mean()), len(values)
+    if metric in _SHARES:
+        low, high = wilson_interval(mean, n)
+        return mean, float(low), float(high)
+    if share := {"p95": 0.95, "median": 0.5}.get(metric.rpartition("_")[2]):
+        low, high = quantile_test(values, p=share).confidence_interval()
+        return float(np.quantile(values, share)), low, high
+    reach = stdtrit(n - 1, 0.975) * values.std(ddof=1) / n**0.5 if n > 1 else np.nan
+    return mean, float(np.maximum(mean - reach, 0)), mean + reach
+
+
+def _weekly_ece(graded_calls: pd.DataFrame) -> pd.DataFrame:
+    """Over the last half year of calls."""
+    calls = graded_calls.loc[
+        graded_calls["made_at"] > graded_calls["made_at"].max() - pd.Timedelta(weeks=26),
+        ["agent", "made_at", "confidence", "grade", "share"],
+    ].dropna()
+    if calls.empty:
+        return typed_frame([], _COLUMNS)
+    day, days = pd.factorize(calls["made_at"].dt.normalize())
+    group, scopes = pd.factorize(calls["agent"] + " " + days.strftime("%G-W%V").array[day])
+    value, low, high = calibration_error(
+        group,
+        calls["confidence"].to_numpy(),
+        calls["grade"].to_numpy(),
+        np.bincount(group, calls["share"]),
+        10,
+        0.95,
+    )
+    return typed_frame(
+        {
+            "metric": "ece",
+            "scope": scopes,
+            "scope_kind": "agent_week",
+            "value": value,
+            "low": low,
+            "high": high,
+            "n": np.bincount(group),
+        },
+        _COLUMNS,
+    )

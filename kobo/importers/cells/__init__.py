@@ -1,0 +1,1 @@
+"""Parsing cells as people write them: dates, numbers and text."""

@@ -1,0 +1,1 @@
+"""Importing documents into memory: Markdown, text, HTML, PDF and JSON Lines."""

@@ -1,0 +1,1 @@
+"""Market series and prices, from FRED, Yahoo or files, with stock splits allowed for."""

@@ -1,0 +1,99 @@
+"""Fetching the prices that open market questions wait for, and listing those that are overdue."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import pandas as pd
+
+from kobo.importers.findings import Refusal
+from kobo.importers.importing import ImportOptions, import_file
+from kobo.ledger.store import Ledger
+from kobo.market.hours import market_close
+from kobo.records.record_types import CALL, PRICE, QUESTION
+from kobo.settings import Settings
+
+# For a symbol and a first day: a frame indexed by date, with Close, and Open and Adj Close if it has them.
+PriceSource = Callable[[str, date], pd.DataFrame]
+# Days in common with the stored prices are what put a download on their basis.
+_OVERLAP = timedelta(days=14)
+# Holidays, and a day for the close to be published.
+_GRACE_TRADING_DAYS, _HOLIDAY_SHARE = 2, 0.04
+
+
+@dataclass(frozen=True)
+class Fetched:
+    symbol: str
+    added: int = 0
+    error: str = ""
+
+
+def from_yahoo(symbol: str, start: date) -> pd.DataFrame:
+    import yfinance
+
+    return yfinance.Ticker(symbol).history(start=start, auto_adjust=False, actions=False, timeout=20)
+
+
+def fetch_prices(ledger: Ledger, settings: Settings, source: PriceSource, settled: set[str]) -> list[Fetched]:
+    """For questions that are not among `settled`. A symbol that fails is reported, and the others go on."""
+    starts: dict[str, date] = {}
+    with ledger.read() as reader:
+        waiting = reader.subjects_with(QUESTION, "symbol") - settled
+        waiting -= reader.resolved(waiting)
+        symbol_of = {
+            each["question"]: each["symbol"] for each in reader.current(QUESTION, waiting) if "symbol" in each
+        }
+        needed = [
+            (symbol_of[call["question"]], call["made_at"])
+            for call in reader.current(CALL, symbol_of)
+            if "made_at" in call
+        ]
+        needed += [
+            (symbol, day)
+            for symbol in set(symbol_of.values())
+            for _, day in sorted(reader.versions(PRICE, [symbol]))[-1:]
+        ]
+    for symbol, moment in needed:
+        starts[symbol] = min(starts.get(symbol, date.max), date.fromisoformat(moment[:10]) - _OVERLAP)
+    return [_fetch(ledger, settings, source, symbol, start) for symbol, start in sorted(starts.items())]
+
+
+def _fetch(ledger: Ledger, settings: Settings, source: PriceSource, symbol: str, start: date) -> Fetched:
+    try:
+        prices = source(symbol, start)
+        prices = prices.set_axis(pd.Index([day.date() for day in pd.to_datetime(prices.index)], name="date"))
+    # A user's function, or Yahoo's client, may raise anything, and its message may hold a key.
+    except Exception as error:
+        return Fetched(symbol, error=f"its source raised {type(error).__name__}")
+    # A day still trading has a last price, and no close yet.
+    prices = prices.loc[[market_close(day) <= ledger.clock() for day in prices.index]]
+    if prices.empty:
+        return Fetched(symbol, error="its source gave no prices")
+    with TemporaryDirectory() as scratch:
+        prices.to_csv(path := Path(scratch) / "download.csv")
+        try:
+            return Fetched(
+                symbol,
+                import_file(
+                    ledger, "prices", path, ImportOptions(symbol=symbol), settings
+                ).receipt.added.total(),
+            )
+        except Refusal as refusal:
+            return Fetched(symbol, error=str(refusal).replace(str(path), "the download"))
+
+
+def overdue_questions(calls: pd.DataFrame, questions: pd.DataFrame, now: datetime) -> pd.DataFrame:
+    """Open market questions whose window should have ended."""
+    called = calls[calls["state"] == "open"].groupby("question", as_index=False)["made_at"].max()
+    asked = called.merge(questions[["question", "symbol", "horizon_days"]].dropna(), on="question")
+    days = (
+        np.ceil(asked["horizon_days"].to_numpy(float) * (1 + _HOLIDAY_SHARE)).astype(int)
+        + _GRACE_TRADING_DAYS
+    )
+    due = np.busday_offset(asked["made_at"].to_numpy("datetime64[D]"), days, roll="forward")
+    return asked.assign(date=due.astype("datetime64[us]"))[due < np.datetime64(now, "D")].reset_index(
+        drop=True
+    )

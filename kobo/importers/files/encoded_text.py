@@ -1,0 +1,64 @@
+"""A file's text, decoded a piece at a time, since the whole can take four times the file's size."""
+
+import codecs
+import io
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from kobo.importers.files.limits import MAX_ROW_CHARACTERS, TOO_LONG
+from kobo.importers.findings import Refusal
+
+_PIECE_BYTES = 2**20
+
+
+@dataclass(frozen=True)
+class EncodedText:
+    path: Path
+    data: bytes
+    encoding: str
+    errors: str = "strict"
+
+    def pieces(self) -> Iterator[str]:
+        end = 0
+        try:
+            # Unlike the decoder, this refuses codecs that are not for text, such as zlib.
+            "a".encode(self.encoding)
+            decoder = codecs.getincrementaldecoder(self.encoding)(self.errors)
+            for start in range(0, len(self.data), _PIECE_BYTES):
+                end = min(start + _PIECE_BYTES, len(self.data))
+                piece = decoder.decode(self.data[start:end], final=end == len(self.data))
+                yield piece if start else piece.removeprefix("\ufeff")
+        except (LookupError, UnicodeError) as error:
+            fault = str(error)
+            if isinstance(error, UnicodeDecodeError):
+                fault = f"{error.reason} at byte {end - len(error.object) + error.start:,}"
+            raise Refusal(
+                f"Cannot read {self.path} as {self.encoding}: {fault}. Name another with --encoding."
+            ) from None
+
+    def lines(self) -> Iterator[str]:
+        """A line that is beyond the limit is refused unread."""
+        for number, line in enumerate(self.bounded_lines(), 1):
+            if len(line) > MAX_ROW_CHARACTERS and len(line.rstrip("\r\n")) > MAX_ROW_CHARACTERS:
+                raise Refusal(f"{self.path}, line {number} {TOO_LONG}.")
+            yield line
+
+    def bounded_lines(self, breaks: str = "") -> Iterator[str]:
+        """A line beyond the limit comes in parts, of which only the last has a line break."""
+        file = io.TextIOWrapper(io.BytesIO(self.data), self.encoding, self.errors, newline=breaks)
+        read = partial(file.readline, MAX_ROW_CHARACTERS + 3)
+        if first := read().removeprefix("\ufeff"):
+            yield first
+        yield from iter(read, "")
+
+    def has_an_object_on_each_line(self, breaks: str = "") -> bool:
+        """Whether it is JSON Lines, going by its first line and by there being a second."""
+        parts = (each for each in self.bounded_lines(breaks) if each.strip() and not each.startswith("```"))
+        last = next(parts, "")
+        if not last.lstrip().startswith("{"):
+            return False
+        while last and not last.endswith(("\n", "\r")):
+            last = next(parts, "")
+        return last.rstrip().endswith("}") and any(parts)

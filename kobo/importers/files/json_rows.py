@@ -1,0 +1,109 @@
+"""JSON and JSON Lines as rows of text, under a header made of every key that occurs."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from kobo.importers.files.cell_text import Rows, cell_text
+from kobo.importers.files.encoded_text import EncodedText
+from kobo.importers.files.json_size import whole_json_text
+from kobo.importers.files.limits import MAX_COLUMNS, TOO_DEEP, Allowance, check_shape, is_too_deep
+from kobo.importers.findings import Refusal
+from kobo.importers.tables.schemas import RECORD_SCHEMAS
+
+_CALLS = RECORD_SCHEMAS["calls"]
+_AGENT_KEYS = frozenset(_CALLS.names_of("agent"))
+_QUESTION_KEYS = frozenset((*_CALLS.names_of("question"), *_CALLS.names_of("symbol")))
+# Numbers keep their spelling, so that an id of 1.10 and a NaN meet the same rules as in a CSV file.
+decode = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str).decode
+
+
+class BrokenRow(list[str]):
+    """Stands for a line that is no JSON object, and holds its text."""
+
+
+def jsonl_rows(path: Path, lines: Callable[[], Iterable[str]]) -> Rows:
+    def records() -> Iterator[tuple[int, Any]]:
+        for number, line in enumerate(lines(), 1):
+            if line.strip() and not line.startswith("```"):
+                try:
+                    yield number, decode(line)
+                except ValueError:
+                    yield number, line.strip()
+                except RecursionError:
+                    raise Refusal(f"{path}, line {number} {TOO_DEEP}.") from None
+
+    return _rows(path, "line", records)
+
+
+def json_rows(text: EncodedText) -> Rows:
+    path = text.path
+    (allowance := Allowance(path)).take(len(text.data))
+    whole = whole_json_text(text.pieces(), allowance)
+    try:
+        document = decode(whole)
+    except ValueError as error:
+        raise Refusal(f"{path} is not valid JSON: {error}.") from None
+    except RecursionError:
+        raise Refusal(f"{path} {TOO_DEEP}.") from None
+    return _rows(path, "record", lambda: enumerate(_records_in(document), 1))
+
+
+def _records_in(document: Any) -> Iterable[Any]:
+    """Records that the document does not hold as such are made one at a time, as all may not fit."""
+    if isinstance(document, list):
+        if document and all(isinstance(row, list) and len(row) == len(document[0]) for row in document):
+            names = list(map(cell_text, document[0]))
+            return (dict(zip(names, row, strict=True)) for row in islice(document, 1, None))
+        return document
+    if not isinstance(document, dict) or not document:
+        return []
+    values = list(document.values())
+    if isinstance(document.get("columns"), list) and isinstance(document.get("data"), list):
+        return _records_in([document["columns"], *document["data"]])
+    tables = [each for each in values if isinstance(each, list) and each and isinstance(each[0], dict)]
+    if len(tables) == 1:
+        # What a run says once of all its rows.
+        models = {f"file.{name}": each for name, each in document.items() if name in _AGENT_KEYS}
+        if not models or not _AGENT_KEYS.isdisjoint(tables[0][0]):
+            return tables[0]
+        return (row | models if isinstance(row, dict) else row for row in tables[0])
+    if all(isinstance(each, list) and len(each) == len(values[0]) for each in values):
+        return (dict(zip(document, row, strict=True)) for row in zip(*values, strict=True))
+    if all(isinstance(each, dict) for each in values):
+        # pandas writes a column, or a row, under each key. Row numbers tell which.
+        if all(key.isdigit() for key in values[0]):
+            labels = dict.fromkeys(label for column in values for label in column)
+            return ({name: column.get(label) for name, column in document.items()} for label in labels)
+        if _QUESTION_KEYS.isdisjoint(values[0]) and not all(map(str.isdigit, document)):
+            return ({"key": key} | row for key, row in document.items())
+        return values
+    return [document]
+
+
+def _rows(path: Path, unit: str, records: Callable[[], Iterable[tuple[int, Any]]]) -> Rows:
+    def text(value: Any, number: int) -> str:
+        if not isinstance(value, dict | list):
+            return cell_text(value)
+        if is_too_deep(value):
+            raise Refusal(f"{path}, {unit} {number} {TOO_DEEP}.")
+        return json.dumps(value, ensure_ascii=False)
+
+    keys: dict[str, Any] = {}
+    for count, (_, record) in enumerate(records(), 1):
+        if isinstance(record, dict) and not record.keys() <= keys.keys():
+            keys |= dict.fromkeys(islice(record, MAX_COLUMNS + 1))
+            if len(keys) > MAX_COLUMNS:
+                raise Refusal(f"{path} has more keys than the limit of {MAX_COLUMNS:,} columns.")
+        check_shape(path, count, count * len(keys))
+    yield 0, list(keys)
+    for number, record in records():
+        if isinstance(record, dict):
+            yield (
+                number,
+                [each if type(each) is str else text(each, number) for each in map(record.get, keys)],
+            )
+        else:
+            yield number, BrokenRow([text(record, number)])

@@ -1,0 +1,120 @@
+"""Limits far above real use, so that a wrong or runaway file is refused before it fills the memory."""
+
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from kobo.importers.files.cell_text import Rows
+from kobo.importers.findings import Refusal
+
+MAX_FILE_BYTES = 10**9
+# Of a workbook or Parquet file, once unpacked.
+MAX_UNPACKED_BYTES = 4 * 10**9
+# What reading one file may take, by an estimate, so that the whole import fits in 4 GB.
+MAX_MEMORY_BYTES = 3 * 10**9
+MAX_ROWS = 2 * 10**6
+# Rows times columns. An empty cell takes its place like any other.
+MAX_CELLS = 10**8
+MAX_ROW_CHARACTERS = 10**7
+MAX_COLUMNS = 2_000
+MAX_NESTING = 50
+MAX_AGENTS_ON_A_QUESTION = 1_000
+# Of money, sizes, costs, times, weights and prices. Their products, squares and sums then stay finite.
+MAX_AMOUNT = 1e18
+# A return divides by a price.
+MIN_PRICE = 1e-18
+
+# What a row comes to once it is parsed into records, and what a value takes beside its text.
+ROW_BYTES, VALUE_BYTES = 800, 100
+_POINTER_BYTES = 8
+# A text is in memory as it was read, and again as the ledger stores it.
+_COPIES_OF_TEXT = 2
+# No spreadsheet is this wide, so such a row is text that was split at the wrong separator.
+_WIDEST_ROW_KEPT = 20_000
+
+TOO_LONG = f"is longer than the limit of {MAX_ROW_CHARACTERS:,} characters"
+TOO_LARGE = f"is too large: the limit is {MAX_AMOUNT:g} either side of zero"
+TOO_DEEP = f"is nested deeper than the limit of {MAX_NESTING} levels"
+
+
+def check_file_size(path: Path, size: int) -> None:
+    if size > MAX_FILE_BYTES:
+        raise Refusal(f"{path} is larger than the limit of {MAX_FILE_BYTES:,} bytes. Split it.")
+
+
+def check_unpacked_size(path: Path, size: int) -> None:
+    if size > MAX_UNPACKED_BYTES:
+        raise Refusal(f"{path} unpacks to more than the limit of {MAX_UNPACKED_BYTES:,} bytes. Split it.")
+
+
+def check_shape(place: Path | str, rows: int, cells: int = 0) -> None:
+    if rows > MAX_ROWS:
+        raise Refusal(f"{place} has more than the limit of {MAX_ROWS:,} rows. Split it.")
+    if cells > MAX_CELLS:
+        raise Refusal(
+            f"{place} has more than the limit of {MAX_CELLS:,} cells, counting the empty ones. "
+            "Split it, or leave out the columns that are not needed."
+        )
+
+
+class Allowance:
+    """The memory that reading a file will take. It is counted, so that every machine gives one verdict."""
+
+    def __init__(self, place: Path | str) -> None:
+        self.place = place
+        self.taken = 0
+
+    def take(self, size: int) -> None:
+        self.taken += size
+        if self.taken > MAX_MEMORY_BYTES:
+            raise Refusal(
+                f"{self.place} would take more than the limit of {MAX_MEMORY_BYTES:,} bytes of memory "
+                "once read. Split it."
+            )
+
+
+@contextmanager
+def refused_if_memory_ends(place: Path | str) -> Iterator[None]:
+    """For a machine with less memory than the limits allow for."""
+    try:
+        yield
+    except MemoryError:
+        raise Refusal(f"{place} needs more memory than there is. Split it.") from None
+
+
+def text_bytes(texts: Iterable[str]) -> int:
+    """One emoji makes every character of its text take four bytes."""
+    return sum(len(text) if text.isascii() else sys.getsizeof(text) for text in texts)
+
+
+def within_limits(path: Path, unit: str, rows: Callable[[], Rows], allowance: Allowance) -> Rows:
+    """The same rows, up to the first that passes a limit. A repeated value counts each time."""
+    # The header is no row. A worksheet's blank rows are counted apart, as they cost only time.
+    filled, blank, cell_count, width = -1, 0, 0, 0
+    with refused_if_memory_ends(path):
+        for number, cells in rows():
+            if (size := sum(map(len, cells))) > MAX_ROW_CHARACTERS:
+                raise Refusal(f"{path}, {unit} {number} {TOO_LONG}.")
+            if len(cells) > _WIDEST_ROW_KEPT:
+                cells = [*cells[:MAX_COLUMNS], next(filter(str.strip, cells[MAX_COLUMNS:]), "")]
+            if size:
+                # A short row is filled out to the header's width.
+                width = max(width, min(len(cells), MAX_COLUMNS))
+                filled, cell_count = filled + 1, cell_count + width
+                size = size if "".join(cells).isascii() else text_bytes(cells)
+                allowance.take(ROW_BYTES + _POINTER_BYTES * width + _COPIES_OF_TEXT * size)
+            else:
+                blank += 1
+            check_shape(path, max(filled, blank), cell_count)
+            yield number, cells
+
+
+def is_too_deep(value: object) -> bool:
+    level = [value]
+    for _ in range(MAX_NESTING + 1):
+        holders = [each for each in level if isinstance(each, dict | list | tuple)]
+        if not holders:
+            return False
+        level = [inner for each in holders for inner in (each.values() if isinstance(each, dict) else each)]
+    return True

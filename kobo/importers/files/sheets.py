@@ -1,0 +1,211 @@
+"""Opening a file of any format as rows of text."""
+
+import codecs
+import csv
+import re
+from collections import deque
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import islice
+from pathlib import Path
+
+from kobo.base.errors import KoboError
+from kobo.importers.files import workbooks_and_parquet
+from kobo.importers.files.cell_text import Rows
+from kobo.importers.files.encoded_text import EncodedText
+from kobo.importers.files.json_rows import json_rows, jsonl_rows
+from kobo.importers.files.limits import (
+    MAX_FILE_BYTES,
+    MAX_ROW_CHARACTERS,
+    TOO_LONG,
+    Allowance,
+    check_file_size,
+    refused_if_memory_ends,
+    within_limits,
+)
+from kobo.importers.findings import Refusal
+from kobo.importers.options import ImportOptions
+
+SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".json", ".jsonl", ".ndjson", ".parquet")
+SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
+_JSON_START = re.compile(r'\s*(\[\s*)?(\{\s*["}]|\[|\]\s*$)')
+_NOT_DATA = re.compile(
+    r"^[.~#]|~$|\.(part|partial|filepart|crdownload|download|te?mp|swp|lock)$|^(thumbs\.db|desktop\.ini)$",
+    re.I,
+)
+_MARKS = {b"\xff\xfe\0\0": "utf-32", b"\0\0\xfe\xff": "utf-32", b"\xff\xfe": "utf-16", b"\xfe\xff": "utf-16"}
+_UNREADABLE = {
+    b"\xd0\xcf\x11\xe0": "an old or password-protected Excel file. Save it as .xlsx or CSV",
+    b"\x1f\x8b": "compressed. Unpack it first",
+    b"%PDF": "a PDF. Export the table as CSV",
+}
+_PIECE_BYTES = 2**20
+# An encoding is guessed from no more than this.
+_TELLING_LINES, _TELLING_BYTES = 10_000, 2**22
+# A reviewed draft can be longer than the module's limit of 128 kB for one cell.
+csv.field_size_limit(max(csv.field_size_limit(), 2**30))
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """One way to see a file as a table: a worksheet, or its text split at one separator."""
+
+    description: str
+    # What a row's number counts: lines, rows or records.
+    unit: str
+    rows: Callable[[], Rows]
+    worksheet: str | None = None
+    separator: str | None = None
+    notice: str | None = None
+    # The same rows, for a reader that holds them to the limits with an allowance of its own.
+    unchecked_rows: Callable[[], Rows] | None = None
+
+
+def files_under(
+    folder: Path, skipped_folders: Collection[str] = (), is_one: Callable[[Path], bool] = lambda _: False
+) -> list[Path]:
+    """The files in a folder and below it, but for hidden ones, unfinished downloads and editors' locks.
+
+    A folder of which `is_one` is true stands in place of its files.
+    """
+    found = []
+    try:
+        entries = sorted(folder.iterdir())
+    except OSError as error:
+        raise KoboError(f"Cannot read {folder}: {error.strerror}.") from None
+    for path in entries:
+        if _NOT_DATA.search(path.name):
+            continue
+        if path.is_file():
+            found.append(path)
+        elif path.is_dir() and not path.is_symlink() and path.name not in skipped_folders:
+            found += [path] if is_one(path) else files_under(path, skipped_folders, is_one)
+    return found
+
+
+def read_bytes(path: Path) -> bytes:
+    try:
+        check_file_size(path, path.stat().st_size)
+        with path.open("rb") as file, refused_if_memory_ends(path):
+            # A pipe states no size.
+            data = file.read() if path.is_file() else file.read(MAX_FILE_BYTES + 1)
+        check_file_size(path, len(data))
+        return data
+    except OSError as error:
+        raise Refusal(f"Cannot read {path}: {error.strerror}.") from None
+
+
+def open_sheets(path: Path, options: ImportOptions) -> list[Sheet]:
+    """Read the file once, so that a log which is still growing is seen at a single moment."""
+    with refused_if_memory_ends(path):
+        return [
+            replace(sheet, rows=partial(_checked_rows, path, sheet), unchecked_rows=sheet.rows)
+            for sheet in _sheets(path, read_bytes(path), options)
+        ]
+
+
+def _checked_rows(path: Path, sheet: Sheet) -> Rows:
+    return within_limits(path, sheet.unit, sheet.rows, Allowance(path))
+
+
+def _sheets(path: Path, data: bytes, options: ImportOptions) -> list[Sheet]:
+    for start, what in _UNREADABLE.items():
+        if data.startswith(start):
+            raise Refusal(f"{path} is {what}.")
+    if data.startswith(b"PK\x03\x04"):
+        worksheets = workbooks_and_parquet.worksheets(path, data, options.sheet)
+        return [Sheet(f"sheet {name!r}", "row", rows, worksheet=name) for name, rows in worksheets.items()]
+    if data.startswith(b"PAR1"):
+        return [Sheet("Parquet", "row", partial(workbooks_and_parquet.parquet_rows, path, data))]
+    sheets = _text_sheets(path, data, options.encoding)
+    # Half a JSON object shows itself, but half a cell does not.
+    end = max(data.rfind(b"\n"), data.rfind(b"\r")) + 1
+    if options.is_growing and sheets[0].separator and data[end:].strip(b"\0 "):
+        # UTF-16 may have the rest of its line break here.
+        whole = data[: end + data.startswith(b"\xff\xfe")]
+        notice = "The last line is left until it ends with a line break."
+        return [replace(sheet, notice=notice) for sheet in _text_sheets(path, whole, options.encoding)]
+    return sheets
+
+
+def _text_sheets(path: Path, data: bytes, given_encoding: str | None) -> list[Sheet]:
+    encoding, notice = (given_encoding, None) if given_encoding else encoding_of(path, data)
+    text = EncodedText(path, data, encoding)
+    # Every piece is decoded now, so that a wrong encoding is refused before any row is read.
+    starts = [start[:1000] for piece in text.pieces() if (start := piece.lstrip())]
+    if not starts:
+        raise Refusal(f"{path} is empty.")
+    if path.suffix.lower() in (".json", ".jsonl", ".ndjson") or _JSON_START.match(starts[0]):
+        if text.has_an_object_on_each_line():
+            return [Sheet("JSON Lines", "line", partial(jsonl_rows, path, text.lines), notice=notice)]
+        return [Sheet("JSON", "record", partial(json_rows, text), notice=notice)]
+    # Before any line is split into cells, since a refusal at one separator only rules that one out.
+    if len(data) > MAX_ROW_CHARACTERS:
+        deque(text.lines(), maxlen=0)
+    return [
+        Sheet(f"text with {name}", "line", partial(_csv_rows, text, mark), None, mark, notice)
+        for mark, name in SEPARATORS.items()
+    ]
+
+
+def encoding_of(path: Path, data: bytes) -> tuple[str, str | None]:
+    """The encoding, and a notice when it is a guess."""
+    if marked := next((name for mark, name in _MARKS.items() if data.startswith(mark)), None):
+        return marked, None
+    # UTF-16 without its mark is valid UTF-8 too, with a NUL for every other byte.
+    if b"\0" not in data[:4] and _is_utf8(data):
+        return "utf-8", None
+    from charset_normalizer import from_bytes
+
+    # Plain lines say nothing about the encoding and would drown out those that do.
+    found = islice(re.finditer(rb"[^\n,;\t]{0,40}[\x80-\xff][^\n]*", data), _TELLING_LINES)
+    telling = data if b"\0" in data[:4] else b"\n".join(line[0] for line in found)
+    if len(telling) > _TELLING_BYTES:
+        # It ends with a line where it can, as half a character would rule out the right encoding.
+        end = telling.rfind(b"\n", 0, _TELLING_BYTES) if b"\0" not in data[:4] else -1
+        telling = telling[: end if end > 0 else _TELLING_BYTES]
+    guesses = from_bytes(telling)
+    best = guesses.best()
+    if best is None:
+        raise Refusal(f"{path} is not text in any encoding that can be told. Name one with --encoding.")
+    # A few accents fit many code pages equally well, and Western Windows is by far the commonest.
+    is_western = any("cp1252" in each.could_be_from_charset and each.chaos <= best.chaos for each in guesses)
+    encoding = "cp1252" if is_western else best.encoding
+    example = re.search(r"\w{0,20}[^\x00-\x7f]\w{0,20}", telling.decode(encoding, "replace"))
+    shown = f", which gives {example[0]!r}" if example else ""
+    return encoding, f"Not UTF-8, so read as {encoding}{shown}. If that is wrong, pass --encoding."
+
+
+def _is_utf8(data: bytes) -> bool:
+    decoder, is_ascii = codecs.getincrementaldecoder("utf-8")(), True
+    try:
+        for start in range(0, len(data), _PIECE_BYTES):
+            is_ascii &= decoder.decode(data[start : start + _PIECE_BYTES]).isascii()
+    except UnicodeDecodeError:
+        return False
+    # A log cut off inside a character is still UTF-8, and is refused as such.
+    return not decoder.getstate()[0] or not is_ascii
+
+
+def _csv_rows(text: EncodedText, separator: str) -> Rows:
+    path, line, row_length = text.path, 1, 0
+
+    def lines() -> Iterator[str]:
+        nonlocal row_length
+        for each in text.bounded_lines():
+            # A quoted cell runs over any number of lines. Its quotes are doubled, so twice the limit may fit.
+            if (row_length := row_length + len(each)) > 2 * MAX_ROW_CHARACTERS:
+                raise Refusal(f"{path}, line {line} {TOO_LONG}, or opens a quote that is never closed.")
+            yield each
+
+    reader = csv.reader(lines(), delimiter=separator, skipinitialspace=True, strict=True)
+    try:
+        for cells in reader:
+            yield line, cells
+            line, row_length = reader.line_num + 1, 0
+    except csv.Error as error:
+        raise Refusal(
+            f"{path}, line {line}: the quotes do not pair up ({error}). "
+            "Close the quote, and double any quote inside a quoted value."
+        ) from None

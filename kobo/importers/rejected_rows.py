@@ -1,0 +1,65 @@
+"""Keeping the rows that an import skipped, in a file that can be mended and imported."""
+
+import csv
+import io
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from itertools import count
+from pathlib import Path
+
+from kobo.base.errors import KoboError
+from kobo.importers.files.formula_escaping import REJECTS_COLUMNS, as_spreadsheet_text
+from kobo.importers.findings import Problem
+from kobo.importers.tables.table import Table
+
+
+def numbered_paths(path: Path) -> Iterator[Path]:
+    """The path, then others like it, for a caller that must overwrite nothing."""
+    yield path
+    yield from (path.with_stem(f"{path.stem} ({number})") for number in count(2))
+
+
+def write_rejects(
+    folder: Path, table: Table, problems: Iterable[Problem], renamed: Callable[[str], str]
+) -> Path:
+    """`renamed` takes forgotten names out of a cell."""
+    assert table.path is not None
+    rows = [[*REJECTS_COLUMNS, *table.names]]
+    for problem in sorted(problems):
+        cells = table.misshapen.get(problem.row) or [column[problem.row] for column in table.columns]
+        rows.append([str(table.lines[problem.row]), table.explain(problem), *cells])
+    data = _as_csv([as_spreadsheet_text(renamed(cell)) for cell in row] for row in rows)
+    try:
+        folder.mkdir(exist_ok=True)
+        paths = numbered_paths(folder / f"{table.path.stem[:100]}.csv")
+        while True:
+            path = next(paths)
+            try:
+                with path.open("xb") as file:
+                    file.write(data)
+            except FileExistsError:
+                # A growing log has the same bad rows at every reading.
+                if path.read_bytes() != data:
+                    continue
+            return path
+    except OSError as error:
+        raise KoboError(f"Cannot keep the bad rows in {folder}: {error.strerror}. Nothing changed.") from None
+
+
+def rename_in_rejects(path: Path, renamed: Callable[[str], str]) -> bool:
+    """Whether it changed. The other rows stay, since the ledger does not hold them."""
+    with suppress(UnicodeError, csv.Error):
+        rows = list(csv.reader(io.StringIO(path.read_bytes().decode("utf-8-sig"), newline="")))
+        if (mended := [list(map(renamed, row)) for row in rows]) != rows:
+            draft = path.with_suffix(".draft")
+            draft.write_bytes(_as_csv(mended))
+            draft.replace(path)
+            return True
+    return False
+
+
+def _as_csv(rows: Iterable[Iterable[str]]) -> bytes:
+    text = io.StringIO()
+    csv.writer(text).writerows(rows)
+    # The byte-order mark tells Excel that it is UTF-8.
+    return text.getvalue().encode("utf-8-sig", "backslashreplace")

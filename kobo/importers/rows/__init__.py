@@ -1,0 +1,1 @@
+"""Turning a table's parsed rows into records."""

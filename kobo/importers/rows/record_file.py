@@ -1,0 +1,236 @@
+"""Checking and appending calls, questions, decisions, outcomes and reviews, by batches of questions."""
+
+import hashlib
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from kobo.base.clock import stamp
+from kobo.importers.cells.numbers import PLACEHOLDERS
+from kobo.importers.findings import Findings
+from kobo.importers.options import ImportOptions
+from kobo.importers.rows.row_grouping import Row, Splitter, merge_into, rows_at
+from kobo.importers.rows.rules import Rules, Stored
+from kobo.importers.rows.settling import Settler, says_pending
+from kobo.importers.tables.schemas import RECORD_SCHEMAS
+from kobo.importers.tables.table import Table
+from kobo.ledger.reading import Key
+from kobo.ledger.writing import Writer
+from kobo.recording.pseudonyms import stored_pseudonyms, under_pseudonyms
+from kobo.recording.question_aliases import StoredIds
+from kobo.recording.reopened_questions import FILE_HASH, Reopening
+from kobo.records.answer_matching import NO, PENDING, YES, as_choice
+from kobo.records.context import CONTEXT_DIMENSIONS
+from kobo.records.question_ids import market_question
+from kobo.records.record_types import CALL, DECISION, GRADE, OUTCOME, QUESTION, Fields, RecordType
+
+_ROWS_PER_BATCH = 10_000
+_NO_ERROR = PLACEHOLDERS | {"", "false", "no", "0", "nan"}
+POSITIONS = frozenset({"answer", "probability", "correct", "confidence"})
+
+
+@dataclass
+class RecordFile:
+    """Parsed rows of one of the five kinds. Only one batch of them is ever held as records."""
+
+    kind: str
+    table: Table
+    columns: dict[str, list[Any]]
+    options: ImportOptions
+    # The origin that the ledger assumes for this write, and so leaves out.
+    default_origin: str = "imported"
+    # A required field that the stored record has already.
+    waived: str | None = None
+    # The ledger key of the call that was stored last.
+    last_call: Key | None = field(default=None, init=False)
+
+    def __post_init__(self) -> None:
+        self._required = [group for group in RECORD_SCHEMAS[self.kind].required if group != (self.waived,)]
+        if "question" not in self.columns and "symbol" in self.columns:
+            self.columns = self.columns | {"question": self._questions_from_symbols()}
+        if "question" in self.columns and self.kind != "reviews":
+            self._required[0] = ("question",)
+        if self.kind == "calls" and "made_at" in self.columns:
+            self._required.append(("made_at",))
+        if in_ms := self.columns.get("latency_ms"):
+            in_seconds = self.columns.get("latency_seconds", [None] * len(in_ms))
+            pairs = zip(in_seconds, in_ms, strict=True)
+            self.columns["latency_seconds"] = [each if ms is None else ms / 1000 for each, ms in pairs]
+
+    def store(self, writer: Writer | None, now: datetime, findings: Findings) -> None:
+        """Append the good rows. With no writer, only check them, as against an empty ledger."""
+        fields = [*self.columns, *((*CONTEXT_DIMENSIONS, "tags") if "context" in self.columns else ())]
+        fields += ["status", "sample", "adopted_sample"] if self.kind == "calls" else []
+        splitter = Splitter(self.kind, fields, self.table, findings)
+        rules = Rules(self.options, stamp(now), findings)
+        file_hash = self._hash_if_pending()
+        reopening = Reopening(writer, file_hash) if writer and "outcome" in self.columns else None
+        settler = Settler(self.kind, self.table, splitter, rules, reopening)
+        for batch in self._batches(rules, writer):
+            stored = self._stored(writer, list(batch), splitter.kinds) if writer else {}
+            records: dict[RecordType, list[Fields]] = {kind: [] for kind in splitter.kinds}
+            reopened = []
+            for name, rows in batch.items():
+                parts, is_reopened = settler.settle(name, rows, stored.get(name, {}))
+                reopened += [{"question": name, "outcome": PENDING}] * is_reopened
+                for kind, own in parts.items():
+                    records[kind] += [part.fields for part in own]
+            # After a bad row the write is rolled back, and the rest is only searched for more.
+            if writer and (self.options.skip_bad_rows or not findings.problems):
+                self._drop_defaults(records.get(CALL, []))
+                for kind, batch_fields in records.items():
+                    writer.append(kind, batch_fields, can_restore=self.options.restore)
+                if reopened:
+                    writer.append(OUTCOME, reopened, can_restore=True)
+                self.last_call = CALL.key_of(records[CALL][-1]) if records.get(CALL) else None
+        if writer and file_hash and (writer.receipt.added or writer.receipt.corrected):
+            writer.detail[FILE_HASH] = file_hash
+
+    def _hash_if_pending(self) -> str:
+        """The hash of a file's outcomes, if any is pending, by which a second import of it is known."""
+        outcomes = self.columns.get("outcome", [])
+        if not self.table.path or not any(says_pending(each, True) for each in set(outcomes) if each):
+            return ""
+        return hashlib.sha256(repr((self.columns.get("question"), outcomes)).encode()).hexdigest()
+
+    def _questions_from_symbols(self) -> list[str | None]:
+        """A log of signals has no question ids: a symbol, a day and a horizon make one."""
+        absent = [None] * len(self.table)
+        moments = self.columns.get("made_at") or self.columns.get("decided_at") or absent
+        horizons = [
+            self.options.horizon_days if days is None else days
+            for days in self.columns.get("horizon_days", absent)
+        ]
+        return [
+            market_question(symbol, moment[:10], days) if symbol and moment else None
+            for symbol, moment, days in zip(self.columns["symbol"], moments, horizons, strict=True)
+        ]
+
+    def _under_pseudonyms(self, writer: Writer | None, findings: Findings) -> dict[str, list[Any]]:
+        """A log that is read again must not bring a forgotten person back."""
+        if not (pseudonyms := stored_pseudonyms(writer) if writer and self.table.path else []):
+            return self.columns
+        columns = {name: under_pseudonyms(pseudonyms, values, name) for name, values in self.columns.items()}
+        pairs = zip(
+            zip(*columns.values(), strict=True), zip(*self.columns.values(), strict=True), strict=True
+        )
+        for row, (new, old) in enumerate(pairs):
+            if new != old:
+                findings.count("Rows that name a forgotten person, stored under their pseudonym", row)
+        return columns
+
+    def _under_stored_ids(self, writer: Writer | None, columns: dict[str, list[Any]]) -> dict[str, list[Any]]:
+        questions = columns.get("question", [])
+        if not writer or not (ids := StoredIds(writer, set(filter(None, questions)))):
+            return columns
+        kind = DECISION if self.kind == "decisions" else CALL
+        pairs = zip(questions, columns.get("agent", [None] * len(questions)), strict=True)
+        return columns | {"question": [name and ids.of(name, kind, agent) for name, agent in pairs]}
+
+    def _batches(self, rules: Rules, writer: Writer | None) -> Iterator[dict[str, list[Row]]]:
+        absent = [None] * len(self.table)
+        columns = self._under_stored_ids(writer, self._under_pseudonyms(writer, rules.findings))
+        pairs = zip(columns.get("question", absent), columns.get("task", absent), strict=True)
+        subjects = [question or task or "" for question, task in pairs]
+        # Sorted, a question's rows meet in one batch, and the ledger's index fills in order.
+        order = sorted(range(len(subjects)), key=subjects.__getitem__)
+        batch: dict[str, list[Row]] = {}
+        size = 0
+        for row in rows_at(order, columns, rules.findings):
+            name = subjects[row.number]
+            if size >= _ROWS_PER_BATCH and name not in batch:
+                yield batch
+                batch, size = {}, 0
+            if self._is_usable(row, rules):
+                batch.setdefault(name, []).append(row)
+                size += 1
+        if batch:
+            yield batch
+
+    def _is_usable(self, row: Row, rules: Rules) -> bool:
+        """Apply the rules that need only the row itself."""
+        number, values = row
+        findings = rules.findings
+        for group in self._required:
+            if group[0] in values or not values.keys().isdisjoint(group):
+                continue
+            if group[0] == "outcome" and self.table.path:
+                findings.count("Rows with no outcome yet, left out", number)
+                findings.ends["open"] += 1
+            else:
+                self._reject_as_missing(row, group, rules)
+            return False
+        if "context" in values:
+            context = dict(values.pop("context"))
+            if tags := context.pop("tags", None):
+                values["tags"] = tags | values.get("tags", {})
+            if disputed := merge_into(values, context):
+                findings.reject(number, "context", f"contradicts the {disputed[0]} given beside it")
+        if self.kind == "calls":
+            self._check_call(row, rules)
+        return number not in findings.problems
+
+    def _reject_as_missing(self, row: Row, group: tuple[str, ...], rules: Rules) -> None:
+        if group == ("question",) and "question" not in self.table.places:
+            # The id was to be made from the symbol and the date.
+            lacking = (name for name in ("symbol", "made_at", "decided_at") if name not in row.values)
+            group = (next((name for name in lacking if name in self.table.places), "made_at"),)
+        name = next((name for name in group if name in self.table.places), group[0])
+        needs = f" (one of {' and '.join(group)} is needed)" if len(group) > 1 else ""
+        is_undated = name == "made_at" and name not in self.table.places
+        fix = {"values": {name: rules.now[:10]}} if is_undated else None
+        rules.findings.reject(row.number, name, f"is missing{needs}", fix=fix)
+
+    def _stored(self, writer: Writer, names: list[str], kinds: list[RecordType]) -> dict[str, Stored]:
+        """What the rules need from the ledger, which depends on the columns that the file has."""
+        wanted = [] if self.kind == "reviews" else [QUESTION, OUTCOME]
+        if CALL in kinds or OUTCOME in kinds or "options" in self.columns:
+            wanted.append(CALL)
+        if CALL in kinds or "symbol" in self.columns or self.options.resolves_after is not None:
+            wanted.append(GRADE)
+        if DECISION in kinds:
+            wanted.append(DECISION)
+        stored: dict[str, Stored] = {}
+        for kind in wanted:
+            for key, versions in writer.versions(kind, names).items():
+                stored.setdefault(key[0], {}).setdefault(kind, {})[key] = versions
+        return stored
+
+    def _drop_defaults(self, calls: list[Fields]) -> None:
+        for name, default in (("status", "answered"), ("origin", self.default_origin)):
+            for call in calls:
+                if call.get(name) == default:
+                    del call[name]
+
+    def _check_call(self, row: Row, rules: Rules) -> None:
+        number, values = row
+        findings = rules.findings
+        if values.pop("failed_with", "").lower() not in _NO_ERROR:
+            values["status"] = "failed"
+        if POSITIONS.isdisjoint(values) and "status" not in values and self.options.blank_answers:
+            values["status"] = self.options.blank_answers
+        if values.setdefault("status", "answered") != "answered":
+            if values.pop("correct", None) is not None:
+                findings.count("Failures and abstentions with a grade, which is left out", number)
+        # From Python, or in a file of grades, this is a call whose grade comes later.
+        elif POSITIONS.isdisjoint(values) and self.table.path and "correct" not in self.columns:
+            reason = (
+                "is missing, as are probability, confidence and correct. Give one, or the status abstained"
+            )
+            has_column = not POSITIONS.isdisjoint(self.columns)
+            findings.reject(number, "answer", reason, fix={"blank_answers": "failed"} if has_column else None)
+        elif "probability" in values and "answer" in values:
+            answer, probability = as_choice(values["answer"]), values["probability"]
+            remedy = "If it is the chance of the answer, pass --map probability=confidence"
+            if (answer == YES and probability < 0.5) or (answer == NO and probability > 0.5):
+                fix = {"mapping": {self.table.name_of("probability"): "confidence"}}
+                findings.reject(
+                    number, "probability", f"is the chance of yes, against the answer. {remedy}", fix=fix
+                )
+            elif answer not in (YES, NO) and "confidence" not in values:
+                findings.count(
+                    f"Calls graded on their probability of yes, not their answer ({remedy})", number
+                )
+        if values.get("made_at", "")[:10] > rules.now[:10]:
+            findings.count("Calls dated in the future, which count only from then", number)

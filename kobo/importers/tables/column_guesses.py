@@ -1,0 +1,107 @@
+"""Checking the columns that were placed by a name which may also mean something else."""
+
+from collections.abc import Collection
+from statistics import median
+
+from kobo.importers.findings import Findings, Refusal
+from kobo.importers.options import ImportOptions
+from kobo.importers.tables import benchmark_columns
+from kobo.importers.tables.column_contents import (
+    are_grades,
+    are_times,
+    filled,
+    has_fractions,
+    is_named,
+    numbers_in,
+)
+from kobo.importers.tables.header import folded
+from kobo.importers.tables.reshaping import nested_names
+from kobo.importers.tables.table import Table
+from kobo.importers.tables.time_column import settle_time
+
+# Whole numbers from here up, in a column that names no unit, are more likely milliseconds than seconds.
+_LONGEST_LIKELY_SECONDS = 100
+
+
+def settle_guesses(
+    table: Table, kind: str, guessed: Collection[str], options: ImportOptions, findings: Findings
+) -> None:
+    if kind == "calls":
+        settle_time(table, options, findings)
+        _refuse_objects_as_agents(table, options)
+        _settle_position(table, "correct" in guessed, options, findings)
+    for field in guessed:
+        name = table.name_of(field)
+        if doubt := _doubt(table, field):
+            del table.places[field]
+            findings.notices.append(f"Column {name!r} is left out: {doubt}.")
+            table.explained.add(name)
+        elif field == "correct":
+            findings.notices.append(f"Column {name!r} is taken as the grade. --map {name}= leaves it out.")
+    if kind == "calls":
+        benchmark_columns.find_samples(table, options, findings)
+        benchmark_columns.settle_status(table, options, findings, "correct" in guessed)
+
+
+def _refuse_objects_as_agents(table: Table, options: ImportOptions) -> None:
+    if "agent" in table.places and "agent" not in options.mapping.values():
+        name = table.name_of("agent")
+        if inner := [each for each in nested_names(table) if each.startswith(f"{name}.")]:
+            inner.sort(key=lambda each: not is_named(each, "name id model"))
+            raise Refusal(
+                f"{table.path}: column {name!r} holds objects. Say which of their values names the agent, "
+                f"as in --map {inner[0]}=agent.",
+                {"mapping": {inner[0]: "agent"}},
+            )
+
+
+def _settle_position(
+    table: Table, is_grade_guessed: bool, options: ImportOptions, findings: Findings
+) -> None:
+    """Short answers are matched with the right one. A score beside sentences is their grade."""
+    is_prose = (
+        is_grade_guessed
+        and "answer" in table.places
+        and benchmark_columns.are_sentences(table.cells("answer"))
+    )
+    if is_prose and "outcome" in table.places and "outcome" not in options.mapping.values():
+        del table.places["outcome"]
+    elif "made_at" not in table.places or is_grade_guessed:
+        has_grades = "correct" in table.places and (is_prose or not is_grade_guessed)
+        benchmark_columns.find_right_answers(table, options, findings, has_grades)
+    benchmark_columns.find_probabilities(table, options, findings)
+
+
+def _doubt(table: Table, field: str) -> str | None:
+    name, cells = table.name_of(field), table.cells(field)
+    if field in ("sample", "correct") and any(text.startswith("{") for text in filled(cells)):
+        return f"it holds objects. --map {name}.KEY={field} takes one of their values"
+    if field == "correct":
+        return _doubt_of_grade(table)
+    if field == "tags" and not all(text.startswith("{") for text in filled(cells)):
+        return f"it does not name its tags. --tag {name} keeps each cell as one"
+    if field == "sample" and are_times(cells):
+        return "it holds times, and no numbers of tries"
+    if field in ("cost_usd", "latency_seconds", "latency_ms"):
+        numbers = numbers_in(cells)
+        if numbers is None or min(numbers, default=0) < 0:
+            return f"it is not all amounts. --map {name}={field} names the row that is not"
+        is_long = numbers and not has_fractions(cells) and median(numbers) >= _LONGEST_LIKELY_SECONDS
+        if field == "latency_seconds" and is_long and not is_named(name, "s sec secs seconds"):
+            return f"it names no unit. Pass --map {name}=latency_ms or --map {name}=latency_seconds"
+    return None
+
+
+def _doubt_of_grade(table: Table) -> str | None:
+    """Beside an answer, a score may be its strength, and a success that of the request."""
+    places, cells = table.places.keys(), table.cells("correct")
+    remedy = f"If it is the grade, pass --map {table.name_of('correct')}=correct"
+    if places.isdisjoint(("answer", "probability")):
+        return None
+    if not places.isdisjoint(("outcome", "symbol", "probability")):
+        return f"these calls are graded by what turns out true. {remedy}"
+    if not are_grades(cells):
+        return f"it is not all from 0 to 1. {remedy}, with --max-score N"
+    if "made_at" in places and folded(table.name_of("correct")) == "score" and has_fractions(cells):
+        return f"beside an answer it could be a grade or a confidence. {remedy}"
+    return None

@@ -1,0 +1,53 @@
+"""The times, amounts, answers and tags of a tool's log, read the same way whichever tool wrote them."""
+
+import math
+import re
+from collections.abc import Mapping
+from datetime import UTC, date, datetime, time
+from typing import Any
+
+from kobo.importers.files.cell_text import cell_text
+
+_LONGEST_ANSWER = 80
+_LONGEST_TAG = 80
+_MOST_TAGS = 20
+# Told by name, since counting a tag's values would change earlier calls as a log grows.
+_NOT_CONTEXT = re.compile(
+    r"^_|[a-z]Id$|(?i:(^|[\W_])(id|uu?id|idx|index|hash|url|path|question|prompt|input|text|output|response"
+    r"|answer|target|expected|solution|explanation)$)"
+)
+
+
+def utc_time(text: str) -> datetime:
+    """A time with no zone counts as UTC, so that it reads the same on every machine."""
+    written = datetime.fromisoformat(text)
+    return written.astimezone(UTC) if written.tzinfo else written.replace(tzinfo=UTC)
+
+
+def after_the_close(day: date) -> datetime:
+    """A market call with no time of its own is taken to have seen the day's close."""
+    return datetime.combine(day, time(23, 59), UTC)
+
+
+def positive(amount: float | None) -> float | None:
+    """A cost or a duration. Tools write 0 for one that they do not know."""
+    return float(amount) if amount and 0 < amount < math.inf else None
+
+
+def is_missing(value: object) -> bool:
+    return value is None or (isinstance(value, float) and math.isnan(value))
+
+
+def is_short_answer(text: str) -> bool:
+    return 0 < len(text) <= _LONGEST_ANSWER and "\n" not in text
+
+
+def context_tags(metadata: Mapping[str, Any]) -> dict[str, str]:
+    """The short, single values of a tool's metadata. Ids and longer values are content, and no context."""
+    texts = {
+        name: cell_text(metadata[name]).strip()
+        for name in sorted(metadata)
+        if isinstance(metadata[name], str | bool | int) and name.strip() and not _NOT_CONTEXT.search(name)
+    }
+    short = [(name, text) for name, text in texts.items() if 0 < len(text) <= _LONGEST_TAG]
+    return dict(short[:_MOST_TAGS])

@@ -1,0 +1,134 @@
+"""Reads MLflow's file store, an `mlruns` folder, which newer versions of its client refuse to open."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from kobo.importers.files.limits import MAX_NESTING, TOO_DEEP, Allowance
+from kobo.importers.files.sheets import read_bytes
+from kobo.importers.findings import Refusal
+from kobo.importers.tools.common.json_files import glance
+from kobo.importers.tools.mlflow.store import (
+    EXACT_MATCH,
+    SCORED_IN_RUN,
+    Feedback,
+    Run,
+    Store,
+    Trace,
+    lists_a_table,
+    moment,
+    spans_in,
+    tables_in,
+)
+
+# A store has several small files for each trace, and the loader in C is ten times as quick.
+_YAML_NODE_BYTES = 1000
+_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+
+
+def is_run(folder: Path) -> bool:
+    return _has_keys(folder, "artifact_uri", "experiment_id", "run_(uu)?id")
+
+
+def is_experiment(folder: Path) -> bool:
+    return _has_keys(folder, "artifact_location", "experiment_id", "lifecycle_stage")
+
+
+def experiments_in(folder: Path) -> list[Path]:
+    return sorted(each for each in folder.glob("[0-9]*") if is_experiment(each))
+
+
+def read_folder(folder: Path) -> Store:
+    """A whole store, or the experiment of an experiment's or a run's folder."""
+    if is_run(folder) and not is_experiment(folder.parent):
+        return Store([_run(folder, {})])
+    experiments = experiments_in(folder) or [folder.parent if is_run(folder) else folder]
+    store = Store([])
+    for experiment in experiments:
+        about = _yaml(experiment / "meta.yaml")
+        store.runs.extend(_run(each, about) for each in sorted(experiment.iterdir()) if is_run(each))
+        store.traces.extend(_trace(each.parent) for each in experiment.glob("traces/*/trace_info.yaml"))
+    # A run may evaluate a model of another experiment.
+    for file in experiments[0].parent.glob("*/models/m-*/meta.yaml"):
+        store.model_names[file.parent.name] = str(_yaml(file)["name"])
+    return store
+
+
+def run_id_of(folder: Path) -> str:
+    about = _yaml(folder / "meta.yaml")
+    return str(about.get("run_id") or about["run_uuid"])
+
+
+def _run(folder: Path, experiment: Any) -> Run:
+    about, tags = _yaml(folder / "meta.yaml"), _pairs(folder / "tags")
+    inputs = map(_yaml, sorted(folder.glob("inputs/*/meta.yaml")))
+    # A server keeps artifacts in a folder of the same shape beside the store.
+    served = folder.parent.parent.parent / "mlartifacts" / folder.parent.name / folder.name
+    return Run(
+        id=run_id_of(folder),
+        name=str(about.get("run_name") or tags.get("mlflow.runName", "")),
+        experiment=experiment.get("name"),
+        started_at=moment(about["start_time"]) if about.get("start_time") else None,
+        is_deleted="deleted" in (about.get("lifecycle_stage"), experiment.get("lifecycle_stage")),
+        params=_pairs(folder / "params"),
+        tags=tags,
+        model_id=next((each["source_id"] for each in inputs if each["source_type"] == "MODEL"), None),
+        has_exact_match=any(folder.glob(f"metrics/{EXACT_MATCH}")),
+        has_logged_table=lists_a_table(tags),
+        tables=tables_in(folder / "artifacts") or tables_in(served / "artifacts"),
+    )
+
+
+def _trace(folder: Path) -> Trace:
+    about = _yaml(folder / "trace_info.yaml")
+    feedback = [
+        Feedback(
+            str(each["assessment_name"]),
+            each["feedback"].get("value"),
+            moment(each["create_time"]),
+            (each.get("metadata") or {}).get(SCORED_IN_RUN),
+        )
+        for each in map(_yaml, sorted(folder.glob("assessments/*.yaml")))
+        if "feedback" in each and each.get("valid") is not False
+    ]
+    # The second name of each pair is MLflow 2's.
+    return Trace(
+        id=folder.name,
+        started_at=moment(about.get("request_time") or about["timestamp_ms"]),
+        duration_ms=about.get("execution_duration_ms", about.get("execution_time_ms")),
+        is_error=about.get("state", about.get("status")) == "ERROR",
+        metadata=_pairs(folder / "request_metadata"),
+        tags=_pairs(folder / "tags"),
+        feedback=feedback,
+        spans=spans_in(folder / "artifacts"),
+    )
+
+
+def _has_keys(folder: Path, *keys: str) -> bool:
+    about = glance(folder / "meta.yaml")
+    return all(re.search(f"^{key}:", about, re.M) for key in keys)
+
+
+def _pairs(folder: Path) -> dict[str, str]:
+    """A file's name is the key, and its text the value."""
+    files = sorted(each for each in folder.rglob("*") if each.is_file())
+    return {each.relative_to(folder).as_posix(): read_bytes(each).decode(errors="replace") for each in files}
+
+
+def _yaml(file: Path) -> Any:
+    data, depth, allowance = read_bytes(file), 0, Allowance(file)
+    try:
+        # Checked before loading, because deep nesting crashes the loader in C.
+        for event in yaml.parse(data, _LOADER):
+            allowance.take(_YAML_NODE_BYTES)
+            depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+            if depth > MAX_NESTING:
+                raise Refusal(f"{file} {TOO_DEEP}.")
+        about = yaml.load(data, _LOADER)
+    except yaml.YAMLError as error:
+        raise Refusal(f"{file} is not valid YAML: {' '.join(str(error).split())}.") from None
+    if not isinstance(about, dict):
+        raise Refusal(f"{file} is empty or damaged.")
+    return about

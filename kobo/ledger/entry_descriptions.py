@@ -1,0 +1,45 @@
+"""What an entry was, in words. They come from its rows, so an erasure clears them too."""
+
+from kobo.ledger.audit_chain import Entry
+from kobo.ledger.reading import ERASE, IMPORT, UNDO, Reader, Row
+from kobo.ledger.repeats import all_rows_said_by
+from kobo.ledger.undo import undone_entries
+from kobo.records.record_types import DOCUMENT, FORGOTTEN, SOURCE
+
+_ROWS_SAMPLED = 50
+_NAMES_SHOWN = 3
+_LONGEST_NAME = 50
+
+
+def describe(reader: Reader, entry: Entry) -> str:
+    """The file that was imported, or else the first things that the entry was about."""
+    if entry.action in (UNDO, ERASE):
+        return ""
+    if source := reader.current(SOURCE, [str(entry.id)]):
+        return source[0]["file"]
+    names = list(dict.fromkeys(map(_name_of, _first_rows(reader, entry))))
+    return ", ".join(names[:_NAMES_SHOWN]) + " and more" * (len(names) > _NAMES_SHOWN)
+
+
+def last_import(reader: Reader) -> Entry | None:
+    """The last that stands. Older ledgers file a remembered fact as an import, and it is none."""
+    undone = undone_entries(reader.entries(UNDO))
+    standing = (entry for entry in reversed(reader.entries(IMPORT)) if entry.id not in undone)
+    return next((entry for entry in standing if not any(map(_is_note, _first_rows(reader, entry)))), None)
+
+
+def _first_rows(reader: Reader, entry: Entry) -> list[Row]:
+    spans = all_rows_said_by(entry).ranges or [[1, 0]]
+    first, last = [entry.first_row, spans[-1][1]] if entry.details["kinds"] else spans[0]
+    return reader.rows_between(first, min(last, first + _ROWS_SAMPLED - 1))
+
+
+def _is_note(row: Row) -> bool:
+    return row.kind == DOCUMENT.name and "source" not in row.fields and "layer" in row.fields
+
+
+def _name_of(row: Row) -> str:
+    if row.kind == FORGOTTEN.name:
+        return "keeps a forgotten name out of later imports"
+    name = " ".join((row.fields["text"] if _is_note(row) else row.subject).split())
+    return repr(name if len(name) <= _LONGEST_NAME else f"{name[:_LONGEST_NAME]}...")

@@ -1,0 +1,55 @@
+"""The id under which to store a record about a market question that may be stored under another."""
+
+from collections.abc import Iterable
+
+from kobo.ledger.reading import Reader
+from kobo.records.question_ids import aliases_of
+from kobo.records.record_types import CALL, DECISION, QUESTION, RecordType
+
+
+class StoredIds:
+    def __init__(self, reader: Reader, questions: Iterable[str]) -> None:
+        aliases = {name: found for name in questions if len(found := aliases_of(name)) > 1}
+        others = {alias for name, found in aliases.items() for alias in found if alias != name}
+        stored = {name for (name,) in reader.versions(QUESTION, others)} if others else set()
+        aliases = {
+            name: found for name, found in aliases.items() if not stored.isdisjoint(set(found) - {name})
+        }
+        stored |= {name for (name,) in reader.versions(QUESTION, aliases)} if aliases else set()
+        # The id that was asked for comes first, if it is stored.
+        self._stored = {
+            name: [alias for alias in dict.fromkeys([name, *found]) if alias in stored]
+            for name, found in aliases.items()
+        }
+        several = {alias for found in self._stored.values() if len(found) > 1 for alias in found}
+        self._holders = {
+            (kind, key[0], key[1] if kind is CALL else None)
+            for kind in (CALL, DECISION)
+            for key in (reader.versions(kind, several) if several else ())
+        }
+
+    def __bool__(self) -> bool:
+        return bool(self._stored)
+
+    def of(self, question: str, kind: RecordType = QUESTION, agent: str | None = None) -> str:
+        """Of several stored ids, the one with this agent's calls or the decision, so nothing is doubled."""
+        stored = self._stored.get(question, [question])
+        return next((name for name in stored if (kind, name, agent) in self._holders), stored[0])
+
+
+def stored_id(reader: Reader, question: str, kind: RecordType = QUESTION, agent: str | None = None) -> str:
+    return StoredIds(reader, [question]).of(question, kind, agent)
+
+
+def id_for_council(reader: Reader, shared: str, text: str, own: str) -> str:
+    """The market question's `shared` id, or the council's `own` where that is stored or the other is taken.
+
+    A question has one council and one decision, so another council on that symbol and day needs its own.
+    """
+    if reader.versions(QUESTION, [own]):
+        return own
+    name = stored_id(reader, shared)
+    asked = next(iter(reader.current(QUESTION, [name])), {})
+    if "text" in asked:
+        return name if asked["text"].split() == text.split() else own
+    return own if reader.current(DECISION, aliases_of(name)) or reader.resolved(aliases_of(name)) else name

@@ -1,0 +1,45 @@
+"""The table of each agent's autonomy on each type of task."""
+
+import numpy as np
+import pandas as pd
+
+from kobo.results.frames import typed_frame
+from kobo.scoring.credibility.autonomy import SEVERITIES, VERDICT_VALUES, autonomy
+from kobo.scoring.credibility.running_sums import MOMENT
+from kobo.settings import Settings
+
+CRITIC, CRITIQUE = "critic", "critique"
+_COLUMNS = {
+    "agent": "str",
+    "task_type": "str",
+    "score": float,
+    "low": float,
+    "n": int,
+    "debt": float,
+    "tier": "str",
+}
+
+
+def autonomy_scores(review_versions: pd.DataFrame, errors: pd.DataFrame, settings: Settings) -> pd.DataFrame:
+    reviews = review_versions[review_versions["counts_until"].isna()]
+    reviews = reviews.assign(value=reviews["verdict"].map(VERDICT_VALUES))
+    errors = errors.sort_values("row_id").drop_duplicates("task", keep="last")
+    # The critic is scored only on work that a person found wrong, so leniency earns it nothing.
+    wrong = pd.concat([reviews[reviews["value"] <= 0], errors.rename(columns={"found_at": "reviewed_at"})])
+    wrong = wrong.dropna(subset="was_flagged")
+    catches = wrong.assign(agent=CRITIC, task_type=CRITIQUE, value=wrong["was_flagged"].astype(float))
+    judged = pd.concat([reviews, catches])
+    reviews_of, errors_of = (each.groupby(["agent", "task_type"]).indices for each in (judged, errors))
+    rows = []
+    for key in sorted(reviews_of.keys() | errors_of.keys()):
+        own, found = judged.iloc[reviews_of.get(key, [])], errors.iloc[errors_of.get(key, [])]
+        severities = np.array([SEVERITIES[each] for each in found["severity"]], float)
+        result = autonomy(
+            own["reviewed_at"].to_numpy(MOMENT),
+            own["value"].to_numpy(float),
+            found["found_at"].to_numpy(MOMENT),
+            severities,
+            settings.autonomy,
+        )
+        rows.append({"agent": key[0], "task_type": key[1], **vars(result)})
+    return typed_frame(rows, _COLUMNS)

@@ -1,0 +1,142 @@
+"""The back-test: how well each method of credibility would have predicted this very log."""
+
+from collections.abc import Iterator
+from datetime import datetime
+
+import numpy as np
+import pandas as pd
+
+from kobo.results.credibility.scorer import METHODS, Scorer
+from kobo.results.credibility.walk_forward import Walk, walk_forward
+from kobo.results.frames import typed_frame
+from kobo.results.variants import one_call_each
+from kobo.scoring.block_intervals import ratio_interval, slope_interval
+from kobo.scoring.credibility.resolution import is_clear_gap
+from kobo.scoring.credibility.running_sums import MOMENT, ratio
+from kobo.scoring.intervals import wilson_interval
+from kobo.settings import Settings
+
+ERROR = "error"
+ERROR_RATIO = "error_ratio"
+REGIME_CHANGE_RATIO = "error_ratio_across_regime_changes"
+RESOLVED_SHARE = "resolved_share"
+RESOLUTION_ACCURACY = "resolution_accuracy"
+CARRY_OVER = "edge_carry_over"
+
+_COLUMNS = {"measure": "str", "method": "str", "value": float, "low": float, "high": float, "n": int}
+Row = tuple[str, str | None, float, float, float, int]
+
+
+def backtest_results(scorer: Scorer, graded_calls: pd.DataFrame) -> pd.DataFrame:
+    """A measure that the log is too short for has no row."""
+    walk, settings = walk_forward(scorer, graded_calls, METHODS), scorer.settings
+    level = settings.credibility.interval_level
+    calls = _on_the_walk(walk, one_call_each(graded_calls))
+    rows = [
+        *_mean_errors(walk),
+        *_error_ratios(walk, ERROR_RATIO, np.ones(len(walk.dates), bool), level),
+        *_error_ratios(walk, REGIME_CHANGE_RATIO, walk.is_regime_change, level),
+        *(row for method in METHODS for row in _resolutions(walk, calls, method, settings)),
+        *_carry_over(walk, calls, level),
+    ]
+    return typed_frame(rows, _COLUMNS).assign(horizon_days=walk.horizon_days)
+
+
+def resolution_accuracy(scorer: Scorer, graded_calls: pd.DataFrame, since: datetime) -> tuple[float, int]:
+    """How often credibility picked the right side of the disagreements that it settled, and of how many."""
+    method = scorer.method(None)
+    walk = walk_forward(scorer, graded_calls, [method])
+    voices = one_call_each(graded_calls)
+    calls = _on_the_walk(walk, voices)[(voices["made_at"] >= since).to_numpy()]
+    rows = _resolutions(walk, calls, method, scorer.settings)
+    return next(((row[2], row[5]) for row in rows if row[0] == RESOLUTION_ACCURACY), (np.nan, 0))
+
+
+def _on_the_walk(walk: Walk, graded_calls: pd.DataFrame) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "question": pd.factorize(graded_calls["question"])[0],
+            "member": pd.factorize(graded_calls["agent"], sort=True)[0],
+            "choice": pd.factorize(graded_calls["choice"])[0],
+            "step": walk.step_of(graded_calls["made_at"].to_numpy(MOMENT)),
+            "known_by_step": np.searchsorted(walk.dates, graded_calls["resolved_at"].to_numpy(MOMENT)),
+            "grade": graded_calls["grade"].to_numpy(float),
+            "share": graded_calls["share"].to_numpy(float),
+        }
+    )
+
+
+def _mean_errors(walk: Walk) -> Iterator[Row]:
+    if pairs := np.isfinite(walk.actual).sum():
+        for method in walk.scores:
+            yield ERROR, method, np.nanmean(walk.errors(method)), np.nan, np.nan, pairs
+
+
+def _error_ratios(walk: Walk, measure: str, is_wanted: np.ndarray, level: float) -> Iterator[Row]:
+    is_compared = np.isfinite(walk.actual) & is_wanted[:, None]
+    errors = {
+        method: np.nansum(walk.errors(method), axis=1)[is_compared.any(axis=1)] for method in walk.scores
+    }
+    base = errors.pop("simple")
+    if base.sum() > 0:
+        for method, own in errors.items():
+            low, high = ratio_interval(own, base, walk.steps, level)
+            yield measure, method, own.sum() / base.sum(), low, high, is_compared.sum()
+
+
+def _resolutions(walk: Walk, calls: pd.DataFrame, method: str, settings: Settings) -> Iterator[Row]:
+    """On each question, the most credible agent against the most credible one that disagreed with it."""
+    calls = calls[calls["step"] >= 0]
+    place = calls["step"].to_numpy(), calls["member"].to_numpy()
+    ranked = calls.assign(
+        score=walk.scores[method][place],
+        half_width=walk.half_widths[method][place],
+        n=walk.calls_before[place],
+    ).sort_values("score", ascending=False, kind="stable")
+    leaders = ranked.drop_duplicates("question").set_index("question")
+    leader = leaders.loc[ranked["question"]]
+    has_answers = (ranked["choice"].to_numpy() >= 0) & (leader["choice"].to_numpy() >= 0)
+    # With grades alone, two agents are known to have disagreed only when one of them was right.
+    differs = np.where(
+        has_answers,
+        ranked["choice"].to_numpy() != leader["choice"].to_numpy(),
+        np.abs(ranked["grade"].to_numpy() - leader["grade"].to_numpy()) > 0.5,
+    )
+    rivals = ranked[differs].drop_duplicates("question").set_index("question")
+    if rivals.empty:
+        return
+    leaders = leaders.loc[rivals.index]
+    is_resolved = is_clear_gap(
+        (leaders["score"] - rivals["score"]).to_numpy(),
+        (leaders["half_width"] + rivals["half_width"]).to_numpy(),
+        np.minimum(leaders["n"], rivals["n"]).to_numpy(),
+        settings.resolution,
+    )
+    for measure, values, shares in (
+        (RESOLVED_SHARE, is_resolved, leaders["share"]),
+        (RESOLUTION_ACCURACY, leaders["grade"][is_resolved], leaders["share"][is_resolved]),
+    ):
+        if len(values):
+            low, high = wilson_interval(values.mean(), shares.sum(), settings.credibility.interval_level)
+            yield measure, method, values.mean(), float(low), float(high), len(values)
+
+
+def _carry_over(walk: Walk, calls: pd.DataFrame, level: float) -> Iterator[Row]:
+    """The share of an agent's past edge over its peers that shows again on its next questions."""
+    by_question = calls.groupby("question")
+    calls = calls.assign(
+        edge=calls["grade"] - by_question["grade"].transform("mean"),
+        known_by_step=by_question["known_by_step"].transform("max"),
+    )[by_question["grade"].transform("size") > 1]
+    sums = np.zeros((2, len(walk.dates) + 1, len(walk.agents)))
+    for total, values in zip(sums, (calls["edge"], 1), strict=True):
+        np.add.at(total, (calls["known_by_step"], calls["member"]), values)
+    past_total, past_calls = sums.cumsum(axis=1)
+    past_edge = ratio(past_total, past_calls, 0)
+    later = calls[calls["step"] >= 0]
+    # Each call counts by the record behind it, so that newcomers' noise does not drown the rest.
+    weight = np.sqrt(past_calls)[later["step"], later["member"]]
+    x, y = past_edge[later["step"], later["member"]] * weight, later["edge"].to_numpy() * weight
+    slope, low, high = slope_interval(x, y, later["step"].to_numpy() // max(walk.steps // 3, 1), level)
+    if np.isfinite(slope):
+        yield CARRY_OVER, None, slope, low, high, len(later)

@@ -1,0 +1,217 @@
+"""Any agent's credibility at any moment, from the warehouse during a run or the snapshot after it."""
+
+import json
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from datetime import datetime
+from functools import cache
+from typing import get_args
+
+import numpy as np
+import pandas as pd
+
+from kobo.base.errors import KoboError, unknown_name
+from kobo.importers.files.cell_text import cell_text
+from kobo.market.regimes import RegimeTimeline, relabelled
+from kobo.records.context import CONTEXT_DIMENSIONS, dimension_name, mistyped_dimension, tag_name
+from kobo.results.credibility.adaptive_fits import stored_team
+from kobo.results.credibility.tracks import as_reviews, as_track, label_of, stored_calls, tracks_by_agent
+from kobo.results.grouping import coded, rows_by
+from kobo.scoring.credibility.adaptive import adaptive_scores
+from kobo.scoring.credibility.adaptive_fit import TeamModel, learn_team
+from kobo.scoring.credibility.methods import multi_factor_scores, simple_scores
+from kobo.scoring.credibility.running_sums import MOMENT, as_ticks
+from kobo.scoring.credibility.track_records import Credibility, Scores, Track
+from kobo.settings import Method, Settings
+from kobo.warehouse.snapshot import Snapshot
+
+METHODS: tuple[str, ...] = get_args(Method)
+SCORER_TABLES = ("graded_call_versions", "review_versions", "regime_versions")
+_INSTANT = np.timedelta64(1, "us")
+RowsOfAgent = Callable[[str], pd.DataFrame]
+
+
+class Scorer:
+    """Moments are UTC with no zone attached. An agent's rows are read once, when first asked for."""
+
+    def __init__(
+        self,
+        track_of: Callable[[str], Track],
+        reviews_of: RowsOfAgent,
+        team: Callable[[], TeamModel | None],
+        everyone: Callable[[], tuple[pd.DataFrame, pd.DataFrame]],
+        regime_versions: pd.DataFrame,
+        settings: Settings,
+    ) -> None:
+        self.settings = settings
+        self._everyone, self._regime_versions = cache(everyone), regime_versions
+        self._era_ends = np.array([era.until for era in settings.promoted.earlier], MOMENT)
+        self._of_era = cache(lambda era: self.under(settings.changed(settings.promoted.earlier[era].values)))
+        self.regimes = RegimeTimeline(regime_versions)
+        self.track = cache(track_of)
+        self.reviews = cache(lambda agent: as_reviews(reviews_of(agent)))
+        # None while nobody has a grade.
+        self.team = cache(team)
+
+    @classmethod
+    def of_frames(
+        cls, calls: pd.DataFrame, reviews: pd.DataFrame, regimes: pd.DataFrame, settings: Settings
+    ) -> "Scorer":
+        tracks = cache(lambda: tracks_by_agent(calls))
+
+        def team() -> TeamModel | None:
+            return learn_team(tracks()[0], settings.adaptive) if len(calls) else None
+
+        return cls(
+            lambda agent: tracks()[1](agent),
+            _by_agent(reviews),
+            team,
+            lambda: (calls, reviews),
+            regimes,
+            settings,
+        )
+
+    @classmethod
+    def of_snapshot(cls, snapshot: Snapshot, *, is_for_everyone: bool = False) -> "Scorer":
+        """With `is_for_everyone`, all calls are read at once, which is quicker than agent by agent."""
+        return cls(
+            tracks_by_agent(stored_calls(snapshot))[1]
+            if is_for_everyone
+            else lambda agent: as_track(stored_calls(snapshot, agent=agent)),
+            lambda agent: snapshot.table("review_versions", agent=agent),
+            lambda: stored_team(snapshot.table("team_levels"), snapshot.table("adaptive_fits")),
+            lambda: (snapshot.table("graded_call_versions"), snapshot.table("review_versions")),
+            snapshot.table("regime_versions"),
+            snapshot.settings,
+        )
+
+    def under(self, settings: Settings) -> "Scorer":
+        """The same record, scored with other settings."""
+        (calls, reviews), regimes = self._everyone(), self._regime_versions
+        if settings.regimes != self.settings.regimes:
+            regimes = relabelled(regimes, settings.regimes)
+            calls = calls.assign(regime=RegimeTimeline(regimes).at(calls["made_at"].to_numpy(MOMENT)))
+        return Scorer.of_frames(calls, reviews, regimes, settings)
+
+    def scores(
+        self,
+        agent: str,
+        moments: np.ndarray,
+        context: Mapping[str, object] | None = None,
+        method: str | None = None,
+    ) -> Scores:
+        """Credibility at each of one or more ascending moments, under the settings promoted by then."""
+        spans = np.split(moments, np.searchsorted(moments, self._era_ends))
+        return _joined(
+            [self._at(span[0])._scores(agent, span, context, method) for span in spans if len(span)]
+        )
+
+    def just_before(self, calls: pd.DataFrame, *, is_in_context: bool = False) -> np.ndarray:
+        """Each call's agent's credibility an instant before it was made, overall or in its `context`."""
+        credibility, moments = np.empty(len(calls)), calls["made_at"].to_numpy(MOMENT) - _INSTANT
+        contexts = calls["context"] if is_in_context else pd.Series("{}", calls.index)
+        for (agent, context), rows in rows_by(coded(calls["agent"]), coded(contexts)).items():
+            ticks, which = np.unique(as_ticks(moments[rows]), return_inverse=True)
+            credibility[rows] = self.scores(agent, ticks.view(MOMENT), json.loads(context)).score[which]
+        return credibility
+
+    def _at(self, moment: np.datetime64) -> "Scorer":
+        era = int(np.searchsorted(self._era_ends, moment, side="right"))
+        return self if era == len(self._era_ends) else self._of_era(era)
+
+    def _scores(
+        self, agent: str, moments: np.ndarray, context: Mapping[str, object] | None, method: str | None
+    ) -> Scores:
+        asked = {label_of(name): value for name, value in checked_context(context).items()}
+        track = self.track(agent)
+        if self.method(method) == "simple":
+            return simple_scores(track, moments, self.settings)
+        regimes = self.regimes.at(moments)
+        if self.method(method) == "adaptive":
+            return adaptive_scores(track, self.team(), moments, regimes, asked, self.settings)
+        rules = self.settings.credibility
+        half_life_days = rules.agent_half_life_days.get(agent, rules.half_life_days)
+        return multi_factor_scores(
+            track, self.reviews(agent), moments, regimes, asked, half_life_days, self.settings
+        )
+
+    def credibility(
+        self,
+        agent: str,
+        as_of: datetime,
+        context: Mapping[str, object] | None = None,
+        method: str | None = None,
+    ) -> Credibility:
+        self.check_names(context)
+        method = self._at(np.datetime64(as_of, "us")).method(method)
+        scores = self.scores(agent, np.array([as_of], MOMENT), context, method)
+        if not scores.n[0]:
+            return Credibility(agent, method)
+        return Credibility(
+            agent=agent,
+            method=method,
+            score=float(scores.score[0]),
+            low=float(scores.low[0]),
+            high=float(scores.high[0]),
+            n=int(scores.n[0]),
+            effective_n=float(scores.effective_n[0]),
+            doubtful=int(scores.doubtful[0]),
+            steps={name: float(values[0]) for name, values in scores.steps.items()},
+        )
+
+    def check_names(self, context: Mapping[str, object] | None) -> None:
+        """Refuse a name that no graded call has as a tag, and that looks like a slip for a dimension."""
+        for name in checked_context(context).keys() - CONTEXT_DIMENSIONS:
+            team = self.team() if mistyped_dimension(name) else None
+            if team and label_of(name) not in team.effects:
+                raise unknown_name("dimension of context", name, CONTEXT_DIMENSIONS)
+
+    def unseen(self, context: Mapping[str, object] | None, agents: Sequence[str]) -> Iterator[str]:
+        """Each name=value of the context that no graded call of these agents has."""
+        for name, value in checked_context(context).items():
+            if not any(
+                value.casefold() in self.track(each).labelled(label_of(name)).code_of for each in agents
+            ):
+                yield f"{name}={value}"
+
+    def team_level(self, moments: np.ndarray) -> np.ndarray:
+        """How often the team's recent calls were right, whoever made them. NaN before any had a grade."""
+        if (team := self.team()) is None:
+            return np.full(len(moments), np.nan)
+        return np.where(
+            moments < team.level.valid_from[0], np.nan, team.level.level[team.level.place(moments)]
+        )
+
+    def method(self, name: str | None) -> str:
+        if name is not None and name not in METHODS:
+            raise unknown_name("method", name, METHODS)
+        return name or self.settings.credibility.method
+
+
+def checked_context(context: Mapping[str, object] | None) -> dict[str, str]:
+    if not isinstance(context, Mapping | None):
+        raise KoboError(f'A context is a mapping such as {{"domain": "law"}}, not {context!r}.')
+    checked = {}
+    for name, value in (context or {}).items():
+        if not (known := dimension_name(str(name)) or tag_name(str(name))):
+            raise KoboError(f"{name!r} cannot be a tag. The dimensions are {', '.join(CONTEXT_DIMENSIONS)}.")
+        if value not in (None, ""):
+            checked[known] = (
+                cell_text(value).strip() if isinstance(value, bool | float) else str(value).strip()
+            )
+    return checked
+
+
+def _by_agent(rows: pd.DataFrame) -> RowsOfAgent:
+    places = rows.groupby("agent").indices
+    return lambda agent: rows.iloc[places.get(agent, [])]
+
+
+def _joined(parts: list[Scores]) -> Scores:
+    if len(parts) == 1:
+        return parts[0]
+    shared = [name for name in parts[0].steps if all(name in part.steps for part in parts)]
+    figures = [name for name in vars(parts[0]) if name != "steps"]
+    return Scores(
+        **{name: np.concatenate([getattr(part, name) for part in parts]) for name in figures},
+        steps={name: np.concatenate([part.steps[name] for part in parts]) for name in shared},
+    )

@@ -1,0 +1,93 @@
+"""Rows of graded calls and reviews as the arrays that scoring takes."""
+
+import json
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+
+from kobo.records.context import CONTEXT_DIMENSIONS
+from kobo.results.grouping import coded, rows_by
+from kobo.scoring.credibility.running_sums import FOREVER, MOMENT
+from kobo.scoring.credibility.track_records import TAG, Labels, Reviews, Track
+from kobo.warehouse.snapshot import Snapshot
+
+_LABELS = ("regime", "variant", *CONTEXT_DIMENSIONS)
+_FIGURES = [name for name in Track.__annotations__ if name != "labels"]
+
+
+def stored_calls(snapshot: Snapshot, **equal_to: str) -> pd.DataFrame:
+    """Only what `as_track` needs of the graded calls."""
+    texts = ["agent", "tags", *_LABELS]
+    return snapshot.arrow("graded_call_versions", [*_FIGURES, *texts], equal_to, texts).to_pandas()
+
+
+def tracks_by_agent(calls: pd.DataFrame) -> tuple[Track, Callable[[str], Track]]:
+    """Everyone's track, and a function that gives one agent's part of it."""
+    whole, places = as_track(calls), rows_by(coded(calls["agent"]))
+
+    def of_agent(agent: str) -> Track:
+        own = places.get((agent,), np.empty(0, int))
+        # Stored tables are in order of agent, and a slice copies nothing.
+        rows = slice(own[0], own[-1] + 1) if len(own) and own[-1] - own[0] == len(own) - 1 else own
+        labels = {name: Labels(each.codes[rows], each.code_of) for name, each in whole.labels.items()}
+        return Track(**{name: getattr(whole, name)[rows] for name in _FIGURES}, labels=labels)
+
+    return whole, of_agent
+
+
+def as_track(calls: pd.DataFrame) -> Track:
+    return Track(
+        made_at=calls["made_at"].to_numpy(MOMENT),
+        resolved_at=calls["resolved_at"].to_numpy(MOMENT),
+        counts_from=calls["counts_from"].to_numpy(MOMENT),
+        counts_until=_until(calls),
+        grade=calls["grade"].to_numpy(float),
+        share=calls["share"].to_numpy(float),
+        is_doubtful=calls["is_doubtful"].to_numpy(bool),
+        question_accuracy=calls["question_accuracy"].to_numpy(float),
+        question_calls=calls["question_calls"].to_numpy(float),
+        labels={
+            # Two agents' names may differ by case alone.
+            "agent": Labels(pd.factorize(calls["agent"])[0], {}),
+            **{name: _as_labels(calls[name]) for name in _LABELS},
+            **{TAG + name: _as_labels(values) for name, values in tag_columns(calls["tags"]).items()},
+        },
+    )
+
+
+def tag_columns(tags: pd.Series) -> dict[str, pd.Series]:
+    """A column for each tag, from a column of JSON objects."""
+    codes, texts = pd.factorize(tags)
+    # The last row serves the calls that have no tag.
+    distinct = pd.DataFrame([*map(json.loads, texts), {}], dtype="category")
+    return {name: distinct[name].iloc[codes].set_axis(tags.index) for name in sorted(distinct)}
+
+
+def label_of(context_name: str) -> str:
+    return context_name if context_name in CONTEXT_DIMENSIONS else TAG + context_name
+
+
+def as_reviews(reviews: pd.DataFrame) -> Reviews:
+    return Reviews(
+        reviewed_at=reviews["reviewed_at"].to_numpy(MOMENT),
+        counts_from=reviews["counts_from"].to_numpy(MOMENT),
+        counts_until=_until(reviews),
+        is_override=(reviews["verdict"] == "overridden").to_numpy(bool),
+    )
+
+
+def _until(rows: pd.DataFrame) -> np.ndarray:
+    until = rows["counts_until"].to_numpy(MOMENT)
+    return np.where(np.isnat(until), FOREVER, until)
+
+
+def _as_labels(column: pd.Series) -> Labels:
+    if not column.count():
+        return Labels(np.broadcast_to(-1, len(column)), {})
+    codes, spellings = pd.factorize(column)
+    # In order of name, so that one agent's codes rank alike whether or not others were read with them.
+    code_of = {name: code for code, name in enumerate(sorted({each.casefold() for each in spellings}))}
+    folded = [code_of[spelling.casefold()] for spelling in spellings]
+    # A missing value has the code -1, which picks the -1 appended here.
+    return Labels(np.array([*folded, -1])[codes], code_of)

@@ -1,0 +1,55 @@
+"""The table of Elo ratings, one for each variant of each agent."""
+
+import numpy as np
+import pandas as pd
+
+from kobo.results.credibility.scorer import Scorer
+from kobo.results.credit.attributions import SKILL
+from kobo.results.credit.games import play_skill
+from kobo.results.frames import typed_frame
+from kobo.results.positions import positions
+from kobo.results.variants import has_siblings
+from kobo.scoring.credit.elo import play_rounds, scores_from_credit
+
+_COLUMNS = {"agent": "str", "variant": "str", "rating": float, "n": int}
+
+
+def elo_ratings(
+    graded_calls: pd.DataFrame, shapley_attributions: pd.DataFrame, questions: pd.DataFrame, scorer: Scorer
+) -> pd.DataFrame:
+    """Questions are played in the order in which they resolved. `n` counts those with a rival."""
+    credit = shapley_attributions.loc[shapley_attributions["game"] == SKILL, ["question", "agent", "value"]]
+    settings, columns = scorer.settings, ["question", "agent", "variant", "made_at", "resolved_at", "grade"]
+    is_crowded = graded_calls["question"].isin(graded_calls.loc[has_siblings(graded_calls), "question"])
+    calls = graded_calls.loc[~is_crowded, columns].merge(credit)
+    if is_crowded.any():
+        played = _variants_as_players(graded_calls[is_crowded], questions, scorer)
+        calls = pd.concat([calls, played[[*columns, "value"]]], ignore_index=True)
+    by_player = calls.groupby(["agent", "variant"], dropna=False)
+    players = by_player.size().index.to_frame(index=False)
+    by_question = calls.groupby("question")
+    question = by_question.ngroup().to_numpy()
+    order = np.lexsort(
+        (question, by_question["made_at"].transform("min"), by_question["resolved_at"].transform("max"))
+    )
+    rows = order[np.bincount(question)[question[order]] > 1]
+    rounds, player = pd.factorize(question[rows])[0], by_player.ngroup().to_numpy()[rows]
+    if settings.elo.use_shapley_attribution:
+        scores = scores_from_credit(rounds, calls["value"].to_numpy()[rows])
+    else:
+        scores = calls["grade"].to_numpy()[rows]
+    table = players.assign(
+        rating=play_rounds(rounds, player, scores, len(players), settings.elo),
+        n=np.bincount(player, minlength=len(players)),
+    )
+    return typed_frame(table, _COLUMNS).sort_values(
+        "rating", ascending=False, kind="stable", ignore_index=True
+    )
+
+
+def _variants_as_players(graded_calls: pd.DataFrame, questions: pd.DataFrame, scorer: Scorer) -> pd.DataFrame:
+    """Credit is by agent. Where variants stand side by side, they play `skill` again as equals."""
+    calls = positions(graded_calls, questions, scorer)
+    calls = calls.assign(member=calls.groupby(["agent", "variant"], dropna=False).ngroup(), account=0)
+    weight = 1 / calls.groupby("place")["place"].transform("size").to_numpy()
+    return calls.assign(value=play_skill(calls, weight, questions).values)

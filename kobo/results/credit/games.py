@@ -1,0 +1,174 @@
+"""Who played in each game, and what they earned. Questions with teams of one size are solved together."""
+
+import json
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from kobo.importers.files.limits import MAX_AMOUNT
+from kobo.records.answer_matching import CHOSEN_ONLY
+from kobo.results.credibility.scorer import Scorer
+from kobo.results.positions import places_of, positions, sides_of, support_for
+from kobo.results.variants import has_siblings, parts_of_a_voice
+from kobo.scoring.credibility.running_sums import MOMENT, ratio
+from kobo.scoring.credit.attribution import split_decisions
+from kobo.scoring.credit.shapley import Split
+from kobo.scoring.credit.skill import chance_given_to_truth, split_skill
+from kobo.settings import AttributionSettings
+
+# Pairs of calls in memory at once.
+_PAIRS = 2_000_000
+_ANSWERED_IN_TIME = ("graded", "ungradable", "open", "superseded")
+
+
+@dataclass(frozen=True)
+class Played:
+    """A value for each player, and each pair's summed interaction under `account`, `one` and `other`."""
+
+    values: np.ndarray
+    standard_errors: np.ndarray
+    pairs: pd.DataFrame
+
+
+def decision_players(
+    calls: pd.DataFrame, questions: pd.DataFrame, decisions: pd.DataFrame, scorer: Scorer
+) -> pd.DataFrame:
+    """The position that each agent held when each decision was taken, with its weight and support.
+
+    `decision` is the row in `decisions`.
+    """
+    decision = places_of(calls["question"], decisions["question"])
+    calls = calls.assign(decision=decision)[
+        (decision >= 0) & calls["state"].isin((*_ANSWERED_IN_TIME, "abstained"))
+    ]
+    calls = calls[_came_before(calls, decisions)]
+    standing = calls[_stood(calls)]
+    players = positions(standing[standing["state"] != "abstained"], questions, scorer)
+
+    actions = decisions["choice"].iloc[players["decision"]]
+    support = support_for(players, actions, scorer.settings.attribution)
+    # A forecast that the chosen option will work backs that option.
+    is_chosen_only = questions["outcome_choice"].isin(CHOSEN_ONLY).to_numpy()[players["place"]]
+    expects_success = is_chosen_only & players["choice"].isin(("yes", "worked")) & (sides_of(actions) == 0)
+    support = np.where(expects_success, players["confidence"], support)
+    # An agent supports the action as much as its variants and samples do on average.
+    voices = players.assign(support=support * parts_of_a_voice(players))
+    if has_siblings(voices).any():
+        voices["support"] = voices.groupby(["decision", "member"])["support"].transform("sum")
+        voices = voices.drop_duplicates(["decision", "member"], ignore_index=True)
+    return voices[["decision", "place", "member", "made_at", "support"]].assign(
+        weight=team_weights(voices, questions, decisions)
+    )
+
+
+def _stood(calls: pd.DataFrame) -> np.ndarray:
+    """Whether no other of these calls replaces each: a later one of its sample, or with no sample."""
+    keys = calls[["decision", "member"]].assign(
+        **{name: pd.factorize(calls[name])[0] for name in ("variant", "sample")}
+    )
+    # Of two calls made at one moment, the one that was not superseded stands.
+    order = np.lexsort((calls["state"] != "superseded", calls["made_at"]))
+    stood = np.empty(len(calls), bool)
+    stood[order] = ~keys.iloc[order].duplicated(keep="last").to_numpy()
+    if calls["sample"].count():
+        by_variant = (
+            calls["made_at"].where(keys["sample"] < 0).groupby([keys[name] for name in keys.columns[:3]])
+        )
+        stood &= ~(calls["made_at"] < by_variant.transform("max")).to_numpy()
+    return stood
+
+
+def _came_before(calls: pd.DataFrame, decisions: pd.DataFrame) -> np.ndarray:
+    decision, made_at = calls["decision"].to_numpy(), calls["made_at"].to_numpy(MOMENT)
+    decided_at = decisions["decided_at"].to_numpy(MOMENT)[decision]
+    is_before = made_at <= decided_at
+    # A decision with a date alone is stored at midnight. If no call is older, it rested on that day's.
+    is_that_day = (made_at.astype("datetime64[D]") == decided_at) & (
+        np.bincount(decision, is_before)[decision] == 0
+    )
+    return is_before | is_that_day | decisions["is_paper"].to_numpy()[decision]
+
+
+def team_weights(players: pd.DataFrame, questions: pd.DataFrame, decisions: pd.DataFrame) -> np.ndarray:
+    """Those recorded with the decision, scaled to sum to 1. Equal, if it gives none of the players any."""
+    place = players["place"].to_numpy()
+    recorded = decisions[decisions["weights"].notna()]
+    codes, texts = pd.factorize(recorded["weights"])
+    tables = [json.loads(text) for text in texts]
+    table = np.full(len(questions), -1)
+    table[places_of(recorded["question"], questions["question"])] = codes
+    rows = np.flatnonzero(table[place] >= 0)
+    given = np.zeros(len(place))
+    agents = players["agent"].iloc[rows].tolist()
+    given[rows] = [tables[code].get(agent, 0) for code, agent in zip(table[place[rows]], agents, strict=True)]
+    if given.max(initial=0) > MAX_AMOUNT:
+        # An older ledger may hold weights whose sum overflows, and only their proportions matter.
+        given = ratio(given, pd.Series(given).groupby(place).transform("max").to_numpy(), 0)
+    return ratio(given, np.bincount(place, given)[place], 1 / np.bincount(place)[place])
+
+
+def play_decisions(
+    game: str, players: pd.DataFrame, decisions: pd.DataFrame, settings: AttributionSettings
+) -> Played:
+    support, weight = players["support"].to_numpy(), players["weight"].to_numpy()
+    risk, pnl = (decisions[name].to_numpy()[players["decision"]] for name in ("risk", "pnl"))
+
+    def split(rows: np.ndarray) -> Split:
+        unit = split_decisions(game, support[rows], weight[rows], risk[rows[:, 0]], settings)
+        stake = pnl[rows[:, :1]]
+        return Split(unit.values * stake + 0.0, unit.standard_errors * np.abs(stake), unit.pairs * stake)
+
+    return _play(players, split)
+
+
+def play_skill(graded: pd.DataFrame, weight: np.ndarray, questions: pd.DataFrame) -> Played:
+    place, grade, stated = (graded[name].to_numpy() for name in ("place", "grade", "confidence"))
+    # Only an outcome says how likely each wrong answer's backers thought the right one.
+    lacks_outcome = (graded["grade_source"] != "outcome") | graded["probability"].notna()
+    # Nor does one answer stand for samples or variants of which some were right and some wrong.
+    lacks_outcome |= graded["answer_grade"] != graded["grade"]
+    is_yes_or_no = (
+        (np.bincount(place, lacks_outcome)[place] > 0)
+        | (graded["options"].to_numpy() == 2)
+        | questions["outcome_choice"].isin(CHOSEN_ONLY).to_numpy()[place]
+    )
+    choice = np.where(is_yes_or_no, 0, pd.factorize(graded["choice"])[0])
+    confidence = np.where(is_yes_or_no, chance_given_to_truth(stated, grade), stated)
+    is_right, options = np.where(is_yes_or_no, 1, grade), np.where(is_yes_or_no, 2, graded["options"])
+    return _play(
+        graded,
+        lambda rows: split_skill(
+            choice[rows], confidence[rows], is_right[rows], weight[rows], options[rows[:, 0]]
+        ),
+    )
+
+
+def _play(players: pd.DataFrame, split: Callable[[np.ndarray], Split]) -> Played:
+    member, account = players["member"].to_numpy(), players["account"].to_numpy()
+    shape = (account.max(initial=0) + 1, *[member.max(initial=0) + 1] * 2)
+    values, errors = np.zeros((2, len(players)))
+    sums = pd.DataFrame({"total": np.empty(0), "n": np.empty(0, int)}, np.empty(0, int))
+    for rows in _teams(players["place"].to_numpy(), member):
+        solved = split(rows)
+        values[rows], errors[rows] = solved.values, solved.standard_errors
+        one, other = (member[rows[:, each]] for each in np.triu_indices(rows.shape[1], 1))
+        pair = np.ravel_multi_index((account[rows[:, :1]], one, other), shape)
+        by_pair = pd.Series(solved.pairs.ravel()).groupby(pair.ravel()).agg(total="sum", n="size")
+        sums = sums.add(by_pair, fill_value=0)
+    keys = dict(
+        zip(("account", "one", "other"), np.unravel_index(sums.index.to_numpy(int), shape), strict=True)
+    )
+    return Played(values, errors, sums.assign(**keys).reset_index(drop=True))
+
+
+def _teams(place: np.ndarray, member: np.ndarray) -> Iterator[np.ndarray]:
+    """Arrays of rows, with a line for each question and its members in ascending order."""
+    sizes = np.bincount(place)[place]
+    order = np.argsort(place * (member.max(initial=0) + 1) + member, kind="stable")
+    for size in np.unique(sizes):
+        rows = order[sizes[order] == size].reshape(-1, size)
+        step = max(_PAIRS // size**2, 1)
+        for first in range(0, len(rows), step):
+            yield rows[first : first + step]

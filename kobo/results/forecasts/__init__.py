@@ -1,0 +1,1 @@
+"""The tables of calibration, abstention and pooled forecasts."""

@@ -1,0 +1,118 @@
+"""Each agent's calibrators through time, and reading a call's calibrated confidence from them."""
+
+from functools import cache
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit, logit
+
+from kobo.results.frames import typed_frame
+from kobo.results.grouping import Coded, coded, rows_by
+from kobo.scoring.credibility.running_sums import MOMENT, as_ticks, places_among
+from kobo.scoring.forecasts.calibrators import (
+    UNCALIBRATED,
+    Events,
+    curve_reader,
+    fit_as_outcomes_arrive,
+    slots,
+)
+from kobo.settings import CalibrationSettings, Settings
+
+# Stands for every agent, or every domain, since neither can have an empty name.
+ANY = ""
+_SCOPES = ((), ("agent",), ("domain",), ("agent", "domain"))
+_COLUMNS = {
+    "agent": "str",
+    "domain": "str",
+    "fitted_at": MOMENT,
+    "observations": float,
+    "trust": float,
+    "calibrator": "str",
+    "curve": object,
+}
+
+
+def coded_domains(rows: pd.DataFrame) -> Coded:
+    """In one spelling, and empty where there is none."""
+    codes, spellings = pd.factorize(rows["domain"])
+    return coded(pd.Series([*spellings, ANY], dtype="str").str.lower()).at(codes)
+
+
+def fit_calibrators(graded_call_versions: pd.DataFrame, settings: Settings) -> pd.DataFrame:
+    """Every fit so far: for the team, for each agent, for each domain, and for an agent in a domain.
+
+    A promotion's settings make the fits from its date on, so that it changes no earlier call.
+    """
+    eras = [(settings.changed(era.values).calibration, era.until) for era in settings.promoted.earlier]
+    fits_under = cache(lambda rules: _fit_every_scope(graded_call_versions, rules))
+    parts, since = [], None
+    for rules, until in [*eras, (settings.calibration, None)]:
+        fits = fits_under(rules)
+        if until:
+            fits = fits[fits["fitted_at"] < until]
+        if since:
+            fits = fits.assign(fitted_at=fits["fitted_at"].clip(lower=since))
+        parts.append(fits.drop_duplicates(["agent", "domain", "fitted_at"], keep="last"))
+        since = until
+    return pd.concat(parts, ignore_index=True)
+
+
+def _fit_every_scope(versions: pd.DataFrame, settings: CalibrationSettings) -> pd.DataFrame:
+    until, share = versions["counts_until"].to_numpy(MOMENT), versions["share"].to_numpy(float)
+    ended = np.flatnonzero(~np.isnat(until))
+    moments = np.append(versions["counts_from"].to_numpy(MOMENT), until[ended])
+    order = np.argsort(as_ticks(moments), kind="stable")
+    rows = np.append(np.arange(len(versions)), ended)[order]
+    events = Events(
+        moments[order],
+        slots(versions["confidence"].to_numpy(float))[rows],
+        versions["grade"].to_numpy(float)[rows],
+        np.append(share, -share[ended])[order],
+    )
+    names = {"agent": coded(versions["agent"]), "domain": coded_domains(versions)}
+    everyone = Coded(np.zeros(len(rows), int), [ANY])
+    parts = [typed_frame([], _COLUMNS)]
+    for scope in _SCOPES:
+        keys = [each.at(rows) if name in scope else everyone for name, each in names.items()]
+        groups = {key: at for key, at in rows_by(*keys).items() if "domain" not in scope or key[1] != ANY}
+        if groups:
+            records = [Events(*(column[places] for column in events)) for places in groups.values()]
+            first = settings.min_domain_calls if "domain" in scope else settings.min_calls
+            fits = fit_as_outcomes_arrive(records, first, settings)
+            agent, domain = np.array(list(groups), object)[fits.record].T
+            columns = vars(fits) | {"agent": agent, "domain": domain, "curve": pd.Series(list(fits.curve))}
+            parts.append(typed_frame(columns, _COLUMNS))
+    table = pd.concat(parts, ignore_index=True)
+    return table.assign(trust=table["observations"] / (table["observations"] + settings.prior_calls))
+
+
+class Calibrators:
+    def __init__(self, fits: pd.DataFrame) -> None:
+        # The last row serves where there is no fit yet.
+        self._curves = np.array([*fits["curve"], UNCALIBRATED])
+        self._trust = np.append(fits["trust"], 0)
+        self._fitted_at = fits["fitted_at"].to_numpy(MOMENT)
+        self._rows_of = fits.groupby(["agent", "domain"]).indices
+
+    def calibrate(self, calls: pd.DataFrame) -> np.ndarray:
+        """For rows with agent, domain, confidence and made_at, from fits made before each."""
+        confidence, made_at = calls["confidence"].to_numpy(float), calls["made_at"].to_numpy(MOMENT)
+        fits = np.full((len(_SCOPES), len(calls)), -1)
+        for (agent, domain), places in rows_by(coded(calls["agent"]), coded_domains(calls)).items():
+            scopes = [(ANY, ANY), (agent, ANY), *([(ANY, domain), (agent, domain)] if domain else [])]
+            moments = made_at[places]
+            for level, scope in enumerate(scopes):
+                if (rows := self._rows_of.get(scope)) is not None:
+                    fits[level, places] = np.append(rows, -1)[
+                        places_among(self._fitted_at[rows], moments) - 1
+                    ]
+
+        read = curve_reader(self._curves, confidence)
+
+        def shrunk(rows: np.ndarray, toward: np.ndarray) -> np.ndarray:
+            trust = self._trust[rows]
+            return trust * read(rows) + (1 - trust) * toward
+
+        team = shrunk(fits[0], read(np.array(len(self._curves) - 1)))
+        by_agent, by_domain = shrunk(fits[1], team), shrunk(fits[2], team)
+        return shrunk(fits[3], expit(logit(by_agent) + logit(by_domain) - logit(team)))

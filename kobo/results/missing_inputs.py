@@ -1,0 +1,66 @@
+"""What a workspace lacks, and what to do about it, in sentences for the end of a refresh."""
+
+from collections.abc import Iterator
+
+from kobo.records.record_types import MARKET_SERIES
+from kobo.scoring.credibility.track_records import UNKNOWN_REGIME
+from kobo.warehouse.store import Warehouse
+
+_NAMES_LISTED = 8
+
+
+def what_is_missing(warehouse: Warehouse) -> list[str]:
+    return [*_about_calls(warehouse), *_about_prices(warehouse), *_about_the_market(warehouse)]
+
+
+def _about_calls(warehouse: Warehouse) -> Iterator[str]:
+    states = dict(warehouse.connection.execute("select state, count(*) from calls group by all").fetchall())
+    if not states:
+        yield "There are no calls yet. Add some with `kobo import calls FILE`."
+        return
+    if len(warehouse.query("select distinct agent from calls limit 2")) == 1:
+        yield "There is only one agent, so there is nobody to compare it with or to share credit with."
+    if "graded" not in states and "open" in states:
+        yield (
+            "There are no outcomes yet for these calls, so every agent is unrated. "
+            "Add them with `kobo import outcomes FILE`."
+        )
+    elif "graded" not in states:
+        yield "No call has a grade, so every agent is unrated. The `state` in `kobo show calls` says why."
+    if late := states.get("late"):
+        yield f"Late calls, made after their question closed and so not counted: {late:,}."
+    if replays := states.get("replay"):
+        yield f"Replayed calls, counted only if credibility.count_replays is set: {replays:,}."
+
+
+def _about_prices(warehouse: Warehouse) -> Iterator[str]:
+    waiting = warehouse.query(
+        "select symbol, count(*) as questions from questions "
+        "where symbol is not null and horizon_days is not null "
+        "and question in (select question from calls where state = 'open') "
+        "group by all order by questions desc, symbol"
+    )
+    if len(waiting):
+        symbols = ", ".join(waiting["symbol"][:_NAMES_LISTED]) + ", ..." * (len(waiting) > _NAMES_LISTED)
+        yield (
+            f"Questions waiting for prices: {waiting['questions'].sum():,} ({symbols}). "
+            "Once their horizon has passed, settle them with `kobo import prices FILE`."
+        )
+
+
+def _about_the_market(warehouse: Warehouse) -> Iterator[str]:
+    present = set(warehouse.query("select distinct series from raw_market_values")["series"])
+    absent = [series for series in MARKET_SERIES if series not in present]
+    remedy = "Set FRED_API_KEY, or use `kobo import market --series NAME FILE`."
+    if absent:
+        which = f" for {' or '.join(absent)}" if present else ""
+        yield f"There is no market data{which}, so the regime is unknown. {remedy}"
+        return
+    last = warehouse.query(
+        "select * from market_regimes where regime <> ? order by date desc limit 1", UNKNOWN_REGIME
+    )
+    if last.empty:
+        yield f"The regime is unknown: it needs vix and fed_funds, and a year of sp500 before them. {remedy}"
+    elif last["expires_at"][0] <= warehouse.now():
+        day = f"{last['date'][0]:%Y-%m-%d}"
+        yield f"Today's regime is unknown: the last day with enough data is {day}. {remedy}"

@@ -1,0 +1,1 @@
+"""The tables that judge each agent: its metrics, its baseline, and whether to keep it."""

@@ -1,0 +1,96 @@
+"""The base rate: what the best constant answer scores on an agent's own questions."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from kobo.records.answer_matching import CHOSEN_ONLY
+from kobo.results.positions import OPPOSITES, choices_of, places_of, sides_of
+
+GUESS = "a random guess"
+_OPPOSITE_OF = {one: other for pair in OPPOSITES for one, other in (pair, pair[::-1])}
+
+
+@dataclass(frozen=True)
+class Baseline:
+    # What it would have scored on each call. NaN where the right answer is not known.
+    grades: np.ndarray
+    # By `member`, such as "always up".
+    names: pd.Series
+
+
+def best_constant(calls: pd.DataFrame, questions: pd.DataFrame, min_calls: int) -> Baseline:
+    """`calls` are graded positions with a `member`.
+
+    Each set of options has its own best answer, chosen in hindsight. Hindsight would get a rare set
+    always right, so those share one. Where guessing at random does better, that is the baseline.
+    """
+    rows, answers = _right_answers(calls, questions)
+    rows = rows.assign(member=calls["member"], guess=1 / calls["options"])[rows["answer"] >= 0]
+    is_rare = rows.groupby(["member", "family"])["answer"].transform("size") < min_calls
+    pool = rows.assign(family=rows["family"].mask(is_rare, -1)).groupby(["member", "family"]).ngroup()
+    rows = rows.assign(pool=pool)
+    rivals = rows[rows["rival"] >= 0]
+    gains = pd.concat([rows, rivals.assign(answer=rivals["rival"], gain=1 - rivals["gain"])])
+    totals = gains.groupby(["pool", "answer"], as_index=False)["gain"].sum()
+    best = totals.loc[totals.groupby("pool")["gain"].idxmax()].set_index("pool")
+    pools = rows.groupby("pool").agg(member=("member", "first"), n=("guess", "size"), guess=("guess", "sum"))
+    is_guess = (pools["guess"] > best["gain"] + 1e-9).to_numpy()
+
+    constant = best["answer"].to_numpy()[pool]
+    grades = np.full(len(calls), np.nan)
+    grades[rows.index] = np.select(
+        [is_guess[pool], rows["answer"] == constant, rows["rival"] == constant],
+        [rows["guess"], rows["gain"], 1 - rows["gain"]],
+    )
+    pools["name"] = np.where(is_guess, GUESS, "always " + _as_written(answers[best["answer"]], questions))
+    by_member = pools.sort_values("n", ascending=False, kind="stable").groupby("member")["name"]
+    return Baseline(grades, by_member.agg(lambda names: " / ".join(dict.fromkeys(names))))
+
+
+def _right_answers(calls: pd.DataFrame, questions: pd.DataFrame) -> tuple[pd.DataFrame, pd.Index]:
+    """`answer` would have earned `gain`, and `rival`, if any, the rest. Both are places in the index.
+
+    With two answers this follows from the call's own grade, so it holds for the call's own window.
+    """
+    place = calls["place"].to_numpy()
+    outcome = questions["outcome_choice"].iloc[place].reset_index(drop=True)
+    rival = _rivals(calls, questions)
+    is_two_way = rival.notna() & ~outcome.isin(CHOSEN_ONLY)
+    codes, answers = pd.factorize(
+        pd.concat([calls["choice"].where(is_two_way, outcome), rival.where(is_two_way)]), sort=True
+    )
+    answer, rival_code = codes.reshape(2, -1)
+    pair_of = {choice: number for number, pair in enumerate(OPPOSITES) for choice in pair}
+    pair = np.array([*(pair_of.get(each, -1) for each in answers), -1])[answer]
+    listed = pd.factorize(questions["options"], use_na_sentinel=False)[0][place]
+    rows = pd.DataFrame(
+        {
+            "answer": answer,
+            "rival": rival_code,
+            "gain": calls["answer_grade"].where(is_two_way, 1),
+            "family": np.where((pair >= 0) & (calls["options"] == 2), pair, len(OPPOSITES) + listed),
+        }
+    )
+    return rows, answers
+
+
+def _rivals(calls: pd.DataFrame, questions: pd.DataFrame) -> pd.Series:
+    """The other answer, where the question has just two."""
+    choice = calls["choice"]
+    known = pd.Series([*_OPPOSITE_OF.values(), None], dtype="str")
+    opposite = known.iloc[places_of(choice, pd.Index(list(_OPPOSITE_OF)))].reset_index(drop=True)
+    options = questions["options"].astype("str")
+    first, last = (
+        choices_of(options.str.replace(pattern, "", regex=True)).iloc[calls["place"]].reset_index(drop=True)
+        for pattern in (r"\|.*", r".*\|")
+    )
+    other_listed = first.where(choice == last, last.where(choice == first))
+    return opposite.fillna(other_listed).where(calls["options"] == 2)
+
+
+def _as_written(choices: pd.Index, questions: pd.DataFrame) -> pd.Series:
+    spellings = questions.drop_duplicates("outcome_choice").set_index("outcome_choice")["outcome"]
+    plain = pd.Series(choices, dtype="str")
+    return plain.map(spellings).astype("str").where(sides_of(plain) == 0).fillna(plain)

@@ -1,0 +1,1 @@
+"""The statistics of credibility: the chance that an agent's next call is right."""

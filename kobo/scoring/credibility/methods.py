@@ -1,0 +1,102 @@
+"""The `simple` and `multi_factor` methods: the chance that an agent's next call is right."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from kobo.scoring.credibility.overrides import count_overrides
+from kobo.scoring.credibility.running_sums import Decaying, Running, ratio
+from kobo.scoring.credibility.track_records import UNKNOWN_REGIME, Reviews, Scores, Track
+from kobo.scoring.credibility.trend import fit_trend
+from kobo.scoring.intervals import wilson_interval
+from kobo.settings import CredibilitySettings, Settings
+
+
+def simple_scores(track: Track, moments: np.ndarray, settings: Settings) -> Scores:
+    """The plain mean grade at each of the ascending `moments`."""
+    calls = Running(moments, track.counts_from, track.counts_until)
+    steps = {"simple": plain_mean(track, calls)}
+    return with_interval(track, calls, steps, calls.total(track.share), settings)
+
+
+def multi_factor_scores(
+    track: Track,
+    reviews: Reviews,
+    moments: np.ndarray,
+    regimes: np.ndarray,
+    context: Mapping[str, str],
+    half_life_days: float,
+    settings: Settings,
+) -> Scores:
+    """Decay, context, regime, trend and overrides in turn. `regimes` is the regime at each moment."""
+    rules = settings.credibility
+    calls = Decaying(Running(moments, track.counts_from, track.counts_until), track.made_at, half_life_days)
+    simple = plain_mean(track, calls)
+    decay = _accuracy(track, calls, np.ones(len(track.grade), bool), otherwise=simple)
+    decay[np.isnan(simple)] = np.nan
+    in_context, effective_n = _context_step(track, calls, decay, context, rules)
+    in_regime = np.clip(in_context + _regime_shift(track, calls, decay, regimes, rules), 0, 1)
+    trend = fit_trend(track, moments, rules)
+    trending = np.clip(
+        in_regime + rules.trend_weight * np.where(trend.is_significant, trend.change_ahead, 0), 0, 1
+    )
+    steps = {
+        "simple": simple,
+        "decay": decay,
+        "context": in_context,
+        "regime": in_regime,
+        "trend": trending,
+        "override": trending * count_overrides(reviews, moments, settings.overrides).factor,
+    }
+    return with_interval(track, calls, steps, effective_n, settings)
+
+
+def plain_mean(track: Track, calls: Running) -> np.ndarray:
+    return np.clip(ratio(calls.total(track.grade), calls.total()), 0, 1)
+
+
+def _accuracy(track: Track, calls: Decaying, chosen: np.ndarray, otherwise: np.ndarray) -> np.ndarray:
+    """`otherwise` stands where there is no call, or all are so old that their weights underflow."""
+    return np.clip(ratio(calls.weighted(track.grade * chosen), calls.weighted(chosen), otherwise), 0, 1)
+
+
+def _context_step(
+    track: Track, calls: Decaying, decay: np.ndarray, context: Mapping[str, str], rules: CredibilitySettings
+) -> tuple[np.ndarray, np.ndarray]:
+    score, effective_n = decay, calls.weighted(track.share)
+    if not context:
+        return score, effective_n
+    matches = np.sum([track.labelled(name).equal(value) for name, value in context.items()], axis=0)
+    # Loosest first, so that a stricter level with enough calls replaces it.
+    for thirds, weight in ((1, rules.context_loose_weight), (2, rules.context_close_weight), (3, 1.0)):
+        chosen = 3 * matches >= thirds * len(context)
+        is_enough = calls.total(chosen) >= rules.context_min_calls
+        blended = weight * _accuracy(track, calls, chosen, decay) + (1 - weight) * decay
+        score = np.where(is_enough, blended, score)
+        if weight == 1:
+            effective_n = np.where(is_enough, calls.weighted(track.share * chosen), effective_n)
+    return score, effective_n
+
+
+def _regime_shift(
+    track: Track, calls: Decaying, decay: np.ndarray, regimes: np.ndarray, rules: CredibilitySettings
+) -> np.ndarray:
+    shift = np.zeros(len(decay))
+    for regime in set(regimes) - {UNKNOWN_REGIME}:
+        chosen = track.labels["regime"].equal(regime)
+        count = calls.total(chosen)
+        weight = np.select(
+            [count >= rules.regime_many_calls, count >= rules.regime_few_calls],
+            [rules.regime_many_weight, rules.regime_few_weight],
+        )
+        shift = np.where(regimes == regime, weight * (_accuracy(track, calls, chosen, decay) - decay), shift)
+    return shift
+
+
+def with_interval(
+    track: Track, calls: Running, steps: dict[str, np.ndarray], effective_n: np.ndarray, settings: Settings
+) -> Scores:
+    score = list(steps.values())[-1]
+    effective_n = np.maximum(effective_n, 0)
+    low, high = wilson_interval(score, effective_n, settings.credibility.interval_level)
+    return Scores(score, low, high, calls.total(), effective_n, calls.total(track.is_doubtful), steps)

@@ -1,0 +1,33 @@
+"""How often people overrule an agent, and what that costs its score."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from kobo.scoring.credibility.running_sums import Running, days, ratio
+from kobo.scoring.credibility.track_records import Reviews
+from kobo.settings import OverrideSettings
+
+
+@dataclass(frozen=True)
+class Overrides:
+    """At each moment, over the window that ends there."""
+
+    reviews: np.ndarray
+    rate: np.ndarray
+    factor: np.ndarray
+
+
+def count_overrides(
+    reviews: Reviews, moments: np.ndarray, settings: OverrideSettings, window_days: float | None = None
+) -> Overrides:
+    ages_out = reviews.reviewed_at + days(window_days or settings.window_days)
+    recent = Running(moments, reviews.counts_from, np.minimum(reviews.counts_until, ages_out))
+    count = recent.total()
+    rate = ratio(recent.total(reviews.is_override), count)
+    factor = np.select(
+        [count < settings.min_reviews, rate > settings.high_rate, rate > settings.moderate_rate],
+        [1.0, settings.high_factor, settings.moderate_factor],
+        default=1.0,
+    )
+    return Overrides(count, rate, factor)

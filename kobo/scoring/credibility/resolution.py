@@ -1,0 +1,37 @@
+"""When credibility is enough to settle something without asking a person."""
+
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from kobo.scoring.credibility.track_records import Credibility
+from kobo.settings import ResolutionSettings
+
+
+def more_credible(one: Credibility, other: Credibility, settings: ResolutionSettings) -> Credibility | None:
+    """The agent whose view prevails in a disagreement, or None when a person must decide."""
+    if one.score is None or other.score is None:
+        return None
+    half_widths = _half_width(one) + _half_width(other)
+    if not is_clear_gap(one.score - other.score, half_widths, min(one.n, other.n), settings):
+        return None
+    return one if one.score > other.score else other
+
+
+def is_clear_gap(
+    gap: ArrayLike, half_widths: ArrayLike, fewest_calls: ArrayLike, settings: ResolutionSettings
+) -> np.ndarray:
+    is_wide = np.abs(gap) > np.maximum(settings.min_gap, half_widths)
+    return is_wide & (np.asarray(fewest_calls) >= settings.min_calls)
+
+
+def lesson_owner(candidates: Iterable[Credibility], settings: ResolutionSettings) -> Credibility | None:
+    """Who learns a post-mortem's lesson, or None when it goes to a person."""
+    proven = [each for each in candidates if each.n > settings.lesson_min_calls]
+    best = max(proven, key=lambda each: each.score or 0, default=None)
+    return best if best and (best.score or 0) > settings.lesson_min_score else None
+
+
+def _half_width(credibility: Credibility) -> float:
+    return ((credibility.high or 0) - (credibility.low or 0)) / 2

@@ -1,0 +1,1 @@
+"""The statistics of credit: Shapley values and Elo ratings."""

@@ -1,0 +1,1 @@
+"""The statistics of forecasts: calibration, abstention and pooling."""

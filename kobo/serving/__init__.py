@@ -1,0 +1,1 @@
+"""Live answers from the published results: credibility, calibration and pooling for calls made now."""

@@ -1,0 +1,63 @@
+"""Calibrating and pooling calls that are made now, with what the last refresh learned."""
+
+import copy
+import hashlib
+from collections.abc import Mapping
+from dataclasses import replace
+from datetime import datetime
+from functools import cached_property
+
+from kobo.results.credibility.scorer import checked_context
+from kobo.results.forecasts.abstention import AbstentionRule, Calibrated
+from kobo.results.forecasts.ballots import Poll
+from kobo.results.forecasts.calibration import Calibrators, fit_calibrators
+from kobo.results.forecasts.pooling import Pooled, pool_live
+from kobo.serving.live_calls import checked_chance
+from kobo.serving.published import Published
+
+
+class Forecaster:
+    def __init__(self, published: Published) -> None:
+        self._snapshot = snapshot = published.snapshot
+        self.scorer = published.scorer
+        self.calibrators = Calibrators(snapshot.table("calibrators"))
+        self.is_challenger = False
+        # Always the champion's, since a threshold is certified only for the values that it was tested on.
+        self._gate = AbstentionRule(self.calibrators, snapshot.table("abstention_thresholds"))
+        self._copies, self._fits = snapshot.table("near_copies"), snapshot.table("pool_fits")
+
+    def calibrate(
+        self, agent: str, confidence: object, context: Mapping[str, object] | None, now: datetime
+    ) -> Calibrated:
+        domain = checked_context(context).get("domain")
+        judged = self._gate.judge(agent, checked_chance("confidence", confidence), domain, now)
+        if len(self.scorer.track(agent).grade):
+            return judged
+        return replace(
+            judged,
+            is_answered=False,
+            reason=f"{agent!r} has no graded call, so this is the team's calibration.",
+        )
+
+    def pool(self, poll: Poll) -> Pooled:
+        pooled = pool_live(poll, self._copies, self._fits, self.calibrators, self.scorer)
+        return replace(pooled, is_challenger=self.is_challenger)
+
+    def for_question(self, question: str | None) -> "Forecaster":
+        """The challenger for its share of questions. A question's id decides, so a repeat gets the same."""
+        settings = self._snapshot.settings
+        if question is None or not settings.promoted.challenger:
+            return self
+        draw = int.from_bytes(hashlib.sha256(question.encode()).digest()[:4]) / 2**32
+        return self._challenger if draw < settings.tuning.live_share else self
+
+    @cached_property
+    def _challenger(self) -> "Forecaster":
+        in_force = self._snapshot.settings
+        settings, challenger = in_force.changed(in_force.promoted.challenger), copy.copy(self)
+        challenger.scorer, challenger.is_challenger = self.scorer.under(settings), True
+        if settings.calibration != in_force.calibration:
+            challenger.calibrators = Calibrators(
+                fit_calibrators(self._snapshot.table("graded_call_versions"), settings)
+            )
+        return challenger

@@ -1,0 +1,99 @@
+"""One symbol's prices and the market around them, as they were known at a moment."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from functools import cache
+
+import numpy as np
+import pandas as pd
+
+from kobo.base.errors import KoboError, unknown_name
+from kobo.ledger.store import Ledger
+from kobo.market.regimes import RegimeTimeline, market_regimes
+from kobo.records.record_types import MARKET_VALUE, PRICE, RecordType
+from kobo.scoring.credibility.running_sums import MOMENT
+from kobo.scoring.credibility.track_records import UNKNOWN_REGIME
+from kobo.settings import Settings
+
+# A regime needs a year, and the rate's change half of one more.
+_MARKET_DAYS = timedelta(days=600)
+_RATE_CHANGE_DAYS = timedelta(days=182)
+
+
+@dataclass(frozen=True)
+class MarketView:
+    symbol: str
+    # Adjusted closes by date, on one basis. Empty where the last is too old to call from.
+    closes: pd.Series
+    regime: str
+    vix: float | None
+    rate: float | None
+    rate_half_a_year_ago: float | None
+
+
+class MarketHistory:
+    def __init__(self, ledger: Ledger, settings: Settings) -> None:
+        self._ledger, self._settings = ledger, settings
+        self._rows = cache(self._read)
+        self._market = cache(self._market_at)
+
+    def require(self, symbol: str, fresh_at: datetime | None = None) -> None:
+        if self._rows(PRICE, symbol).empty:
+            with self._ledger.read() as reader:
+                missing = unknown_name("symbol with prices", symbol, reader.subjects(PRICE))
+            raise KoboError(f"{missing} `kobo import prices FILE` adds them.")
+        last = self._rows(PRICE, symbol)["date"].iloc[-1]
+        if fresh_at and (fresh_at - last).days > self._settings.market.max_gap_days:
+            raise KoboError(
+                f"The prices of {symbol} end on {last:%Y-%m-%d}. Import newer ones, or call past "
+                "dates with `kobo replay`."
+            )
+
+    def at(self, symbol: str, moment: datetime) -> MarketView:
+        prices = self._rows(PRICE, symbol)
+        prices = prices[prices["known_at"] <= moment].drop_duplicates("date", keep="last")
+        if len(prices):
+            is_fresh = (moment - prices["date"].iloc[-1]).days <= self._settings.market.max_gap_days
+            prices = prices[is_fresh & (prices["basis"] == prices["basis"].iloc[-1])]
+        return MarketView(symbol, prices.set_index("date")["adjusted"].astype(float), *self._market(moment))
+
+    def _market_at(self, moment: datetime) -> tuple[str, float | None, float | None, float | None]:
+        values = self._rows(MARKET_VALUE, None)
+        values = values[(values["known_at"] <= moment) & (values["date"] >= moment - _MARKET_DAYS)]
+        values = values.drop_duplicates(["series", "date", "is_monthly"], keep="last").assign(
+            is_correction=False
+        )
+        if values.empty:
+            return UNKNOWN_REGIME, None, None, None
+        regimes = market_regimes(values, moment, self._settings.regimes)
+
+        def latest(series: str, until: datetime) -> float | None:
+            rows = values[(values["series"] == series) & (values["date"] <= until)]
+            is_fresh = (
+                len(rows)
+                and (until - rows["date"].iloc[-1]).days <= self._settings.regimes.monthly_carry_days
+            )
+            return float(rows["value"].iloc[-1]) if is_fresh else None
+
+        regime = RegimeTimeline(regimes.versions).at(np.array([moment], MOMENT))[0]
+        return (
+            regime,
+            latest("vix", moment),
+            latest("fed_funds", moment),
+            latest("fed_funds", moment - _RATE_CHANGE_DAYS),
+        )
+
+    def _read(self, kind: RecordType, subject: str | None) -> pd.DataFrame:
+        with self._ledger.read() as reader:
+            versions = reader.versions(kind, subject and [subject]).values()
+        rows = [
+            each.fields | {"known_at": each.known_at, "row_id": each.row_id}
+            for found in versions
+            for each in found
+        ]
+        frame = pd.DataFrame(rows, columns=[*kind.fields, "known_at", "row_id"])
+        moments = {
+            name: np.array([each.rstrip("Z") for each in frame[name]], MOMENT)
+            for name in ("date", "known_at", "published_at")
+        }
+        return frame.assign(**moments).sort_values(["date", "row_id"])

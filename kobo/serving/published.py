@@ -1,0 +1,32 @@
+"""A snapshot with whatever has been built from it, kept until the next refresh replaces it."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from kobo.results.credibility.scorer import Scorer
+from kobo.warehouse.snapshot import Snapshot
+
+Built = TypeVar("Built")
+
+
+class Published:
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.snapshot = snapshot
+        self.scorer = Scorer.of_snapshot(snapshot)
+        self._built: dict[Callable[..., Any], Any] = {}
+
+    def once(self, build: Callable[["Published"], Built]) -> Built:
+        """What `build` makes of this snapshot, made only the first time that it is asked for."""
+        if build not in self._built:
+            self._built[build] = build(self)
+        return self._built[build]
+
+
+def agents_in(published: Published) -> set[str]:
+    """Everyone with a call or a review, rated or not."""
+    snapshot = published.snapshot
+    return {
+        agent
+        for name in ("calls", "review_versions")
+        for agent in snapshot.arrow(name, ["agent"], {}, ["agent"])["agent"].unique().to_pylist()
+    }

@@ -1,0 +1,17 @@
+"""Where a workspace in team mode keeps each of its parts in PostgreSQL."""
+
+from importlib.util import find_spec
+
+from kobo.base.errors import KoboError
+from kobo.base.folder import Folder
+from kobo.base.postgres import Schema, prefix_of
+from kobo.settings.workspace import team_settings
+
+
+def schema_of(folder: Folder, part: str, database_url: str | None = None) -> Schema | None:
+    """Where a part of the workspace lives, or None unless it is in team mode."""
+    if not (database_url := database_url or team_settings(folder).database_url):
+        return None
+    if find_spec("psycopg2") is None:
+        raise KoboError("Team mode needs the extra `team`: pip install '.[team]' in KOBO's checkout.")
+    return Schema(database_url, f"{prefix_of(folder)}_{part}")

@@ -1,0 +1,108 @@
+"""The workspace's MLflow store."""
+
+import importlib
+import logging
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from filelock import FileLock
+from sqlalchemy import URL, Engine, NullPool, create_engine, event
+
+from kobo.base.folder import Folder
+from kobo.base.sqlite_files import is_unreadable, with_its_log
+from kobo.settings.database import schema_of
+
+if TYPE_CHECKING:
+    from mlflow import MlflowClient
+
+log = logging.getLogger("kobo")
+
+
+@dataclass(frozen=True)
+class LoggedRun:
+    experiment_id: str
+    run_id: str
+    metrics: dict[str, float]
+
+    def link(self, address: str) -> str:
+        # Without the workflow type, MLflow's UI shows its pages for traces instead of those for runs.
+        return (
+            f"{address}/#/experiments/{self.experiment_id}/runs/{self.run_id}?workflowType=machine_learning"
+        )
+
+
+def tracking_uri(folder: Folder) -> str:
+    schema = schema_of(folder, "mlflow")
+    return schema.url.render_as_string() if schema else f"sqlite:///{_store_file(folder)}"
+
+
+def artifact_root(folder: Folder) -> Path:
+    return folder.mlflow_home / "artifacts"
+
+
+def prepare_store(folder: Folder) -> None:
+    """Create the store if there is none, whole or not at all: MLflow cannot resume its own migrations."""
+    folder.mlflow_home.mkdir(parents=True, exist_ok=True)
+    if schema := schema_of(folder, "mlflow"):
+        schema.build_once(_create_tables)
+        return
+    store, draft = _store_file(folder), folder.mlflow_home / "draft.db"
+    if not is_unreadable(store):
+        return
+    was_used = any(folder.mlflow_home.iterdir())
+    with FileLock(folder.mlflow_home / "store.lock"):
+        if not is_unreadable(store):
+            return
+        if store.exists():
+            folder.move_aside(aside := folder.new_aside(), *with_its_log(store))
+            log.warning(f"MLflow's run history could not be read, so it starts anew. The old is in {aside}.")
+        elif was_used and not draft.exists():
+            log.warning(f"MLflow's run history, {store}, was missing, so it starts anew.")
+        for leftover in (draft, *with_its_log(store)):
+            leftover.unlink(missing_ok=True)
+        _create_tables(_draft_engine(draft))
+        draft.replace(store)
+
+
+def warm_up(folder: Folder) -> None:
+    """Do the slow part of a first `open_client`, for a caller with nothing else to do."""
+    importlib.import_module("mlflow.store.tracking.sqlalchemy_store")
+    prepare_store(folder)
+
+
+def open_client(folder: Folder) -> "MlflowClient":
+    from mlflow import MlflowClient
+
+    prepare_store(folder)
+    return MlflowClient(tracking_uri(folder), registry_uri=tracking_uri(folder))
+
+
+def experiment_id(folder: Folder, name: str) -> str:
+    """The experiment of this name, created or brought back from the bin if need be."""
+    client = open_client(folder)
+    with FileLock(folder.mlflow_home / "store.lock"):
+        experiment = client.get_experiment_by_name(name)
+        if experiment is None:
+            return client.create_experiment(name, (artifact_root(folder) / name).as_uri())
+        if experiment.lifecycle_stage == "deleted":
+            client.restore_experiment(experiment.experiment_id)
+        return experiment.experiment_id
+
+
+def _store_file(folder: Folder) -> Path:
+    return folder.mlflow_home / "mlflow.db"
+
+
+def _draft_engine(path: Path) -> Engine:
+    engine = create_engine(URL.create("sqlite", database=str(path)), poolclass=NullPool)
+    # A draft that is cut short is thrown away, so its hundreds of small steps need no journal file.
+    event.listen(engine, "connect", lambda connection, _: connection.execute("pragma journal_mode = memory"))
+    return engine
+
+
+def _create_tables(engine: Engine) -> None:
+    from mlflow.store.db import utils
+
+    logging.getLogger(utils.__name__).setLevel(logging.WARNING)
+    utils._initialize_tables(engine)

@@ -1,0 +1,1 @@
+"""Fine-tuning: datasets made from reviews, and the LoRA adapters trained on them."""

@@ -1,0 +1,73 @@
+"""How challengers fare in shadow, and the signs that the settings in force should be rolled back."""
+
+import time
+from collections.abc import Mapping
+from datetime import datetime, timedelta
+
+import numpy as np
+import pandas as pd
+
+from kobo.results.credibility.backtest import resolution_accuracy
+from kobo.results.credibility.scorer import Scorer
+from kobo.results.frames import typed_frame
+from kobo.results.targets import TARGET_COLUMNS, against_target
+from kobo.serving.settings_in_force import Standing
+from kobo.tuning.settings_contest import Contest
+
+TRIGGERS = ("resolution_accuracy", "override_rate", "credibility_latency_ms")
+_MIN_CASES = 20
+_AGENTS_TIMED = 5
+
+
+def challengers(contest: Contest, standings: Mapping[str, Standing]) -> pd.DataFrame:
+    rows = []
+    for model, standing in standings.items():
+        if (challenger := standing.challenger) and model in ("credibility", "calibration"):
+            # Without what kobo.toml has pinned since.
+            values = {
+                name: value
+                for name, value in contest.settings.promoted.challenger.items()
+                if name in challenger.values
+            }
+            judgement = contest.judge(model, values, challenger.searched_until)
+            rows.append({"model": model, "version": challenger.version, **vars(judgement)})
+    columns = {"model": "str", "version": int, "verdict": "str", "gain": float, "low": float, "high": float}
+    return typed_frame(rows, columns | {"questions": int})
+
+
+def rollback_triggers(
+    scorer: Scorer, graded_calls: pd.DataFrame, review_versions: pd.DataFrame, now: datetime
+) -> pd.DataFrame:
+    """Each trigger over the last year, or since the settings last changed if that is later."""
+    settings = scorer.settings
+    changes = [era.until for era in settings.promoted.earlier]
+    since = max([now - timedelta(days=settings.overrides.window_days), *changes])
+    accuracy, settled = resolution_accuracy(scorer, graded_calls, since)
+    verdicts = review_versions["verdict"][
+        review_versions["counts_until"].isna() & (review_versions["reviewed_at"] >= since)
+    ]
+    busiest = graded_calls["agent"].value_counts().index[:_AGENTS_TIMED]
+    latencies = [_milliseconds(scorer, agent, now) for agent in busiest]
+    limits = settings.tuning
+    rows = [
+        against_target(TRIGGERS[0], accuracy, settled, _MIN_CASES, at_least=limits.min_resolution_accuracy),
+        against_target(
+            TRIGGERS[1],
+            (verdicts == "overridden").mean(),
+            len(verdicts),
+            _MIN_CASES,
+            at_most=limits.max_override_rate,
+        ),
+        against_target(
+            TRIGGERS[2], max(latencies, default=np.nan), len(latencies), 1, at_most=limits.max_latency_ms
+        ),
+    ]
+    return typed_frame(rows, TARGET_COLUMNS)
+
+
+def _milliseconds(scorer: Scorer, agent: str, now: datetime) -> float:
+    # The first call reads the agent's rows, which a reader does once.
+    scorer.credibility(agent, now)
+    started = time.perf_counter()
+    scorer.credibility(agent, now)
+    return 1000 * (time.perf_counter() - started)

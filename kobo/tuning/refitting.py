@@ -1,0 +1,200 @@
+"""Refitting the router, the confidence weights and the retrieval weights from reviewed tasks.
+
+Each is fitted on the earlier tasks, and promoted only if it wins on the later ones.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from kobo.agents.tasks.planning import learned_complexity
+from kobo.agents.tasks.running import Work
+from kobo.agents.verification.verifier import with_confidence
+from kobo.base.clock import naive_utc, to_utc
+from kobo.memory.keywords import key_words
+from kobo.memory.search import Memory
+from kobo.oversight.reviewed_drafts import Example, read_examples
+from kobo.scoring.comparison import SHIP, decide, paired
+from kobo.serving.settings_in_force import read_standings
+from kobo.session import Session
+from kobo.settings import Settings
+from kobo.settings.workspace import written_settings
+from kobo.tracking.model_registry import mirror
+from kobo.tracking.runs import open_run
+from kobo.tuning.promotions import promote, register
+
+FEWEST_TASKS = 50
+_SIGNALS = ("coverage", "consistency", "unflagged", "token_probability")
+_MOST_SEARCHES = 150
+Values = dict[str, Any]
+
+
+def refit(session: Session) -> dict[str, str]:
+    """What became of each model."""
+    with session.ledger.read() as reader:
+        tasks = [each for each in read_examples(reader) if each.work]
+    if len(tasks) < FEWEST_TASKS:
+        return dict.fromkeys(
+            _MODELS, f"Too few of KOBO's own tasks are reviewed: {len(tasks)} of {FEWEST_TASKS}."
+        )
+    cut, outcomes = int(len(tasks) * (1 - session.settings.tuning.held_out_share)), {}
+    earlier, later, standings, pinned = (
+        tasks[:cut],
+        tasks[cut:],
+        read_standings(session.ledger),
+        written_settings(session.folder).pinned(),
+    )
+    for model, (fit, score) in _MODELS.items():
+        values = {name: value for name, value in fit(session, earlier).items() if name not in pinned}
+        if not values or (
+            model in standings
+            and values
+            in (
+                each.values
+                for each in standings[model].versions.values()
+                if each != standings[model].challenger
+            )
+        ):
+            outcomes[model] = "Nothing new was learned."
+            continue
+        (result,) = decide(
+            [
+                paired(
+                    score(session, session.settings, later),
+                    score(session, session.settings.changed(values), later),
+                )
+            ],
+            session.settings.tuning.min_gain,
+        )
+        with open_run(session.folder, "tuning", model, {}) as run:
+            run.log({"verdict": result.verdict}, {"held_out_gain": result.gain, "p_value": result.p_value})
+        version = register(
+            session.ledger, model, values, naive_utc(to_utc(earlier[-1].reviewed_at)), run.run_id
+        )
+        evidence = (
+            f"a gain of {result.gain:+.4f} ({result.low:+.4f} to {result.high:+.4f}) on "
+            f"{result.n} later tasks"
+        )
+        if is_promoted := result.verdict == SHIP and session.settings.tuning.promotes:
+            promote(session.ledger, version, evidence)
+        outcomes[model] = (
+            f"Version {version.version} is {'promoted' if is_promoted else 'the challenger'}, "
+            f"with {evidence}."
+        )
+    mirror(session.folder, read_standings(session.ledger))
+    return outcomes
+
+
+def _works(tasks: Sequence[Example]) -> list[Work]:
+    return [each.work for each in tasks if each.work]
+
+
+def _were_right(tasks: Sequence[Example]) -> np.ndarray:
+    return np.array(
+        [each.verdict in ("approved", "minor_revision") and not each.was_found_wrong for each in tasks]
+    )
+
+
+def _fit_router(_: Session, tasks: Sequence[Example]) -> Values:
+    """A task is hard if its draft was not good enough."""
+    from sklearn.feature_extraction.text import CountVectorizer
+    from sklearn.linear_model import LogisticRegression
+
+    if len(set(_were_right(tasks))) < 2:
+        return {}
+    # A word that few goals share could be a name, and settings are shown in many places.
+    words = CountVectorizer(
+        analyzer=lambda text: [*key_words(text), ""], binary=True, min_df=5, max_features=100
+    )
+    model = LogisticRegression(fit_intercept=False).fit(
+        words.fit_transform(each.prompt for each in tasks), ~_were_right(tasks)
+    )
+    return {
+        "models.router_words": dict(
+            zip(words.get_feature_names_out(), model.coef_[0].round(3).tolist(), strict=True)
+        )
+    }
+
+
+def _score_router(_: Session, settings: Settings, tasks: Sequence[Example]) -> np.ndarray:
+    said = [
+        learned_complexity(each.prompt, settings.models) or work.route.complexity
+        for each, work in zip(tasks, _works(tasks), strict=True)
+    ]
+    return -((np.array(said) - ~_were_right(tasks)) ** 2)
+
+
+def _fit_confidence(_: Session, tasks: Sequence[Example]) -> Values:
+    from sklearn.linear_model import LinearRegression
+
+    signals = [
+        [min(part.output.signals.get(name, 1) for part in work.parts) for name in _SIGNALS]
+        for work in _works(tasks)
+    ]
+    weights = LinearRegression(positive=True).fit(signals, _were_right(tasks)).coef_
+    return (
+        {
+            f"gates.{name}_weight": round(float(weight / weights.sum()), 3)
+            for name, weight in zip(_SIGNALS, weights, strict=True)
+        }
+        if weights.sum() > 1e-9
+        else {}
+    )
+
+
+def _score_confidence(_: Session, settings: Settings, tasks: Sequence[Example]) -> np.ndarray:
+    said = [
+        min(
+            with_confidence(part.output.model_copy(deep=True), settings.gates).confidence or 0
+            for part in work.parts
+        )
+        for work in _works(tasks)
+    ]
+    return -((np.array(said) - _were_right(tasks)) ** 2)
+
+
+def _fit_retrieval(session: Session, tasks: Sequence[Example]) -> Values:
+    from sklearn.model_selection import ParameterGrid
+
+    grid = [
+        {},
+        *ParameterGrid(
+            {
+                "memory.entity_weight": [0.3, 0.8],
+                "memory.causal_weight": [0.4, 0.8],
+                "memory.semantic_weight": [0, 0.4],
+            }
+        ),
+    ]
+    return max(
+        grid,
+        key=lambda values: np.nansum(
+            _score_retrieval(session, session.settings.changed(values), tasks[-_MOST_SEARCHES:])
+        ),
+    )
+
+
+def _score_retrieval(session: Session, settings: Settings, tasks: Sequence[Example]) -> np.ndarray:
+    """The reciprocal rank of the documents that accepted work turned out to rest on."""
+    memory, scores = Memory(session.folder, session.ledger, settings.memory), np.full(len(tasks), np.nan)
+    for place, (each, work, was_right) in enumerate(
+        zip(tasks, _works(tasks), _were_right(tasks), strict=True)
+    ):
+        if was_right and work.sources:
+            found = [
+                hit.doc_id
+                for hit in memory.search(each.prompt, 10, naive_utc(to_utc(each.reviewed_at)))
+                if hit.doc_id != each.task
+            ]
+            scores[place] = np.mean(
+                [1 / (found.index(name) + 1) if name in found else 0 for name in work.sources]
+            )
+    return scores
+
+
+_MODELS: dict[str, tuple[Callable[..., Values], Callable[..., np.ndarray]]] = {
+    "router": (_fit_router, _score_router),
+    "confidence": (_fit_confidence, _score_confidence),
+    "retrieval": (_fit_retrieval, _score_retrieval),
+}

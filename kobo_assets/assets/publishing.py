@@ -1,0 +1,53 @@
+"""The snapshot that everyone reads, and its record in MLflow."""
+
+from collections.abc import Iterable
+
+import dagster as dg
+
+from kobo.base.errors import KoboError
+from kobo.results.missing_inputs import what_is_missing
+from kobo.tracking.refresh_log import log_refresh
+from kobo.warehouse.passed_checks import PUBLISHED, PassedChecks
+from kobo.warehouse.snapshot import open_snapshot, publish
+from kobo_assets.assets.metadata import PREVIEW_ROWS, rows_metadata
+from kobo_assets.assets.table_assets import CADENCE_TAG, PUBLISHED_TAG
+from kobo_assets.resources.warehouse import WarehouseResource
+from kobo_assets.runtime.addresses import address_of
+
+
+def snapshot_of(assets: Iterable[dg.AssetsDefinition]) -> dg.AssetsDefinition:
+    """The asset that publishes every table among these that is tagged for it."""
+    specs = [spec for asset in assets for spec in asset.specs if PUBLISHED_TAG in spec.tags]
+    tables = sorted(spec.key.path[-1] for spec in specs)
+    daily = {spec.key.path[-1] for spec in specs if spec.tags[CADENCE_TAG] == "daily"}
+
+    @dg.asset(deps=tables, group_name="publishing", kinds={"parquet"}, tags={CADENCE_TAG: "daily"})
+    def snapshot(context: dg.AssetExecutionContext, warehouse: WarehouseResource) -> dg.MaterializeResult:
+        """The result tables, published together once all have passed their checks."""
+        with warehouse.connect() as store:
+            marks = PassedChecks(store, warehouse.settings)
+            marks.require(daily, may_be_older=set(tables) - daily)
+            missing = what_is_missing(store)
+            counts = publish(store, warehouse.folder, tables, warehouse.settings)
+            marks.set([PUBLISHED])
+        if later := [name for name in tables if name not in counts]:
+            missing.append(f"Not computed yet: {', '.join(later)}. `kobo refresh weekly` adds them.")
+        for note in missing:
+            context.log.warning(note)
+        metadata = rows_metadata(sum(counts.values()), ["table", "rows"], counts.items())
+        return dg.MaterializeResult(metadata=metadata | {"missing": " ".join(missing) or "Nothing."})
+
+    return snapshot
+
+
+@dg.asset(deps=["snapshot"], group_name="publishing", kinds={"mlflow"}, tags={CADENCE_TAG: "daily"})
+def mlflow_run(context: dg.AssetExecutionContext, warehouse: WarehouseResource) -> dg.MaterializeResult:
+    """The snapshot's settings and metrics, as a run of MLflow's `refresh` experiment."""
+    snapshot = open_snapshot(warehouse.folder)
+    if snapshot is None:
+        raise KoboError("There is no snapshot to record yet. Run `kobo refresh`.")
+    tags = {"dagster.run_id": context.run.run_id, "dagster.job": context.job_name}
+    run = log_refresh(warehouse.folder, snapshot, tags)
+    metadata = rows_metadata(len(run.metrics), ["metric", "value"], [*run.metrics.items()][:PREVIEW_ROWS])
+    link = dg.MetadataValue.url(run.link(address_of(warehouse.folder, "MLflow")))
+    return dg.MaterializeResult(metadata=metadata | {"mlflow_run": link, "mlflow_run_id": run.run_id})

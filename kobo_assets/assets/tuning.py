@@ -1,0 +1,75 @@
+"""Tuning the settings, and watching the champion and its challengers."""
+
+from datetime import datetime
+
+import dagster as dg
+import pandas as pd
+
+from kobo.base.errors import KoboError
+from kobo.results.credibility.scorer import Scorer
+from kobo.serving.published import Published
+from kobo.serving.settings_in_force import Standing
+from kobo.tuning import champion_health
+from kobo.tuning.experiments import find_experiments
+from kobo.tuning.search import tune
+from kobo.tuning.settings_contest import Contest
+from kobo.warehouse.snapshot import open_snapshot
+from kobo_assets.assets.metadata import rows_metadata
+from kobo_assets.assets.table_assets import CADENCE_TAG, table_asset
+from kobo_assets.assets.target_checks import target_checks
+from kobo_assets.resources.workspace import WorkspaceResource
+from kobo_assets.runtime.addresses import address_of
+from kobo_assets.runtime.trial_workers import trial_scorer
+
+
+@table_asset(cadence="weekly")
+def challengers(
+    scorer: Scorer,
+    graded_calls: pd.DataFrame,
+    graded_call_versions: pd.DataFrame,
+    questions: pd.DataFrame,
+    standings: dict[str, Standing],
+) -> pd.DataFrame:
+    """Each challenger in shadow, against the settings in force, on questions that its search never saw."""
+    return champion_health.challengers(
+        Contest(scorer, graded_calls, graded_call_versions, questions), standings
+    )
+
+
+@table_asset(cadence="weekly")
+def rollback_triggers(
+    scorer: Scorer, graded_calls: pd.DataFrame, review_versions: pd.DataFrame, now: datetime
+) -> pd.DataFrame:
+    """The signs that the settings in force should be rolled back."""
+    return champion_health.rollback_triggers(scorer, graded_calls, review_versions, now)
+
+
+rollback_checks = target_checks(
+    "rollback_triggers",
+    champion_health.TRIGGERS,
+    "If this began with a promotion, `kobo rollback` takes it back.",
+)
+
+
+@dg.asset(deps=["snapshot"], group_name="tuning", kinds={"mlflow"}, tags={CADENCE_TAG: "monthly"})
+def tuning_runs(context: dg.AssetExecutionContext, workspace: WorkspaceResource) -> dg.MaterializeResult:
+    """A search for better settings, as MLflow runs. A winner is promoted, and the next refresh uses it."""
+    snapshot = open_snapshot(workspace.folder)
+    if snapshot is None:
+        raise KoboError("There is no snapshot to tune on yet. Run `kobo refresh`.")
+    score_all = trial_scorer(workspace.folder, snapshot)
+    results = tune(
+        workspace.folder, workspace.ledger(), Published(snapshot), find_experiments(), score_all=score_all
+    )
+    metadata = rows_metadata(
+        len(results), ["model", "trials"], [(each.model, len(each.trials)) for each in results]
+    )
+    for each in results:
+        metadata[each.model] = each.outcome
+        if each.run:
+            metadata[f"{each.model}_run"] = dg.MetadataValue.url(
+                each.run.link(address_of(workspace.folder, "MLflow"))
+            )
+        if each.is_promoted:
+            context.log.warning(f"{each.model}: {each.outcome}")
+    return dg.MaterializeResult(metadata=metadata)

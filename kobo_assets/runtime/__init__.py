@@ -1,0 +1,1 @@
+"""Running Dagster: the instance, launching a refresh, workers, and the servers of `kobo up`."""

@@ -1,0 +1,68 @@
+"""The Celery broker that carries runs and tuning trials to workers, and its two queues."""
+
+import os
+from typing import TYPE_CHECKING, Any
+from urllib.parse import quote, urlsplit
+
+from kobo.base.errors import KoboError
+from kobo.base.folder import Folder
+from kobo.base.postgres import prefix_of
+from kobo.settings.running import BROKER_PASSWORD
+from kobo.settings.workspace import team_settings
+
+if TYPE_CHECKING:
+    from celery import Celery
+
+QUEUE_TAG = "dagster-celery/queue"
+# Whatever opens the warehouse. A run that names no queue goes here.
+WAREHOUSE_QUEUE = "warehouse"
+AGENTS_QUEUE = "agents"
+# Holds the broker's URL with its password, so that Dagster's settings file need not.
+BROKER_VARIABLE = "KOBO_BROKER_URL"
+
+
+def broker_environment(folder: Folder) -> dict[str, str]:
+    if not (url := team_settings(folder).broker_url):
+        return {}
+    if password := os.environ.get(BROKER_PASSWORD):
+        parts = urlsplit(url)
+        host = parts.netloc.rpartition("@")[2]
+        url = parts._replace(netloc=f"{parts.username or ''}:{quote(password, safe='')}@{host}").geturl()
+    return {BROKER_VARIABLE: url}
+
+
+def celery_settings(folder: Folder) -> dict[str, Any]:
+    # The prefix keeps each workspace's queues apart in one Redis.
+    apart = {"global_keyprefix": f"{prefix_of(folder)}:"}
+    return {
+        "broker_transport_options": apart | {"max_retries": 3},
+        "result_backend_transport_options": apart,
+        # A message that a worker had fetched ahead would be stuck for an hour if that worker were killed.
+        "worker_disable_prefetch": True,
+        "worker_prefetch_multiplier": 1,
+        # A run leaves state behind in Dagster and dbt, so each gets a fresh fork.
+        "worker_max_tasks_per_child": 1,
+        "broker_connection_retry_on_startup": True,
+    }
+
+
+def celery_app(folder: Folder) -> "Celery":
+    from dagster_celery.make_app import make_app
+
+    url = broker_environment(folder)[BROKER_VARIABLE]
+    return make_app({"broker": url, "backend": url, "config_source": celery_settings(folder)})
+
+
+def waiting_in(folder: Folder, queue: str) -> int:
+    """How many messages no worker has taken yet."""
+    from kombu.exceptions import OperationalError
+    from redis import RedisError
+
+    try:
+        with celery_app(folder) as app, app.connection_for_read() as connection:
+            return connection.default_channel.queue_declare(queue).message_count
+    except (OperationalError, RedisError) as error:
+        raise KoboError(
+            f"Cannot use the broker {team_settings(folder).broker_url}: {str(error).rstrip('.')}. "
+            f"Its password goes in {BROKER_PASSWORD}."
+        ) from None

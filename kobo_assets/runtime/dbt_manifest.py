@@ -1,0 +1,65 @@
+"""Parsing the dbt project, once for each version of it, into the workspace's cache."""
+
+import hashlib
+import shutil
+import subprocess
+import sys
+from importlib.metadata import version
+from pathlib import Path
+
+import orjson
+from filelock import FileLock
+
+from kobo.base.errors import KoboError
+from kobo.base.folder import Folder
+from kobo_assets import dbt_project
+from kobo_assets.runtime.environment import dbt_environment
+
+PROJECT = Path(dbt_project.__file__).parent
+# This interpreter's dbt, whatever is on PATH. It lives for seconds, so collecting garbage only slows it.
+_DBT = "import atexit, gc; gc.disable(); atexit.register(gc.freeze); from dbt.cli.main import cli; cli()"
+DBT_COMMAND = [sys.executable, "-P", "-c", _DBT]
+
+
+def dbt_target(folder: Folder) -> Path:
+    """Where dbt keeps the manifest, its partial parse, the compiled SQL and its log."""
+    digest = hashlib.sha256(f"{version('dbt-core')} {version('dbt-duckdb')}".encode())
+    for path in sorted(PROJECT.rglob("*")):
+        if path.suffix in (".sql", ".yml"):
+            digest.update(path.relative_to(PROJECT).as_posix().encode() + path.read_bytes())
+    return folder.cache / "dbt" / digest.hexdigest()[:16]
+
+
+def parsed_manifest(folder: Folder) -> Path:
+    target = dbt_target(folder)
+    manifest = target / "parsed.json"
+    if not _is_whole(manifest):
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(target.with_suffix(".lock")):
+            if not _is_whole(manifest):
+                _parse(folder, target)
+                # Renamed last, so that nobody reads half of it and no later dbt command rewrites it.
+                (target / "manifest.json").replace(manifest)
+    return manifest
+
+
+def _is_whole(manifest: Path) -> bool:
+    try:
+        return isinstance(orjson.loads(manifest.read_bytes()), dict)
+    except (FileNotFoundError, ValueError):
+        return False
+
+
+def _parse(folder: Folder, target: Path) -> None:
+    shutil.rmtree(target, ignore_errors=True)
+    places = {"project-dir": PROJECT, "profiles-dir": PROJECT, "target-path": target, "log-path": target}
+    result = subprocess.run(
+        [*DBT_COMMAND, "parse", "--quiet", "--no-use-colors", *(f"--{n}={p}" for n, p in places.items())],
+        env=dbt_environment(folder),
+        cwd=PROJECT,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+    )
+    if result.returncode:
+        raise KoboError(f"dbt could not parse its project:\n{(result.stdout + result.stderr).strip()}")

@@ -1,0 +1,51 @@
+"""The environment that keeps every library quiet, offline and inside the workspace."""
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+
+from kobo.base.folder import Folder
+from kobo.settings.workspace import dagster_home
+from kobo_assets.runtime.broker import broker_environment
+
+_NO_TELEMETRY = {
+    "DAGSTER_DISABLE_TELEMETRY": "true",
+    "DBT_SEND_ANONYMOUS_USAGE_STATS": "false",
+    "DO_NOT_TRACK": "true",
+    "GX_ANALYTICS_ENABLED": "false",
+    "MLFLOW_DISABLE_TELEMETRY": "true",
+    "MLFLOW_MODEL_CATALOG_URI": "",
+}
+
+
+def library_environment(folder: Folder) -> dict[str, str]:
+    """Set this before importing MLflow, Great Expectations or matplotlib, which read it once."""
+    return _NO_TELEMETRY | {"MPLCONFIGDIR": str(folder.cache / "matplotlib")} | broker_environment(folder)
+
+
+def server_environment(folder: Folder) -> dict[str, str]:
+    """For a process that loads `kobo_assets.definitions` or opens Dagster's instance by itself."""
+    names = {"KOBO_HOME": str(folder.root.parent), "KOBO_WORKSPACE": folder.name}
+    return library_environment(folder) | names | {"DAGSTER_HOME": str(dagster_home(folder))}
+
+
+def dbt_environment(folder: Folder) -> dict[str, str]:
+    """A whole environment. DBT_ variables meant for a user's own dbt projects are left out."""
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith("DBT_")}
+    return inherited | _NO_TELEMETRY | {"KOBO_WAREHOUSE": str(folder.warehouse_file)}
+
+
+@contextmanager
+def replaced_environment(variables: Mapping[str, str]) -> Iterator[None]:
+    before = dict(os.environ)
+    _become(variables)
+    try:
+        yield
+    finally:
+        _become(before)
+
+
+def _become(variables: Mapping[str, str]) -> None:
+    for name in os.environ.keys() - variables.keys():
+        del os.environ[name]
+    os.environ.update(variables)

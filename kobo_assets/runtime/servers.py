@@ -1,0 +1,183 @@
+"""The servers behind `kobo up`. One more UI is one more `Server`."""
+
+import os
+import sys
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import dataclass, field
+from http.client import HTTPConnection, HTTPException
+from pathlib import Path
+
+import click
+import psutil
+import yaml
+from filelock import FileLock, Timeout
+
+from kobo.base.errors import KoboError
+from kobo.base.folder import Folder
+from kobo.cli.output import say
+from kobo.ledger.store import open_ledger
+from kobo.settings.workspace import dagster_home, team_settings, written_settings
+from kobo.tracking.store import artifact_root, prepare_store, tracking_uri
+from kobo_assets.jobs.schedules import refresh_schedules
+from kobo_assets.runtime import processes
+from kobo_assets.runtime.addresses import HOST, USUAL_PORTS, address, address_of, remember_ports
+from kobo_assets.runtime.broker import WAREHOUSE_QUEUE, waiting_in
+from kobo_assets.runtime.dbt_manifest import parsed_manifest
+from kobo_assets.runtime.environment import replaced_environment, server_environment
+from kobo_assets.runtime.instance import LOCATION, open_instance
+from kobo_assets.runtime.run_ownership import fail_abandoned_runs
+
+_START_SECONDS = 300
+_POLL_SECONDS = 0.2
+_LOG_LINES_SHOWN = 8
+
+
+@dataclass(frozen=True)
+class Server:
+    # Its key in USUAL_PORTS.
+    name: str
+    # A Python module and its arguments, to which --host and --port are added.
+    command: Sequence[str]
+    health_path: str
+    environment: Mapping[str, str] = field(default_factory=dict)
+
+
+def servers(folder: Folder) -> list[Server]:
+    stores = [
+        "--backend-store-uri",
+        tracking_uri(folder),
+        "--default-artifact-root",
+        artifact_root(folder).as_uri(),
+    ]
+    return [
+        Server(
+            "Dagster",
+            ["dagster", "dev", "--workspace", str(code_locations(folder)), "--log-level", "warning"],
+            "/server_info",
+        ),
+        Server(
+            "MLflow",
+            ["mlflow", "server", *stores, "--no-serve-artifacts", "--workers", "1"],
+            "/health",
+            # Its pool of job workers takes gigabytes and outlives the server.
+            {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"},
+        ),
+        Server("Review", ["kobo.cli", "serve"], "/health"),
+    ]
+
+
+def serve(folder: Folder) -> None:
+    # A bad cron line would otherwise show only as a code location that fails to load.
+    refresh_schedules(written_settings(folder.create()).schedule)
+    with _sole_server(folder), replaced_environment(os.environ | server_environment(folder)):
+        say(f"Starting the UIs of the workspace {folder.name!r}...")
+        _prepare(folder)
+        with processes.ending_signals() as signals, ExitStack() as reservations:
+            ports = {
+                name: reservations.enter_context(processes.reserved_port(HOST, usual))
+                for name, usual in USUAL_PORTS.items()
+            }
+            remember_ports(folder, ports)
+            running: dict[str, psutil.Popen] = {}
+            try:
+                for server in servers(folder):
+                    running[server.name] = _start(folder, server, ports[server.name])
+                _watch(folder, running, ports, signals)
+            finally:
+                # The terminal may be gone.
+                with suppress(OSError):
+                    say("Stopping...")
+                processes.end(list(running.values()))
+                with open_instance(folder) as instance:
+                    fail_abandoned_runs(instance, folder)
+
+
+@contextmanager
+def _sole_server(folder: Folder) -> Iterator[None]:
+    """A second daemon would run every schedule and sensor twice."""
+    lock = FileLock(folder.up_lock)
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        raise KoboError(
+            f"The workspace {folder.name!r} is being served already, at {address_of(folder, 'Dagster')}."
+        ) from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _prepare(folder: Folder) -> None:
+    """Make here, once, what several processes would otherwise race to make."""
+    # These two explain a server that cannot be reached.
+    open_ledger(folder)
+    if team_settings(folder).broker_url:
+        waiting_in(folder, WAREHOUSE_QUEUE)
+    with ThreadPoolExecutor(1) as pool:
+        parsing = pool.submit(parsed_manifest, folder)
+        open_instance(folder).dispose()
+        prepare_store(folder)
+        parsing.result()
+
+
+def _start(folder: Folder, server: Server, port: int) -> psutil.Popen:
+    command = [sys.executable, "-P", "-m", *server.command, "--host", HOST, "--port", str(port)]
+    # Not in the workspace's root, where the folders dagster/ and mlflow/ could be taken for packages.
+    return processes.start(
+        command, {**os.environ, **server.environment}, folder.cache, _log(folder, server.name)
+    )
+
+
+def _watch(
+    folder: Folder, running: Mapping[str, psutil.Popen], ports: Mapping[str, int], signals: list[int]
+) -> None:
+    starting, deadline = servers(folder), time.monotonic() + _START_SECONDS
+    while not signals:
+        for name, process in running.items():
+            if process.poll() is not None:
+                raise KoboError(f"{name} stopped. {_end_of_log(folder, name)}")
+        if starting and _answers(ports[starting[0].name], starting[0].health_path):
+            name = starting.pop(0).name
+            click.echo(f"{name + ':':9}{address(ports[name])}")
+            if not starting:
+                say(f"Files dropped in {folder.inbox} are imported. Press Ctrl-C to stop.")
+        elif starting and time.monotonic() > deadline:
+            raise KoboError(f"{starting[0].name} did not start. {_end_of_log(folder, starting[0].name)}")
+        time.sleep(_POLL_SECONDS)
+
+
+def _answers(port: int, path: str) -> bool:
+    # http.client, because it takes no notice of a proxy in the environment.
+    with closing(HTTPConnection(HOST, port, timeout=2)) as connection:
+        try:
+            connection.request("GET", path)
+            return connection.getresponse().status == 200
+        except (OSError, HTTPException):
+            return False
+
+
+def _end_of_log(folder: Folder, name: str) -> str:
+    lines = _log(folder, name).read_text(encoding="utf-8", errors="replace").splitlines()
+    return "\n".join([f"Its log, {_log(folder, name)}, ends:", *lines[-_LOG_LINES_SHOWN:]])
+
+
+def _log(folder: Folder, name: str) -> Path:
+    return folder.cache / "logs" / f"{name.lower()}.log"
+
+
+def code_locations(folder: Folder) -> Path:
+    """The file that tells Dagster's own programs where the definitions are."""
+    path = dagster_home(folder) / "workspace.yaml"
+    module = {"module_name": "kobo_assets.definitions", "location_name": LOCATION}
+    usual = yaml.safe_dump({"load_from": [{"python_module": module}]}).encode()
+    content = path.read_bytes() if path.exists() else b""
+    # Missing or cut short. A user's own edits stay.
+    if content != usual and usual.startswith(content):
+        path.parent.mkdir(exist_ok=True)
+        path.with_suffix(".draft").write_bytes(usual)
+        path.with_suffix(".draft").replace(path)
+    return path

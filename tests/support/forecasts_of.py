@@ -1,0 +1,83 @@
+"""The calibration, abstention and pooling tables of a built `pipeline.Team`, made as the assets make them."""
+
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+
+from kobo.base.clock import naive_utc
+from kobo.results.credibility.walk_forward import walk_forward
+from kobo.results.forecasts.abstention import AbstentionRule, certify_domains
+from kobo.results.forecasts.calibration import Calibrators, fit_calibrators
+from kobo.results.forecasts.pooling import pool_history
+from kobo.warehouse.snapshot import publish
+from kobo.warehouse.store import open_warehouse
+
+
+def forecasts_of(team, **more):
+    """Also publishes them, so that the workspace can calibrate and pool live calls."""
+    settings, versions, calls, questions = (
+        team.settings,
+        team["graded_call_versions"],
+        team["calls"],
+        team["questions"],
+    )
+    fits = fit_calibrators(versions, settings)
+    calibrators = Calibrators(fits)
+    thresholds, curve = certify_domains(
+        versions, calibrators, naive_utc(team.ledger.clock()), settings.abstention
+    )
+    pooled, copies, pool_fits = pool_history(calls, questions, versions, calibrators, team.scorer)
+    tables = {
+        "calibrators": fits,
+        "abstention_thresholds": thresholds,
+        "abstention_curve": curve,
+        "calibrated_calls": AbstentionRule(calibrators, thresholds).calibrated_calls(calls, questions),
+        "pooled_forecasts": pooled,
+        "near_copies": copies,
+        "pool_fits": pool_fits,
+        **more,
+    }
+    with open_warehouse(team.folder) as warehouse:
+        for name, table in tables.items():
+            warehouse.write(name, table)
+        publish(warehouse, team.folder, [*team.tables, *tables], settings)
+    return SimpleNamespace(**tables)
+
+
+def pooled_brier(team):
+    yes = forecasts_of(team).pooled_forecasts.query("answer == 'yes'")
+    return ((yes["probability"] - yes["happened"]) ** 2).mean()
+
+
+def plain_brier(team):
+    mean = team["graded_calls"].groupby("question")["probability"].mean()
+    return ((mean - (team["questions"].set_index("question")["outcome"] == "yes")) ** 2).mean()
+
+
+def true_skill_ratios(team, simulation):
+    """The back-test's ratio, with each simulated agent's true skill in place of its later accuracy."""
+    walk = walk_forward(team.scorer, team["graded_calls"], ["simple", "adaptive"])
+    errors = {
+        "skill on that day": [],
+        "skill on that day, by sector": [],
+        "mean skill over the next horizon": [],
+    }
+    for column, (agent, calls) in enumerate(simulation.calls.groupby("agent")):
+        is_compared = np.isfinite(walk.actual[:, column])
+        dates, skill = walk.dates[is_compared], calls["true_skill"].to_numpy()
+        scores = np.array([walk.scores[method][is_compared, column] for method in ("simple", "adaptive")])
+        starts = np.searchsorted(calls["made_at"], dates, side="right")
+        ends = np.searchsorted(calls["made_at"], dates + pd.Timedelta(days=walk.horizon_days), side="right")
+        # The next four questions are one for each sector.
+        errors["skill on that day"].append(
+            abs(scores - [skill[start : start + 4].mean() for start in starts])
+        )
+        later = [skill[start:end].mean() for start, end in zip(starts, ends, strict=True)]
+        errors["mean skill over the next horizon"].append(abs(scores - later))
+        for sector, own in calls.groupby("sector"):
+            truth = own["true_skill"].to_numpy()[np.searchsorted(own["made_at"], dates, side="right")]
+            in_sector = team.scorer.scores(agent, dates, {"sector": sector}, "adaptive").score
+            errors["skill on that day, by sector"].append(abs(np.array([scores[0], in_sector]) - truth))
+    totals = {name: np.hstack(parts).sum(axis=1) for name, parts in errors.items()}
+    return {name: adaptive / simple for name, (simple, adaptive) in totals.items()}

@@ -1,0 +1,129 @@
+"""A workspace whose marts build in a fraction of a second, for tests of what the tables say.
+
+dbt compiles the project once, and its SQL then runs straight in DuckDB, data tests included. The tests
+under assets/ run the same project through Dagster and dbt themselves.
+"""
+
+import hashlib
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from functools import cache
+from graphlib import TopologicalSorter
+from pathlib import Path
+
+from filelock import FileLock
+from storage import configure
+
+from kobo.base.clock import to_utc
+from kobo.base.folder import Folder
+from kobo.ledger.store import open_ledger
+from kobo.market.regimes import market_regimes
+from kobo.results.credibility.adaptive_fits import team_tables
+from kobo.results.credibility.scorer import SCORER_TABLES, Scorer
+from kobo.serving.settings_in_force import settings_in_force
+from kobo.settings.workspace import written_settings
+from kobo.warehouse.loading import load_ledger
+from kobo.warehouse.snapshot import publish
+from kobo.warehouse.store import open_warehouse
+from kobo.workspace import Workspace
+
+PROJECT = Path(__file__).parents[2] / "dbt_project"
+MARTS = [path.stem for path in (PROJECT / "models" / "marts").glob("*.sql")]
+
+
+class Team:
+    """`now` is the workspace's clock: set it to record or build at another time."""
+
+    def __init__(self, root, now="2026-12-01", settings=""):
+        self.folder = configure(Folder(Path(root)), settings)
+        self.now = now
+        self.ledger = open_ledger(self.folder, lambda: to_utc(self.now))
+        self.workspace = Workspace(self.folder, self.ledger.clock)
+
+    def take(self, kind, source, **options):
+        """Import a file, or CSV text."""
+        from kobo.importers.importing import ImportOptions, import_file
+
+        if isinstance(source, str):
+            text, source = source, self.folder.root / f"{kind}.csv"
+            source.write_text("\n".join(line.strip() for line in text.strip().splitlines()) + "\n")
+        return import_file(self.ledger, kind, source, ImportOptions(**options), written_settings(self.folder))
+
+    def take_market(self, real_data):
+        for series in ("sp500", "vix", "fed_funds"):
+            self.take("market", real_data / "market" / f"{series}.csv", series=series)
+
+    def build(self):
+        """Load, transform and publish. `self.scorer` and `self[table]` then give the results."""
+        self.settings = settings_in_force(self.folder, self.ledger)
+        with open_warehouse(self.folder) as warehouse:
+            self.loaded = load_ledger(self.ledger, warehouse, self.settings)
+            regimes = market_regimes(
+                warehouse.read("raw_market_values"), warehouse.now(), self.settings.regimes
+            )
+            warehouse.write("market_regimes", regimes.days)
+            warehouse.write("regime_versions", regimes.versions)
+            for node in _compiled_nodes():
+                if node["resource_type"] == "test":
+                    assert warehouse.query(node["compiled_code"]).empty, node["name"]
+                else:
+                    _build(warehouse, node["name"], node["config"]["materialized"], node["compiled_code"])
+            self.scorer = Scorer.of_frames(*map(warehouse.read, SCORER_TABLES), self.settings)
+            learned = dict(
+                zip(("team_levels", "adaptive_fits"), team_tables(self.scorer.team()), strict=True)
+            )
+            for name, table in learned.items():
+                warehouse.write(name, table)
+            names = [*MARTS, "market_regimes", "regime_versions", *learned]
+            publish(warehouse, self.folder, names, self.settings)
+            self.tables = {name: warehouse.read(name) for name in [*names, "raw_errors"]}
+        return self
+
+    def __getitem__(self, table):
+        return self.tables[table]
+
+
+def build(root, *call_files, **options):
+    team = Team(root, **options)
+    for source in call_files:
+        team.take("calls", source)
+    return team.build()
+
+
+def _build(warehouse, name, kind, sql):
+    run = warehouse.connection.execute
+    if kind == "incremental" and warehouse.has(name):
+        is_whole = "(select graded_through_row from run_context) = 0"
+        run(f"delete from {name} where {is_whole} or question in (from int_changed_questions)")
+        run(f"insert into {name} {sql}")
+    else:
+        run(f"create or replace {'view' if kind == 'view' else 'table'} {name} as {sql}")
+
+
+@cache
+def _compiled_nodes():
+    sources = sorted(path for path in PROJECT.rglob("*") if path.suffix in (".sql", ".yml"))
+    digest = hashlib.sha256(b"".join(path.name.encode() + path.read_bytes() for path in sources)).hexdigest()
+    target = Path(tempfile.gettempdir()) / f"kobo-tests-{os.getuid()}" / digest[:16]
+    target.mkdir(parents=True, exist_ok=True)
+    with FileLock(target / "lock"):
+        if not (target / "compiled.json").exists():
+            places = {
+                "project-dir": PROJECT,
+                "profiles-dir": PROJECT,
+                "target-path": target,
+                "log-path": target,
+            }
+            subprocess.run(
+                [Path(sys.executable).with_name("dbt"), "compile", "--quiet"]
+                + [f"--{flag}={path}" for flag, path in places.items()],
+                env=os.environ | {"KOBO_WAREHOUSE": str(target / "warehouse.duckdb")},
+                check=True,
+            )
+            (target / "manifest.json").replace(target / "compiled.json")
+    nodes = json.loads((target / "compiled.json").read_text())["nodes"]
+    order = TopologicalSorter({name: node["depends_on"]["nodes"] for name, node in nodes.items()})
+    return [nodes[name] for name in order.static_order() if name in nodes]

@@ -1,0 +1,103 @@
+"""Every result table of a built `pipeline.Team`, made as the assets make them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from kobo.base.clock import naive_utc
+from kobo.results.credibility.scores import accuracy_by_context, credibility_scores
+from kobo.results.credit.attributions import attribute
+from kobo.results.credit.decisions import decision_outcomes
+from kobo.results.credit.elo import elo_ratings
+from kobo.results.verdicts.agent_report import agent_report
+from kobo.results.verdicts.metrics import eval_metrics
+from kobo.warehouse.snapshot import publish
+from kobo.warehouse.store import open_warehouse
+
+
+@dataclass
+class Results:
+    decision_outcomes: pd.DataFrame
+    shapley_attributions: pd.DataFrame
+    credit_by_agent: pd.DataFrame
+    agent_synergy: pd.DataFrame
+    elo_ratings: pd.DataFrame
+    eval_metrics: pd.DataFrame
+    agent_report: pd.DataFrame
+    accuracy_by_context: pd.DataFrame
+
+    def values(self, game, question):
+        rows = self.shapley_attributions.query("game == @game and question == @question")
+        return dict(zip(rows["agent"], rows["value"], strict=True))
+
+    def metric(self, metric, scope):
+        return self.eval_metrics.set_index(["metric", "scope"]).loc[metric, scope]
+
+    @property
+    def agents(self):
+        return self.agent_report.set_index("agent")
+
+
+def results_of(team):
+    calls, graded, questions, scorer = team["calls"], team["graded_calls"], team["questions"], team.scorer
+    decisions = decision_outcomes(graded, questions, team["recorded_decisions"], scorer)
+    credit = attribute(graded, calls, questions, decisions, scorer)
+    scores = credibility_scores(scorer, calls["agent"].unique(), naive_utc(team.ledger.clock()))
+    return Results(
+        decisions,
+        credit.attributions,
+        credit.by_agent,
+        credit.synergy,
+        elo_ratings(graded, credit.attributions, questions, scorer),
+        eval_metrics(graded, questions, decisions, team.settings),
+        agent_report(calls, graded, questions, scores, credit.by_agent, scorer),
+        accuracy_by_context(graded, team.settings),
+    )
+
+
+def publish_results(team):
+    tables = vars(results_of(team))
+    with open_warehouse(team.folder) as warehouse:
+        for name, table in tables.items():
+            warehouse.write(name, table)
+        publish(warehouse, team.folder, [*team.tables, *tables], team.settings)
+
+
+def simulated_marts(is_up, says_up, confidence=0.6, horizon_days=None):
+    """Graded calls and their questions, without the cost of a ledger.
+
+    `is_up` is by day and symbol, and `says_up` by day, symbol and agent. With a horizon, every day's window
+    overlaps the next.
+    """
+    day, symbol, agent = (each.ravel() for each in np.indices(says_up.shape))
+    names = np.arange(is_up.size).astype(str)
+    outcome, choice = (np.where(each.ravel(), "up", "down") for each in (is_up, says_up))
+    ticker = None if horizon_days is None else "X"
+    questions = pd.DataFrame({"question": names, "outcome": outcome, "outcome_choice": outcome}).assign(
+        symbol=ticker, horizon_days=horizon_days, options=None, option_count=np.nan
+    )
+    place = day * is_up.shape[1] + symbol
+    calls = pd.DataFrame({"question": names[place], "agent": agent.astype(str), "choice": choice}).assign(
+        made_at=np.datetime64("2020-01-01", "us") + (day * 7 // 5).astype("timedelta64[D]"),
+        answer=choice,
+        confidence=np.broadcast_to(confidence, says_up.shape).ravel(),
+        grade=(choice == outcome[place]) * 1.0,
+        share=np.where(day == 0, 1, 1 / (horizon_days or 1)),
+        symbol=ticker,
+        state="graded",
+        is_doubtful=False,
+        probability=np.nan,
+        **dict.fromkeys(("signed_return", "cost_usd", "latency_seconds"), np.nan),
+        variant=None,
+        sample=None,
+    )
+    return calls.assign(answer_grade=calls["grade"]), questions
+
+
+def overlapping_sides(rng, shape, horizon_days, common=0.0):
+    """Whether each day's window of a random walk rose. `common` of its variance is shared along axis 1."""
+    days = shape[0] + horizon_days
+    shared = rng.normal(size=(days, 1, *shape[2:]))
+    walk = np.cumsum(common**0.5 * shared + (1 - common) ** 0.5 * rng.normal(size=(days, *shape[1:])), axis=0)
+    return walk[horizon_days:] > walk[:-horizon_days]

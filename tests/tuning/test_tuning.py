@@ -1,0 +1,171 @@
+import os
+import subprocess
+import sys
+from datetime import datetime
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+from forecasts_of import forecasts_of
+from pipeline import build
+from simulated import as_csv, yes_no_log
+
+from kobo import KoboError
+from kobo.cli import main
+from kobo.serving.settings_in_force import read_standings
+from kobo.settings import Settings
+from kobo.tracking.store import open_client
+from kobo.tuning.champion_health import rollback_triggers
+from kobo.tuning.experiments import BUILT_IN, Experiment, find_experiments, read_experiment
+from kobo.tuning.promotions import promote, register, roll_back
+from kobo.tuning.search import tune
+
+HALF_LIFE = "credibility.half_life_days"
+QUICKER = Experiment(model="credibility", search={HALF_LIFE: [10, 2000]})
+MULTI_FACTOR = '[credibility]\nmethod = "multi_factor"\n'
+# Skill that swings every 60 days rewards a short memory.
+SWINGS = np.where(np.arange(600) // 60 % 2, 0.95, 0.2)
+
+
+def team_of(root, skill=SWINGS, settings=MULTI_FACTOR):
+    return build(root, as_csv(yes_no_log({"a": skill, "b": skill}, 600)), now="2025-09-01", settings=settings)
+
+
+def tuned(team, experiment=QUICKER, **options):
+    (result,) = tune(team.folder, team.ledger, team.workspace.session().results(), [experiment], **options)
+    return result
+
+
+def test_a_winner_is_promoted_used_from_then_on_and_rolled_back(kobo_home):
+    team = team_of(kobo_home / "default")
+    earlier, today = (team.workspace.credibility("a", day) for day in ("2025-08-20", "2025-09-02"))
+    result = tuned(team)
+    assert result.is_promoted
+    client = open_client(team.folder)
+    children = client.search_runs(
+        [result.run.experiment_id], f"tags.mlflow.parentRunId = '{result.run.run_id}'"
+    )
+    assert sorted(run.data.params[HALF_LIFE] for run in children) == ["10", "2000", "730.5"]
+    assert all(run.data.tags["data.entry_hash"] and run.data.metrics["brier"] for run in children)
+    assert [each.path for each in client.list_artifacts(children[0].info.run_id)] == ["reliability.png"]
+    assert client.get_model_version_by_alias("credibility", "champion").tags[HALF_LIFE] == "10"
+    with pytest.raises(KoboError, match="kobo refresh"):
+        tuned(team)
+
+    assert team.build().settings.credibility.half_life_days == 10
+    assert team.workspace.credibility("a", "2025-08-20") == earlier
+    assert team.workspace.credibility("a", "2025-09-02").score > today.score + 0.2
+    assert "champion" in CliRunner().invoke(main, ["models"]).stdout
+
+    assert "Rolled back version 1" in CliRunner().invoke(main, ["rollback"]).stderr
+    assert team.build().settings.credibility.half_life_days == 730.5
+    assert not client.get_registered_model("credibility").aliases
+    assert "nothing to roll back" in CliRunner().invoke(main, ["rollback"]).stderr
+    assert {HALF_LIFE: 10} not in [trial.values for trial in tuned(team).trials]
+
+
+def test_a_winner_of_the_search_that_fails_later_stays_a_challenger(tmp_path):
+    team = team_of(tmp_path / "steady", np.append(SWINGS[:420], np.full(180, 0.55)))
+    result = tuned(team)
+    assert not result.is_promoted
+    assert read_standings(team.ledger)["credibility"].challenger.values == {HALF_LIFE: 10}
+    assert team.build().settings.credibility.half_life_days == 730.5
+    # The search saw only what the two logs share.
+    assert tuned(team_of(tmp_path / "swinging"), may_promote=False).trials == result.trials
+
+
+def test_a_challenger_takes_its_share_of_live_questions(tmp_path):
+    team = team_of(tmp_path, settings=MULTI_FACTOR + "[tuning]\nlive_share = 0.3")
+    register(team.ledger, "credibility", {HALF_LIFE: 10}, datetime(2025, 1, 1), "run")
+    forecasts_of(team.build())
+    calls = [{"agent": "a", "answer": "yes"}, {"agent": "b", "answer": "no"}]
+    pools = [team.workspace.pool(f"q{number}", calls) for number in range(40)]
+    assert 6 <= sum(each.is_challenger for each in pools) <= 18
+    assert len({each.weights["a"] for each in pools}) == 2
+
+
+def test_promotions_change_no_earlier_row_and_yield_to_kobo_toml(tmp_path):
+    team = team_of(tmp_path, settings="[adaptive]\ncaution = 2")
+    before = forecasts_of(team)
+    team.now = "2025-03-01"
+    versions = {
+        "credibility": {"adaptive.caution": 9, "credibility.method": "simple", "regimes.high_vix": 20},
+        "calibration": {"calibration.calibrator": "none"},
+    }
+    for model, values in versions.items():
+        promote(team.ledger, register(team.ledger, model, values, datetime(2025, 1, 1), "run"), "")
+    team.now = "2025-09-01"
+    after = forecasts_of(team.build())
+    assert team.settings.adaptive.caution == 2
+    assert [team.workspace.credibility("a", day).method for day in ("2025-02-01", None)] == [
+        "adaptive",
+        "simple",
+    ]
+    for name in ("calibrated_calls", "pooled_forecasts"):
+        old, new = getattr(before, name), getattr(after, name)
+        is_earlier = old["question"] < "q2025-03-01"
+        pd.testing.assert_frame_equal(old[is_earlier], new[is_earlier])
+        assert not old.equals(new)
+    assert roll_back(team.ledger, "calibration")[1] is None
+
+
+def test_rollback_triggers_fail_pass_or_lack_data(tmp_path):
+    team = team_of(tmp_path, 0.6)
+    reviews = [f"t{number},a,{'overridden' if number % 2 else 'approved'},2025-08-01" for number in range(30)]
+    team.take("reviews", "\n".join(["task,agent,verdict,reviewed_at", *reviews]))
+    team.build()
+    found = rollback_triggers(
+        team.scorer, team["graded_calls"], team["review_versions"], datetime(2025, 9, 1)
+    )
+    assert found["status"].tolist()[:2] == ["not enough data", "fail"]
+
+
+def test_the_built_in_search_covers_each_kind_of_setting_but_none_that_is_pinned():
+    searched = {
+        name
+        for each in find_experiments()
+        for trial in each.draw({"regimes.high_vix"}, Settings())
+        for name in trial
+    }
+    assert {
+        HALF_LIFE,
+        "regimes.high_rate",
+        "credibility.trend_min_r2",
+        "overrides.high_factor",
+        "calibration.calibrator",
+    } < searched
+    assert "regimes.high_vix" not in searched
+
+
+@pytest.mark.parametrize(
+    ("search", "message"),
+    [
+        ("{credibility.halflife: [1]}", "Did you mean"),
+        ("{credibility.half_life_days: [-1]}", "greater than 0"),
+        ("{elo.start: [1]}", "cannot be tuned"),
+        ("{", "mine.yaml"),
+    ],
+)
+def test_a_bad_experiment_is_named(tmp_path, search, message):
+    (tmp_path / "mine.yaml").write_text(f"model: credibility\nsearch: {search}")
+    with pytest.raises(KoboError, match=message):
+        read_experiment(tmp_path / "mine.yaml")
+
+
+def test_mlflow_run_tunes_the_workspace(kobo_home, tmp_path):
+    team = team_of(kobo_home / "default")
+    (tmp_path / "mine.yaml").write_text(f"model: credibility\nsearch: {{{HALF_LIFE}: [10]}}")
+    environment = {
+        "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+        "MLFLOW_TRACKING_URI": f"sqlite:///{team.folder.mlflow_home}/mlflow.db",
+        "MLFLOW_DISABLE_TELEMETRY": "true",
+    }
+    open_client(team.folder)
+    command = ["mlflow", "run", BUILT_IN, "-P", f"experiment={tmp_path / 'mine.yaml'}"]
+    result = subprocess.run(
+        command, env=os.environ | environment, cwd=tmp_path, capture_output=True, text=True
+    )
+    assert result.returncode == 0, result.stderr
+    assert read_standings(team.ledger)["credibility"].champion.values == {HALF_LIFE: 10}

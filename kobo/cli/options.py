@@ -1,4 +1,4 @@
-"""Options that many commands share."""
+"""The options that many commands share, and opening the workspace that -w names."""
 
 import re
 from collections.abc import Callable
@@ -7,9 +7,12 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 if TYPE_CHECKING:
+    from kobo.base.folder import Folder
+    from kobo.session import Session
     from kobo.workspace import Workspace
 
 Command = TypeVar("Command", bound=Callable[..., Any])
+Say = Callable[[str], None]
 UNNAMED_AGENT = "unnamed"
 _WORKSPACE = "kobo.workspace"
 _ADVISED_COMMAND = re.compile(
@@ -23,7 +26,7 @@ def _remember_workspace(context: click.Context, _: click.Parameter, name: str | 
 
 
 def workspace_option(command: Command) -> Command:
-    """-w, which works before or after the command's name."""
+    """Add -w, which works before or after the command's name."""
     return click.option(
         "-w",
         "--workspace",
@@ -44,18 +47,65 @@ def format_option(command: Command) -> Command:
     )(command)
 
 
+def as_of_option(command: Command) -> Command:
+    return click.option(
+        "--as-of", metavar="DATE", help="Use only what was known by the end of this day, or this moment."
+    )(command)
+
+
+def parse_pairs(_: click.Context, parameter: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
+    """The callback of an option that is repeated as NAME=VALUE."""
+    found = {}
+    for pair in given:
+        name, _sign, value = pair.partition("=")
+        if not name.strip() or not value.strip():
+            raise click.BadParameter(f"write {pair!r} as {parameter.metavar}")
+        found[name.strip()] = value.strip()
+    return found
+
+
 def workspace_name() -> str | None:
+    """The name given with -w, if any."""
     return click.get_current_context().meta.get(_WORKSPACE)
 
 
 def aimed_at_workspace(advice: str) -> str:
-    """Its commands get the -w that this one had. Without it, `kobo undo` would change another workspace."""
+    """Add this command's -w to each `kobo ...` command that the text suggests.
+
+    Without it, a suggested `kobo undo` would change another workspace.
+    """
     name = workspace_name() if click.get_current_context(silent=True) else None
     return _ADVISED_COMMAND.sub(lambda match: f"`{match[1]} -w {name}`", advice) if name else advice
 
 
+def writable_folder() -> "Folder":
+    """The folder for a command that records. It is never the demo's, unless the demo was named."""
+    from kobo.base.folder import find_folder
+
+    return find_folder(workspace_name(), is_for_writing=True)
+
+
+def existing_session(say: Say | None = None) -> "Session":
+    """A session for a command that reads. It refuses a mistyped name, and creates nothing."""
+    from kobo.base.folder import existing_folder
+
+    return _session_in(existing_folder(workspace_name()), say)
+
+
+def writable_session(say: Say | None = None) -> "Session":
+    """A session for a command that records. Its first use of the ledger creates the workspace."""
+    return _session_in(writable_folder(), say)
+
+
+def any_session(say: Say | None = None) -> "Session":
+    """A session in the workspace that a reading command would choose, even if it does not exist yet."""
+    from kobo.base.folder import find_folder
+
+    return _session_in(find_folder(workspace_name()), say)
+
+
 def existing_workspace() -> "Workspace":
-    """The chosen workspace, for a command that reads. A mistyped name creates nothing."""
+    """The same workspace as `existing_session`, for a command that calls the public Python interface."""
     from kobo.base.folder import existing_folder
     from kobo.workspace import Workspace
 
@@ -63,8 +113,13 @@ def existing_workspace() -> "Workspace":
 
 
 def writable_workspace() -> "Workspace":
-    """The chosen workspace, for a command that records. It is never the demo unless that was named."""
-    from kobo.base.folder import find_folder
+    """The same workspace as `writable_session`, for a command that calls the public Python interface."""
     from kobo.workspace import Workspace
 
-    return Workspace(find_folder(workspace_name(), is_for_writing=True))
+    return Workspace(writable_folder())
+
+
+def _session_in(folder: "Folder", say: Say | None) -> "Session":
+    from kobo.session import Session
+
+    return Session(folder, say=say) if say else Session(folder)

@@ -3,8 +3,8 @@ import pytest
 from pipeline import Team
 from results_of import publish_results, results_of
 
-from kobo.cli.scores.report_notes import amounts_left_out
 from kobo.importers.cells import columns, numbers
+from kobo.results.verdicts.report_notes import amounts_left_out
 from kobo.warehouse.snapshot import open_snapshot
 
 

@@ -6,8 +6,9 @@ from pathlib import Path
 import click
 
 from kobo.base.errors import KoboError
+from kobo.base.phrases import counted
 from kobo.cli.options import workspace_name, workspace_option
-from kobo.cli.output import counted, say
+from kobo.cli.output import say
 
 
 @click.command()

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING
 import click
 
 from kobo.base.errors import KoboError
+from kobo.base.phrases import counted
 from kobo.cli.options import workspace_name, workspace_option
-from kobo.cli.output import counted, printable, say
+from kobo.cli.output import printable, say
 
 if TYPE_CHECKING:
     from kobo.admin.erasure import Forgotten

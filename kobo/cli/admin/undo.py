@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING
 import click
 
 from kobo.base.errors import KoboError
+from kobo.base.phrases import counted
 from kobo.cli.options import format_option, workspace_name, workspace_option
-from kobo.cli.output import counted, print_frame, printable, say
+from kobo.cli.output import print_frame, printable, say
 
 if TYPE_CHECKING:
     from kobo.ledger.store import Ledger

@@ -5,8 +5,9 @@ from dataclasses import asdict
 
 import click
 
+from kobo.base.phrases import counted
 from kobo.cli.options import format_option, workspace_name, workspace_option
-from kobo.cli.output import counted, print_frame, say
+from kobo.cli.output import print_frame, say
 
 _PROBLEMS_SHOWN = 50
 

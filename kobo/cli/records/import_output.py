@@ -1,10 +1,11 @@
-"""What `kobo import` says it did."""
+"""The table and the messages in which `kobo import` says what it did."""
 
 import shlex
 from dataclasses import asdict
 
 from kobo.base.folder import DEFAULT, Folder
-from kobo.cli.output import counted, print_frame, say
+from kobo.base.phrases import counted
+from kobo.cli.output import print_frame, say
 from kobo.importers.importing import ImportOptions, ImportResult
 from kobo.importers.suggested_commands import flags_of, with_fix
 from kobo.records.call_counts import account_of
@@ -33,8 +34,8 @@ def say_notices(result: ImportResult, is_dry_run: bool) -> None:
         say(f"{result.path}: {notice}")
 
 
-def account(result: ImportResult) -> str:
-    """What became of every row."""
+def row_summary(result: ImportResult) -> str:
+    """One sentence that says what became of every row of the file."""
     if result.kind == "calls":
         ends = account_of({**result.ends, "skipped": result.skipped_rows})
     else:

@@ -1,32 +1,19 @@
-"""Carrying out `kobo import`: from its flags to each file's reader."""
+"""What the `kobo import` commands share: turning their flags into an import, and reporting on it."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
-from kobo.base.clock import system_clock
 from kobo.base.errors import KoboError
-from kobo.base.folder import Folder, find_folder
-from kobo.cli.options import UNNAMED_AGENT, workspace_name
+from kobo.cli.options import UNNAMED_AGENT, workspace_name, writable_folder
 from kobo.cli.output import say
-from kobo.cli.records.import_output import account, next_step, print_results, say_notices
-from kobo.importers.cells.columns import as_flags
-from kobo.importers.files.sheets import SUFFIXES, files_under
+from kobo.cli.records.import_output import next_step, print_results, row_summary, say_notices
 from kobo.importers.findings import Refusal
-from kobo.importers.importing import ImportResult
+from kobo.importers.import_runs import ImportRun, starting_mapping
 from kobo.importers.options import ImportOptions, parse_duration
-from kobo.importers.preference_files import read_feedback
-from kobo.importers.reading import read_file
-from kobo.importers.saved_mappings import SavedMapping, check_name, load_mapping, save_mapping
-from kobo.importers.suggested_commands import command_for, with_fix, working_options
-from kobo.importers.tools.registry import tool_of, without_companions
-from kobo.ledger.store import Ledger, has_ledger, open_ledger
-from kobo.ledger.writing import Receipt
-
-# A refused file leaves no empty workspace behind, unless it is so long that checking it first would be slow.
-_MOST_ROWS_READ_TWICE = 50_000
+from kobo.importers.saved_mappings import SavedMapping, check_name
+from kobo.importers.suggested_commands import command_for, with_fix
 
 
 def import_files(
@@ -40,45 +27,33 @@ def import_files(
     agent: str | None = None,
     **flags: Any,
 ) -> None:
-    folder = find_folder(workspace_name(), is_for_writing=True)
-    saved = load_mapping(folder, saved_name) if saved_name else SavedMapping(kind, ImportOptions())
-    if saved.kind != kind:
-        raise KoboError(f"The mapping {saved_name!r} is for `kobo import {saved.kind}`.")
+    folder = writable_folder()
+    saved = starting_mapping(folder, kind, saved_name)
     if save_as is not None:
         check_name(save_as)
     options = _import_options(saved.options, **flags)
     request = SavedMapping(kind, options, (), tool or saved.tool, tuple(horizons or saved.horizons))
-    files = [file for path in paths for file in _files_at(path, kind)]
-    files = list(without_companions(files)) if kind == "calls" else files
+    run = ImportRun(folder, request, agent)
+    files = run.find_files(paths, say)
     results, refusals = [], []
     for file in files:
         try:
-            feedback = _import_feedback(agent, folder, file, options) if agent else None
-            result = feedback or _import_one(folder, file, request)
+            result = run.import_file(file)
         except Refusal as refusal:
-            refusals.append(f"{refusal}{_advice(refusal, folder, file, request, save_as, agent)}")
+            refusals.append(f"{refusal}{_suggested_command(run, file, refusal, save_as)}")
         else:
             results.append(result)
             say_notices(result, options.dry_run)
     if results:
         print_results(results, options.dry_run, output_format)
         for result in results:
-            say(account(result))
+            say(row_summary(result))
         say(next_step(folder, results, options.dry_run))
     if refusals:
         heading = [f"{len(refusals)} of {len(files)} files were refused."] if len(files) > 1 else []
         raise KoboError("\n".join(heading + refusals))
     if save_as and not options.dry_run:
-        tool = results[0].tool
-        columns = () if tool else results[0].header
-        if not columns and not tool:
-            raise KoboError("No mapping was saved: revisions and preferences have no columns to map.")
-        # A later file may be too short to show what this one did.
-        shown = as_flags(
-            {each.field: each.read_as for each in results[0].columns if each.field and each.read_as}
-        )
-        options = replace(options, **{name: value for name, value in shown.items() if value})
-        followed = save_mapping(folder, save_as, SavedMapping(kind, options, columns, tool, request.horizons))
+        followed = run.save_mapping(save_as, results[0])
         say(f"Saved the mapping. While `kobo up` runs, a log in {followed} is read as it grows.")
 
 
@@ -90,6 +65,7 @@ def _import_options(
     resolves_after: str | None = None,
     **flags: Any,
 ) -> ImportOptions:
+    """The saved options, with the command's flags laid over them."""
     mapping: dict[str, str] = {}
     for pair in maps:
         for each in pair.split(",") if pair.count("=") > 1 else [pair]:
@@ -111,55 +87,15 @@ def _import_options(
     return with_fix(saved, given | {"mapping": mapping, "values": values, "tags": tags})
 
 
-def _files_at(path: Path, kind: str) -> list[Path]:
-    """A folder that is one tool's log stands for itself."""
-
-    def is_log(each: Path) -> bool:
-        return kind == "calls" and tool_of(each) is not None
-
-    if not path.is_dir() or is_log(path):
-        return [path]
-    found = files_under(path, is_one=is_log)
-    files = [file for file in found if file.suffix.lower() in SUFFIXES or is_log(file)]
-    if not files:
-        raise KoboError(f"{path} holds no tool's log, and no file ending in {', '.join(SUFFIXES)}.")
-    if others := [file.name for file in sorted(set(found) - set(files))]:
-        say(f"{path}: left out for their endings: {', '.join(others[:10])}{', ...' * (len(others) > 10)}")
-    return files
-
-
-def _import_one(folder: Folder, path: Path, request: SavedMapping) -> ImportResult:
-    from kobo.settings.workspace import written_settings
-
-    parsed = read_file(path, request, written_settings(folder))
-    if not has_ledger(folder):
-        if request.options.dry_run:
-            with TemporaryDirectory() as scratch:
-                return parsed.write(Ledger(Path(scratch) / folder.ledger_file.name))
-        if len(parsed.table) <= _MOST_ROWS_READ_TWICE:
-            parsed.check(system_clock())
-    return parsed.write(open_ledger(folder))
-
-
-def _advice(
-    refusal: Refusal,
-    folder: Folder,
-    path: Path,
-    request: SavedMapping,
-    save_as: str | None,
-    agent: str | None,
-) -> str:
-    def dry_run(options: ImportOptions) -> ImportResult:
-        return _import_one(folder, path, replace(request, options=replace(options, dry_run=True)))
-
-    # A pipe can be read only once.
-    options = working_options(refusal, request.options, dry_run) if path.is_file() or path.is_dir() else None
-    if options is None:
+def _suggested_command(run: ImportRun, path: Path, refusal: Refusal, save_as: str | None) -> str:
+    """The lines that end a refusal with a command that does read the file, or "" if there is none."""
+    if (options := run.options_that_work(path, refusal)) is None:
         return ""
+    request, agent = run.request, run.feedback_agent
     more = [
         *(["--save-mapping", save_as] if save_as else []),
         *(["--agent", agent] if agent and agent != UNNAMED_AGENT else []),
-        *(["-w", folder.name] if workspace_name() else []),
+        *(["-w", run.folder.name] if workspace_name() else []),
     ]
     is_skipping = options.skip_bad_rows and not request.options.skip_bad_rows
     opening = (
@@ -173,9 +109,3 @@ def _advice(
     if options.sheet and not request.options.sheet:
         opening = f"Several of its sheets fit, and each is an import of its own. {opening}"
     return f"\n{opening}:\n  {command_for(path, replace(request, options=options), *more)}"
-
-
-def _import_feedback(agent: str, folder: Folder, path: Path, options: ImportOptions) -> ImportResult | None:
-    if (found := read_feedback(path, options, agent)) is None:
-        return None
-    return found.result(Receipt()) if options.dry_run else found.write(open_ledger(folder))

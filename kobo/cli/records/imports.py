@@ -1,4 +1,4 @@
-"""`kobo import`: files into the ledger."""
+"""`kobo import`: a command for each kind of file, with its flags."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -7,7 +7,14 @@ from typing import Any
 import click
 
 from kobo.base.errors import KoboError
-from kobo.cli.options import UNNAMED_AGENT, Command, format_option, workspace_name, workspace_option
+from kobo.cli.options import (
+    UNNAMED_AGENT,
+    Command,
+    format_option,
+    workspace_option,
+    writable_folder,
+    writable_session,
+)
 from kobo.cli.output import print_frame, say
 from kobo.cli.records.documents import import_docs
 from kobo.importers.tools.registry import TOOL_MODULES
@@ -191,35 +198,26 @@ def _import(kind: str, paths: Sequence[Path], output_format: str, **flags: Any) 
 
 
 def _require_prices(is_dry_run: bool) -> None:
-    from kobo.base.folder import find_folder
-    from kobo.importers.regrading import NO_PRICES, has_prices
-    from kobo.ledger.store import has_ledger, open_ledger
+    from kobo.importers.import_runs import require_prices
 
     if is_dry_run:
         raise KoboError("--regrade has no dry run. `kobo undo` takes a regrade back.")
-    folder = find_folder(workspace_name(), is_for_writing=True)
-    if has_ledger(folder):
-        with open_ledger(folder).read() as reader:
-            if has_prices(reader):
-                return
-    raise KoboError(NO_PRICES)
+    require_prices(writable_folder())
 
 
 def _regrade(horizon_days: int | None, output_format: str | None) -> None:
     import pandas as pd
 
-    from kobo.base.folder import find_folder
     from kobo.cli.records.import_output import after_storing
     from kobo.importers.regrading import regrade
-    from kobo.ledger.store import open_ledger
 
-    folder = find_folder(workspace_name(), is_for_writing=True)
-    result = regrade(open_ledger(folder), horizon_days)
+    session = writable_session()
+    result = regrade(session.ledger, horizon_days)
     if output_format in ("json", "csv"):
         print_frame(pd.DataFrame([vars(result) | {"skipped": result.skipped.total()}]), output_format)
     say(result.summary)
     if result.entry_id:
-        say(after_storing(folder, [result.entry_id]))
+        say(after_storing(session.folder, [result.entry_id]))
 
 
 import_group.add_command(import_docs)

@@ -5,9 +5,8 @@ import click
 from kobo.base.errors import KoboError
 from kobo.cli.options import (
     aimed_at_workspace,
-    existing_workspace,
+    existing_session,
     format_option,
-    workspace_name,
     workspace_option,
 )
 from kobo.cli.output import print_frame, printable, say
@@ -26,38 +25,32 @@ from kobo.cli.output import print_frame, printable, say
 @workspace_option
 def report(shows_all: bool, regrade: bool, horizon_days: int | None, output_format: str) -> None:
     """Whom to keep, whom to drop, and what cannot be told yet."""
-    from kobo.base.folder import existing_folder
-    from kobo.cli.scores.report_notes import amounts_left_out, notes
     from kobo.cli.scores.report_text import report_text
-    from kobo.warehouse.snapshot import open_snapshot
+    from kobo.results.verdicts.report_notes import report_notes
+    from kobo.workspace import with_zone
 
     if horizon_days is not None and not regrade:
         raise KoboError("--horizon-days applies only with --regrade.")
     if regrade:
-        _regrade(horizon_days)
-    workspace = existing_workspace()
-    agents = workspace.table("agent_report")
-    remarks = notes(agents, *map(workspace.table, ("questions", "market_regimes", "credit_by_agent")))
-    if snapshot := open_snapshot(existing_folder(workspace_name())):
-        remarks += amounts_left_out(snapshot)
-    remarks = list(map(aimed_at_workspace, remarks))
+        _regrade_and_refresh(horizon_days)
+    snapshot = existing_session().results().snapshot
+    agents = with_zone(snapshot.table("agent_report"))
+    notes = list(map(aimed_at_workspace, report_notes(snapshot)))
     if output_format == "table":
-        click.echo(printable(report_text(agents, workspace.table("accuracy_by_context"), remarks, shows_all)))
+        click.echo(printable(report_text(agents, snapshot.table("accuracy_by_context"), notes, shows_all)))
     else:
         print_frame(agents, output_format)
-        for remark in remarks:
-            say(remark)
+        for note in notes:
+            say(note)
 
 
-def _regrade(horizon_days: int | None) -> None:
-    from kobo.base.folder import existing_folder
+def _regrade_and_refresh(horizon_days: int | None) -> None:
     from kobo.cli.pipeline import run_refresh
     from kobo.importers.regrading import regrade
-    from kobo.ledger.store import open_ledger
 
-    folder = existing_folder(workspace_name())
-    say(regrade(open_ledger(folder), horizon_days).summary)
-    run_refresh(folder, "daily")
+    session = existing_session()
+    say(regrade(session.ledger, horizon_days).summary)
+    run_refresh(session.folder, "daily")
 
 
 COMMANDS: list[click.Command] = [report]

@@ -7,8 +7,8 @@ from typing import Any
 import pandas as pd
 from tabulate import tabulate
 
-from kobo.cli.output import counted, printable
-from kobo.cli.scores.report_notes import listed
+from kobo.base.phrases import counted, listed
+from kobo.cli.output import printable
 from kobo.scoring.verdicts import DROP, KEEP, UNSURE
 
 _WIDTH = 120
@@ -36,9 +36,7 @@ _RESULTS_KEY = (
 )
 
 
-def report_text(
-    agents: pd.DataFrame, by_context: pd.DataFrame, remarks: Sequence[str], shows_all: bool
-) -> str:
+def report_text(agents: pd.DataFrame, by_context: pd.DataFrame, notes: Sequence[str], shows_all: bool) -> str:
     blocks = []
     if len(agents):
         shown = agents if shows_all else _most_telling(agents)
@@ -50,16 +48,17 @@ def report_text(
             _wrapped(heading),
             _table([_scores(row) for row in rows]) + "\n" + _wrapped(_SCORES_KEY),
             _table([_results(row) for row in rows]) + "\n" + _wrapped(_RESULTS_KEY),
-            *_optional(shown),
+            *_money_and_time(shown),
             *_variants(shown, by_context),
             "\n".join(["Verdicts", *map(_bullet, _verdicts(agents, shows_all))]),
         ]
-    if remarks:
-        blocks.append("\n".join(["Notes", *map(_bullet, remarks)]))
+    if notes:
+        blocks.append("\n".join(["Notes", *map(_bullet, notes)]))
     return "\n\n".join(blocks)
 
 
 def _most_telling(agents: pd.DataFrame) -> pd.DataFrame:
+    """The agents to show of a large team: those with a verdict first, then the longest records."""
     ranked = agents.assign(is_decided=agents["verdict"] != UNSURE).sort_values(
         ["is_decided", "n", "calls"], ascending=False
     )
@@ -95,7 +94,8 @@ def _results(row: Any) -> dict[str, str]:
     }
 
 
-def _optional(agents: pd.DataFrame) -> Iterator[str]:
+def _money_and_time(agents: pd.DataFrame) -> Iterator[str]:
+    """A table of the figures that only some workspaces record, if this one has any."""
     figures = {
         heading: [_number(value, style) for value in agents[column]]
         for heading, column, style in _OPTIONAL_COLUMNS
@@ -107,7 +107,7 @@ def _optional(agents: pd.DataFrame) -> Iterator[str]:
 
 
 def _variants(agents: pd.DataFrame, by_context: pd.DataFrame) -> Iterator[str]:
-    """For the agents that have several."""
+    """A table of each variant's accuracy, for the agents that have more than one variant."""
     variants = agents[["agent"]].merge(by_context[by_context["dimension"] == "variant"])
     rows = [
         {

@@ -1,10 +1,10 @@
-"""What a reader of the report must know: grades in doubt, a baseline that won, and what is missing."""
+"""The notes under `kobo report`: doubtful grades, a baseline that won, and data that is missing."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import pandas as pd
 
-from kobo.cli.output import counted
+from kobo.base.phrases import counted, listed
 from kobo.importers.files.limits import MAX_AMOUNT
 from kobo.records.call_counts import STATES, account_of
 from kobo.records.record_types import UNATTRIBUTED
@@ -12,7 +12,6 @@ from kobo.results.amounts import is_too_large
 from kobo.scoring.credibility.track_records import UNKNOWN_REGIME
 from kobo.warehouse.snapshot import Snapshot
 
-_NAMES_LISTED = 8
 _BASELINES_NAMED = 3
 # A wide interval beside a long record needs explaining once each observation takes this many calls.
 _THIN_RECORD_CALLS = 10
@@ -29,28 +28,35 @@ _LEFT_OUT = {
 }
 
 
-def notes(
+def report_notes(snapshot: Snapshot) -> list[str]:
+    """Every note that applies to these results, in the order in which they are printed."""
+    tables = map(snapshot.table, ("agent_report", "questions", "market_regimes", "credit_by_agent"))
+    return [*_notes_on_agents(*tables), *amounts_left_out(snapshot)]
+
+
+def _notes_on_agents(
     agents: pd.DataFrame, questions: pd.DataFrame, regimes: pd.DataFrame, credit: pd.DataFrame
 ) -> list[str]:
     if agents.empty:
         return ["There are no calls yet. Add some with `kobo import calls FILE`, then run `kobo refresh`."]
     return [
-        *_account(agents),
-        *_doubts(agents),
+        *_call_counts(agents),
+        *_doubtful_grades(agents),
         *_doubtful_outcomes(questions),
-        *_unattributed(credit),
+        *_unattributed_pnl(credit),
         *_no_credit(agents),
         *_baselines(agents),
         *_thin_records(agents),
-        *_missing(agents, questions, regimes),
+        *_missing_data(agents, questions, regimes),
     ]
 
 
 def amounts_left_out(snapshot: Snapshot) -> Iterator[str]:
+    """A warning that names the stored amounts that are too large to be summed, if there are any."""
     found: list[str] = []
     for table, words in _AMOUNTS.items():
         rows = snapshot.table(table, ["question", *words])
-        # The results of an earlier release lack some.
+        # The results of an earlier release lack some of these columns.
         for name in rows.columns.intersection(list(words)):
             found += [f"the {words[name]} of {each}" for each in rows["question"][is_too_large(rows[name])]]
     if found:
@@ -60,11 +66,7 @@ def amounts_left_out(snapshot: Snapshot) -> Iterator[str]:
         )
 
 
-def listed(names: Sequence[str], limit: int = _NAMES_LISTED) -> str:
-    return ", ".join(names[:limit]) + (f" and {len(names) - limit:,} more" if len(names) > limit else "")
-
-
-def _account(agents: pd.DataFrame) -> Iterator[str]:
+def _call_counts(agents: pd.DataFrame) -> Iterator[str]:
     # The results of an earlier release do not have these counts.
     if agents["further_samples"].notna().all():
         counts = agents.rename(columns={"n": "graded", "further_samples": "sample"}).sum(numeric_only=True)
@@ -81,7 +83,7 @@ def _doubtful_outcomes(questions: pd.DataFrame) -> Iterator[str]:
         yield f"Check these outcomes, and import any that you mend: {names}."
 
 
-def _doubts(agents: pd.DataFrame) -> Iterator[str]:
+def _doubtful_grades(agents: pd.DataFrame) -> Iterator[str]:
     doubted = agents[agents["doubtful"] > 0].sort_values("doubtful", ascending=False)
     if len(doubted):
         names = listed([f"{row.agent} ({row.doubtful:,} of {row.n:,})" for row in doubted.itertuples()])
@@ -93,7 +95,7 @@ def _doubts(agents: pd.DataFrame) -> Iterator[str]:
         )
 
 
-def _unattributed(credit: pd.DataFrame) -> Iterator[str]:
+def _unattributed_pnl(credit: pd.DataFrame) -> Iterator[str]:
     money = credit.query("game == 'threshold' and unit == 'money' and not is_paper")
     if left := money.loc[money["agent"] == UNATTRIBUTED, "total"].sum():
         yield (
@@ -134,7 +136,7 @@ def _thin_records(agents: pd.DataFrame) -> Iterator[str]:
         )
 
 
-def _missing(agents: pd.DataFrame, questions: pd.DataFrame, regimes: pd.DataFrame) -> Iterator[str]:
+def _missing_data(agents: pd.DataFrame, questions: pd.DataFrame, regimes: pd.DataFrame) -> Iterator[str]:
     waiting = counted(agents["open"].sum(), "call")
     if agents["open"].any() and not agents["n"].any():
         yield (

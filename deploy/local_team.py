@@ -3,13 +3,14 @@
 import argparse
 import os
 import shlex
-import subprocess
 import sys
 import time
 from pathlib import Path
 
 from servers import running_servers
 
+from kobo.admin.move_to_postgres import move_workspace
+from kobo.base.errors import KoboError
 from kobo.base.folder import find_folder
 from kobo.settings.workspace import team_settings
 from kobo_assets.runtime import processes
@@ -30,18 +31,15 @@ def main() -> None:
         (data / "env").write_text(
             "".join(f"export {name}={shlex.quote(each)}\n" for name, each in variables.items())
         )
-        environment = os.environ | variables
+        os.environ.update(variables)
         if folder.ledger_file.exists() or team_settings(folder).database_url != servers.database_url():
-            places = [f"--database={servers.database_url()}", f"--broker={servers.broker_url}"]
-            moved = subprocess.run(
-                [*KOBO, "move", *places], env=environment, stderr=subprocess.PIPE, text=True
-            )
-            # Its advice on starting workers does not apply here.
-            print(moved.stderr.partition("Next: ")[0], end="", file=sys.stderr)
-            if moved.returncode:
+            try:
+                move_workspace(folder, servers.database_url(), servers.broker_url, _say)
+            except KoboError as error:
+                _say(f"Error: {error}")
                 sys.exit(2)
         workers = [
-            processes.start([*KOBO, "worker", *queues], environment, data, data / f"worker-{number}.log")
+            processes.start([*KOBO, "worker", *queues], os.environ, data, data / f"worker-{number}.log")
             for number, queues in enumerate(WORKERS, 1)
         ]
         print(f"PostgreSQL, Redis and two workers serve {folder.name!r}. Ctrl-C stops them.")
@@ -55,6 +53,10 @@ def main() -> None:
         finally:
             processes.end(workers)
     print("Stopped.")
+
+
+def _say(message: str) -> None:
+    print(message, file=sys.stderr)
 
 
 if __name__ == "__main__":

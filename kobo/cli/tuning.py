@@ -4,6 +4,7 @@ import os
 
 import click
 
+from kobo import pipeline
 from kobo.cli.options import existing_workspace, format_option, workspace_option
 from kobo.cli.output import print_frame, say
 
@@ -24,18 +25,13 @@ def tune(experiment: str, no_promote: bool, output_format: str) -> None:
 
     from kobo.tuning import search
     from kobo.tuning.experiments import find_experiments
-    from kobo_assets.runtime.addresses import address_of
-    from kobo_assets.runtime.environment import library_environment
-    from kobo_assets.runtime.trial_workers import trial_scorer
 
-    workspace, experiments = existing_workspace(), find_experiments(experiment)
-    folder, published = workspace.session().folder, workspace.session().results()
-    os.environ.update(library_environment(folder))
+    session, experiments = existing_workspace().session(), find_experiments(experiment)
+    folder, published = session.folder, session.results()
+    os.environ.update(pipeline.library_environment(folder))
     say(f"Tuning {' and '.join(each.model for each in experiments)}...")
-    score_all = trial_scorer(folder, published.snapshot)
-    results = search.tune(
-        folder, workspace.session().ledger, published, experiments, not no_promote, score_all
-    )
+    score_all = pipeline.trial_scorer(folder, published.snapshot)
+    results = search.tune(folder, session.ledger, published, experiments, not no_promote, score_all)
     rows: list[tuple[str, float, object]] = []
     for each in results:
         ranked = sorted(each.trials, key=lambda trial: trial.brier)
@@ -49,7 +45,7 @@ def tune(experiment: str, no_promote: bool, output_format: str) -> None:
     for each in results:
         say(f"\n{each.model}: {each.outcome}")
         if each.run:
-            say(f"While `kobo up` runs: {each.run.link(address_of(folder, 'MLflow'))}")
+            say(f"While `kobo up` runs: {each.run.link(pipeline.ui_address(folder, 'MLflow'))}")
 
 
 @click.command()
@@ -84,14 +80,13 @@ def rollback(model: str | None) -> None:
     from kobo.serving.settings_in_force import read_standings
     from kobo.tracking.model_registry import mirror
     from kobo.tuning.promotions import roll_back
-    from kobo_assets.runtime.environment import library_environment
 
-    workspace = existing_workspace()
-    retired, restored = roll_back(workspace.session().ledger, model)
+    session = existing_workspace().session()
+    retired, restored = roll_back(session.ledger, model)
     successor = f"version {restored.version}" if restored else "the untuned settings"
     say(f"Rolled back version {retired.version} of {retired.model}. The next refresh uses {successor}.")
-    os.environ.update(library_environment(workspace.session().folder))
-    mirror(workspace.session().folder, read_standings(workspace.session().ledger))
+    os.environ.update(pipeline.library_environment(session.folder))
+    mirror(session.folder, read_standings(session.ledger))
 
 
 def _in_words(values: dict[str, object]) -> str:

@@ -1,7 +1,7 @@
 """The Celery broker that carries runs and tuning trials to workers, and its two queues."""
 
 import os
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import quote, urlsplit
 
 from kobo.base.errors import KoboError
@@ -19,6 +19,12 @@ WAREHOUSE_QUEUE = "warehouse"
 AGENTS_QUEUE = "agents"
 # Holds the broker's URL with its password, so that Dagster's settings file need not.
 BROKER_VARIABLE = "KOBO_BROKER_URL"
+
+
+class QueueStatus(NamedTuple):
+    name: str
+    waiting_runs: int
+    has_worker: bool
 
 
 def broker_environment(folder: Folder) -> dict[str, str]:
@@ -66,3 +72,11 @@ def waiting_in(folder: Folder, queue: str) -> int:
             f"Cannot use the broker {team_settings(folder).broker_url}: {str(error).rstrip('.')}. "
             f"Its password goes in {BROKER_PASSWORD}."
         ) from None
+
+
+def queue_statuses(folder: Folder) -> list[QueueStatus]:
+    waiting = {queue: waiting_in(folder, queue) for queue in (WAREHOUSE_QUEUE, AGENTS_QUEUE)}
+    with celery_app(folder) as app:
+        workers = app.control.inspect().active_queues() or {}
+    served = {queue["name"] for queues in workers.values() for queue in queues}
+    return [QueueStatus(queue, count, queue in served) for queue, count in waiting.items()]

@@ -3,22 +3,20 @@
 import os
 import sys
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from http.client import HTTPConnection, HTTPException
 from pathlib import Path
 
-import click
 import psutil
 import yaml
 from filelock import FileLock, Timeout
 
 from kobo.base.errors import KoboError
 from kobo.base.folder import Folder
-from kobo.cli.output import say
-from kobo.ledger.store import open_ledger
+from kobo.session import Session
 from kobo.settings.workspace import dagster_home, team_settings, written_settings
 from kobo.tracking.store import artifact_root, prepare_store, tracking_uri
 from kobo_assets.jobs.schedules import refresh_schedules
@@ -69,7 +67,8 @@ def servers(folder: Folder) -> list[Server]:
     ]
 
 
-def serve(folder: Folder) -> None:
+def serve(folder: Folder, say: Callable[[str], None], on_ready: Callable[[str, str], None]) -> None:
+    """Run the servers until a signal arrives. `on_ready` is given each one's name and address."""
     # A bad cron line would otherwise show only as a code location that fails to load.
     refresh_schedules(written_settings(folder.create()).schedule)
     with _sole_server(folder), replaced_environment(os.environ | server_environment(folder)):
@@ -85,7 +84,7 @@ def serve(folder: Folder) -> None:
             try:
                 for server in servers(folder):
                     running[server.name] = _start(folder, server, ports[server.name])
-                _watch(folder, running, ports, signals)
+                _watch(folder, running, ports, signals, say, on_ready)
             finally:
                 # The terminal may be gone.
                 with suppress(OSError):
@@ -113,8 +112,8 @@ def _sole_server(folder: Folder) -> Iterator[None]:
 
 def _prepare(folder: Folder) -> None:
     """Make here, once, what several processes would otherwise race to make."""
-    # These two explain a server that cannot be reached.
-    open_ledger(folder)
+    # Each of these raises a clear error if its server, PostgreSQL or the broker, cannot be reached.
+    _ = Session(folder).ledger
     if team_settings(folder).broker_url:
         waiting_in(folder, WAREHOUSE_QUEUE)
     with ThreadPoolExecutor(1) as pool:
@@ -133,8 +132,14 @@ def _start(folder: Folder, server: Server, port: int) -> psutil.Popen:
 
 
 def _watch(
-    folder: Folder, running: Mapping[str, psutil.Popen], ports: Mapping[str, int], signals: list[int]
+    folder: Folder,
+    running: Mapping[str, psutil.Popen],
+    ports: Mapping[str, int],
+    signals: list[int],
+    say: Callable[[str], None],
+    on_ready: Callable[[str, str], None],
 ) -> None:
+    """Announce each server once it answers, and return at a signal. A server that stops raises KoboError."""
     starting, deadline = servers(folder), time.monotonic() + _START_SECONDS
     while not signals:
         for name, process in running.items():
@@ -142,7 +147,7 @@ def _watch(
                 raise KoboError(f"{name} stopped. {_end_of_log(folder, name)}")
         if starting and _answers(ports[starting[0].name], starting[0].health_path):
             name = starting.pop(0).name
-            click.echo(f"{name + ':':9}{address(ports[name])}")
+            on_ready(name, address(ports[name]))
             if not starting:
                 say(f"Files dropped in {folder.inbox} are imported. Press Ctrl-C to stop.")
         elif starting and time.monotonic() > deadline:

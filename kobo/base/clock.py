@@ -1,4 +1,4 @@
-"""Moments in time. Everything is stored in UTC; arrays and warehouse tables hold it without a zone."""
+"""Parsing and formatting times. All are in UTC, and arrays and warehouse tables hold them with no zone."""
 
 import re
 from collections.abc import Callable
@@ -9,7 +9,7 @@ from kobo.base.errors import KoboError
 Clock = Callable[[], datetime]
 Moment = datetime | date | str
 
-_DATE_ALONE = re.compile(r"\d{4}-?\d{2}-?\d{2}")
+_DATE_ONLY = re.compile(r"\d{4}-?\d{2}-?\d{2}")
 
 
 def system_clock() -> datetime:
@@ -17,11 +17,15 @@ def system_clock() -> datetime:
 
 
 def to_utc(moment: Moment, *, is_end_of_day: bool = False) -> datetime:
-    """Read a moment. A date alone is that day's start, or its end; a time with no zone is UTC."""
+    """Convert a datetime, a date or ISO 8601 text to a datetime in UTC.
+
+    A date with no time means the start of that day, or its end with `is_end_of_day`. A time with no zone is
+    taken to be in UTC.
+    """
     try:
         if isinstance(moment, str):
             text = moment.strip()
-            moment = date.fromisoformat(text) if _DATE_ALONE.fullmatch(text) else datetime.fromisoformat(text)
+            moment = date.fromisoformat(text) if _DATE_ONLY.fullmatch(text) else datetime.fromisoformat(text)
         if not isinstance(moment, datetime):
             moment = datetime.combine(moment, time.max if is_end_of_day else time.min)
         return moment.replace(tzinfo=UTC) if moment.tzinfo is None else moment.astimezone(UTC)
@@ -30,9 +34,10 @@ def to_utc(moment: Moment, *, is_end_of_day: bool = False) -> datetime:
 
 
 def naive_utc(moment: datetime) -> datetime:
+    """Convert to UTC and drop the time zone, as NumPy and the warehouse need."""
     return to_utc(moment).replace(tzinfo=None)
 
 
 def stamp(moment: datetime) -> str:
-    """The ledger's spelling of a moment. Its width is fixed, so text order is time order."""
+    """Format a time as the ledger stores it. The width is fixed, so sorting the text sorts by time."""
     return naive_utc(moment).isoformat(timespec="microseconds") + "Z"

@@ -9,7 +9,7 @@ class KoboError(ValueError):
 
 
 def unknown_name(what: str, name: str, known: Iterable[str]) -> KoboError:
-    """The error for a name that is not among `known`, with the likeliest ones."""
+    """Build the error for a name that is not in `known`. It suggests the closest and lists the choices."""
     names = sorted(known)
     if not names:
         return KoboError(f"There is no {what} {name!r}, and no other yet.")
@@ -18,7 +18,7 @@ def unknown_name(what: str, name: str, known: Iterable[str]) -> KoboError:
 
 
 def nearest_name(name: str, known: Iterable[str]) -> str:
-    """A sentence that asks whether the likeliest of `known` was meant, or nothing."""
+    """Return " Did you mean 'x'?" for the closest name in `known`, or an empty string if none is close."""
     by_folded = {each.casefold(): each for each in sorted(known)}
     close = [each for each in by_folded if name and each.startswith(name.casefold())]
     close = sorted(close, key=len) or difflib.get_close_matches(name.casefold(), by_folded, n=1)

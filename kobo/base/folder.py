@@ -1,4 +1,4 @@
-"""Where workspaces live, which one is meant, and what its folder holds."""
+"""Finding a workspace's folder, and the paths of the files in it."""
 
 import logging
 import os
@@ -15,7 +15,7 @@ log = logging.getLogger("kobo")
 
 DEFAULT = "default"
 DEMO = "demo"
-_OWN_FILES = (
+_IRREPLACEABLE_FILES = (
     "*.py",
     "blind_key.jsonl",
     "mappings/*",
@@ -24,7 +24,7 @@ _OWN_FILES = (
     "adapters/*/*",
     "simulated/start.json",
 )
-_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,62}")
+_VALID_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,62}")
 STARTER_SETTINGS = """\
 # This workspace's settings. `kobo settings` lists every one with its current value.
 # Secrets never go here: KOBO reads them from the environment.
@@ -39,7 +39,7 @@ STARTER_SETTINGS = """\
 
 @dataclass(frozen=True)
 class Folder:
-    """One workspace on disk."""
+    """The folder of one workspace, which need not exist yet."""
 
     root: Path
 
@@ -57,12 +57,12 @@ class Folder:
 
     @property
     def seen_file(self) -> Path:
-        """The id and hash of the newest entry written, by which a ledger that has lost it is known."""
+        """Holds the id and hash of the newest audit entry, so that a ledger which lacks it is noticed."""
         return self.root / "last-entry.json"
 
     @property
     def moved_ledger_file(self) -> Path:
-        """The ledger as it was when it moved to PostgreSQL."""
+        """The SQLite ledger that was left behind when the records moved to PostgreSQL."""
         return self.root / "ledger-before-move.sqlite"
 
     @property
@@ -75,12 +75,12 @@ class Folder:
 
     @property
     def team_marker(self) -> Path:
-        """Says that the ledger is in PostgreSQL, and at which URL, even if the settings are lost."""
+        """Holds the URL of a ledger in PostgreSQL, so that it can be found even if kobo.toml is lost."""
         return self.root / "ledger-is-in-postgresql"
 
     @property
     def up_lock(self) -> Path:
-        """Held for as long as `kobo up` runs."""
+        """The lock file that `kobo up` holds for as long as it runs."""
         return self.root / "up.lock"
 
     @property
@@ -113,42 +113,50 @@ class Folder:
 
     @property
     def simulated(self) -> Path:
-        """The files that the demo wrote and imported."""
+        """Holds the files that the demo generated and imported."""
         return self.root / "simulated"
 
     @property
     def cache(self) -> Path:
-        """Whatever the libraries want to keep. Safe to delete."""
+        """Holds files that KOBO and its libraries can make again. It is safe to delete."""
         return self.root / "cache"
 
     @property
     def set_aside(self) -> Path:
-        """What a recovery took out of use. KOBO never reads it again."""
+        """Holds the files that a recovery took out of use. KOBO never reads them again."""
         return self.root / "set-aside"
 
     def new_aside(self) -> Path:
-        """A place for one recovery's files, which is made when the first is moved there."""
+        """Return a new path under `set_aside` for one recovery's files. `move_aside` creates it."""
         return self.set_aside / f"{system_clock():%Y%m%d-%H%M%S-%f}"
 
     def move_aside(self, aside: Path, *paths: Path) -> None:
+        """Move those of `paths` that exist into `aside`, keeping their paths relative to the workspace."""
         for path in filter(Path.exists, paths):
             target = aside / path.relative_to(self.root)
             target.parent.mkdir(parents=True, exist_ok=True)
             path.rename(target)
 
     def own_files(self) -> list[Path]:
-        """Beside the ledger and the settings, what nothing can rebuild."""
-        return [path for pattern in _OWN_FILES for path in sorted(self.root.glob(pattern)) if path.is_file()]
+        """List the files that cannot be rebuilt, apart from the ledger and kobo.toml."""
+        return [
+            path
+            for pattern in _IRREPLACEABLE_FILES
+            for path in sorted(self.root.glob(pattern))
+            if path.is_file()
+        ]
 
     def exists(self) -> bool:
-        """A workspace that has lost its ledger and its settings is still one."""
+        """Whether there is a workspace here, even one that has lost its ledger and its settings."""
         signs = (self.settings_file, self.ledger_file, self.seen_file, self.team_marker, self.warehouse_file)
         return any(path.exists() for path in signs)
 
     def create(self) -> "Folder":
+        """Create the folder, its inbox and a starter kobo.toml, wherever they are missing."""
         try:
             self.inbox.mkdir(parents=True, exist_ok=True)
-            # Asked in this order, since a new workspace gets its settings first.
+            # Check for use before checking for kobo.toml. A new workspace gets kobo.toml first, so one that
+            # another process is creating never seems to have lost it.
             was_used = self.has_been_used()
             if not self.settings_file.exists():
                 self.settings_file.write_text(STARTER_SETTINGS, encoding="utf-8")
@@ -162,10 +170,12 @@ class Folder:
         return self
 
     def has_been_used(self) -> bool:
+        """Whether anything was ever written to the ledger, or a refresh was ever run."""
         return self.seen_file.exists() or self.warehouse_file.exists()
 
 
 def kobo_home() -> Path:
+    """Return the folder that holds all workspaces: KOBO_HOME, or else the user's data directory."""
     chosen = os.environ.get("KOBO_HOME")
     return Path(chosen).expanduser().resolve() if chosen else user_data_path("kobo", appauthor=False)
 
@@ -176,14 +186,18 @@ def workspace_names() -> list[str]:
 
 
 def find_folder(name: str | None = None, *, is_for_writing: bool = False) -> Folder:
-    """The workspace that is meant, whether or not it exists yet."""
+    """Return the folder of the workspace with this name, whether or not it exists yet.
+
+    With no name, KOBO_WORKSPACE is used. Failing that, the name is chosen from the workspaces that exist.
+    """
     name = name or os.environ.get("KOBO_WORKSPACE") or _implied_name(is_for_writing)
-    if not _NAME.fullmatch(name):
+    if not _VALID_NAME.fullmatch(name):
         raise KoboError(f"{name!r} cannot name a workspace. Use letters, digits, '-', '_' and '.'.")
     return Folder(kobo_home() / name)
 
 
 def existing_folder(name: str | None = None) -> Folder:
+    """Like `find_folder`, but raise KoboError if the workspace does not exist."""
     folder = find_folder(name)
     if folder.exists():
         return folder
@@ -193,8 +207,9 @@ def existing_folder(name: str | None = None) -> Folder:
 
 
 def _implied_name(is_for_writing: bool) -> str:
+    """Choose a workspace when none is named: `default` if it exists, or else the only one there is."""
     names = workspace_names()
-    # Real records must never land among simulated ones unasked.
+    # Never choose the demo for writing, or real records would be mixed with simulated ones.
     candidates = [name for name in names if name != DEMO] if is_for_writing else names
     if not candidates or DEFAULT in candidates:
         return DEFAULT

@@ -1,4 +1,4 @@
-"""Pausing Python's garbage collector while many lasting objects are made."""
+"""Pausing Python's garbage collector while many long-lived objects are created."""
 
 import gc
 from collections.abc import Iterator
@@ -7,11 +7,15 @@ from contextlib import contextmanager
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
-    """Rows hold no cycles, and searching a million of them for one takes a third of an import's time."""
-    was_on = gc.isenabled()
+    """Turn off the cyclic garbage collector inside the block.
+
+    Imported rows hold no reference cycles, and searching a million rows for one takes a third of an import's
+    time.
+    """
+    was_enabled = gc.isenabled()
     gc.disable()
     try:
         yield
     finally:
-        if was_on:
+        if was_enabled:
             gc.enable()

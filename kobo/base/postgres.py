@@ -15,14 +15,16 @@ from sqlalchemy.exc import DBAPIError
 from kobo.base.folder import Folder
 
 _CONNECT_SECONDS = "10"
-# One for each schema in use, of which a workspace has up to four.
+# The most connection pools kept open. Each schema in use has one, and a workspace has up to four schemas.
 MOST_POOLS = 12
 
 
 @dataclass(frozen=True)
 class Schema:
+    """A PostgreSQL schema that holds one part of a workspace, such as its ledger or its search index."""
+
     database_url: str
-    # Only of characters that need no quoting.
+    # The name goes into SQL unquoted, so it must hold only characters that need no quoting.
     name: str
 
     def __str__(self) -> str:
@@ -30,7 +32,7 @@ class Schema:
 
     @property
     def url(self) -> URL:
-        """Its connections see this schema alone."""
+        """A connection URL whose search path is this schema alone."""
         url = make_url(self.database_url).set(drivername="postgresql+psycopg2")
         options = f"{url.query.get('options', '')} -csearch_path={self.name}".strip()
         return url.set(query={"connect_timeout": _CONNECT_SECONDS, **url.query, "options": options})
@@ -41,14 +43,18 @@ class Schema:
         return _pool(self.url, os.getpid()).engine
 
     def take_turn(self, connection: Connection) -> None:
-        """Wait until no other transaction that called this is open. Readers are not held up."""
+        """Take the schema's advisory lock until the transaction ends. It blocks writers, but not readers."""
         connection.execute(
             text("select pg_advisory_xact_lock(hashtextextended(:name, 0))"), {"name": self.name}
         )
 
     @contextmanager
     def transaction(self, *, is_for_writing: bool) -> Iterator[Connection]:
-        """A reader sees one moment throughout, and a writer sees all that earlier writers committed."""
+        """Open a transaction, and commit it if the block succeeds.
+
+        A reader sees one consistent snapshot throughout. A writer waits for the schema's lock, and then sees
+        all that earlier writers committed.
+        """
         with self.engine.connect() as connection:
             if is_for_writing:
                 connection.exec_driver_sql("set transaction isolation level read committed")
@@ -66,22 +72,27 @@ class Schema:
             )
 
     def create(self, connection: Connection) -> None:
-        # Asked first, since `if not exists` needs the right to create even where there is nothing to do.
+        # Check first, because `create schema if not exists` needs the CREATE privilege even when the schema
+        # exists.
         if connection.scalar(text("select to_regnamespace(:name)"), {"name": self.name}) is None:
             connection.exec_driver_sql(f"create schema {self.name}")
 
     def build_once(self, build: Callable[[Engine], None]) -> None:
-        """Make a library's tables in a draft schema and rename it, so that they exist whole or not at all."""
+        """Have `build` create a library's tables, such as MLflow's, unless they exist already.
+
+        They are built in a draft schema that is then renamed, so an interruption cannot leave only some of
+        them.
+        """
         if self.has_table("alembic_version"):
             return
         draft = replace(self, name=f"{self.name}_draft")
-        with self.transaction(is_for_writing=True) as turn:
+        with self.transaction(is_for_writing=True) as locked:
             if not self.has_table("alembic_version"):
                 with draft.engine.begin() as connection:
                     connection.exec_driver_sql(f"drop schema if exists {draft.name} cascade")
                     draft.create(connection)
                 build(draft.engine)
-                turn.exec_driver_sql(f"alter schema {draft.name} rename to {self.name}")
+                locked.exec_driver_sql(f"alter schema {draft.name} rename to {self.name}")
 
     def vacuum(self, *tables: str) -> None:
         """Rewrite tables, so that their files no longer hold what was deleted."""
@@ -90,7 +101,7 @@ class Schema:
 
 
 def prefix_of(folder: Folder) -> str:
-    """The workspace's name as servers can take it. Two workspaces never get the same."""
+    """Return a prefix, unique to the workspace, that is safe in names on a shared server, such as schemas."""
     if re.fullmatch(r"[a-z0-9]{1,32}", folder.name):
         return f"kobo_{folder.name}"
     plain = re.sub(r"[^a-z0-9]", "", folder.name.lower())[:32]
@@ -98,7 +109,10 @@ def prefix_of(folder: Folder) -> str:
 
 
 def cause_of(error: DBAPIError) -> str:
-    """The first line alone, since PostgreSQL's details quote the rows, and any usual remedy."""
+    """Describe a database error in one line, with the usual remedy if there is one.
+
+    Only the error's first line is used, because PostgreSQL's further lines quote the contents of rows.
+    """
     cause = str(error.orig).strip().partition("\n")[0].rstrip(".")
     if "password" in cause:
         return f"{cause}. Its password goes in PGPASSWORD, which the env file of `make team` sets"
@@ -108,16 +122,17 @@ def cause_of(error: DBAPIError) -> str:
 
 
 class _Pool:
-    """Closes its connections once it leaves the cache.
+    """Holds an engine, and closes its connections as soon as the pool is evicted from the cache.
 
-    An engine alone would hold them until the next full garbage collection, and a server takes only 100.
+    A bare engine would keep them open until the next full garbage collection, and by default a server accepts
+    only 100 connections.
     """
 
-    def __init__(self, url: URL, process: int) -> None:
+    def __init__(self, url: URL, owner_pid: int) -> None:
         engine = create_engine(url, pool_size=2, max_overflow=-1, pool_pre_ping=True, hide_parameters=True)
         self.engine = engine
         # A forked process must leave its parent's connections open.
-        weakref.finalize(self, lambda: engine.dispose(close=os.getpid() == process))
+        weakref.finalize(self, lambda: engine.dispose(close=os.getpid() == owner_pid))
 
 
 _pool = lru_cache(maxsize=MOST_POOLS)(_Pool)

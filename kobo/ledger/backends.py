@@ -12,7 +12,7 @@ from kobo.base.postgres import Schema
 from kobo.ledger.tables import records
 
 # A writer waits this long behind another, such as an import of millions of rows.
-_BUSY_SECONDS = 600
+_BUSY_TIMEOUT_SECONDS = 600
 
 
 class SqliteBackend:
@@ -26,13 +26,14 @@ class SqliteBackend:
         return str(self._path)
 
     def transaction(self, *, is_for_writing: bool) -> AbstractContextManager[Connection]:
-        return self._begun("begin immediate" if is_for_writing else "begin")
+        return self._transaction_from("begin immediate" if is_for_writing else "begin")
 
     @contextmanager
     def migration(self) -> Iterator[Connection]:
-        # SQLite does not wait its turn to change the journal mode, so first openers take turns here.
+        """Open the transaction in which the ledger's tables are created or upgraded."""
+        # Changing the journal mode fails at once if the file is busy, so processes queue on a file lock.
         with FileLock(self._path.with_suffix(".lock")):
-            with self._begun("pragma journal_mode = wal"):
+            with self._transaction_from("pragma journal_mode = wal"):
                 pass
             with self.transaction(is_for_writing=True) as connection:
                 yield connection
@@ -44,15 +45,16 @@ class SqliteBackend:
 
     def _connect(self) -> sqlite3.Connection:
         address = f"{self._path.absolute().as_uri()}?mode={self._mode}"
-        connection = sqlite3.connect(address, timeout=_BUSY_SECONDS, isolation_level=None, uri=True)
-        # If the file is moved away from now on, no empty one may take its place.
+        connection = sqlite3.connect(address, timeout=_BUSY_TIMEOUT_SECONDS, isolation_level=None, uri=True)
+        # Only the first connection may create the file. If it is moved away later, connecting must fail
+        # rather than start an empty ledger.
         self._mode = "rw"
         connection.execute("pragma synchronous = full")
         connection.execute("pragma cache_size = -65536")
         return connection
 
     @contextmanager
-    def _begun(self, statement: str) -> Iterator[Connection]:
+    def _transaction_from(self, statement: str) -> Iterator[Connection]:
         with self._engine.connect() as connection:
             connection.exec_driver_sql(statement)
             yield connection

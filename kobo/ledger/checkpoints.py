@@ -1,4 +1,4 @@
-"""Checkpoints: a step of a run is done once, and a rerun reads its result back."""
+"""Checkpoints for councils and tasks: each step's result is stored, so an interrupted run can resume."""
 
 import threading
 from collections.abc import Callable, Iterable
@@ -13,32 +13,38 @@ Result = TypeVar("Result")
 
 
 class Checkpoints:
-    """For a caller that holds the run's lease."""
+    """The stored results of one run's finished steps. The caller must hold the run's lease."""
 
     def __init__(self, ledger: Ledger, run: str) -> None:
         self.ledger, self.run = ledger, run
-        self._citing = threading.Lock()
+        self._cites_lock = threading.Lock()
         with ledger.read() as reader:
             steps = reader.current(STEP, [run])
-        self._done = {step["step"]: step["result"] for step in steps}
-        # The documents that the run has read. Forgetting one erases the run's working.
+        self._results = {step["step"]: step["result"] for step in steps}
+        # The ids of the documents that the run has read. Erasing one also erases the checkpoints that cite
+        # it.
         self.cites: set[str] = {name for step in steps for name in step.get("cites", [])}
 
     def cite(self, doc_ids: Iterable[str]) -> None:
-        # Replaced and not changed, since other threads read it.
-        with self._citing:
+        """Record that the run has read these documents. Every later checkpoint cites them."""
+        # Build a new set rather than change the old one, which other threads may be reading.
+        with self._cites_lock:
             self.cites = self.cites.union(doc_ids)
 
     def has(self, step: str) -> bool:
-        return step in self._done
+        return step in self._results
 
-    def once(self, step: str, shape: type[Result], work: Callable[[], Result]) -> Result:
-        adapter: TypeAdapter[Any] = TypeAdapter(shape)
-        if step not in self._done:
+    def once(self, step: str, result_type: type[Result], work: Callable[[], Result]) -> Result:
+        """Return the step's stored result. If there is none yet, call `work` and store what it returns.
+
+        The result is stored as JSON, and `result_type` is the type that it is read back as.
+        """
+        adapter: TypeAdapter[Any] = TypeAdapter(result_type)
+        if step not in self._results:
             result = adapter.dump_python(work(), mode="json")
             with self.ledger.write("step") as writer:
                 writer.append(
                     STEP, [{"run": self.run, "step": step, "result": result, "cites": sorted(self.cites)}]
                 )
-            self._done[step] = result
-        return adapter.validate_python(self._done[step])
+            self._results[step] = result
+        return adapter.validate_python(self._results[step])

@@ -9,7 +9,10 @@ _ROWS_PER_BATCH = 10_000
 
 
 def replace_contents(source: Connection, target: Connection) -> None:
-    """Leases stay behind, since they belong to processes that work on the source."""
+    """Replace the target's audit entries, records and budget reservations with the source's.
+
+    Leases are not copied, since they belong to processes that are working on the source.
+    """
     for table in (entries, records, reservations):
         target.execute(delete(table))
         for rows in source.execute(streamed(select(table))).partitions(_ROWS_PER_BATCH):

@@ -1,4 +1,7 @@
-"""What an entry was, in words. They come from its rows, so an erasure clears them too."""
+"""Describing audit entries to a person, and finding the last import.
+
+A description is built from the entry's rows and is never stored, so erasing the rows removes it too.
+"""
 
 from kobo.ledger.audit_chain import Entry
 from kobo.ledger.reading import ERASE, IMPORT, UNDO, Reader, Row
@@ -12,7 +15,7 @@ _LONGEST_NAME = 50
 
 
 def describe(reader: Reader, entry: Entry) -> str:
-    """The file that was imported, or else the first things that the entry was about."""
+    """Return the name of the file that the entry imported, or else the subjects of its first few rows."""
     if entry.action in (UNDO, ERASE):
         return ""
     if source := reader.current(SOURCE, [str(entry.id)]):
@@ -22,19 +25,24 @@ def describe(reader: Reader, entry: Entry) -> str:
 
 
 def last_import(reader: Reader) -> Entry | None:
-    """The last that stands. Older ledgers file a remembered fact as an import, and it is none."""
+    """Return the newest import that has not been undone, if any.
+
+    Older ledgers stored a remembered fact with the action "import". Those entries are skipped.
+    """
     undone = undone_entries(reader.entries(UNDO))
-    standing = (entry for entry in reversed(reader.entries(IMPORT)) if entry.id not in undone)
-    return next((entry for entry in standing if not any(map(_is_note, _first_rows(reader, entry)))), None)
+    not_undone = (entry for entry in reversed(reader.entries(IMPORT)) if entry.id not in undone)
+    return next((entry for entry in not_undone if not any(map(_is_note, _first_rows(reader, entry)))), None)
 
 
 def _first_rows(reader: Reader, entry: Entry) -> list[Row]:
+    """Read the first rows that the entry wrote or, if it wrote no record, the first that it repeated."""
     spans = all_rows_said_by(entry).ranges or [[1, 0]]
     first, last = [entry.first_row, spans[-1][1]] if entry.details["kinds"] else spans[0]
     return reader.rows_between(first, min(last, first + _ROWS_SAMPLED - 1))
 
 
 def _is_note(row: Row) -> bool:
+    """Whether the row is a fact or a lesson that was written straight into memory, and not from a file."""
     return row.kind == DOCUMENT.name and "source" not in row.fields and "layer" in row.fields
 
 

@@ -1,7 +1,10 @@
-"""What a workspace has seen of its ledger. A hash chain alone cannot tell that its end is gone.
+"""Detecting a ledger that is missing, was replaced, or has lost its newest entries.
 
-An entry is noted only after it has committed. So whoever reads the notes first and the ledger second finds
-every noted entry there, whatever other writers do meanwhile.
+A hash chain that is cut short still verifies. So the workspace's folder keeps the id and hash of the newest
+audit entry, and the ledger must contain that entry.
+
+An entry is saved to the folder only after it has committed. A process that reads the folder first and the
+ledger second therefore always finds it, whatever other writers do in between.
 """
 
 import json
@@ -16,6 +19,8 @@ from kobo.base.folder import Folder
 
 
 class Seen(NamedTuple):
+    """An audit entry that the workspace knows was committed."""
+
     entry_id: int
     entry_hash: str
 
@@ -36,18 +41,26 @@ def how_to_recover(folder: Folder) -> str:
 
 
 def last_written(folder: Folder) -> Seen | None:
-    return _read(folder.seen_file)
+    """Return the newest entry saved by `note_written`, or None if its file is missing or unreadable."""
+    return _read_seen(folder.seen_file)
 
 
 def entries_seen(folder: Folder) -> list[Seen]:
-    """The last entry written, and the last that a refresh read, which is all that older workspaces have."""
+    """List the entries that the ledger must contain: the last written, and the last that a refresh read.
+
+    Older workspaces have only the second, in their snapshot's manifest.
+    """
     manifests = sorted(folder.snapshots.glob("*/manifest.json"), reverse=True)
-    published = next(filter(None, map(_read, manifests)), None)
+    published = next(filter(None, map(_read_seen, manifests)), None)
     return [seen for seen in (last_written(folder), published) if seen and seen.entry_id]
 
 
 def note_written(folder: Folder, head: Seen) -> None:
-    """The note only moves forward. Failing to write it must not fail a write that has committed."""
+    """Save `head` as the newest entry, unless a later one is saved already.
+
+    A failure to save it is ignored, because the write itself has committed and must not be reported as
+    failed.
+    """
     with suppress(OSError), FileLock(folder.seen_file.with_suffix(".lock")):
         noted = last_written(folder)
         if noted is None or noted.entry_id < head.entry_id:
@@ -56,7 +69,7 @@ def note_written(folder: Folder, head: Seen) -> None:
             draft.replace(folder.seen_file)
 
 
-def _read(path: Path) -> Seen | None:
+def _read_seen(path: Path) -> Seen | None:
     try:
         fields = json.loads(path.read_bytes())
         return Seen(int(fields["entry_id"]), str(fields["entry_hash"]))

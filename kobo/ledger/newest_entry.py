@@ -1,4 +1,4 @@
-"""A glance at a ledger file, for readers of scores, who would otherwise wait for SQLAlchemy to load."""
+"""Reading the newest audit entry's hash without SQLAlchemy, whose import would slow down reading a score."""
 
 import sqlite3
 from contextlib import closing
@@ -8,7 +8,11 @@ from kobo.base.sqlite_files import connect_existing, size_of
 
 
 def newest_hash(path: Path) -> str | None:
-    """That of the last audit entry, or None where only opening the ledger properly can tell."""
+    """Return the hash of the newest audit entry in a SQLite ledger.
+
+    Return None if the file is missing, unreadable or has no entries. The caller must then use `open_ledger`
+    to find out which.
+    """
     # Opening an emptied file would delete its write-ahead log, which may hold records.
     if not size_of(path):
         return None

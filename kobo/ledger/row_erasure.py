@@ -18,10 +18,12 @@ def erase_rows(
     rewritten: Collection[Row] = (),
     rewrite: Callable[[Fields], Fields] = dict,
 ) -> None:
-    """For a write whose action is ERASE. `Ledger.compact` then clears the file's free space.
+    """Erase the content of the rows in `erased` and `rewritten`, in a write whose action is ERASE.
 
-    The rewritten rows come back changed, as known when they were. An undone one comes back undone, since
-    another import may have repeated it.
+    Each row in `rewritten` is also stored again, with `rewrite` applied and its original `known_at`. A row
+    that had been undone is stored again too, since another import may have repeated it, and stays undone.
+
+    Call `Ledger.compact` afterwards, to clear the content from the database's free space.
     """
     removed, imported, hidden = writer.removed_rows(), writer.imported_rows(), []
     for row in sorted(rewritten):

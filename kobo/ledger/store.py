@@ -29,15 +29,18 @@ from kobo.ledger.writing import Writer
 from kobo.settings.database import schema_of
 from kobo.settings.workspace import last_database_url, team_settings
 
-_HEAD = text("select id, hash from audit_entries order by id desc limit 1")
-_HASH = text("select hash from audit_entries where id = :id")
+_SELECT_NEWEST_ENTRY = text("select id, hash from audit_entries order by id desc limit 1")
+_SELECT_ENTRY_HASH = text("select hash from audit_entries where id = :id")
 _UNDEFINED_TABLE = "42P01"
 
 
 class Ledger:
-    """In the SQLite file at `path`, or in `schema`. Rejected rows are kept beside `path` either way.
+    """A ledger in the SQLite file at `path` or, if one is given, in the PostgreSQL `schema`.
 
-    As the ledger of `folder`, it neither opens nor takes a write unless it holds all that was seen there.
+    Either way, the rows that an import rejects are saved beside `path`.
+
+    Given the workspace's `folder`, it checks on opening and before each write that it still has every entry
+    that the workspace has seen, and raises LedgerLost if not.
     """
 
     def __init__(
@@ -52,18 +55,18 @@ class Ledger:
         self.clock = clock
         self._backend = PostgresBackend(schema) if schema else SqliteBackend(path)
         self._schema, self._folder = schema, folder
-        self._writing = threading.Lock()
+        self._write_lock = threading.Lock()
         seen = entries_seen(folder) if folder else []
         self._has_existed = bool(seen or (folder and _has_had_a_ledger(folder, schema)))
         self._require_file()
         with self.read() as reader:
             revision = migrations.stored_revision(reader.connection)
             if revision is None and self._has_existed:
-                raise LedgerLost(self._loss("it is empty"))
-            self._require(reader.connection, seen)
-            head = _head(reader.connection) if revision else None
+                raise LedgerLost(self._loss_message("it is empty"))
+            self._require_entries(reader.connection, seen)
+            head = _newest_entry(reader.connection) if revision else None
         if revision != migrations.REVISIONS[-1]:
-            with self._explaining(), self._backend.migration() as connection:
+            with self._translating_errors(), self._backend.migration() as connection:
                 migrations.upgrade(connection)
         self._has_existed = True
         if folder and head and head != last_written(folder):
@@ -71,12 +74,13 @@ class Ledger:
 
     @contextmanager
     def read(self) -> Iterator[Reader]:
-        with self._explaining(), self._backend.transaction(is_for_writing=False) as connection:
+        """Open a read transaction, which sees one consistent state of the ledger throughout."""
+        with self._translating_errors(), self._backend.transaction(is_for_writing=False) as connection:
             yield Reader(connection)
 
     @contextmanager
     def write(self, action: str) -> Iterator[Writer]:
-        """Everything appended inside commits together with one audit entry, or not at all."""
+        """Open a write. Everything appended in it commits together with one audit entry, or not at all."""
         with self.change() as connection:
             writer = Writer(connection, action, self.clock())
             yield writer
@@ -84,95 +88,115 @@ class Ledger:
 
     @contextmanager
     def change(self) -> Iterator[Connection]:
-        """A transaction that excludes every other writer, for leases and reservations."""
-        # SQLite waits by sleeping, and each waiter would hold a connection, so threads queue here instead.
-        with self._writing:
-            seen = self._seen()
+        """Open a transaction that excludes every other writer, and adds no audit entry.
+
+        Use it directly only for the tables outside the audit chain: leases and budget reservations.
+        """
+        # Threads queue on this lock. Left to SQLite, each would hold a connection while it slept and retried.
+        with self._write_lock:
+            seen = self._required_entries()
             self._require_file()
-            with self._explaining(), self._backend.transaction(is_for_writing=True) as connection:
-                self._require(connection, seen)
+            with self._translating_errors(), self._backend.transaction(is_for_writing=True) as connection:
+                self._require_entries(connection, seen)
                 yield connection
-                head = _head(connection)
+                head = _newest_entry(connection)
             if self._folder and head and head not in seen:
                 note_written(self._folder, head)
 
     def compact(self) -> None:
         """Rewrite the records, so that erased content does not linger in free pages."""
-        with self._explaining():
+        with self._translating_errors():
             self._backend.compact()
 
-    def _seen(self) -> list[Seen]:
-        """The note of the last write covers the rest, and is quicker to read."""
+    def _required_entries(self) -> list[Seen]:
+        """List the entries to check before a write.
+
+        The last entry written is enough where it is known, and is quicker to read than the snapshot's
+        manifest.
+        """
         if self._folder is None:
             return []
         return [noted] if (noted := last_written(self._folder)) else entries_seen(self._folder)
 
     def _require_file(self) -> None:
-        """Asked before SQLite is, which would make a new file, or delete the log of an emptied one."""
+        """Raise if a SQLite ledger that once existed is now missing or empty.
+
+        This must run before SQLite opens the file. SQLite would create a missing file, and would delete the
+        write-ahead log of an empty one.
+        """
         if not self._folder or self._schema or not self._has_existed or (size := size_of(self.path)):
             return
-        if _has_moved(self._folder):
+        if _has_moved_to_postgres(self._folder):
             raise KoboError(f"Cannot use the ledger {self.path}: it has moved to PostgreSQL. Start again.")
-        raise LedgerLost(self._loss("it is missing" if size is None else "it is empty"))
+        raise LedgerLost(self._loss_message("it is missing" if size is None else "it is empty"))
 
-    def _require(self, connection: Connection, seen: Iterable[Seen]) -> None:
+    def _require_entries(self, connection: Connection, seen: Iterable[Seen]) -> None:
         for entry_id, entry_hash in seen:
-            stored = connection.scalar(_HASH, {"id": entry_id})
+            stored = connection.scalar(_SELECT_ENTRY_HASH, {"id": entry_id})
             if stored is None:
-                head = _head(connection)
+                head = _newest_entry(connection)
                 end = f"it ends at entry {head.entry_id}" if head else "it is empty"
-                raise LedgerBehind(self._loss(f"{end}, but this workspace has seen entry {entry_id}"))
+                raise LedgerBehind(self._loss_message(f"{end}, but this workspace has seen entry {entry_id}"))
             if stored != entry_hash:
                 cause = f"it was replaced, since its entry {entry_id} is not the one that this workspace saw"
-                raise LedgerBehind(self._loss(cause))
+                raise LedgerBehind(self._loss_message(cause))
 
-    def _loss(self, cause: str) -> str:
+    def _loss_message(self, cause: str) -> str:
         remedy = f" {how_to_recover(self._folder)}" if self._folder else ""
         return f"Cannot use the ledger {self._backend}: {cause}. Nothing was changed.{remedy}"
 
     @contextmanager
-    def _explaining(self) -> Iterator[None]:
+    def _translating_errors(self) -> Iterator[None]:
+        """Turn a database error into a KoboError that says what happened and whether anything changed."""
         try:
             yield
         except DBAPIError as error:
             self._require_file()
             if is_damage(error.orig) or getattr(error.orig, "pgcode", None) == _UNDEFINED_TABLE:
-                raise LedgerLost(self._loss(f"it is damaged ({cause_of(error)})")) from None
-            # A commit can reach a server whose reply is then lost.
+                raise LedgerLost(self._loss_message(f"it is damaged ({cause_of(error)})")) from None
+            # If the connection dropped, the server may have committed without its reply arriving.
             outcome = (
                 "`kobo log` shows what was kept" if error.connection_invalidated else "Nothing was changed"
             )
             raise KoboError(f"Cannot use the ledger {self._backend}: {cause_of(error)}. {outcome}.") from None
 
 
-def _head(connection: Connection) -> Seen | None:
-    row = connection.execute(_HEAD).first()
+def _newest_entry(connection: Connection) -> Seen | None:
+    row = connection.execute(_SELECT_NEWEST_ENTRY).first()
     return Seen(row.id, row.hash) if row else None
 
 
-def _has_moved(folder: Folder) -> bool:
+def _has_moved_to_postgres(folder: Folder) -> bool:
     return folder.team_marker.exists() or folder.moved_ledger_file.exists()
 
 
 def _has_had_a_ledger(folder: Folder, schema: Schema | None = None) -> bool:
-    """Signs that name no entry. Each appears only after the ledger, so a new one is never mistaken."""
+    """Whether the folder's other files show that it once had a ledger, though they name no entry.
+
+    Each of these files appears only after the ledger, so a new workspace is never taken for one that lost it.
+    """
     if folder.warehouse_file.exists():
         return True
     if schema:
         return folder.team_marker.exists()
-    # The lock is taken while a new file is still empty, so it speaks only for one that is missing.
+    # The lock file is created while a new ledger is still empty. So it shows that a missing ledger was lost,
+    # but says nothing about an empty one.
     return folder.ledger_file.with_suffix(".lock").exists() and not folder.ledger_file.exists()
 
 
 def open_ledger(folder: Folder, clock: Clock = system_clock) -> Ledger:
-    """The workspace's ledger, where its settings put it. Raises LedgerLost rather than start a second one."""
+    """Open the workspace's ledger, in SQLite or PostgreSQL as its settings say.
+
+    A new workspace gets a new ledger. One that has lost its ledger raises LedgerLost, rather than start
+    again.
+    """
     schema, has_file = schema_of(folder, "ledger"), folder.ledger_file.exists()
     if schema and has_file:
         raise KoboError(
             f"team.database_url is set, but the ledger is still in {folder.ledger_file}. "
             f"Run `kobo move -w {folder.name}`."
         )
-    if not schema and not has_file and _has_moved(folder):
+    if not schema and not has_file and _has_moved_to_postgres(folder):
         raise KoboError(
             f"This ledger moved to PostgreSQL, but {folder.settings_file} has no team.database_url. "
             f'Add it under [team], as database_url = "{last_database_url(folder) or "postgresql://..."}".'
@@ -184,12 +208,12 @@ def open_ledger(folder: Folder, clock: Clock = system_clock) -> Ledger:
 
 
 def open_as_it_is(folder: Folder) -> Ledger:
-    """For checking and recovering: whatever the workspace has seen, and made anew if there is none."""
+    """Open the ledger for verifying or recovery: create it if needed, and do not check for lost entries."""
     return Ledger(folder.ledger_file, schema=schema_of(folder, "ledger"))
 
 
 def has_ledger(folder: Folder) -> bool:
-    """A lost one counts, so that opening it reports the loss."""
+    """Whether the workspace has or once had a ledger. A lost one counts, so that its loss gets reported."""
     return bool(
         folder.ledger_file.exists()
         or team_settings(folder).database_url

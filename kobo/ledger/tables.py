@@ -1,7 +1,7 @@
-"""The ledger's tables as the newest migration leaves them. The migrations alone hold their indexes.
+"""The ledger's tables, as they are after the newest migration. Indexes are defined only in the migrations.
 
-Every kind of record shares one table, with its content as JSON text. A digest covers that very text,
-so a new field or kind needs no migration and disturbs no hash.
+Records of every type share one table, with their content as JSON text. A row's digest covers exactly that
+text, so a new field or record type needs no migration and changes no existing hash.
 """
 
 from collections.abc import Sequence
@@ -21,12 +21,13 @@ from sqlalchemy import (
     Text,
 )
 
-# SQLite makes a key its row id only when the type is spelled INTEGER.
+# SQLite uses a primary key as the row id only when its type is spelled INTEGER.
 RowId = BigInteger().with_variant(Integer(), "sqlite")
 metadata = MetaData()
 _ROWS_PER_STATEMENT = 1000
-# sqlite3 searches for an adapter for every bool and bytes, but not for these.
-_BOUND_AT_ONCE: dict[type, Any] = {Boolean: int, LargeBinary: bytearray}
+# sqlite3 looks for an adapter for every bool and bytes value, which is slow. It binds int and bytearray
+# directly.
+_FAST_SQLITE_TYPES: dict[type, Any] = {Boolean: int, LargeBinary: bytearray}
 
 entries = Table(
     "audit_entries",
@@ -57,7 +58,8 @@ records = Table(
     Column("digest", LargeBinary, nullable=False),
 )
 
-# The only tables that change in place. They are outside the chain, and hold no user's words.
+# Leases and budget reservations are the only rows that change in place. They are outside the audit chain and
+# erasure does not reach them, so they must hold no text from a user.
 leases = Table(
     "leases",
     metadata,
@@ -77,16 +79,20 @@ reservations = Table(
 
 
 def insert_rows(connection: Connection, table: Table, rows: Sequence[Sequence[Any]]) -> None:
-    """Whole rows, straight to the driver and many to a statement, which costs less than the insert itself."""
+    """Insert rows that each have a value for every column, in the table's order.
+
+    They go straight to the driver, many to a statement, because the overhead of a statement for each row
+    would cost more than the insert itself.
+    """
     is_sqlite, width = connection.dialect.name == "sqlite", len(table.c)
     start = f"insert into {table.name} ({', '.join(table.c.keys())}) values"
-    marks = f"({', '.join(['?' if is_sqlite else '%s'] * width)})"
+    placeholders = f"({', '.join(['?' if is_sqlite else '%s'] * width)})"
     for first in range(0, len(rows), _ROWS_PER_STATEMENT):
-        some = rows[first : first + _ROWS_PER_STATEMENT]
-        values = list(chain.from_iterable(some))
-        for place, column in enumerate(table.c if is_sqlite else ()):
-            if plain := _BOUND_AT_ONCE.get(type(column.type)):
-                values[place::width] = [
-                    None if each is None else plain(each) for each in values[place::width]
+        batch = rows[first : first + _ROWS_PER_STATEMENT]
+        values = list(chain.from_iterable(batch))
+        for position, column in enumerate(table.c if is_sqlite else ()):
+            if convert := _FAST_SQLITE_TYPES.get(type(column.type)):
+                values[position::width] = [
+                    None if each is None else convert(each) for each in values[position::width]
                 ]
-        connection.exec_driver_sql(f"{start} {', '.join([marks] * len(some))}", tuple(values))
+        connection.exec_driver_sql(f"{start} {', '.join([placeholders] * len(batch))}", tuple(values))

@@ -1,4 +1,4 @@
-"""Taking back a write. Each record that it touched is built again from what the other writes said."""
+"""Undoing a write. Each record that it touched is rebuilt by replaying the other writes of that record."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -21,37 +21,46 @@ _SUBJECTS_PER_STEP = 20_000
 
 @dataclass
 class Undone:
-    """Of each kind, how many records are gone, how many changed, and how many other writes gave alike."""
+    """What an undo did, as counts of records by type.
+
+    `gone` were removed, `changed` now have other content, and `kept` are unchanged because another write gave
+    the same.
+    """
 
     gone: Counter[str] = field(default_factory=Counter)
     changed: Counter[str] = field(default_factory=Counter)
     kept: Counter[str] = field(default_factory=Counter)
-    # Documents that the entry made private, and that stay so for a later version's sake.
+    # Documents that the entry made private, and that stay private because a later version was imported.
     still_private: list[str] = field(default_factory=list)
 
 
 def undo(ledger: Ledger, entry_id: int, *, is_dry_run: bool = False) -> Undone:
-    """Take back one entry as if it had never been made. Its rows stay in the chain, and count at no date."""
+    """Undo one entry, as if it had never been written.
+
+    Its rows stay in the audit chain, but no longer count, even in results for past dates.
+    """
     with suppress(DryRun), ledger.write(UNDO) as writer:
         history = writer.entries()
-        target = _checked(history, entry_id)
+        target = _undoable_entry(history, entry_id)
         if target is history[-1] and not has_met_stored_records(target):
-            # The usual case, and quick for millions of rows: nothing else bears on them.
-            going, result = all_rows_said_by(target), Undone(Counter(target.details["kinds"]))
+            # The usual case: no other write involves these rows. This is quick even for millions of them.
+            to_remove, result = all_rows_said_by(target), Undone(Counter(target.details["kinds"]))
         else:
-            undoing = _Undoing(writer, history, target)
-            going, result = undoing.rebuild(), undoing.result
-        writer.detail = {"entry": entry_id, "rows": going.ranges}
+            rebuilder = _RecordRebuilder(writer, history, target)
+            to_remove, result = rebuilder.rebuild(), rebuilder.result
+        writer.detail = {"entry": entry_id, "rows": to_remove.ranges}
         if is_dry_run:
             raise DryRun
     return result
 
 
 def undone_entries(history: Iterable[Entry]) -> set[int]:
+    """Return the ids of the entries that have been undone."""
     return {entry.details["entry"] for entry in history if entry.action == UNDO}
 
 
-def _checked(history: Sequence[Entry], entry_id: int) -> Entry:
+def _undoable_entry(history: Sequence[Entry], entry_id: int) -> Entry:
+    """Return the entry with this id, or raise KoboError if it cannot be undone."""
     target = next((entry for entry in history if entry.id == entry_id), None)
     if target is None:
         raise KoboError(f"The ledger has no entry {entry_id}. `kobo log` lists them.")
@@ -67,96 +76,123 @@ def _checked(history: Sequence[Entry], entry_id: int) -> Entry:
     return target
 
 
-class _Undoing:
+class _RecordRebuilder:
+    """Undoes an entry whose records other writes may have repeated or corrected."""
+
     def __init__(self, writer: Writer, history: Sequence[Entry], target: Entry) -> None:
         self.result = Undone()
         self._writer, self._target = writer, target
         self._statements = Statements(writer, history)
         self._touched = self._statements.rows_of(target)
         self._undone = undone_entries(history) | {target.id}
-        self._standing_writes = {
+        self._surviving_entry_ids = {
             entry.id for entry in history if entry.action not in (UNDO, ERASE)
         } - self._undone
         self._removed = writer.removed_rows()
-        # For each touched document that still stands, the last entry that gave it.
-        self._documents: dict[Key, int] = {}
+        # For each affected document that survives the undo, the id of the last entry that gave it.
+        self._last_entry_of_document: dict[Key, int] = {}
 
     def rebuild(self) -> RowSet:
-        """Restate what has to be, and return the rows that go."""
+        """Write the replacement rows that are needed, and return the rows to remove."""
         subjects = self._writer.subjects_by_kind(self._touched.ranges)
-        # Who may see a document depends on which of its versions stand, so that comes last.
+        # A document's access record depends on which of its versions survive, so access is rebuilt last.
         subjects[ACCESS.name] = subjects.pop(ACCESS.name, set()) | subjects.get(DOCUMENT.name, set())
-        going: list[int] = []
+        to_remove: list[int] = []
         for name, found in subjects.items():
             ordered = sorted(found)
             for start in range(0, len(ordered), _SUBJECTS_PER_STEP):
                 rows = self._writer.rows_about(name, ordered[start : start + _SUBJECTS_PER_STEP])
-                going += self._rebuild_records(record_type_named(name), sorted(rows))
-        return RowSet.of(going)
+                to_remove += self._rebuild_records(record_type_named(name), sorted(rows))
+        return RowSet.of(to_remove)
 
-    def _rebuild_records(self, kind: RecordType, rows: list[Row]) -> Iterator[int]:
+    def _rebuild_records(self, record_type: RecordType, rows: list[Row]) -> Iterator[int]:
+        """Rebuild the affected records among `rows`, count them in `result`, and yield the ids to remove."""
         by_key: defaultdict[Key, list[Row]] = defaultdict(list)
         for row in rows:
-            by_key[kind.key_of(row.fields)].append(row)
+            by_key[record_type.key_of(row.fields)].append(row)
         records = {}
-        for key, own in by_key.items():
-            if kind is not ACCESS and not any(row.id in self._touched for row in own):
+        for key, record_rows in by_key.items():
+            if record_type is not ACCESS and not any(row.id in self._touched for row in record_rows):
                 continue
-            # Most of a growing log only repeats a row that another import wrote, and nothing has corrected.
-            if len(own) == 1 and own[0].entry_id in self._standing_writes and kind is not DOCUMENT:
-                self.result.kept[kind.name] += kind is not ACCESS
+            # A shortcut. When a growing log is imported again, most records repeat a single row that another
+            # import wrote and nothing has corrected.
+            if (
+                len(record_rows) == 1
+                and record_rows[0].entry_id in self._surviving_entry_ids
+                and record_type is not DOCUMENT
+            ):
+                self.result.kept[record_type.name] += record_type is not ACCESS
             else:
-                records[key] = own
-        said = self._statements.about(kind, (row for own in records.values() for row in own))
-        for key, own in records.items():
-            standing = [each for each in said.get(key, []) if self._stands(kind, key, each)]
-            if kind is DOCUMENT and standing:
-                self._documents[key] = standing[-1].entry.id
-            stored = [row for row in own if row.id not in self._removed]
-            going = self._replace(kind, stored, standing)
-            if going or (standing and kind is not ACCESS):
-                fate = (
-                    self.result.kept if not going else self.result.changed if standing else self.result.gone
+                records[key] = record_rows
+        statements_by_key = self._statements.about(
+            record_type, (row for record_rows in records.values() for row in record_rows)
+        )
+        for key, record_rows in records.items():
+            surviving = [
+                each for each in statements_by_key.get(key, []) if self._still_counts(record_type, key, each)
+            ]
+            if record_type is DOCUMENT and surviving:
+                self._last_entry_of_document[key] = surviving[-1].entry.id
+            stored = [row for row in record_rows if row.id not in self._removed]
+            to_remove = self._replace(record_type, stored, surviving)
+            if to_remove or (surviving and record_type is not ACCESS):
+                counter = (
+                    self.result.kept
+                    if not to_remove
+                    else self.result.changed
+                    if surviving
+                    else self.result.gone
                 )
-                fate[kind.name] += 1
-            yield from going
+                counter[record_type.name] += 1
+            yield from to_remove
 
-    def _stands(self, kind: RecordType, key: Key, statement: Statement) -> bool:
+    def _still_counts(self, record_type: RecordType, key: Key, statement: Statement) -> bool:
+        """Whether what a write gave for a record still counts after this undo."""
         entry = statement.entry
         if entry.id not in self._undone:
             return True
-        # Whoever imported a later version counted on the document's being private.
-        is_relied_on = kind is ACCESS and entry.action == IMPORT and self._documents.get(key, 0) > entry.id
+        # Keep a document private if a later version was imported, since whoever did so relied on that.
+        is_relied_on = (
+            record_type is ACCESS
+            and entry.action == IMPORT
+            and self._last_entry_of_document.get(key, 0) > entry.id
+        )
         if is_relied_on and statement.fields.get("is_private"):
             self.result.still_private += key
             return True
         return False
 
-    def _replace(self, kind: RecordType, rows: list[Row], statements: list[Statement]) -> list[int]:
-        """Rows stay as far as they are what the statements would have written. The rest are written anew."""
-        left, kept = iter(rows), set()
-        for change, entry in _replayed(kind, statements):
-            # Once no row fits, none is left, and so the later versions follow in their order.
-            if row := next((each for each in left if _is_as_stored(change, each)), None):
+    def _replace(self, record_type: RecordType, rows: list[Row], statements: list[Statement]) -> list[int]:
+        """Make a record's rows match a replay of `statements`, and return the ids of the rows to remove.
+
+        Stored rows are kept for as long as they match the replay. From the first mismatch on, new rows are
+        written.
+        """
+        unmatched, kept = iter(rows), set()
+        for change, entry in _replayed(record_type, statements):
+            # A failed search exhausts the iterator, so all later versions are written anew, in order.
+            if row := next((each for each in unmatched if _matches_row(change, each)), None):
                 kept.add(row.id)
             else:
-                self._writer.restate(kind, change, is_imported=entry.action == IMPORT)
+                self._writer.restate(record_type, change, is_imported=entry.action == IMPORT)
         return [row.id for row in rows if row.id not in kept]
 
 
-def _replayed(kind: RecordType, statements: Iterable[Statement]) -> Iterator[tuple[Change, Entry]]:
+def _replayed(record_type: RecordType, statements: Iterable[Statement]) -> Iterator[tuple[Change, Entry]]:
+    """Yield the rows that these statements alone would have stored, each with the entry that gave it."""
     versions: list[Version] = []
     for entry, fields, can_restore in statements:
-        # With no outcome to take back, "pending" would not have been stored.
-        is_idle = kind is OUTCOME and not versions and fields.get("outcome") == PENDING
-        if not is_idle and repeated_version(kind, fields, versions, can_restore) is None:
-            change = change_of(kind, fields, versions, entry.recorded_at)
-            versions.append(after(kind, change, versions, row_id=0))
+        # "pending" is stored only to withdraw an earlier outcome, so it is skipped if there is none.
+        is_needless = record_type is OUTCOME and not versions and fields.get("outcome") == PENDING
+        if not is_needless and repeated_version(record_type, fields, versions, can_restore) is None:
+            change = change_of(record_type, fields, versions, entry.recorded_at)
+            versions.append(after(record_type, change, versions, row_id=0))
             yield change, entry
 
 
-def _is_as_stored(change: Change, row: Row) -> bool:
-    # Consent covers a document's row by its id, and would not pass to a new one.
+def _matches_row(change: Change, row: Row) -> bool:
+    # Consent to personal data is tied to the row's id and would not pass to a new row. So keep this row
+    # whenever its content matches.
     if "personal" in row.fields:
         return change.body == row.fields
     return change == (row.fields, row.known_at, row.is_correction)

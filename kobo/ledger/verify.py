@@ -17,6 +17,8 @@ from kobo.ledger.tables import records
 
 @dataclass(frozen=True)
 class Verification:
+    """The result of verifying a ledger: its size, its newest entry's hash, and any problems found."""
+
     entries: int
     rows: int
     head_hash: str
@@ -28,7 +30,7 @@ class Verification:
 
 
 def verify_workspace(folder: Folder) -> Verification:
-    """The loss of the ledger, or of its end, is reported as the first problem and not raised."""
+    """Verify the workspace's ledger. If it is lost or cut short, that is reported as the first problem."""
     try:
         try:
             return verify(open_ledger(folder))
@@ -40,15 +42,20 @@ def verify_workspace(folder: Folder) -> Verification:
 
 
 def verify(ledger: Ledger, witness: tuple[int, str] | None = None) -> Verification:
-    """`witness` is an entry's id and hash kept elsewhere: a chain alone cannot miss its own end."""
+    """Recompute every hash in the ledger, and report what does not match.
+
+    `witness` is the id and hash of an entry, kept outside the ledger, that must be present. Without one, a
+    chain whose newest entries were removed still verifies.
+    """
     with ledger.read() as reader:
         return verify_from(reader, witness)
 
 
 def verify_from(reader: Reader, witness: tuple[int, str] | None = None) -> Verification:
+    """Like `verify`, but inside a transaction that is already open."""
     history = reader.entries()
     problems = list(_chain_problems(history))
-    # An altered entry cannot be trusted even to hold numbers, and is reported already.
+    # Skip altered entries. They are reported already, and their row ranges may not even be numbers.
     sound = [entry for entry in history if entry.hash == entry.expected_hash()]
     erased = RowSet(span for entry in sound if entry.action == ERASE for span in entry.details["rows"])
     for entry in sound:
@@ -81,14 +88,14 @@ def _row_problems(reader: Reader, entry: Entry, erased: RowSet) -> list[str]:
     expected_id = entry.first_row
     for row in reader.connection.execute(streamed(query.order_by(records.c.id))):
         if row.id != expected_id:
-            problems.append(_missing(entry, expected_id, row.id - 1))
+            problems.append(_missing_rows_message(entry, expected_id, row.id - 1))
         if not _is_sound(row, erased):
             problems.append(f"Row {row.id} ({row.kind}, entry {entry.id}) has been altered or moved.")
         else:
             rows_hash.update(row.digest)
         expected_id = row.id + 1
     if expected_id != entry.next_row:
-        problems.append(_missing(entry, expected_id, entry.next_row - 1))
+        problems.append(_missing_rows_message(entry, expected_id, entry.next_row - 1))
     if not problems and rows_hash.hexdigest() != entry.rows_hash:
         problems.append(
             f"One of rows {entry.first_row} to {entry.next_row - 1} (entry {entry.id}) was replaced."
@@ -97,6 +104,7 @@ def _row_problems(reader: Reader, entry: Entry, erased: RowSet) -> list[str]:
 
 
 def _is_sound(row: Any, erased: RowSet) -> bool:
+    """Whether a row matches its digest or, if it was erased, is properly empty."""
     *content, digest = row
     if row.id in erased:
         return (row.subject, row.body, row.salt) == (None, None, None) and isinstance(digest, bytes)
@@ -106,6 +114,6 @@ def _is_sound(row: Any, erased: RowSet) -> bool:
         return False
 
 
-def _missing(entry: Entry, first: int, last: int) -> str:
+def _missing_rows_message(entry: Entry, first: int, last: int) -> str:
     rows = f"Row {first} is" if first == last else f"Rows {first} to {last} are"
     return f"{rows} missing from entry {entry.id}."

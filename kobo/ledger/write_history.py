@@ -1,4 +1,4 @@
-"""What each write said about a record, read back from the rows and the audit entries."""
+"""Reconstructing what each write gave for a record, from the rows and audit entries. An undo replays this."""
 
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
@@ -13,19 +13,26 @@ from kobo.records.record_types import ACCESS, DOCUMENT, Fields, RecordType, reco
 
 
 class Statement(NamedTuple):
+    """The fields that one write gave for one record, whether it stored them or only repeated them."""
+
     entry: Entry
     fields: Fields
     can_restore: bool
 
 
 class _Part(NamedTuple):
-    # The id by which the entry knew the row.
+    """The fields of one row that a write stored or repeated."""
+
+    # The row's id as the entry lists it. An erasure may since have moved the content to a new row.
     row_id: int
     fields: Fields
 
 
 class Statements:
-    """Of every write, undone or not. An undo or an erasure says nothing: its rows only restate others."""
+    """Looks up the statements of every write, including those that were undone.
+
+    Undos and erasures make no statements, since their rows only replace the rows of other writes.
+    """
 
     def __init__(self, reader: Reader, history: Sequence[Entry]) -> None:
         self._writes = {entry.id: entry for entry in history if entry.action not in (UNDO, ERASE)}
@@ -40,35 +47,50 @@ class Statements:
         self._restoring = cache(lambda entry_id: restoring_rows(self._writes[entry_id]))
 
     def rows_of(self, entry: Entry) -> RowSet:
-        """Where the rows that the entry wrote or repeated are now."""
+        """Return the rows that the entry wrote or repeated, and any that erasures have replaced them with."""
         said = all_rows_said_by(entry)
         moved = [self._latest_id(row_id) for row_id in self._later_ids if row_id in said]
         return RowSet([*said.ranges, *RowSet.of(moved).ranges])
 
-    def about(self, kind: RecordType, rows: Iterable[Row]) -> dict[Key, list[Statement]]:
-        """In the order in which they were made. `rows` are all those of each key, removed ones too."""
+    def about(self, record_type: RecordType, rows: Iterable[Row]) -> dict[Key, list[Statement]]:
+        """Return the statements about each record, oldest first.
+
+        `rows` must include every row of each record, even those that were undone.
+        """
         by_id = {row_id: row for row in rows for row_id in self._every_id(row.id)}
         ids = sorted(by_id)
         parts: defaultdict[Key, defaultdict[int, list[_Part]]] = defaultdict(lambda: defaultdict(list))
         for first, last, entry_id, names in self._spans:
             for row_id in ids[bisect_left(ids, first) : bisect_right(ids, last)]:
                 fields = by_id[row_id].fields
-                parts[kind.key_of(fields)][entry_id].append(_Part(row_id, _only(kind, fields, names)))
+                parts[record_type.key_of(fields)][entry_id].append(
+                    _Part(row_id, _only_fields(record_type, fields, names))
+                )
         return {
-            key: [each for entry_id, own in said.items() for each in self._joined(kind, entry_id, own)]
+            key: [
+                each
+                for entry_id, entry_parts in said.items()
+                for each in self._statements_from(record_type, entry_id, entry_parts)
+            ]
             for key, said in parts.items()
         }
 
-    def _joined(self, kind: RecordType, entry_id: int, parts: list[_Part]) -> Iterator[Statement]:
-        """What an entry repeated of a merged record belongs with the first row that it wrote for it."""
+    def _statements_from(
+        self, record_type: RecordType, entry_id: int, parts: list[_Part]
+    ) -> Iterator[Statement]:
+        """Combine one entry's parts of a record into the statements that it made.
+
+        For a merged record type, the fields that the entry repeated and the first row that it wrote are one
+        statement.
+        """
         entry, restoring = self._writes[entry_id], self._restoring(entry_id)
         parts.sort(key=lambda part: part.row_id)
         repeated = sum(part.row_id < entry.first_row for part in parts)
-        count = repeated + 1 if kind.is_merged else max(repeated, 1)
+        count = repeated + 1 if record_type.is_merged else max(repeated, 1)
         for group in (parts[:count], *([part] for part in parts[count:])):
             merged = {name: value for part in group for name, value in part.fields.items()}
             yield Statement(
-                entry, merged if kind.is_merged else group[-1].fields, group[-1].row_id in restoring
+                entry, merged if record_type.is_merged else group[-1].fields, group[-1].row_id in restoring
             )
 
     def _latest_id(self, row_id: int) -> int:
@@ -77,13 +99,14 @@ class Statements:
         return row_id
 
     def _every_id(self, row_id: int) -> Iterator[int]:
+        """Yield the row's id, and then the ids of the erased rows that it replaced, newest first."""
         yield row_id
         while row_id := self._earlier_ids.get(row_id, 0):
             yield row_id
 
 
 def as_first_written(reader: Reader) -> Callable[[Said], Said]:
-    """Names each row by the id that it had before any erasure restated it."""
+    """Return a function that maps row ids back to what they were before any erasure replaced the rows."""
     first_ids: dict[int, int] = {}
     for earlier, later in _restated_by_erasures(reader, reader.entries(ERASE)):
         first_ids[later] = first_ids.get(earlier, earlier)
@@ -97,21 +120,29 @@ def as_first_written(reader: Reader) -> Callable[[Said], Said]:
     return traced if first_ids else dict
 
 
-def _only(kind: RecordType, fields: Fields, names: Names) -> Fields:
-    return fields if names is None else {name: fields[name] for name in (*kind.key, *names) if name in fields}
+def _only_fields(record_type: RecordType, fields: Fields, names: Names) -> Fields:
+    return (
+        fields
+        if names is None
+        else {name: fields[name] for name in (*record_type.key, *names) if name in fields}
+    )
 
 
 def _restated_by_erasures(reader: Reader, history: Sequence[Entry]) -> Iterator[tuple[int, int]]:
-    """The id of each erased row that came back under a pseudonym, with the id that it came back as."""
+    """Yield (old id, new id) for each erased row that was stored again with a pseudonym."""
     for entry in history:
         if entry.action == ERASE and entry.row_count:
             listed = entry.details.get("restated")
-            earlier = list(RowSet(listed).ids()) if listed else _standing_records(reader, entry)
+            earlier = list(RowSet(listed).ids()) if listed else _infer_restated_rows(reader, entry)
             yield from zip(earlier, range(entry.first_row, entry.next_row), strict=False)
 
 
-def _standing_records(reader: Reader, erasure: Entry) -> list[int]:
-    """An erasure that does not list what it restated did so, in order, with each record that stood."""
+def _infer_restated_rows(reader: Reader, erasure: Entry) -> list[int]:
+    """Work out which rows an erasure stored again, where its audit entry does not list them.
+
+    Such an erasure replaced, in order, each of its rows that had not been removed already, except for
+    documents, access records and derived records.
+    """
     removed = reader.removed_rows(through=erasure.id - 1)
     return [
         row_id

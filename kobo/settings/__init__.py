@@ -1,4 +1,8 @@
-"""Every threshold, typed. A workspace overrides them in its kobo.toml."""
+"""Every setting and threshold, with its type and default. A workspace overrides them in its kobo.toml.
+
+This package defines settings and reads that file. The values that tuning promotes are stored in the ledger,
+and `kobo.serving.settings_in_force` applies them.
+"""
 
 import tomllib
 from collections.abc import Mapping
@@ -44,20 +48,23 @@ from kobo.settings.scores import (
 
 
 class Era(Section):
-    """A past span in which a promotion gave some settings other values than they have now."""
+    """A past period, ending at `until`, in which some settings had other `values` because of promotions."""
 
     until: datetime
     values: dict[str, Any]
 
 
 class Promoted(Section):
-    """What the ledger's promotions add. kobo.toml cannot set it."""
+    """The history of tuning, as read from the ledger's promotions. kobo.toml cannot set it."""
 
     earlier: tuple[Era, ...] = ()
+    # The values that tuning has proposed and not yet promoted, by dotted name.
     challenger: dict[str, Any] = {}
 
 
 class Settings(Section):
+    """All of a workspace's settings. Each field except `promoted` is a section of kobo.toml."""
+
     regimes: RegimeSettings = RegimeSettings()
     credibility: CredibilitySettings = CredibilitySettings()
     adaptive: AdaptiveSettings = AdaptiveSettings()
@@ -86,7 +93,7 @@ class Settings(Section):
     promoted: Promoted = Promoted()
 
     def flattened(self) -> dict[str, Any]:
-        """Every value under its dotted name, such as `credibility.half_life_days`."""
+        """Return every value under its dotted name, such as `credibility.half_life_days`."""
         return {
             f"{section}.{name}": value
             for section, values in self.model_dump(mode="json", exclude={"promoted"}).items()
@@ -94,7 +101,7 @@ class Settings(Section):
         }
 
     def pinned(self) -> set[str]:
-        """The dotted names that kobo.toml sets."""
+        """Return the dotted names of the settings that kobo.toml sets explicitly."""
         return {
             f"{section}.{name}"
             for section in self.model_fields_set
@@ -102,7 +109,10 @@ class Settings(Section):
         }
 
     def changed(self, values: Mapping[str, Any]) -> "Settings":
-        """These settings with some dotted names given other values, and as if they had always been so."""
+        """Return a copy with new values for these dotted names.
+
+        The copy has no history of promotions, so its values apply to the past as well.
+        """
         sections = self.model_dump(exclude={"promoted"})
         for dotted, value in values.items():
             section, _, name = dotted.partition(".")
@@ -116,7 +126,10 @@ class Settings(Section):
 
 
 def load_settings(path: Path, only: str | None = None) -> Settings:
-    """With `only`, a mistake in any other section does not matter."""
+    """Read a kobo.toml, or return the defaults if there is no such file.
+
+    With `only`, just that section is read, so a mistake in any other section is ignored.
+    """
     try:
         written = tomllib.loads(path.read_text(encoding="utf-8-sig"))
         written = {name: section for name, section in written.items() if only in (None, name)}
@@ -132,6 +145,7 @@ def load_settings(path: Path, only: str | None = None) -> Settings:
 
 
 def describe_problems(error: ValidationError) -> str:
+    """Turn a pydantic error into one line that names each bad setting and says what is wrong with it."""
     return "; ".join(
         f"{'.'.join(map(str, problem['loc']))}: "
         + ("there is no such setting" if problem["type"] == "extra_forbidden" else problem["msg"])

@@ -1,4 +1,4 @@
-"""Memory, models, gates and councils."""
+"""Settings for running agents: memory, models, gates, councils, autonomy, tools, evals and the app."""
 
 from typing import Annotated, Literal
 
@@ -8,11 +8,13 @@ from kobo.settings.base import Count, Dollars, OpenShare, Positive, Section, Sha
 
 
 class MemorySettings(Section):
+    """How memory is indexed and searched."""
+
     embeddings: Literal["local", "openai", "none"] = "local"
     # For "local", a Hugging Face repository or a folder with onnx/model.onnx and tokenizer.json.
     embedding_model: str = "Xenova/all-MiniLM-L6-v2"
     embedding_url: str = "https://api.openai.com/v1"
-    # Such as cross-encoder/ms-marco-MiniLM-L6-v2.
+    # An optional cross-encoder that reranks the best hits, such as cross-encoder/ms-marco-MiniLM-L6-v2.
     reranker: str = ""
     use_keywords: bool = True
     use_authors_and_dates: bool = True
@@ -22,17 +24,19 @@ class MemorySettings(Section):
     entity_weight: Share = 0.8
     causal_weight: Share = 0.4
     semantic_weight: Share = 0.0
-    # The graph that a question's kind leans on counts this many times over.
+    # Multiplies the weight of the graph that suits the query, such as the causal graph for "why".
     asked_graph_factor: Positive = 1.5
+    # The constant k of reciprocal rank fusion, which scores a rank as 1 / (k + rank).
     fusion_k: Positive = 10
     similar_cosine: Share = 0.6
     enough_evidence: Share = 0.45
     budget_tokens: Count = 4000
-    # How long outcomes and reviews stay in memory after they were recorded. 0 is for ever.
+    # How long outcomes and reviews stay in memory after they were recorded. 0 keeps them for ever.
     episode_days: Annotated[int, Field(ge=0, le=36_500)] = 90
 
 
-# List prices in dollars for a million tokens in and out. They change, so `prices` overrules them.
+# List prices in dollars per million input and output tokens. Prices change, so `models.prices` overrides
+# them.
 _KNOWN_PRICES = {
     "claude-opus-4-6": (5.0, 25.0),
     "claude-sonnet-4-6": (3.0, 15.0),
@@ -43,21 +47,23 @@ _KNOWN_PRICES = {
 
 
 class ModelSettings(Section):
+    """Which language model serves each tier, and the limits on spending and waiting."""
+
     enabled: bool = True
     t1: str = "claude-opus-4-6"
     t2: str = "claude-sonnet-4-6"
     t3: str = "claude-haiku-4-5"
     anthropic_url: str = ""
-    # An OpenAI-compatible server: the fallback, or with no Anthropic key the only one.
+    # An OpenAI-compatible server. It is the fallback, or the only provider if there is no Anthropic key.
     openai_url: str = ""
     openai_model: str = ""
     openai_tiers: dict[Tier, str] = {}
     # Some models refuse a request that asks for token probabilities.
     openai_logprobs: bool = True
-    # A server for tier T4, which otherwise falls to T3.
+    # A server for tier T4. Without one, T4's requests go to T3.
     t4_url: str = ""
     t4_model: str = ""
-    # A promotion sets these three.
+    # Tuning and training set these three when they promote a model.
     t4_base: str = ""
     t4_adapter: str = ""
     router_words: dict[str, float] = {}
@@ -79,10 +85,13 @@ class ModelSettings(Section):
 
 
 class GateSettings(Section):
-    # Drafts made for each answer. All but the first only measure its consistency.
+    """The checks that a model's answer must pass: its claims, its consistency and its confidence."""
+
+    # The number of drafts made for each answer. All but the first serve only to measure its consistency.
     samples: Annotated[int, Field(ge=1, le=10)] = 2
     verifies: bool = True
-    # A local judge of claims in place of a model call, such as cross-encoder/nli-deberta-v3-xsmall.
+    # A local entailment model that checks claims in place of a language model, such as
+    # cross-encoder/nli-deberta-v3-xsmall.
     entailment_model: str = ""
     low_claim_confidence: Share = 0.5
     coverage_weight: Share = 0.35
@@ -95,7 +104,7 @@ class GateSettings(Section):
 
 
 class CouncilSettings(Section):
-    # By kind of decision. For a kind that is not named here, the personas say who sits.
+    # The members for each kind of decision. For a kind that is not listed, the personas decide who sits.
     members: dict[str, tuple[str, ...]] = {}
     rounds: Annotated[int, Field(ge=0, le=5)] = 1
     quorum: Share = 0.6
@@ -105,9 +114,11 @@ class CouncilSettings(Section):
 
 
 class AutonomySettings(Section):
+    """When an agent's work may be approved without a person."""
+
     decay_per_day: Positive = 0.02
     min_reviews: Count = 10
-    # For the tiers notify, auto and full.
+    # The score needed for each of the tiers notify, auto and full.
     tier_thresholds: tuple[Share, Share, Share] = (0.3, 0.6, 0.8)
     min_confidence: Share = 0.85
     window_hours: Annotated[float, Field(gt=0, le=1e5)] = 24
@@ -115,10 +126,12 @@ class AutonomySettings(Section):
 
 
 class ToolServer(Section):
+    """An MCP server whose tools agents may call."""
+
     command: Annotated[tuple[str, ...], Field(min_length=1)]
-    # The names of the environment variables that it is given.
+    # The names of the environment variables that are passed to the server.
     env: tuple[str, ...] = ()
-    # Each tool, and the roles that may use it. Any other is refused.
+    # The roles that may use each tool. A tool that is listed in neither is refused.
     reads: dict[str, tuple[str, ...]] = {}
     writes: dict[str, tuple[str, ...]] = {}
     timeout_seconds: Positive = 60
@@ -130,11 +143,11 @@ class ToolSettings(Section):
 
 
 class WebSettings(Section):
-    # Names that the review app goes by, such as a proxy's.
+    # Further host names that the review app answers to, such as that of a proxy in front of it.
     allowed_hosts: tuple[str, ...] = ()
 
 
 class EvalSettings(Section):
-    # The least gain in the share of cases passed that is worth shipping.
+    # The smallest gain in the pass rate that is worth shipping.
     min_effect: Share = 0.05
     nightly_budget_usd: Dollars = 0

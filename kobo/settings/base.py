@@ -1,4 +1,4 @@
-"""What every section of the settings is made of."""
+"""The base class and the value types that all sections of the settings share."""
 
 from typing import Annotated, Literal
 
@@ -14,4 +14,6 @@ Dollars = Annotated[float, Field(ge=0)]
 
 
 class Section(BaseModel):
+    """A section of kobo.toml. It is immutable, and refuses unknown names, NaN and infinity."""
+
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)

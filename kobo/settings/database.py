@@ -9,7 +9,7 @@ from kobo.settings.workspace import team_settings
 
 
 def schema_of(folder: Folder, part: str, database_url: str | None = None) -> Schema | None:
-    """Where a part of the workspace lives, or None unless it is in team mode."""
+    """Return the PostgreSQL schema of a workspace's `part`, such as "ledger", or None outside team mode."""
     if not (database_url := database_url or team_settings(folder).database_url):
         return None
     if find_spec("psycopg2") is None:

@@ -1,4 +1,4 @@
-"""A settings file's text, changed without losing the user's comments."""
+"""Editing the text of kobo.toml without losing the user's comments."""
 
 import re
 from pathlib import Path
@@ -10,7 +10,11 @@ _TEAM_LINE = re.compile(rb"^.*\b(database_url|broker_url)\b.*\n?", re.MULTILINE)
 
 
 def without_team(path: Path) -> bytes:
-    """A file that is not valid TOML keeps every byte, except for the lines that name a server."""
+    """Return the file's contents without the `[team]` section.
+
+    If the file is not valid TOML, only the lines that name a server are removed, and every other byte is
+    kept.
+    """
     written = path.read_bytes() if path.exists() else b""
     try:
         settings = tomlkit.parse(written.decode("utf-8-sig"))

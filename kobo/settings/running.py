@@ -1,4 +1,4 @@
-"""Where data comes from, and when and where things run."""
+"""Settings for market data, schedules and a team's shared servers."""
 
 from typing import Annotated
 from urllib.parse import parse_qs, urlsplit
@@ -9,6 +9,7 @@ from pydantic import Field, ValidationInfo, field_validator, model_validator
 from kobo.settings.base import Count, OpenShare, Positive, Section
 
 BROKER_PASSWORD = "KOBO_BROKER_PASSWORD"
+# For each URL, the schemes that it may have and the environment variable that holds its password.
 _SERVERS = {
     "database_url": (("postgresql", "postgres"), "PGPASSWORD"),
     "broker_url": (("redis", "rediss"), BROKER_PASSWORD),
@@ -16,6 +17,8 @@ _SERVERS = {
 
 
 class MarketSettings(Section):
+    """Where market data is fetched from, and the checks on it."""
+
     fred_url: str = "https://api.stlouisfed.org/fred"
     # yfinance, none, or FILE.py:FUNCTION.
     price_source: str = "yfinance"
@@ -23,7 +26,8 @@ class MarketSettings(Section):
     attempts: Count = 3
     max_gap_days: Count = 7
     max_seam_move: Positive = 0.25
-    # Outside these bounds an import is questioned. They sit well clear of anything on record.
+    # Imported values outside these bounds are treated as doubtful. The bounds are well beyond any value on
+    # record.
     vix_range: tuple[float, float] = (7, 150)
     fed_funds_range: tuple[float, float] = (-1, 25)
     min_index_level: Positive = 90
@@ -33,6 +37,8 @@ class MarketSettings(Section):
 
 
 class ScheduleSettings(Section):
+    """When jobs run, as cron expressions, and how often sensors poll."""
+
     time_zone: str = "UTC"
     daily: str = "0 6 * * *"
     weekly: str = "0 7 * * 1"
@@ -43,7 +49,7 @@ class ScheduleSettings(Section):
     report: str = "0 9 * * 1"
     sensor_seconds: Count = 15
     signal_seconds: Count = 60
-    # For regimes, which change slowly.
+    # The interval of the sensor that watches market regimes, which change slowly.
     watch_seconds: Count = 300
     # After a failed refresh the sensor waits this long, and twice as long after each further one.
     retry_seconds: Count = 60
@@ -52,7 +58,7 @@ class ScheduleSettings(Section):
 
     @field_validator("time_zone")
     @classmethod
-    def _is_a_zone(cls, name: str) -> str:
+    def _check_time_zone(cls, name: str) -> str:
         try:
             ZoneInfo(name)
         except (ZoneInfoNotFoundError, ValueError, OSError):
@@ -68,7 +74,7 @@ class TeamSettings(Section):
 
     @field_validator("database_url", "broker_url")
     @classmethod
-    def _names_a_server_and_no_secret(cls, url: str | None, info: ValidationInfo) -> str | None:
+    def _check_server_url(cls, url: str | None, info: ValidationInfo) -> str | None:
         schemes, variable = _SERVERS[info.field_name or ""]
         if url is not None:
             parts = urlsplit(url)
@@ -79,7 +85,7 @@ class TeamSettings(Section):
         return url
 
     @model_validator(mode="after")
-    def _workers_share_a_database(self) -> "TeamSettings":
+    def _check_broker_has_database(self) -> "TeamSettings":
         if self.broker_url and not self.database_url:
             raise ValueError("workers need a database_url too")
         return self

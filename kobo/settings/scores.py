@@ -8,6 +8,8 @@ from kobo.settings.base import Count, Method, OpenShare, Positive, Section, Shar
 
 
 class RegimeSettings(Section):
+    """The levels of the VIX, the yearly return and the interest rate that define each market regime."""
+
     high_vix: Positive = 30
     calm_vix: Positive = 20
     bear_vix: Positive = 25
@@ -20,6 +22,8 @@ class RegimeSettings(Section):
 
 
 class CredibilitySettings(Section):
+    """The choice of credibility method, and the parameters of `multi_factor`'s steps."""
+
     method: Method = "adaptive"
     interval_level: OpenShare = 0.95
     count_replays: bool = False
@@ -42,10 +46,13 @@ class CredibilitySettings(Section):
 
 
 class AdaptiveSettings(Section):
+    """The half-lives of the `adaptive` method. Where several are listed, it learns which predict best."""
+
     level_half_lives_days: Annotated[tuple[Positive, ...], Field(min_length=1)] = (7, 14, 30, 90, 365, 1461)
     form_half_lives_days: Annotated[tuple[Positive, ...], Field(min_length=1)] = (90, 180, 365)
     lasting_half_life_days: Positive = 730
-    # Evidence for a half-life is divided by this, since neighbouring questions are not independent.
+    # The log likelihood of each half-life is divided by this, because neighbouring questions are not
+    # independent.
     caution: Positive = 4
 
 
@@ -59,13 +66,15 @@ class CalibrationSettings(Section):
     calibrator: Literal["auto", "platt", "temperature", "isotonic", "none"] = "auto"
     min_calls: Count = 10
     min_domain_calls: Count = 30
-    # An agent's own curve counts for half once it has this many calls.
+    # With this many calls, an agent's own calibration curve gets half of the weight.
     prior_calls: Positive = 20
     refit_growth: Annotated[float, Field(ge=1)] = 1.3
     refit_days: Count = 180
 
 
 class AbstentionSettings(Section):
+    """With probability `confidence`, the error rate among the answered calls is at most `alpha`."""
+
     alpha: OpenShare = 0.05
     domain_alpha: dict[str, OpenShare] = {}
     confidence: OpenShare = 0.90
@@ -80,13 +89,14 @@ class PoolingSettings(Section):
 
 
 class TuningSettings(Section):
-    # The latest share of the calls, which a search never sees and on which its winner is judged.
+    # The most recent share of the calls. The search never sees them, and its winner is judged on them.
     held_out_share: OpenShare = 0.3
     min_questions: Count = 100
-    # The least fall in the Brier score that is worth a change.
+    # The smallest fall in the Brier score that is worth a change.
     min_gain: Share = 0.001
     promotes: bool = True
-    # The share of live questions that are pooled with the challenger's settings. 0 keeps it in shadow.
+    # The share of live questions that are pooled with the challenger's settings. At 0 the challenger is
+    # scored but never used.
     live_share: Share = 0.0
     min_resolution_accuracy: Share = 0.80
     max_override_rate: Share = 0.25
@@ -94,6 +104,8 @@ class TuningSettings(Section):
 
 
 class OverrideSettings(Section):
+    """How people's overrides of an agent lower its score, and when they are flagged."""
+
     window_days: Count = 365
     min_reviews: Count = 10
     moderate_rate: Share = 0.20
@@ -107,6 +119,8 @@ class OverrideSettings(Section):
 
 
 class ResolutionSettings(Section):
+    """When credibility may settle a disagreement, or assign a lesson, without a person."""
+
     min_calls: Count = 10
     min_gap: Share = 0.25
     lesson_min_score: Share = 0.70
@@ -114,6 +128,8 @@ class ResolutionSettings(Section):
 
 
 class AttributionSettings(Section):
+    """The parameters of the Shapley games that split credit among agents."""
+
     threshold: float = 0.6
     smoothness: Positive = 0.05
     risk_weight: Share = 0.3
@@ -135,6 +151,8 @@ class MetricSettings(Section):
 
 
 class ReportSettings(Section):
+    """How much evidence the report needs for a verdict on an agent."""
+
     min_observations: Count = 10
     doubtful_share: Share = 0.05
     min_periods: Count = 5

@@ -9,16 +9,20 @@ from kobo.settings import Settings, TeamSettings, load_settings
 
 
 def written_settings(folder: Folder) -> Settings:
-    """The defaults, with whatever the workspace's kobo.toml changes."""
+    """Return the defaults, overridden by the workspace's kobo.toml."""
     return load_settings(folder.settings_file)
 
 
 def team_settings(folder: Folder) -> TeamSettings:
-    """The `[team]` section. A mistake in kobo.toml is ignored if the ledger's place is known anyway."""
+    """Return the `[team]` section, which says where the ledger is.
+
+    A mistake in kobo.toml is ignored if the workspace's other files show where the ledger is.
+    """
     try:
         team = load_settings(folder.settings_file, only="team").team
         if not team.database_url and folder.team_marker.exists():
-            # The mistake may be in the section's name.
+            # The ledger is in PostgreSQL, so `[team]` may be misspelled. Reading the whole file raises if it
+            # is.
             written_settings(folder)
         return team
     except KoboError:
@@ -32,11 +36,11 @@ def team_settings(folder: Folder) -> TeamSettings:
 def last_database_url(folder: Folder) -> str | None:
     """The PostgreSQL URL at which the ledger was last opened, or None outside team mode."""
     with suppress(OSError, ValueError):
-        url, is_whole, _ = folder.team_marker.read_text(encoding="utf-8").partition("\n")
-        return TeamSettings(database_url=url).database_url if is_whole else None
+        url, is_complete, _ = folder.team_marker.read_text(encoding="utf-8").partition("\n")
+        return TeamSettings(database_url=url).database_url if is_complete else None
     return None
 
 
 def dagster_home(folder: Folder) -> Path:
-    """Team mode has a Dagster instance of its own, since it stores its runs in PostgreSQL."""
+    """Return the Dagster instance's folder. Team mode has its own, since it stores runs in PostgreSQL."""
     return folder.root / ("dagster-team" if team_settings(folder).database_url else "dagster")

@@ -1,4 +1,4 @@
-"""Noticing that a file which the user wrote has gone or been cut short. Nothing can rebuild one."""
+"""Warning when a file that cannot be rebuilt, such as a persona or a mapping, is deleted or truncated."""
 
 import json
 from contextlib import suppress
@@ -8,8 +8,9 @@ from kobo.base.folder import Folder
 
 
 def lost_files_notice(folder: Folder) -> str | None:
+    """Return a warning that names the files which are gone or shorter since the last refresh, or None."""
     try:
-        before = dict(json.loads(_list_file(folder).read_bytes()))
+        before = dict(json.loads(_sizes_file(folder).read_bytes()))
     except (OSError, ValueError, TypeError):
         return None
     now = _sizes(folder)
@@ -22,13 +23,14 @@ def lost_files_notice(folder: Folder) -> str | None:
 
 
 def note_own_files(folder: Folder) -> None:
+    """Save the files' current sizes, for `lost_files_notice` to compare with later."""
     with suppress(OSError):
-        _list_file(folder).write_text(json.dumps(_sizes(folder)), encoding="utf-8")
+        _sizes_file(folder).write_text(json.dumps(_sizes(folder)), encoding="utf-8")
 
 
 def _sizes(folder: Folder) -> dict[str, int]:
     return {path.relative_to(folder.root).as_posix(): path.stat().st_size for path in folder.own_files()}
 
 
-def _list_file(folder: Folder) -> Path:
+def _sizes_file(folder: Folder) -> Path:
     return folder.cache / "own-files.json"

@@ -1,4 +1,4 @@
-"""Noticing settings that have gone from kobo.toml, which would otherwise change the results unannounced."""
+"""Warning when settings have gone from kobo.toml, which would otherwise change the results silently."""
 
 import json
 
@@ -9,14 +9,21 @@ from kobo.warehouse.snapshot import sound_snapshot
 
 
 def lost_settings_notice(folder: Folder, in_force: Settings) -> str | None:
-    """Names those that had another value in the last results, and that nothing sets now."""
+    """Return a warning that names the settings which fell back to their defaults, or None.
+
+    These are the settings that had another value in the last snapshot, and that nothing sets any more.
+    """
     if (snapshot := sound_snapshot(folder)) is None:
         return None
-    now, defaults, pinned = in_force.flattened(), Settings().flattened(), written_settings(folder).pinned()
+    current, defaults, pinned = (
+        in_force.flattened(),
+        Settings().flattened(),
+        written_settings(folder).pinned(),
+    )
     lost = [
         f"{name} (was {json.dumps(value, ensure_ascii=False)})"
         for name, value in snapshot.settings.flattened().items()
-        if name not in pinned and value != now[name] == defaults[name]
+        if name not in pinned and value != current[name] == defaults[name]
     ]
     if not lost:
         return None

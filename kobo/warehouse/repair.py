@@ -1,17 +1,20 @@
-"""Noticing a warehouse that cannot be built on. It holds nothing that the ledger cannot give back."""
+"""Finding and deleting a damaged warehouse. Nothing is lost, since the ledger can rebuild all of it."""
 
 import duckdb
 
 from kobo.base.folder import Folder
 from kobo.warehouse.store import delete_warehouse, open_warehouse, quoted
 
-_OTHER_CAUSES = ("no space left", "disk quota", "could not set lock")
+_CAUSES_OTHER_THAN_DAMAGE = ("no space left", "disk quota", "could not set lock")
 
 
 def discard_if_damaged(folder: Folder) -> bool:
-    """Delete the warehouse unless every block of it can be read. Needs the warehouse lock."""
+    """Read every table in full, and delete the warehouse if that fails. Return whether it was damaged.
+
+    The caller must hold `warehouse_lock`.
+    """
     if not folder.warehouse_file.exists():
-        # A log left without its database would be replayed into the new one.
+        # A write-ahead log left without its database would be replayed into the new one.
         delete_warehouse(folder)
         return False
     try:
@@ -27,4 +30,5 @@ def discard_if_damaged(folder: Folder) -> bool:
 
 
 def is_cured_by_rebuilding(error: duckdb.Error) -> bool:
-    return not any(cause in str(error).lower() for cause in _OTHER_CAUSES)
+    """Whether a new warehouse would avoid this error. It would not help with a full disk or a held lock."""
+    return not any(cause in str(error).lower() for cause in _CAUSES_OTHER_THAN_DAMAGE)

@@ -1,4 +1,4 @@
-"""Taking turns at the warehouse file, and moving frames in and out of it."""
+"""Locking and opening the warehouse file, and reading and writing its tables as DataFrames."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -12,13 +12,17 @@ from tenacity import retry, retry_if_exception, stop_after_delay, wait_fixed
 
 from kobo.base.folder import Folder
 
-# After a kill, an orphaned dbt process keeps the file for some seconds.
+# How long to wait for the file. After a run is killed, its orphaned dbt process holds it for some seconds.
 _ORPHAN_SECONDS = 120
 
 
 @contextmanager
 def warehouse_lock(folder: Folder, on_wait: Callable[[], None] = lambda: None) -> Iterator[None]:
-    """DuckDB takes one writer and then no reader, so a whole run holds this lock, dbt included."""
+    """Hold the warehouse's lock, calling `on_wait` first if something else has it.
+
+    DuckDB allows one writing process, and no reader beside it. So a run holds this lock from start to end,
+    including while dbt runs.
+    """
     lock = FileLock(folder.warehouse_lock_file, thread_local=False)
     try:
         lock.acquire(blocking=False)
@@ -32,17 +36,18 @@ def warehouse_lock(folder: Folder, on_wait: Callable[[], None] = lambda: None) -
 
 
 def quoted(name: str) -> str:
+    """Quote a table's or a column's name for use in SQL."""
     return '"' + name.replace('"', '""') + '"'
 
 
 class Warehouse:
-    """An open warehouse. Its moments are UTC with no zone attached."""
+    """An open connection to the warehouse. Its timestamps are in UTC, with no zone attached."""
 
     def __init__(self, connection: duckdb.DuckDBPyConnection) -> None:
         self.connection = connection
 
     def has(self, table: str) -> bool:
-        # Listing the catalogue instead would bind every view.
+        # Listing the catalogue instead would make DuckDB resolve the query of every view.
         try:
             self.connection.table(quoted(table))
         except duckdb.CatalogException:
@@ -59,6 +64,7 @@ class Warehouse:
         return self.connection.execute(f"select count(*) from {quoted(table)}").fetchall()[0][0]
 
     def write(self, table: str, frame: pd.DataFrame) -> None:
+        """Create the table from `frame`, replacing any table of that name."""
         self.connection.register("incoming", pa.Table.from_pandas(frame, preserve_index=False))
         try:
             self.connection.execute(f"create or replace table {quoted(table)} as select * from incoming")
@@ -66,7 +72,7 @@ class Warehouse:
             self.connection.unregister("incoming")
 
     def now(self) -> datetime:
-        """The moment at which the ledger was read. Every step of a run computes for it."""
+        """Return the time at which the ledger was loaded. Every step of a run uses it as the present."""
         return self.connection.execute("select now from run_context").fetchall()[0][0]
 
 
@@ -74,6 +80,7 @@ def _is_held_elsewhere(error: BaseException) -> bool:
     return isinstance(error, duckdb.IOException) and "lock" in str(error).lower()
 
 
+# A decorator that retries for as long as another process has the DuckDB file locked.
 when_free = retry(
     retry=retry_if_exception(_is_held_elsewhere),
     stop=stop_after_delay(_ORPHAN_SECONDS),
@@ -84,12 +91,15 @@ when_free = retry(
 
 @contextmanager
 def open_warehouse(folder: Folder) -> Iterator[Warehouse]:
-    """For a caller that holds `warehouse_lock`."""
+    """Connect to the warehouse, creating it if needed. The caller must hold `warehouse_lock`."""
     with when_free(duckdb.connect)(folder.warehouse_file) as connection:
         yield Warehouse(connection)
 
 
 def delete_warehouse(folder: Folder) -> None:
-    """For a caller that holds `warehouse_lock`. The next load reads the whole ledger."""
+    """Delete the warehouse, so that the next load reads the whole ledger.
+
+    The caller must hold `warehouse_lock`.
+    """
     folder.warehouse_file.with_suffix(".duckdb.wal").unlink(missing_ok=True)
     folder.warehouse_file.unlink(missing_ok=True)

@@ -1,4 +1,4 @@
-"""Bringing a ledger to the format that this program writes."""
+"""The Alembic migrations that upgrade a ledger's tables. Each revision is a module in `versions`."""
 
 from pathlib import Path
 
@@ -11,6 +11,7 @@ REVISIONS = ("0001", "0002")
 
 
 def stored_revision(connection: Connection) -> str | None:
+    """Return the ledger's revision, or None for a new one. Raise KoboError if a newer KOBO wrote it."""
     if not inspect(connection).has_table("alembic_version"):
         return None
     revision = connection.scalar(text("select version_num from alembic_version"))

@@ -1,4 +1,4 @@
-"""Records and their audit chain."""
+"""Create the tables of records and audit entries."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -29,7 +29,7 @@ def upgrade() -> None:
         sa.Column("kind", sa.Text, nullable=False),
         sa.Column("known_at", sa.Text, nullable=False),
         sa.Column("is_correction", sa.Boolean, nullable=False),
-        # In the order of its bytes, as in SQLite.
+        # The "C" collation sorts by bytes, as SQLite does.
         sa.Column("subject", sa.Text().with_variant(sa.Text(collation="C"), "postgresql")),
         sa.Column("body", sa.Text),
         sa.Column("salt", sa.LargeBinary),

@@ -1,4 +1,4 @@
-"""The two tables that change in place, outside the audit chain."""
+"""Create the tables of leases and budget reservations, which change in place, outside the audit chain."""
 
 import sqlalchemy as sa
 from alembic import op

@@ -1,4 +1,7 @@
-"""Evidence packs: numbered passages that fit a budget, laid out for a reader who skims the middle."""
+"""Evidence packs: numbered passages for a prompt, chosen to fit a budget of tokens.
+
+Models attend least to the middle of a long prompt ("lost in the middle"), so the weakest passages go there.
+"""
 
 import math
 from dataclasses import dataclass, replace
@@ -12,14 +15,15 @@ NOT_ENOUGH = "Not enough evidence."
 # The rest of the budget is left for the task and the reply.
 _USABLE_SHARE = 0.7
 _RECENCY_HALF_LIFE_DAYS = 180
-# However old and unlinked, the best matches are what the question is about.
+# This many of the best matches come first whatever their importance, since they are what the question is
+# about.
 _ALWAYS_KEPT = 2
-_LEAST_WORTH_QUOTING = 40
+_MIN_QUOTE_BYTES = 40
 
 
 @dataclass(frozen=True)
 class Passage:
-    # E1 is the strongest.
+    # The label to cite it by: E1 for the best match, then E2, and so on.
     label: str
     hit: Hit
 
@@ -42,17 +46,18 @@ class EvidencePack:
 
 
 def count_tokens(text: str) -> int:
-    """An estimate that errs high, and needs no model's tokenizer."""
+    """Estimate the number of tokens without a tokenizer. The estimate errs high."""
     return math.ceil(len(text.encode()) / 3)
 
 
 def importance(hit: Hit, now: datetime) -> float:
+    """Score a hit from 0 to 1, by how recent it is, how well linked, and whether it bears on a decision."""
     recency = 0.5 ** (max((now - naive_utc(hit.created_at)).days, 0) / _RECENCY_HALF_LIFE_DAYS)
     return 0.40 * recency + 0.35 * hit.references / (hit.references + 1) + 0.25 * hit.is_decisive
 
 
 def pack_evidence(hits: Hits, budget_tokens: int, now: datetime) -> EvidencePack:
-    """Where not all fit, the least important go."""
+    """Fit the hits into the budget, dropping duplicates and then the least important."""
     distinct: dict[tuple[str, ...], Hit] = {}
     for hit in hits:
         distinct.setdefault(tuple(words_of(hit.text)), hit)
@@ -63,7 +68,7 @@ def pack_evidence(hits: Hits, budget_tokens: int, now: datetime) -> EvidencePack
     for rank in [*range(min(_ALWAYS_KEPT, len(ranked))), *rest]:
         hit = ranked[rank]
         label_tokens = count_tokens(f"[E{len(ranked)}] {hit.citation}\n\n\n")
-        if not kept and (room - label_tokens) * 3 >= _LEAST_WORTH_QUOTING:
+        if not kept and (room - label_tokens) * 3 >= _MIN_QUOTE_BYTES:
             hit = replace(hit, text=hit.text.encode()[: (room - label_tokens) * 3].decode(errors="ignore"))
         if (tokens := label_tokens + count_tokens(hit.text)) <= room:
             kept[rank], room = hit, room - tokens

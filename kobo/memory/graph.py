@@ -1,4 +1,4 @@
-"""Walking the stored graphs, over the items that can be seen at one moment."""
+"""Following edges between items, using only the items that are visible at one moment."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
@@ -11,8 +11,8 @@ from kobo.memory.edges import CAUSAL, ENTITY, NAMED, SEMANTIC, TEMPORAL
 from kobo.memory.index.arrays import View
 from kobo.memory.index.interface import Index
 
-# A name that this many items share or mention says little about any of them.
-_MAX_FAN = 20
+# A name that more items than this share or mention says little about any of them, and is not followed.
+_MAX_ITEMS_PER_NAME = 20
 _OPPOSITES = {
     "supersedes": "superseded_by",
     "partly_supersedes": "partly_superseded_by",
@@ -27,27 +27,35 @@ _RELATIONS = {
 
 
 class Link(NamedTuple):
+    """An edge resolved to the items at its two ends. `relation` reads from `item` to `other`."""
+
     item: int
     graph: str
     relation: str
     other: int
-    # 1 where the name points to one item alone, and less the more share it.
+    # At most 1, and lower the more items share or mention the name that joins the two.
     strength: float
 
 
 class Graph:
+    """The index's edges, limited to the items whose chunks are marked in `is_visible`."""
+
     def __init__(self, index: Index, view: View, is_visible: np.ndarray) -> None:
         self._index, self._view, self._is_visible = index, view, is_visible
 
     def named(self, name: str) -> list[int]:
+        """Return the visible items that go by this name."""
         return self._visible(
             self._index.rows(
-                "select item from edges where name = ? and relation = ? limit ?", name, NAMED, 10 * _MAX_FAN
+                "select item from edges where name = ? and relation = ? limit ?",
+                name,
+                NAMED,
+                10 * _MAX_ITEMS_PER_NAME,
             )
         )
 
     def links(self, items: Collection[int], graphs: Collection[str]) -> Iterator[Link]:
-        """From each item to its neighbours, along edges in either direction."""
+        """Yield the links from each item to its neighbours, following edges in both directions."""
         relations = [relation for graph in graphs for relation in _RELATIONS[graph]]
         for item, graph, relation, name in self._index.rows_among(
             "select item, graph, relation, name from edges where item in ({})", items
@@ -57,7 +65,7 @@ class Graph:
                 rows = self._index.rows_among(sql, relations, name)
                 seen = set(self._visible(rows)) - {item}
                 for other, its_graph, its_relation in rows:
-                    if other in seen and (len(seen) <= _MAX_FAN or its_relation in _OPPOSITES):
+                    if other in seen and (len(seen) <= _MAX_ITEMS_PER_NAME or its_relation in _OPPOSITES):
                         yield Link(
                             item,
                             its_graph,
@@ -65,7 +73,7 @@ class Graph:
                             other,
                             1 / (1 + len(seen)),
                         )
-            elif graph in graphs and len(others := self.named(name)) <= _MAX_FAN:
+            elif graph in graphs and len(others := self.named(name)) <= _MAX_ITEMS_PER_NAME:
                 yield from (
                     Link(item, graph, relation, other, 1 / len(others)) for other in others if other != item
                 )
@@ -73,9 +81,13 @@ class Graph:
     def walk(
         self, seeds: Mapping[int, float], weights: Mapping[str, float], hops: int, width: int
     ) -> dict[int, float]:
-        """How strongly each item is reached from the seeds, fading with each hop."""
+        """Return how strongly each item is reached from the `seeds`, by spreading activation.
+
+        A link passes on its item's strength, scaled by its own and by its graph's weight. After each hop the
+        `width` strongest new items go on, at half strength.
+        """
         reached: dict[int, float] = defaultdict(float)
-        frontier, left = dict(seeds), set(seeds)
+        frontier, visited = dict(seeds), set(seeds)
         for _ in range(hops):
             step: dict[int, float] = defaultdict(float)
             for link in self.links(frontier, [graph for graph, weight in weights.items() if weight]):
@@ -84,9 +96,9 @@ class Graph:
                 )
             for item, strength in step.items():
                 reached[item] = max(reached[item], strength)
-            best = sorted(step.keys() - left, key=lambda item: (-step[item], item))[:width]
+            best = sorted(step.keys() - visited, key=lambda item: (-step[item], item))[:width]
             frontier = {item: step[item] / 2 for item in best}
-            left.update(best)
+            visited.update(best)
         return reached
 
     def _visible(self, rows: list[tuple]) -> list[int]:
@@ -96,7 +108,10 @@ class Graph:
 def all_edges(
     index: Index, view: View, is_visible: np.ndarray
 ) -> Iterator[tuple[str, str, str, str, str, str]]:
-    """Each edge as graph, doc_id, relation, target, source and time, which is its later end's."""
+    """Yield each visible edge as (graph, doc_id, relation, target, source, time).
+
+    The time is when the later of its two ends became known.
+    """
     seen = set(view.item[is_visible].tolist())
     items = {
         row[0]: row[1:]

@@ -1,4 +1,4 @@
-"""What a search gives."""
+"""The results of a search."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -7,6 +7,8 @@ from datetime import datetime
 
 @dataclass(frozen=True)
 class Hit:
+    """One passage that a search found, with the details of its document."""
+
     doc_id: str
     text: str
     score: float
@@ -21,18 +23,22 @@ class Hit:
     superseded_by: tuple[str, ...] = ()
     partly_superseded_by: tuple[str, ...] = ()
     contradicted_by: tuple[str, ...] = ()
-    # How many other documents link to it, and whether it is a decision or is causally tied to something.
+    # How many other items it is linked with.
     references: int = 0
+    # Whether it is a decision, or has a causal link with another item.
     is_decisive: bool = False
 
     @property
     def caveat(self) -> str:
-        marks = {
+        """A warning that names the documents which supersede or contradict this one, or an empty string."""
+        relations = {
             "superseded by": self.superseded_by,
             "partly superseded by": self.partly_superseded_by,
             "contradicted by": self.contradicted_by,
         }
-        return "; ".join(f"{mark} {', '.join(others)}" for mark, others in marks.items() if others)
+        return "; ".join(
+            f"{relation} {', '.join(others)}" for relation, others in relations.items() if others
+        )
 
     @property
     def citation(self) -> str:
@@ -48,7 +54,7 @@ class Hit:
 
 
 class Hits(list[Hit]):
-    """The best first. `is_enough` is false when even those do not seem to cover the question."""
+    """A list of hits, best first. `is_enough` is false if even the best do not seem to cover the query."""
 
     def __init__(self, hits: Iterable[Hit] = (), is_enough: bool = False) -> None:
         super().__init__(hits)

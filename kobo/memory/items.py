@@ -1,4 +1,4 @@
-"""What memory holds: each version of a document, decision, outcome or review, and when it stood."""
+"""Turning the ledger's documents, decisions, outcomes and reviews into the items that memory indexes."""
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
@@ -26,11 +26,14 @@ EVENT_KINDS = (QUESTION, DECISION, OUTCOME, REVIEW)
 
 @dataclass(frozen=True)
 class Item:
-    """Moments are as the ledger spells them."""
+    """One version of a record, as searchable text. It is current from `known_from` until `known_until`.
 
-    # The ledger's row.
+    Times are text, as `clock.stamp` formats them.
+    """
+
+    # The id of its row in the ledger.
     id: int
-    # What the ledger files it under: a document's id, or a question or task.
+    # Its subject in the ledger: the id of a document, a question or a task.
     subject: str
     doc_id: str
     version: int
@@ -44,7 +47,7 @@ class Item:
     author: str | None = None
     thread: str | None = None
     format: str = "markdown"
-    # Whether it says anything in a person's words, and so is worth embedding.
+    # Whether it holds free text, and not only ids and values. Only such items are worth embedding.
     has_prose: bool = True
     # Other documents' ids, by relation.
     links: dict[str, list[str]] = field(default_factory=dict)
@@ -53,12 +56,12 @@ class Item:
 
 
 def document_items(reader: Reader, subjects: Collection[str]) -> Iterator[Item]:
-    """Nothing private, and no version that waits for consent."""
+    """Yield each version of these documents, except private ones and those that are waiting for consent."""
     access = {each["document"]: each for each in reader.current(ACCESS)}
     extracted = {each["row"]: each for each in reader.current(EXTRACTION, subjects)}
     for (name,), versions in reader.versions(DOCUMENT, subjects).items():
         rules = access.get(name, {})
-        for number, version, until in _spans(versions):
+        for number, version, until in _numbered_versions(versions):
             fields = version.fields
             is_private = any(
                 access.get(each, {}).get("is_private") for each in (name, *fields.get("cites", []))
@@ -86,49 +89,54 @@ def document_items(reader: Reader, subjects: Collection[str]) -> Iterator[Item]:
 
 
 def event_items(reader: Reader, subjects: Collection[str]) -> Iterator[Item]:
+    """Yield each version of the decisions, outcomes and reviews on these questions or tasks."""
     questions, decisions = reader.versions(QUESTION, subjects), reader.versions(DECISION, subjects)
-    for kind, records in (
+    for record_type, records in (
         (DECISION, decisions),
         *((each, reader.versions(each, subjects)) for each in (OUTCOME, REVIEW)),
     ):
         for key, versions in records.items():
-            subject = kind.subject_of(versions[0].fields)
+            subject = record_type.subject_of(versions[0].fields)
             is_decided = (subject,) in decisions
-            for number, version, until in _spans(versions):
-                fields, asked = version.fields, _asked(questions.get((subject,), []), version.known_at)
-                words = fields.get("rationale") or fields.get("reason") or ""
+            for number, version, until in _numbered_versions(versions):
+                fields, question_text = (
+                    version.fields,
+                    _question_text(questions.get((subject,), []), version.known_at),
+                )
+                explanation = fields.get("rationale") or fields.get("reason") or ""
                 links = {}
-                if is_decided and kind is OUTCOME:
+                if is_decided and record_type is OUTCOME:
                     links["caused_by"] = [f"decision:{subject}"]
                 elif is_decided and fields.get("verdict") == "overridden":
                     links["contradicts"] = [f"decision:{subject}"]
                 yield Item(
                     id=version.row_id,
                     subject=subject,
-                    doc_id=":".join([kind.name, *filter(None, key)]),
+                    doc_id=":".join([record_type.name, *filter(None, key)]),
                     version=number,
-                    # What came of a decision is kept as long as the decision.
-                    layer="decision" if is_decided and kind is not REVIEW else EPISODE,
-                    title=redacted(asked or subject),
-                    text=redacted(_TELLERS[kind.name](fields, asked or subject)),
+                    # A decision's outcome shares its layer, so that it does not expire as an episode does.
+                    layer="decision" if is_decided and record_type is not REVIEW else EPISODE,
+                    title=redacted(question_text or subject),
+                    text=redacted(_TEXT_BUILDERS[record_type.name](fields, question_text or subject)),
                     source=f"ledger row {version.row_id}",
-                    created_at=fields.get(kind.event_time or "", version.known_at),
+                    created_at=fields.get(record_type.event_time or "", version.known_at),
                     known_from=version.known_at,
                     known_until=until,
                     author=fields.get("decided_by") or fields.get("reviewer"),
                     thread=f"question:{subject}",
-                    has_prose=" " in words or bool(asked),
+                    has_prose=" " in explanation or bool(question_text),
                     links=links,
                 )
 
 
-def _spans(versions: list[Version]) -> Iterator[tuple[int, Version, str | None]]:
+def _numbered_versions(versions: list[Version]) -> Iterator[tuple[int, Version, str | None]]:
+    """Yield each version with its number and the time at which a later one replaced it, if any did."""
     for number, version in enumerate(versions, 1):
         yield number, version, min((later.known_at for later in versions[number:]), default=None)
 
 
-def _asked(versions: list[Version], moment: str) -> str:
-    """The question's text as it stood then. The first wording always stands."""
+def _question_text(versions: list[Version], moment: str) -> str:
+    """Return the question's text as of `moment`, or its first wording if it had none by then."""
     worded = [each for each in versions if "text" in each.fields]
     return (
         [worded[0], *(each for each in worded if each.known_at <= moment)][-1].fields["text"]
@@ -137,21 +145,21 @@ def _asked(versions: list[Version], moment: str) -> str:
     )
 
 
-def _told(opening: str, fields: Fields, **labels: str) -> str:
+def _with_details(opening: str, fields: Fields, **labels: str) -> str:
     return " ".join(
         [opening, *(f"{label}: {fields[name]}" for name, label in labels.items() if name in fields)]
     )
 
 
-_TELLERS = {
-    "decision": lambda fields, asked: _told(
-        f'On "{asked}" the team decided: {fields.get("action")}.', fields, rationale="Why"
+_TEXT_BUILDERS = {
+    "decision": lambda fields, question_text: _with_details(
+        f'On "{question_text}" the team decided: {fields.get("action")}.', fields, rationale="Why"
     ),
-    "outcome": lambda fields, asked: _told(
-        f'The outcome of "{asked}" was {fields.get("outcome", "not named")}.', fields, pnl="Result"
+    "outcome": lambda fields, question_text: _with_details(
+        f'The outcome of "{question_text}" was {fields.get("outcome", "not named")}.', fields, pnl="Result"
     ),
-    "review": lambda fields, asked: _told(
-        f'Review of {fields["agent"]}\'s work on "{asked}": {fields["verdict"].replace("_", " ")}.',
+    "review": lambda fields, question_text: _with_details(
+        f'Review of {fields["agent"]}\'s work on "{question_text}": {fields["verdict"].replace("_", " ")}.',
         fields,
         final_answer="Final answer",
         reason="Reason",

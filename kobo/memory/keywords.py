@@ -1,4 +1,4 @@
-"""The words of a text or a query, as the keyword index sees them."""
+"""Splitting text into words for the keyword index."""
 
 import re
 import unicodedata
@@ -16,13 +16,16 @@ _UNSPACED = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]"
 
 
 def spaced(text: str) -> str:
+    """Put spaces around each Thai, Chinese, Japanese or Korean character, so that it is indexed alone."""
     return text if text.isascii() else _UNSPACED.sub(r" \g<0> ", unicodedata.normalize("NFKC", text))
 
 
 def words_of(text: str) -> list[str]:
-    # Marks belong to their word, which \w does not allow for.
+    """Split text into lower-case words."""
+    # Combining marks, such as accents and Indic vowel signs, are part of a word, but \w does not match them.
     return re.findall(r"(?:[^\W_]|[\u0300-\u036f\u0900-\u0963\u0980-\u0dff])+", spaced(text).lower())
 
 
 def key_words(text: str) -> list[str]:
+    """Split text into lower-case words, leaving out stop words."""
     return [word for word in words_of(text) if word not in COMMON_WORDS]

@@ -13,7 +13,7 @@ NOTE_LAYERS = ("fact", "lesson", "summary")
 def note(
     text: str, layer: str = "fact", author: str | None = None, supersedes: Sequence[str] = (), **more: object
 ) -> Fields:
-    """Its id comes from its words, so the same note twice is one."""
+    """Build the document record of a note. Its id is a hash of its text, so a repeat is stored only once."""
     if layer not in NOTE_LAYERS:
         raise unknown_name("layer", layer, NOTE_LAYERS)
     if not (text := storable(text).strip()):

@@ -1,4 +1,4 @@
-"""What a question asks for, by rules: its words, its kind, and any period that it names."""
+"""Parsing a search query, by rules, into its terms, its kind and any period of time that it names."""
 
 import calendar
 import re
@@ -11,7 +11,7 @@ from kobo.memory.edges import CAUSAL, ENTITY, SEMANTIC, TEMPORAL
 from kobo.memory.keywords import key_words, words_of
 
 _MAX_TERMS = 48
-_KINDS = {
+_CUES_BY_GRAPH = {
     CAUSAL: r"\b(why|reasons?|caused?|led to|because|consequences?|replaced?|superseded?)\b",
     TEMPORAL: r"\b(when|before|after|since|happened|history|latest|how long)\b",
     ENTITY: r"\b(who|whom|whose|which|where)\b",
@@ -37,24 +37,24 @@ _DATE = re.compile(
     re.I,
 )
 _LONE_MONTH = re.compile(rf"\b(?:in|during|of) ({'|'.join(calendar.month_name[1:])})\b(?!,? ?\d)")
-# People tell of an event some days after it.
-_TOLD_WITHIN = np.timedelta64(7, "D")
+# An event is often written about some days later, so a named period is extended by this much.
+_REPORTING_DELAY = np.timedelta64(7, "D")
 
 
 @dataclass(frozen=True)
 class Query:
     text: str
     terms: list[str]
-    # The graph that this kind of question leans on.
+    # The graph that best suits the query, such as the causal graph for "why".
     kind: str
-    # It asks about everything at once.
+    # Whether it asks for an overview of everything, and names no topic.
     is_broad: bool
 
     def in_period(self, moments: np.ndarray) -> np.ndarray | None:
-        """Which moments fall in a period that the question names, if it names one."""
+        """Return a mask of the moments in a period that the query names, or None if it names no period."""
         if spans := [span for match in _DATE.finditer(self.text) if (span := _span(match))]:
             return np.any(
-                [(start <= moments) & (moments < end + _TOLD_WITHIN) for start, end in spans], axis=0
+                [(start <= moments) & (moments < end + _REPORTING_DELAY) for start, end in spans], axis=0
             )
         if month := _LONE_MONTH.search(self.text):
             return moments.astype("datetime64[M]").astype(int) % 12 + 1 == _MONTHS[month[1].lower()]
@@ -66,12 +66,13 @@ def read_query(text: str) -> Query:
         raise KoboError("The query is empty.")
     text = text.replace("\0", " ").encode(errors="replace").decode()
     terms = list(dict.fromkeys(key_words(text) or words_of(text)))[:_MAX_TERMS]
-    kind = next((kind for kind, cue in _KINDS.items() if re.search(cue, text, re.I)), SEMANTIC)
+    kind = next((kind for kind, cue in _CUES_BY_GRAPH.items() if re.search(cue, text, re.I)), SEMANTIC)
     is_broad = bool(_BROAD_WORDS.intersection(terms)) and _VAGUE_WORDS.issuperset(terms)
     return Query(text, terms, kind, is_broad)
 
 
 def _span(match: re.Match[str]) -> tuple[np.datetime64, np.datetime64] | None:
+    """Return the start and end of the day, month or year that was matched, or None if it is not a date."""
     day = match["day"] or match["later_day"]
     named = match["month"] and f"{match['year']}-{_MONTHS[match['month'].lower()]:02}" + (
         f"-{int(day):02}" if day else ""

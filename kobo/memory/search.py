@@ -29,25 +29,35 @@ from kobo.settings import MemorySettings
 
 log = logging.getLogger("kobo")
 
-_RERANKED = 20
-_GATE_PASSAGES = 3
-_WORDS_ALONE = 0.85
-# Each further passage of one document counts for this much of the one before, so that others get a place.
+_HITS_TO_RERANK = 20
+_EVIDENCE_PASSAGES = 3
+_NO_VECTOR_FACTOR = 0.85
+# Each further passage from one document is discounted by this factor again, so that other documents get a
+# place.
 _REPEAT_FACTOR = 0.7
 _SUPERSEDED_FACTOR = 0.8
 _LONGEST_CHAIN = 20
 
 
 class Memory:
-    """It follows the ledger by itself, so a document can be found as soon as it is imported."""
+    """A workspace's searchable memory.
+
+    Each search first brings the index up to date with the ledger, so a document can be found as soon as it is
+    imported.
+    """
 
     def __init__(self, folder: Folder, ledger: Ledger, settings: MemorySettings) -> None:
         self.folder, self.ledger, self.settings = folder, ledger, settings
         self._view: View | None = None
-        # Why there are no embeddings, once that has been found and said.
+        # The warning that embeddings are unavailable, once it has been logged. They are not tried again after
+        # that.
         self.notice: str | None = None
 
     def update(self, *, may_wait: bool = True) -> Indexed:
+        """Index what is new in the ledger, and embed it.
+
+        Unless `may_wait`, embedding is skipped while another process is doing it.
+        """
         indexed = index_text(self.folder, self.ledger)
         if self.notice is None:
             try:
@@ -57,9 +67,10 @@ class Memory:
         return indexed
 
     def view(self, index: Index) -> View:
+        """Return the index as arrays, which are read again only if it has changed."""
         view = self._view
         if view is None or view.generation != index.state().get("generation"):
-            # Let go of the old vectors before reading the new.
+            # Free the old vectors before reading the new ones.
             view = self._view = None
             view = self._view = View(index)
         return view
@@ -72,7 +83,11 @@ class Memory:
         layers: Collection[str] | None = None,
         like: str | None = None,
     ) -> Hits:
-        """`like` is a passage such as the answer might be, whose vector joins the question's."""
+        """Return the `k` best passages among those that were known at `moment`.
+
+        `like` is a guess at what the answer might say. Its embedding is added to the query's, as in HyDE
+        (hypothetical document embeddings).
+        """
         query = read_query(text)
         if not isinstance(k, int) or k < 1:
             raise KoboError(f"k is a whole number of 1 or more, not {k!r}.")
@@ -85,19 +100,21 @@ class Memory:
             if not is_visible.any():
                 return Hits()
             ranking = Ranking(
-                index, view, is_visible, query, self._vector(view, query.text, like), self.settings
+                index, view, is_visible, query, self._query_vector(view, query.text, like), self.settings
             )
             if query.is_broad and self.settings.use_summaries:
                 return self._overview(ranking, k)
             scores = ranking.scores()
             if self.settings.reranker:
                 scores = self._reranked(ranking, scores)
-            scores = _current_first(ranking, _varied(view, scores, k), k)
+            scores = _promote_replacements(ranking, _diversified(view, scores, k), k)
             best = top(scores, k)
-            return Hits(_hits(ranking, best, scores), _is_enough(ranking, top(scores, _GATE_PASSAGES)))
+            return Hits(
+                _hits_with_links(ranking, best, scores), _is_enough(ranking, top(scores, _EVIDENCE_PASSAGES))
+            )
 
     def still_holds(self, passages: Collection[tuple[str, str]], moment: datetime) -> bool:
-        """Whether each of these documents can be seen, and has a passage that starts so."""
+        """Whether all these quotations, given as (doc_id, opening text), are still visible at `moment`."""
         with open_index(self.folder) as index:
             view = self.view(index)
             is_wanted = np.isin(view.doc, [view.doc_code.get(doc_id, -2) for doc_id, _ in passages])
@@ -105,7 +122,7 @@ class Memory:
             texts = [text for (text,) in index.rows_among("select text from chunks where id in ({})", chunks)]
         return all(any(start in text for text in texts) for _, start in passages)
 
-    def _vector(self, view: View, text: str, like: str | None) -> np.ndarray | None:
+    def _query_vector(self, view: View, text: str, like: str | None) -> np.ndarray | None:
         if (
             self.notice
             or self.settings.embeddings == "none"
@@ -125,14 +142,18 @@ class Memory:
         log.warning(self.notice)
 
     def _reranked(self, ranking: Ranking, scores: np.ndarray) -> np.ndarray:
-        """The cross-encoder's order is one more in the fusion, since it sees no author, date or link."""
+        """Add a cross-encoder's ranking of the best hits to the fusion.
+
+        It does not replace the other rankings, because it knows nothing of their matches on authors, dates
+        and links.
+        """
         from kobo.llm.cross_encoder import open_cross_encoder
 
-        best = top(scores, _RERANKED)
+        best = top(scores, _HITS_TO_RERANK)
         if len(best):
             passages = [
                 ": ".join(filter(None, (hit.title, hit.author, hit.text)))
-                for hit in _passages(ranking, best, scores)
+                for hit in _plain_hits(ranking, best, scores)
             ]
             logits = open_cross_encoder(self.settings.reranker)([ranking.query.text] * len(best), passages)[
                 :, -1
@@ -141,16 +162,17 @@ class Memory:
         return scores
 
     def _overview(self, ranking: Ranking, k: int) -> Hits:
-        """The passage that best stands for each branch of the summary tree, the largest first."""
+        """Answer a broad query with the central sentence of each summary-tree branch, largest first."""
         tree = summary_tree(ranking.index, ranking.view, ranking.is_visible)
         branches, scores = (tree.children or [tree])[:k], np.zeros(len(ranking.view))
         places = np.array([branch.place for branch in branches])
         scores[places] = [branch.documents / tree.documents for branch in branches]
-        hits = zip(_hits(ranking, places, scores), branches, strict=True)
+        hits = zip(_hits_with_links(ranking, places, scores), branches, strict=True)
         return Hits([replace(hit, text=branch.sentence) for hit, branch in hits], is_enough=True)
 
 
-def _varied(view: View, scores: np.ndarray, k: int) -> np.ndarray:
+def _diversified(view: View, scores: np.ndarray, k: int) -> np.ndarray:
+    """Discount each document's second and later passages."""
     seen: Counter[int] = Counter()
     varied = np.zeros(len(scores))
     for place in top(scores, 20 * k + 200):
@@ -159,8 +181,8 @@ def _varied(view: View, scores: np.ndarray, k: int) -> np.ndarray:
     return varied
 
 
-def _current_first(ranking: Ranking, scores: np.ndarray, k: int) -> np.ndarray:
-    """What supersedes a hit takes its score, and the hit falls below it."""
+def _promote_replacements(ranking: Ranking, scores: np.ndarray, k: int) -> np.ndarray:
+    """Give a superseded hit's score to the document that replaces it, and rank the hit below that."""
     view, waiting = ranking.view, set(ranking.view.item[top(scores, 2 * k)].tolist())
     pairs: list[tuple[int, int]] = []
     while waiting:
@@ -169,7 +191,7 @@ def _current_first(ranking: Ranking, scores: np.ndarray, k: int) -> np.ndarray:
             {(link.item, link.other) for link in links if link.relation == "superseded_by"} - set(pairs)
         )
         pairs, waiting = pairs + found, {new for _, new in found}
-    # A pass moves the end of a chain up by one place. The count also ends a cycle.
+    # Each pass moves a score one step along a chain of replacements. Limiting the passes also ends a cycle.
     for _ in range(min(len(pairs), _LONGEST_CHAIN)):
         for old, new in (map(view.places_of_item, pair) for pair in pairs):
             if scores[new].max() <= scores[old].max():
@@ -178,7 +200,7 @@ def _current_first(ranking: Ranking, scores: np.ndarray, k: int) -> np.ndarray:
     return scores
 
 
-def _passages(ranking: Ranking, places: np.ndarray, scores: np.ndarray) -> list[Hit]:
+def _plain_hits(ranking: Ranking, places: np.ndarray, scores: np.ndarray) -> list[Hit]:
     chunks = ranking.view.chunk[places].tolist()
     columns = "chunks.id, doc_id, text, title, heading, source, author, created_at, layer, version"
     sql = f"select {columns} from chunks join items on items.id = item where chunks.id in ({{}})"
@@ -192,7 +214,7 @@ def _passages(ranking: Ranking, places: np.ndarray, scores: np.ndarray) -> list[
     return hits
 
 
-def _hits(ranking: Ranking, places: np.ndarray, scores: np.ndarray) -> list[Hit]:
+def _hits_with_links(ranking: Ranking, places: np.ndarray, scores: np.ndarray) -> list[Hit]:
     items = ranking.view.item[places].tolist()
     links: dict[int, list[Link]] = defaultdict(list)
     for link in ranking.graph.links(set(items), [CAUSAL, SEMANTIC]):
@@ -212,7 +234,7 @@ def _hits(ranking: Ranking, places: np.ndarray, scores: np.ndarray) -> list[Hit]
             references=len({link.other for link in links[item] if link.relation != "similar_to"}),
             is_decisive=hit.layer == "decision" or any(link.graph == CAUSAL for link in links[item]),
         )
-        for hit, item in zip(_passages(ranking, places, scores), items, strict=True)
+        for hit, item in zip(_plain_hits(ranking, places, scores), items, strict=True)
     ]
 
 
@@ -221,7 +243,11 @@ def _is_enough(ranking: Ranking, best: np.ndarray) -> bool:
 
 
 def evidence_strength(ranking: Ranking, best: np.ndarray) -> float:
-    """The mean of the top cosine and the share of the question's words, by rarity, in the best passages."""
+    """Estimate how well the `best` passages cover the query, from 0 to 1.
+
+    It is the mean of two things: their highest cosine similarity, and the share of the query's terms that
+    they contain, with rare terms weighing more.
+    """
     chunks, terms = ranking.view.chunk[best].tolist(), ranking.query.terms
     if not terms:
         return 0.0
@@ -231,6 +257,7 @@ def evidence_strength(ranking: Ranking, best: np.ndarray) -> float:
         rarity[place] = math.log(1 + (len(ranking.view) + 1) / (count + 1))
         holds[place] = [chunk in holders or term in ranking.authors for chunk in chunks]
     rarity /= rarity.sum()
-    together, cosine = rarity @ holds.max(axis=1), ranking.cosines[best].max()
-    # With no vector to vouch for the meaning, words scattered over several passages prove little.
-    return float((together + cosine) / 2 if cosine else _WORDS_ALONE * (rarity @ holds).max())
+    coverage, cosine = rarity @ holds.max(axis=1), ranking.cosines[best].max()
+    # With no embedding to confirm the meaning, terms scattered over several passages prove little. So only
+    # the best single passage counts.
+    return float((coverage + cosine) / 2 if cosine else _NO_VECTOR_FACTOR * (rarity @ holds).max())

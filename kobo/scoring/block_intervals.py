@@ -1,20 +1,22 @@
-"""Intervals for figures measured over windows that overlap, or periods that resemble their neighbours."""
+"""Confidence intervals for serially correlated data: a block bootstrap and a grouped jackknife."""
 
 import numpy as np
 from scipy.special import stdtrit
 
 _RESAMPLES = 1000
-# Blocks as long as the window cut some overlaps in two, and so see only this share of the variance.
-_SEEN_IN_A_BLOCK = 2 / 3
+# When blocks are as long as the overlapping windows, their boundaries cut through some overlaps, and the
+# bootstrap finds only this share of the true variance.
+_VARIANCE_CAPTURED = 2 / 3
 
 
 def ratio_interval(
     errors: np.ndarray, base_errors: np.ndarray, block: int, level: float, seed: int = 0
 ) -> tuple[float, float]:
-    """For the sum of `errors` over that of `base_errors`, which have one entry for each date.
+    """Return a confidence interval for sum(errors) / sum(base_errors). Both have one value for each date.
 
-    A circular block bootstrap over dates keeps overlapping windows together. Its spread is widened by
-    Student's t, since a short log holds only two or three whole blocks.
+    It is a circular block bootstrap with blocks of `block` dates, which keeps overlapping windows together.
+    It uses Student's t rather than the normal, since a short log holds only two or three whole blocks. With
+    two blocks or fewer, or a sum of zero, both ends are NaN.
     """
     dates = len(errors)
     blocks = dates / block
@@ -23,24 +25,28 @@ def ratio_interval(
     rng = np.random.default_rng(seed)
     starts = rng.integers(dates, size=(_RESAMPLES, int(np.ceil(blocks)), 1))
     drawn = ((starts + np.arange(block)) % dates).reshape(_RESAMPLES, -1)[:, :dates]
-    top, bottom = errors[drawn].sum(axis=1), base_errors[drawn].sum(axis=1)
-    is_usable = (top > 0) & (bottom > 0)
-    spread = np.log(top[is_usable] / bottom[is_usable]).std() * np.sqrt(
-        blocks / (blocks - 1) / _SEEN_IN_A_BLOCK
+    numerators, denominators = errors[drawn].sum(axis=1), base_errors[drawn].sum(axis=1)
+    is_usable = (numerators > 0) & (denominators > 0)
+    spread = np.log(numerators[is_usable] / denominators[is_usable]).std() * np.sqrt(
+        blocks / (blocks - 1) / _VARIANCE_CAPTURED
     )
-    reach = np.exp(stdtrit(blocks, 0.5 + level / 2) * spread)
+    factor = np.exp(stdtrit(blocks, 0.5 + level / 2) * spread)
     value = errors.sum() / base_errors.sum()
-    return value / reach, value * reach
+    return value / factor, value * factor
 
 
 def slope_interval(
     x: np.ndarray, y: np.ndarray, periods: np.ndarray, level: float
 ) -> tuple[float, float, float]:
-    """The slope of y on x through the origin, with a jackknife interval that leaves out whole periods."""
+    """Return the least-squares slope of y on x through the origin, and the ends of its interval.
+
+    The interval is a jackknife that leaves out one whole period at a time. With under three periods, all are
+    NaN.
+    """
     xy, xx = np.bincount(periods, x * y), np.bincount(periods, x * x)
     xy, xx = xy[xx > 1e-12], xx[xx > 1e-12]
     if len(xx) < 3:
         return np.nan, np.nan, np.nan
-    slope, without = xy.sum() / xx.sum(), (xy.sum() - xy) / (xx.sum() - xx)
-    reach = stdtrit(len(xx) - 1, 0.5 + level / 2) * np.sqrt((len(xx) - 1) * without.var())
-    return slope, slope - reach, slope + reach
+    slope, jackknife_slopes = xy.sum() / xx.sum(), (xy.sum() - xy) / (xx.sum() - xx)
+    half_width = stdtrit(len(xx) - 1, 0.5 + level / 2) * np.sqrt((len(xx) - 1) * jackknife_slopes.var())
+    return slope, slope - half_width, slope + half_width

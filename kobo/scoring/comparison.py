@@ -1,4 +1,4 @@
-"""Whether one system beats another on the same cases."""
+"""Paired significance tests of whether one system beats another on the same cases."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -6,13 +6,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 SHIP, DO_NOT_SHIP, NOT_ENOUGH_DATA = "ship", "do not ship", "not enough data"
-_FEWEST_CASES = 30
-# Keeps false "ship"s clearly under 5%, and still finds ten points on 400 cases over 80% of the time.
+_MIN_CASES = 30
+# This significance level keeps false "ship" verdicts clearly under 5%, and still detects a gain of ten points
+# on 400 cases over 80% of the time.
 _ALPHA = 0.035
 
 
 @dataclass(frozen=True)
 class Comparison:
+    """The mean gain of one system over another on `n` cases, with its 95% confidence interval."""
+
     n: int
     gain: float
     low: float
@@ -23,16 +26,18 @@ class Comparison:
 
 
 def paired(base: np.ndarray, other: np.ndarray) -> Comparison:
-    """A paired bootstrap interval, with McNemar's exact test for passes and fails and a sign-flip
-    test otherwise.
+    """Measure the gain of `other` over `base`, case by case. A case that is NaN in either is left out.
+
+    The interval is a percentile bootstrap. The p-value is from McNemar's exact test if the scores are passes
+    and fails, and otherwise from a sign-flip permutation test.
     """
     from scipy import stats
 
     gains = (other - base)[~np.isnan(other - base)]
     if len(gains) < 2 or not gains.any():
-        reach = 3 / len(gains) if len(gains) else np.nan
+        half_width = 3 / len(gains) if len(gains) else np.nan
         # With no difference seen, the rule of three bounds how often there could be one.
-        return Comparison(len(gains), float(gains.sum()), -reach, reach, 1.0)
+        return Comparison(len(gains), float(gains.sum()), -half_width, half_width, 1.0)
     rng, gain = np.random.default_rng(0), float(gains.mean())
     low, high = stats.bootstrap(
         (gains,), np.mean, n_resamples=1000, method="percentile", rng=rng
@@ -49,13 +54,17 @@ def paired(base: np.ndarray, other: np.ndarray) -> Comparison:
 
 
 def holm(p_values: Sequence[float]) -> np.ndarray:
+    """Adjust p-values for multiple comparisons, by the Holm-Bonferroni method."""
     order = np.argsort(p_values)
     stepped = np.maximum.accumulate(np.array(p_values)[order] * np.arange(len(order), 0, -1))
     return np.minimum(stepped, 1)[np.argsort(order)]
 
 
 def decide(comparisons: Sequence[Comparison], least_gain: float) -> list[Comparison]:
-    """With Holm's correction for trying several. `least_gain` is the smallest effect worth a change."""
+    """Give each comparison its verdict, after Holm's correction for having tried several.
+
+    `least_gain` is the smallest gain that is worth a change.
+    """
     decided = []
     for each, p_value in zip(comparisons, holm([each.p_value for each in comparisons]).tolist(), strict=True):
         verdict = (
@@ -66,6 +75,6 @@ def decide(comparisons: Sequence[Comparison], least_gain: float) -> list[Compari
             else NOT_ENOUGH_DATA
         )
         decided.append(
-            replace(each, p_value=p_value, verdict=verdict if each.n >= _FEWEST_CASES else NOT_ENOUGH_DATA)
+            replace(each, p_value=p_value, verdict=verdict if each.n >= _MIN_CASES else NOT_ENOUGH_DATA)
         )
     return decided

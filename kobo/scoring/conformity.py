@@ -1,4 +1,4 @@
-"""Counting a council's votes, so that evidence can move one and conformity cannot."""
+"""Counting a council's votes, so that a member's vote can be moved by evidence but not by conformity."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -17,10 +17,13 @@ class Turn(NamedTuple):
 
 @dataclass(frozen=True)
 class Count:
-    # The highest first.
+    """The result of a council's vote."""
+
+    # Each option's total, highest first.
     totals: dict[str, float]
+    # The winner's lead over the runner-up, as a share of all the votes.
     consensus: float
-    # Where each member's vote ended.
+    # The option that each member's vote was counted for.
     backing: dict[str, str]
     conformists: list[str]
 
@@ -31,6 +34,11 @@ def count_votes(
     answers: Mapping[str, str],
     turns: Mapping[str, Sequence[Turn]],
 ) -> Count:
+    """Add up the members' `votes`, which are weights, from their first `answers` and their later `turns`.
+
+    A member who changes its answer with new evidence moves its vote. One who changes without is a conformist:
+    its vote stays where it was, and the answer that it changed to is penalised.
+    """
     totals, backing, conformists = dict.fromkeys(options, 0.0), {}, []
     for member, vote in votes.items():
         backed = said = answers[member]

@@ -1,4 +1,4 @@
-"""Whether the record is enough to keep or drop an agent."""
+"""Deciding whether an agent's record is enough to keep it or to drop it."""
 
 from dataclasses import dataclass
 
@@ -12,7 +12,11 @@ KEEP, DROP, UNSURE = "keep", "drop", "cannot tell yet"
 
 @dataclass(frozen=True)
 class Edge:
-    """Each agent's grade less another's on the same questions: over its record, and of late."""
+    """How far each agent's grades are above those of a comparator, on the same questions.
+
+    `overall` covers its whole record, and `recent` is the mean over its latest calls. `is_doubtful` marks the
+    agents for which too many of the grades are in doubt.
+    """
 
     overall: Means
     recent: np.ndarray
@@ -21,27 +25,34 @@ class Edge:
 
 @dataclass(frozen=True)
 class _Finding:
+    """The result of testing one edge, for each agent."""
+
     is_tested: np.ndarray
     is_ahead: np.ndarray
     is_behind: np.ndarray
-    # The whole record is clear, and the latest calls point the other way.
+    # The whole record shows a significant edge, but the latest calls point the other way.
     has_turned: np.ndarray
 
 
 def verdicts(
     graded: np.ndarray, base: Edge, team: Edge, effect: Edge, settings: ReportSettings
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each agent's verdict and its reason. `effect` is the team's grade with the agent, less without it.
+    """Return each agent's verdict and the reason for it, from the first rule that applies.
 
-    The chance of any false finding is spread over both edges of every agent (Bonferroni).
+    `graded` counts its graded calls. `base` is its edge over the baseline, and `team` its edge over its
+    teammates. `effect` is the team's grade with the agent, minus the team's grade without it.
+
+    A Bonferroni correction spreads the chance of any false finding over both edges of every agent.
     """
-    tests = sum(int(_is_enough(edge.overall, settings).sum()) for edge in (base, team))
+    tests = sum(int(_has_enough_data(edge.overall, settings).sum()) for edge in (base, team))
     level = 1 - (1 - settings.verdict_level) / max(tests, 1)
-    on_base, on_team, on_vote = (_test(edge, level, settings) for edge in (base, team, effect))
+    on_base, on_team, on_vote = (_test_edge(edge, level, settings) for edge in (base, team, effect))
     trails = on_team.is_behind & (team.overall.mean <= -settings.drop_gap)
-    # Few agents clearly lead their team, so the second test of one that does needs no allowance.
-    leads_both = on_team.is_ahead & _test(base, settings.verdict_level, settings).is_ahead
-    # Among equals who all lag the baseline, luck decides whose lag is clear first. That singles out nobody.
+    # Few agents clearly lead their team, so testing those against the baseline needs no Bonferroni
+    # correction.
+    leads_both = on_team.is_ahead & _test_edge(base, settings.verdict_level, settings).is_ahead
+    # When equal agents all trail the baseline, luck decides whose gap is significant first. That is no reason
+    # to drop that one.
     is_singled_out = on_team.is_behind | ~on_team.is_tested | on_base.is_behind[on_base.is_tested].all()
     rules = [
         (graded == 0, UNSURE, "no graded call"),
@@ -68,12 +79,12 @@ def verdicts(
     return np.array(verdict)[first], np.array(reason)[first]
 
 
-def _is_enough(means: Means, settings: ReportSettings) -> np.ndarray:
+def _has_enough_data(means: Means, settings: ReportSettings) -> np.ndarray:
     return (means.shares >= settings.min_observations) & (means.periods >= settings.min_periods)
 
 
-def _test(edge: Edge, level: float, settings: ReportSettings) -> _Finding:
-    is_tested = _is_enough(edge.overall, settings) & ~edge.is_doubtful
+def _test_edge(edge: Edge, level: float, settings: ReportSettings) -> _Finding:
+    is_tested = _has_enough_data(edge.overall, settings) & ~edge.is_doubtful
     low, high = edge.overall.bounded_interval(level, -1, 1)
     is_ahead, is_behind = is_tested & (low > 0), is_tested & (high < 0)
     has_turned = (is_ahead & (edge.recent < 0)) | (is_behind & (edge.recent > 0))

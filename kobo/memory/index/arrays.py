@@ -1,4 +1,4 @@
-"""The index's small columns and its vectors as arrays, kept until the index changes."""
+"""The index's metadata and vectors as NumPy arrays, which a search filters and scores in memory."""
 
 from collections.abc import Callable, Collection
 from datetime import datetime
@@ -13,7 +13,11 @@ from kobo.scoring.credibility.running_sums import FOREVER, MOMENT, days
 
 
 class View:
-    """Arrays with a place for each chunk, in order of id."""
+    """One state of the index, as arrays with an element for each chunk, in order of chunk id.
+
+    A chunk's "place" is its position in these arrays. Text columns are held as integer codes, with -1 for
+    none.
+    """
 
     def __init__(self, index: Index) -> None:
         state = index.state()
@@ -34,7 +38,7 @@ class View:
         self._by_item = np.argsort(self.item, kind="stable")
         self._sorted_items = self.item[self._by_item]
         self.first_place = dict(zip(reversed(item), range(len(item) - 1, -1, -1), strict=True))
-        # How many chunks hold each word that has been asked about.
+        # A cache of how many chunks contain each word that has been searched for.
         self.word_counts: dict[str, int] = {}
         threaded = np.flatnonzero(self.thread >= 0)
         self._by_thread = threaded[
@@ -47,6 +51,10 @@ class View:
     def visible(
         self, moment: datetime, episode_days: int, layers: Collection[str] | None = None
     ) -> np.ndarray:
+        """Return a mask of the chunks that are current at `moment` and, if given, in one of `layers`.
+
+        An episode expires `episode_days` after it was recorded, or never if that is 0.
+        """
         then = np.datetime64(moment, "us")
         is_visible = (np.maximum(self.known_from, self.created_at) <= then) & (then < self.known_until)
         if episode_days:
@@ -58,11 +66,14 @@ class View:
         return is_visible
 
     def cosines(self, index: Index, vector: np.ndarray) -> Callable[[], np.ndarray]:
-        """What gives each chunk's cosine. It does not use the index, so another thread may call it."""
+        """Return a function that gives each chunk's cosine similarity to `vector`.
+
+        The function does not use the index's connection, so another thread may call it.
+        """
         if (found := index.cosines(vector, self.chunk)) is not None:
             return lambda: found
         vectors = self._vectors = read_vectors(index, self.chunk) if self._vectors is None else self._vectors
-        # Not a matrix product, whose idle threads spin and slow the rest of the search.
+        # A matrix product would start BLAS threads, which spin when idle and slow the rest of the search.
         return lambda: np.einsum("ij,j->i", vectors, vector)
 
     def places_of_item(self, item: int) -> np.ndarray:
@@ -70,12 +81,12 @@ class View:
         return self._by_item[first:last]
 
     def in_thread_order(self, is_visible: np.ndarray) -> np.ndarray:
-        """The temporal graph: the places of each thread's chunks together, oldest first."""
+        """Return the places of the visible chunks, by thread and then by time. This is the temporal graph."""
         return self._by_thread[is_visible[self._by_thread]]
 
     @cached_property
     def authors_by_name(self) -> dict[str, list[int]]:
-        """By the whole name, and by each word of it that is long enough to be a name."""
+        """Authors' codes, keyed by the whole name and by each word of it that has three letters or more."""
         found: dict[str, list[int]] = {}
         for author, code in self.author_code.items():
             name = entity_name(author)
@@ -85,7 +96,7 @@ class View:
 
 
 def read_vectors(index: Index, chunks: np.ndarray) -> np.ndarray:
-    """A row for each of these ascending ids, of zeros where there is no vector."""
+    """Return a matrix with a row for each of these chunk ids. A chunk with no vector gets zeros."""
     place_of = {chunk: place for place, chunk in enumerate(chunks.tolist())}
     vectors = np.zeros((len(chunks), 0), np.float32)
     for chunk, vector in index.vectors():
@@ -97,6 +108,7 @@ def read_vectors(index: Index, chunks: np.ndarray) -> np.ndarray:
 
 
 def _coded(values: tuple[str | None, ...]) -> tuple[np.ndarray, dict[str, int]]:
+    """Return an integer code for each value, with -1 for None, and the mapping from value to code."""
     code_of: dict[str, int] = {}
     return np.array(
         [-1 if each is None else code_of.setdefault(each, len(code_of)) for each in values], int
@@ -104,4 +116,5 @@ def _coded(values: tuple[str | None, ...]) -> tuple[np.ndarray, dict[str, int]]:
 
 
 def _moments(stamps: tuple[str | None, ...]) -> np.ndarray:
+    """Parse the ledger's timestamps. A missing one becomes FOREVER."""
     return np.array([each[:-1] if each else str(FOREVER) for each in stamps], MOMENT)

@@ -1,4 +1,4 @@
-"""Indexing a long backlog in a process of its own, so that a refresh has a second core at work."""
+"""Indexing a large backlog in a separate process, so that a refresh can use a second core."""
 
 import subprocess
 import sys
@@ -13,14 +13,15 @@ from kobo.ledger.store import Ledger, open_ledger
 from kobo.memory.index.opening import open_index
 from kobo.memory.index.updating import index_text
 
-# Fewer are indexed in less time than a process takes to start.
+# A smaller backlog is indexed in less time than a process takes to start.
 LEAST_ROWS = 100_000
 
 
 def start_indexing(folder: Folder, ledger: Ledger) -> threading.Thread | None:
-    """Nothing rests on it.
+    """Start indexing in the background if the backlog is large, and return the thread that waits for it.
 
-    The next to update the index waits its turn, does what is left, and reports faults.
+    Nothing depends on its success. The next update of the index waits for it, does whatever is left, and
+    reports any errors.
     """
     with ledger.read() as reader:
         if (head := reader.head()) is None or head.next_row <= LEAST_ROWS:
@@ -37,6 +38,6 @@ def start_indexing(folder: Folder, ledger: Ledger) -> threading.Thread | None:
 
 if __name__ == "__main__":
     folder = Folder(Path(sys.argv[1]))
-    # One from a refresh that failed may still be at work.
+    # The indexer of an earlier refresh that failed may still be running.
     with suppress(Timeout), FileLock(folder.root / "indexing.lock", blocking=False):
         index_text(folder, open_ledger(folder))

@@ -1,4 +1,4 @@
-"""The search index: items, their chunks and vectors, and their edges. The ledger can always rebuild it."""
+"""The search index's tables, and the operations that SQLite and PostgreSQL both provide on them."""
 
 import hashlib
 import json
@@ -13,9 +13,10 @@ from kobo.memory.chunking import split_document
 from kobo.memory.edges import edges_of
 from kobo.memory.items import Item
 
-# A change to the tables or to the rules that fill them raises this, and the index is built again.
+# Increase this after any change to the tables or to how they are filled, so that existing indexes are
+# rebuilt.
 LAYOUT = 1
-# Each database adds chunks, vectors and words in its own way.
+# The tables that are the same in both databases. Each defines its own `chunks`, `vectors` and `words`.
 TABLES = """
 create table state (name text primary key, value text);
 create table items (
@@ -28,7 +29,7 @@ create index edges_by_item on edges (item);
 """
 TITLE_WEIGHT = 2.0
 _IDS_PER_QUERY = 5000
-_copied = attrgetter(
+_item_columns = attrgetter(
     "doc_id",
     "version",
     "layer",
@@ -43,7 +44,7 @@ _copied = attrgetter(
 
 
 class Index(ABC):
-    """One transaction. Parameters are marked with `?`."""
+    """One transaction on the search index. SQL parameters are written as `?` in both databases."""
 
     @abstractmethod
     def stream(self, sql: str, *values: object) -> Iterator[Any]: ...
@@ -53,16 +54,19 @@ class Index(ABC):
 
     @abstractmethod
     def add_words(self, chunks: Sequence[tuple[int, str, str]]) -> None:
-        """Each is a chunk's id, its title and its text."""
+        """Add chunks to the keyword index. Each is given as (id, title, text)."""
 
     @abstractmethod
-    def keyword_scores(self, terms: Sequence[str], limit: int) -> list[tuple[int, float]]: ...
+    def keyword_scores(self, terms: Sequence[str], limit: int) -> list[tuple[int, float]]:
+        """Return (chunk id, score) for the best `limit` chunks that contain any of the terms."""
 
     @abstractmethod
-    def count_with(self, term: str) -> int: ...
+    def count_with(self, term: str) -> int:
+        """Return how many chunks contain the term."""
 
     @abstractmethod
-    def chunks_with(self, term: str, among: Collection[int]) -> set[int]: ...
+    def chunks_with(self, term: str, among: Collection[int]) -> set[int]:
+        """Return those of the chunk ids in `among` that contain the term."""
 
     @abstractmethod
     def add_vectors(self, vectors: Sequence[tuple[int, np.ndarray]]) -> None: ...
@@ -71,14 +75,20 @@ class Index(ABC):
     def vectors(self) -> Iterator[tuple[int, np.ndarray]]: ...
 
     def cosines(self, vector: np.ndarray, chunks: np.ndarray) -> np.ndarray | None:
-        """For each of these ascending ids, or None if the database cannot compare vectors."""
+        """Return the cosine similarity of `vector` to each chunk, or None if the database cannot compute it.
+
+        `chunks` holds every chunk's id, in ascending order.
+        """
         return None
 
     def rows(self, sql: str, *values: object) -> list[Any]:
         return list(self.stream(sql, *values))
 
     def rows_among(self, sql: str, among: Collection[object], *values: object) -> list[Any]:
-        """`sql` has `{}` where the list goes, after any other parameters."""
+        """Run a query that has `in ({})` for the values in `among`, in batches if there are many.
+
+        The `{}` must come after the parameters for `values`.
+        """
         wanted, found = list(among), []
         for at in range(0, len(wanted), _IDS_PER_QUERY):
             some = wanted[at : at + _IDS_PER_QUERY]
@@ -86,6 +96,7 @@ class Index(ABC):
         return found
 
     def state(self) -> dict[str, Any]:
+        """Return the index's bookkeeping, such as the last audit entry that it has indexed."""
         return {name: json.loads(value) for name, value in self.rows("select name, value from state")}
 
     def set_state(self, **values: object) -> None:
@@ -95,7 +106,10 @@ class Index(ABC):
     def replace(
         self, family: str, subjects: Collection[str], items: Iterable[Item], recorded_at: dict[int, str]
     ) -> tuple[int, int]:
-        """Make these subjects hold these items, touching only what changed. Counts the added and removed."""
+        """Replace the items of these subjects with `items`, and return how many were added and removed.
+
+        An item that has not changed keeps its chunks and vectors. `family` is "document" or "event".
+        """
         stored = dict(
             self.rows_among(
                 "select id, fingerprint from items where family = ? and subject in ({})", subjects, family
@@ -119,11 +133,11 @@ class Index(ABC):
                     item.id,
                     family,
                     item.subject,
-                    mark,
-                    *_copied(item),
+                    fingerprint,
+                    *_item_columns(item),
                     recorded_at[item.id],
                 )
-                for item, mark in new
+                for item, fingerprint in new
             ],
         )
         self.insert("edges", [(item.id, *edge) for item, _ in new for edge in edges_of(item)])

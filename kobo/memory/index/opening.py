@@ -1,4 +1,4 @@
-"""Opening a workspace's search index, where its settings put it."""
+"""Opening a workspace's search index, in SQLite or PostgreSQL as its settings say."""
 
 from contextlib import AbstractContextManager
 
@@ -9,14 +9,14 @@ from kobo.settings.database import schema_of
 
 
 def open_index(folder: Folder, *, is_for_writing: bool = False) -> AbstractContextManager[Index]:
-    """One transaction. Readers wait for nobody."""
+    """Open one transaction on the index. A reader is never blocked by a writer."""
     if schema := schema_of(folder, f"index{LAYOUT}"):
         return postgres.transaction(schema, is_for_writing)
     return sqlite.transaction(folder, is_for_writing)
 
 
 def compact_index(folder: Folder) -> None:
-    """Leave no trace of deleted rows in its files."""
+    """Rewrite the index's files, so that no trace of deleted rows remains in them."""
     if schema := schema_of(folder, f"index{LAYOUT}"):
         postgres.compact(schema)
     else:

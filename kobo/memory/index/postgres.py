@@ -16,9 +16,10 @@ from kobo.base.postgres import Schema, cause_of
 from kobo.memory.index.interface import TABLES, TITLE_WEIGHT, Index
 from kobo.memory.keywords import words_of
 
-# The built-in `english` drops common words, which a query may consist of. Hash indexes take values of
-# any length, and the column `rowid` has the name that it has in SQLite.
-_OWN_TABLES = """
+# The built-in `english` configuration drops stop words, and a query may consist of nothing else, so this
+# defines one that only stems. Hash indexes are used because they take values of any length. The column
+# `rowid` is named as in SQLite, so that both can share queries.
+_POSTGRES_TABLES = """
 create index items_by_subject on items using hash (subject);
 create index edges_by_name on edges using hash (name);
 create table chunks (
@@ -41,7 +42,7 @@ from pg_extension where extname = 'vector'
 _MATCHES = "words @@ phraseto_tsquery('stemmed', ?)"
 _VALUES_PER_STATEMENT = 10_000
 # PostgreSQL's text search counts no positions beyond these.
-_MOST_WORDS = 16_000
+_MAX_WORDS = 16_000
 
 
 class PostgresIndex(Index):
@@ -49,15 +50,17 @@ class PostgresIndex(Index):
         self._connection = connection
 
     def stream(self, sql: str, *values: object) -> Iterator[Any]:
-        result = self._connection.exec_driver_sql(sql.replace("?", "%s"), tuple(map(_plain, values)))
+        result = self._connection.exec_driver_sql(sql.replace("?", "%s"), tuple(map(_for_driver, values)))
         return map(tuple, result) if result.returns_rows else iter(())
 
     def insert(self, table: str, rows: Sequence[Sequence[object]]) -> None:
         if rows:
-            marks, step = f"({', '.join('?' * len(rows[0]))})", _VALUES_PER_STATEMENT // len(rows[0])
+            placeholders, step = f"({', '.join('?' * len(rows[0]))})", _VALUES_PER_STATEMENT // len(rows[0])
             for first in range(0, len(rows), step):
                 some = rows[first : first + step]
-                self.rows(f"insert into {table} values {', '.join([marks] * len(some))}", *chain(*some))
+                self.rows(
+                    f"insert into {table} values {', '.join([placeholders] * len(some))}", *chain(*some)
+                )
 
     def add_words(self, chunks: Sequence[tuple[int, str, str]]) -> None:
         sql = """
@@ -70,7 +73,7 @@ class PostgresIndex(Index):
             self.rows(sql, list(ids), list(map(_bare_words, titles)), list(map(_bare_words, texts)))
 
     def keyword_scores(self, terms: Sequence[str], limit: int) -> list[tuple[int, float]]:
-        """ts_rank allows for repeats and length but not for rarity, so each term is weighted as in BM25."""
+        """Rank chunks by ts_rank, which ignores how rare a term is, so weight each term by BM25's IDF."""
         ((total,),) = self.rows("select count(*) from chunks")
         counts = map(self.count_with, terms)
         rarities = [math.log(1 + (total - count + 0.5) / (count + 0.5)) for count in counts]
@@ -95,11 +98,11 @@ class PostgresIndex(Index):
 
     def vectors(self) -> Iterator[tuple[int, np.ndarray]]:
         for chunk, packed in self.stream("select chunk, vector_send(vector) from vectors"):
-            # After four bytes that give its length.
+            # Skip the four-byte header, which gives the vector's length.
             yield chunk, np.frombuffer(packed, ">f4", offset=4).astype(np.float32)
 
     def cosines(self, vector: np.ndarray, chunks: np.ndarray) -> np.ndarray:
-        """An exact scan. An approximate index would return neighbours that an earlier date then hides."""
+        """Scan every vector. An approximate index might return only chunks hidden at the date searched."""
         packed = "int8send(chunk) || float8send(inner_product(vector, ?::vector))"
         ((pairs,),) = self.rows(f"select string_agg({packed}, '') from vectors", str(vector.tolist()))
         found = np.frombuffer(pairs or b"", [("chunk", ">i8"), ("cosine", ">f8")])
@@ -108,17 +111,16 @@ class PostgresIndex(Index):
         return cosines
 
 
-def _plain(value: object) -> object:
+def _for_driver(value: object) -> object:
+    """Make a value acceptable to the driver, which refuses NUL characters and NumPy scalars."""
     if isinstance(value, str):
         return value.replace("\0", "")
     return value.item() if isinstance(value, np.generic) else value
 
 
 def _bare_words(text: str) -> str:
-    """With no accents, and no punctuation by which PostgreSQL would take several words for a path
-    or a URL.
-    """
-    spaced = unicodedata.normalize("NFD", " ".join(words_of(text)[:_MOST_WORDS]))
+    """Strip accents and punctuation. With punctuation, PostgreSQL reads some words as one path or URL."""
+    spaced = unicodedata.normalize("NFD", " ".join(words_of(text)[:_MAX_WORDS]))
     return (
         spaced if spaced.isascii() else "".join(each for each in spaced if not "\u0300" <= each <= "\u036f")
     )
@@ -151,4 +153,4 @@ def _create(schema: Schema) -> None:
         # In `public`, since every workspace of the database uses it.
         connection.exec_driver_sql("create extension if not exists vector schema public")
         connection.exec_driver_sql(_FIND_PGVECTOR)
-        connection.exec_driver_sql(TABLES + _OWN_TABLES)
+        connection.exec_driver_sql(TABLES + _POSTGRES_TABLES)

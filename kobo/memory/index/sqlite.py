@@ -15,7 +15,7 @@ from kobo.base.sqlite_files import connect_existing, is_damage, size_of, with_it
 from kobo.memory.index.interface import LAYOUT, TABLES, TITLE_WEIGHT, Index
 from kobo.memory.keywords import spaced
 
-_OWN_TABLES = """
+_SQLITE_TABLES = """
 create index items_by_subject on items (family, subject);
 create index edges_by_name on edges (name, relation);
 create table chunks (
@@ -25,7 +25,7 @@ create table vectors (chunk bigint primary key, vector blob);
 create virtual table words using fts5 (title, text, tokenize = 'porter unicode61 remove_diacritics 2');
 create index chunks_by_item on chunks (item);
 """
-# Damage that SQLite reports as an ordinary error.
+# Messages that mean damage, though SQLite gives them an ordinary error code.
 _SIGNS_OF_DAMAGE = ("vtable constructor failed", "invalid fts5 file format", "Could not decode")
 
 
@@ -51,7 +51,7 @@ class SqliteIndex(Index):
         self.insert("words (rowid, title, text)", rows)
 
     def keyword_scores(self, terms: Sequence[str], limit: int) -> list[tuple[int, float]]:
-        """The best chunks by BM25. Each term is quoted, so none can be read as an operator."""
+        """Rank chunks by BM25. Each term is quoted, so that FTS5 cannot read it as an operator."""
         sql = (
             f"select rowid, -bm25(words, {TITLE_WEIGHT}, 1) as score from words where words match ? "
             "order by score desc limit ?"
@@ -86,9 +86,9 @@ def transaction(folder: Folder, is_for_writing: bool) -> Iterator[Index]:
 
 
 def compact(folder: Folder) -> None:
-    # An index that has been deleted holds no trace either.
+    # A damaged index is deleted, which leaves no trace of its rows either.
     with suppress(IndexDamaged), _connected(folder) as connection:
-        # FTS5 only marks a deletion until its segments are merged.
+        # FTS5 keeps deleted text until its segments are merged, which `optimize` does.
         connection.execute("insert into words (words) values ('optimize')")
         connection.execute("vacuum")
         connection.execute("pragma wal_checkpoint(truncate)")
@@ -96,6 +96,7 @@ def compact(folder: Folder) -> None:
 
 @contextmanager
 def _connected(folder: Folder) -> Iterator[sqlite3.Connection]:
+    """Connect to the index, creating it if needed. If it is damaged, delete it and raise IndexDamaged."""
     path = folder.index / f"memory-{LAYOUT}.sqlite"
     try:
         if not size_of(path):
@@ -124,5 +125,5 @@ def _create(path: Path) -> None:
                 stale.unlink()
             draft = path.with_suffix(".draft")
             with closing(sqlite3.connect(draft)) as connection:
-                connection.executescript(f"{TABLES} {_OWN_TABLES} pragma journal_mode = wal;")
+                connection.executescript(f"{TABLES} {_SQLITE_TABLES} pragma journal_mode = wal;")
             draft.replace(path)

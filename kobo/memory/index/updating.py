@@ -1,4 +1,4 @@
-"""Bringing the index up to the ledger. Only subjects with new or removed rows are read again."""
+"""Updating the search index from the ledger. Only subjects with new or removed rows are read again."""
 
 from dataclasses import dataclass
 from uuid import uuid4
@@ -28,12 +28,14 @@ _NEIGHBOURS = 3
 
 @dataclass(frozen=True)
 class Indexed:
+    """How many items an update added to the index, and how many it removed."""
+
     added: int = 0
     removed: int = 0
 
 
 def index_text(folder: Folder, ledger: Ledger) -> Indexed:
-    """A damaged index is built again."""
+    """Update the index's items, chunks, keywords and edges. If it is found damaged, it is rebuilt."""
     try:
         return _index_text(folder, ledger)
     except IndexDamaged:
@@ -45,7 +47,8 @@ def _index_text(folder: Folder, ledger: Ledger) -> Indexed:
         head = reader.head()
         if index.state().get("entry_hash") == (head.hash if head else None):
             return Indexed()
-    # In this order, so that the ledger is read after any writer that was waited for.
+    # Lock the index before reading the ledger. Otherwise, after waiting for another indexer, this one could
+    # hold an older state of the ledger than the index has.
     with open_index(folder, is_for_writing=True) as index, ledger.read() as reader:
         state, head = index.state(), reader.head()
         last = reader.entry(state.get("entry_id", 0))
@@ -56,13 +59,13 @@ def _index_text(folder: Folder, ledger: Ledger) -> Indexed:
         is_changed = last is None
         for family, (_, items_of) in _FAMILIES.items():
             subjects = sorted(
-                _touched(reader, index, family, last.id if last else 0, last.next_row if last else 1)
+                _changed_subjects(reader, index, family, last.id if last else 0, last.next_row if last else 1)
             )
             for at in range(0, len(subjects), _SUBJECTS_PER_STEP):
-                some = subjects[at : at + _SUBJECTS_PER_STEP]
-                items = list(items_of(reader, some))
+                batch = subjects[at : at + _SUBJECTS_PER_STEP]
+                items = list(items_of(reader, batch))
                 new, gone = index.replace(
-                    family, some, items, reader.recorded_at([item.id for item in items])
+                    family, batch, items, reader.recorded_at([item.id for item in items])
                 )
                 added, removed, is_changed = added + new, removed + gone, is_changed or bool(items or gone)
         index.set_state(entry_id=head.id if head else 0, entry_hash=head.hash if head else None)
@@ -71,26 +74,31 @@ def _index_text(folder: Folder, ledger: Ledger) -> Indexed:
     return Indexed(added, removed)
 
 
-def _touched(reader: Reader, index: Index, family: str, last_entry: int, next_row: int) -> set[str]:
-    kinds = _FAMILIES[family][0]
-    subjects = reader.subjects(*kinds, rows=[[next_row, 2**62]])
+def _changed_subjects(reader: Reader, index: Index, family: str, last_entry: int, next_row: int) -> set[str]:
+    """Return the subjects in this family whose items may have changed since entry `last_entry`."""
+    record_types = _FAMILIES[family][0]
+    subjects = reader.subjects(*record_types, rows=[[next_row, 2**62]])
     removed = reader.removed_rows(after=last_entry)
     if last_entry and removed.ranges:
-        subjects |= reader.subjects(*kinds, rows=removed.ranges)
-        # An erased row no longer says what it was about.
+        subjects |= reader.subjects(*record_types, rows=removed.ranges)
+        # An erased row has lost its subject, so look that up in the index.
         subjects |= {
             subject
             for item, subject in index.rows("select id, subject from items where family = ?", family)
             if item in removed
         }
     if family == "document" and reader.subjects(ACCESS, rows=[[next_row, 2**62], *removed.ranges]):
-        # What a model wrote from a document is hidden and shown with it.
+        # Text that a model wrote from a document is private whenever that document is, so recheck all such
+        # text.
         subjects |= reader.subjects_with(DOCUMENT, "cites")
     return subjects
 
 
 def index_vectors(folder: Folder, settings: MemorySettings, *, may_wait: bool = True) -> int:
-    """Embed the chunks that have no vector, and link similar documents. May raise `Unavailable`."""
+    """Embed the chunks that have no vector, link similar items, and return how many were embedded.
+
+    Raise `Unavailable` if the embedding model cannot be used.
+    """
     if settings.embeddings == "none":
         return 0
     try:
@@ -123,23 +131,23 @@ def _embed(folder: Folder, settings: MemorySettings) -> int:
                     "select chunks.id, title, heading, author, text from chunks join items on items.id "
                     "= item where chunks.id in ({})"
                 )
-                rows = index.rows_among(sql, some := waiting[at : at + _CHUNKS_PER_STEP])
+                rows = index.rows_among(sql, batch := waiting[at : at + _CHUNKS_PER_STEP])
             vectors = embed([": ".join(filter(None, row[1:])) for row in rows]) if rows else np.empty(0)
             with open_index(folder, is_for_writing=True) as index:
                 if not is_same_model and not at:
                     index.rows("delete from vectors")
                     index.rows("delete from edges where relation = 'similar_to'")
                     index.set_state(linked_through=0)
-                # One may have been forgotten meanwhile.
-                standing = {
-                    chunk for (chunk,) in index.rows_among("select id from chunks where id in ({})", some)
+                # A chunk may have been erased while it was being embedded.
+                remaining = {
+                    chunk for (chunk,) in index.rows_among("select id from chunks where id in ({})", batch)
                 }
                 pairs = zip(rows, vectors, strict=True)
-                index.add_vectors([(row[0], vector) for row, vector in pairs if row[0] in standing])
+                index.add_vectors([(row[0], vector) for row, vector in pairs if row[0] in remaining])
                 index.set_state(
-                    embedder=embedder_name(settings), embedded_through=some[-1], generation=uuid4().hex
+                    embedder=embedder_name(settings), embedded_through=batch[-1], generation=uuid4().hex
                 )
-            progress.update(len(some))
+            progress.update(len(batch))
     with open_index(folder, is_for_writing=True) as index:
         if waiting:
             _link_similar(index, settings.similar_cosine)
@@ -147,16 +155,16 @@ def _embed(folder: Folder, settings: MemorySettings) -> int:
     return len(waiting)
 
 
-def _link_similar(index: Index, least_cosine: float) -> None:
-    """Join each new item to the most similar ones indexed before it, by their first chunks."""
+def _link_similar(index: Index, min_cosine: float) -> None:
+    """Add edges from each new item to the most similar earlier ones, comparing their first chunks."""
     sql = (
         "select min(chunks.id), item, min(doc_id) from chunks join items on items.id = item where "
         "has_prose = 1 group by item order by 1"
     )
-    firsts = index.rows(sql)
-    if not firsts:
+    first_chunks = index.rows(sql)
+    if not first_chunks:
         return
-    chunks = np.array([row[0] for row in firsts])
+    chunks = np.array([row[0] for row in first_chunks])
     vectors = read_vectors(index, chunks)
     for at in range(
         int(np.searchsorted(chunks, index.state().get("linked_through", 0), "right")),
@@ -166,11 +174,11 @@ def _link_similar(index: Index, least_cosine: float) -> None:
         cosines = vectors[at : at + _CHUNKS_PER_STEP] @ vectors[: at + _CHUNKS_PER_STEP].T
         edges = []
         for place, row in enumerate(cosines, at):
-            close = np.flatnonzero(row[:place] >= least_cosine)
-            nearest = {firsts[other][2] for other in close[np.argsort(-row[close])[:_NEIGHBOURS]]}
+            close = np.flatnonzero(row[:place] >= min_cosine)
+            nearest = {first_chunks[other][2] for other in close[np.argsort(-row[close])[:_NEIGHBOURS]]}
             edges += [
-                (firsts[place][1], SEMANTIC, "similar_to", id_name(other), "embeddings")
-                for other in nearest - {firsts[place][2]}
+                (first_chunks[place][1], SEMANTIC, "similar_to", id_name(other), "embeddings")
+                for other in nearest - {first_chunks[place][2]}
             ]
         index.insert("edges", edges)
     index.set_state(linked_through=int(chunks[-1]))

@@ -1,4 +1,13 @@
-"""The `adaptive` method: the team's recent level, plus as much of each difference as the record supports."""
+"""The `adaptive` credibility method: the team's recent accuracy, adjusted for how one agent differs.
+
+Each adjustment is shrunk by empirical Bayes, so it counts only as far as the record supports it. In order:
+
+- level: the team's recent accuracy, which is the starting point.
+- edge: the agent's lead over its peers on the same questions.
+- questions: how easy the agent's questions have been.
+- variant, regime, context: how the agent differs on calls like the one asked about.
+- form: how its recent calls differ from its longer record.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -25,7 +34,11 @@ STEPS = ("level", EDGE, QUESTIONS, "variant", "regime", "context", FORM)
 
 @dataclass(frozen=True)
 class _Group:
-    """At each moment, the calls whose label is the one wanted then. A negative code wants none."""
+    """A subset of an agent's calls that can differ from moment to moment, such as those in today's regime.
+
+    `of_call` is each call's label code, and `wanted` the code selected at each moment. A negative one selects
+    none.
+    """
 
     of_call: np.ndarray
     wanted: np.ndarray
@@ -39,6 +52,7 @@ class _Group:
         return _Group(paired(self.of_call, other.of_call), paired(self.wanted, other.wanted))
 
     def sum(self, window: Decaying, values: np.ndarray) -> np.ndarray:
+        """Return the decayed sum of `values` over the selected calls, at each moment."""
         sums = np.zeros(len(self.wanted))
         for at, is_inside in self._members:
             np.copyto(sums, window.weighted(values * is_inside), where=at)
@@ -59,7 +73,7 @@ def adaptive_scores(
     context: Mapping[str, str],
     settings: Settings,
 ) -> Scores:
-    """Credibility at each of the ascending `moments`. `regimes` is the regime at each."""
+    """Return an agent's credibility at each of the ascending `moments`, given the regime at each."""
     counted = Running(moments, track.counts_from, track.counts_until)
     simple = plain_mean(track, counted)
     changes, effective_n = np.zeros((len(STEPS), len(moments))), np.zeros(len(moments))
@@ -73,7 +87,7 @@ def adaptive_scores(
             groups[name] = _Group(
                 labels.codes, np.full(len(moments), labels.code_of.get(value.casefold(), -1))
             )
-        changes, effective_n = _steps(track, team, counted, groups, settings)
+        changes, effective_n = _step_changes(track, team, counted, groups, settings)
     running = np.where(np.isnan(simple), np.nan, np.clip(np.cumsum(changes, axis=0), 0, 1))
     steps = {"simple": simple, **dict(zip(STEPS, running, strict=True))}
     return with_interval(track, counted, steps, effective_n, settings)
@@ -87,6 +101,7 @@ def _in_regime(labels: Labels, regimes: np.ndarray) -> _Group:
 
 
 def _latest_variant(track: Track, counted: Running) -> np.ndarray:
+    """Return, for each moment, the variant code of the newest call that had been graded by then."""
     if not track.labels["variant"].code_of:
         return np.full(len(counted.moments), -1)
     order = np.lexsort((track.labels["variant"].codes, track.made_at))
@@ -95,10 +110,10 @@ def _latest_variant(track: Track, counted: Running) -> np.ndarray:
     return track.labels["variant"].codes[order][np.maximum.accumulate(newest[:-1])]
 
 
-def _steps(
+def _step_changes(
     track: Track, team: TeamModel, counted: Running, groups: Mapping[str, _Group], settings: Settings
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The change at each step, and the independent observations behind the score."""
+    """Return the change that each step makes to the score, and the effective sample size behind it."""
     place = team.level.place(counted.moments)
     fit = np.maximum(places_among(team.fitted_at, counted.moments, "right") - 1, 0)
     aged_to, share = team.level.latest_call_at[place], track.share
@@ -113,18 +128,21 @@ def _steps(
         mean = ratio(total, all_calls, 0)
         changes[name] = mean * team.effects[name].at(fit).believed(mean, all_calls)
     # The variance that the later steps add, in units of one call's.
-    looseness = np.zeros(len(fit))
+    added_variance = np.zeros(len(fit))
 
-    def add(name: str, step: str, inside: np.ndarray, total: np.ndarray, all_total: np.ndarray) -> np.ndarray:
-        contrast, worth = against_the_rest(inside, total, all_calls, all_total)
-        believed = team.effects[name].at(fit).believed(contrast, worth)
-        # The edge holds the effect already for the calls that lie inside.
+    def add_step(
+        name: str, step: str, inside: np.ndarray, total: np.ndarray, all_total: np.ndarray
+    ) -> np.ndarray:
+        contrast, effective_calls = against_the_rest(inside, total, all_calls, all_total)
+        kept_share = team.effects[name].at(fit).believed(contrast, effective_calls)
+        # The agent's edge already includes this effect for the share of its calls that are in the group.
         outside = 1 - ratio(inside, all_calls, 1)
-        changes[step] += believed * contrast * outside
-        looseness[:] += ratio(believed * outside**2, worth, 0)
-        return believed * contrast
+        changes[step] += kept_share * contrast * outside
+        added_variance[:] += ratio(kept_share * outside**2, effective_calls, 0)
+        return kept_share * contrast
 
-    # Each step takes out what the earlier ones explained, so that two names for the same calls count once.
+    # Each step subtracts what the earlier ones explained, so that two labels on the same calls are not
+    # counted twice.
     applied: list[tuple[_Group, np.ndarray]] = []
     explained = np.zeros(len(fit))
     for name, group in groups.items():
@@ -134,22 +152,27 @@ def _steps(
             total -= sum(effect * (group & earlier).sum(lasting, share) for earlier, effect in applied)
             all_total = edge_total - explained + (0 if is_peer_effect else ease_total)
             applied.append(
-                (group, add(name, name if is_peer_effect else "context", inside, total, all_total))
+                (group, add_step(name, name if is_peer_effect else "context", inside, total, all_total))
             )
             explained += applied[-1][1] * inside
 
     recent_calls, recent_total = np.zeros((2, len(fit)))
     for half_life_days in np.unique(team.form_half_life_days[fit]):
-        recent, now = (
+        recent, uses_half_life = (
             Decaying(counted, track.made_at, half_life_days, aged_to),
             team.form_half_life_days[fit] == half_life_days,
         )
         total = recent.weighted(share * edge) - sum(
             effect * group.sum(recent, share) for group, effect in applied
         )
-        recent_calls[now], recent_total[now] = recent.weighted(share)[now], total[now]
-    add(FORM, FORM, recent_calls, recent_total, edge_total - explained)
+        recent_calls[uses_half_life], recent_total[uses_half_life] = (
+            recent.weighted(share)[uses_half_life],
+            total[uses_half_life],
+        )
+    add_step(FORM, FORM, recent_calls, recent_total, edge_total - explained)
 
     # A record says less about the next call the longer the team has been silent.
-    silence = np.maximum((counted.moments - aged_to) / DAY, 0) / settings.credibility.half_life_days
-    return np.array(list(changes.values())), all_calls / (1 + all_calls * looseness) * np.exp2(-silence)
+    silent_half_lives = np.maximum((counted.moments - aged_to) / DAY, 0) / settings.credibility.half_life_days
+    return np.array(list(changes.values())), all_calls / (1 + all_calls * added_variance) * np.exp2(
+        -silent_half_lives
+    )

@@ -1,4 +1,4 @@
-"""How far an agent may act alone on one type of task."""
+"""The autonomy score, which decides how far an agent may act alone on one type of task."""
 
 from dataclasses import dataclass
 
@@ -23,10 +23,10 @@ _PENALTY, _APPROVALS_TO_REPAY = 2, 5
 @dataclass(frozen=True)
 class Autonomy:
     score: float
-    # The lower bound on the approval rate.
+    # The lower end of the Wilson interval for the approval rate.
     low: float
     n: int
-    # What errors found after approval still cost.
+    # The penalty, not yet repaid, for errors that were found after approval.
     debt: float
     tier: str
 
@@ -38,7 +38,12 @@ def autonomy(
     severities: np.ndarray,
     settings: AutonomySettings,
 ) -> Autonomy:
-    """A value above zero is an approval."""
+    """Score an agent from its reviews, and from the errors found in work that had been approved.
+
+    `values` are the reviews' VERDICT_VALUES, of which any above zero is an approval. The score is their
+    exponentially decayed mean, minus a penalty for each error, which later approvals repay. A tier needs both
+    the score and the lower bound on the approval rate to reach its threshold.
+    """
     is_approval = values > 0
     repaid = np.minimum(
         ((reviewed_at > found_at[:, None]) & is_approval).sum(axis=1) / _APPROVALS_TO_REPAY, 1
@@ -46,7 +51,7 @@ def autonomy(
     debt = float(_PENALTY * severities @ (1 - repaid))
     if not len(values):
         return Autonomy(0 - debt, 0.0, 0, debt, TIERS[0])
-    # Ages are taken from the latest review, which changes no ratio and cannot underflow.
+    # Measure ages from the latest review. That gives the same mean, and the weights cannot all underflow.
     weights = np.exp(-settings.decay_per_day * ((reviewed_at.max() - reviewed_at) / DAY))
     score = float(np.average(values, weights=weights)) - debt
     low = float(

@@ -1,4 +1,4 @@
-"""The `simple` and `multi_factor` methods: the chance that an agent's next call is right."""
+"""The `simple` and `multi_factor` credibility methods, and the parts that `adaptive` shares with them."""
 
 from collections.abc import Mapping
 
@@ -13,7 +13,7 @@ from kobo.settings import CredibilitySettings, Settings
 
 
 def simple_scores(track: Track, moments: np.ndarray, settings: Settings) -> Scores:
-    """The plain mean grade at each of the ascending `moments`."""
+    """Return an agent's unweighted mean grade at each of the ascending `moments`."""
     calls = Running(moments, track.counts_from, track.counts_until)
     steps = {"simple": plain_mean(track, calls)}
     return with_interval(track, calls, steps, calls.total(track.share), settings)
@@ -28,7 +28,11 @@ def multi_factor_scores(
     half_life_days: float,
     settings: Settings,
 ) -> Scores:
-    """Decay, context, regime, trend and overrides in turn. `regimes` is the regime at each moment."""
+    """Return an agent's credibility at each of the ascending `moments`, given the regime at each.
+
+    The score starts as the exponentially decayed mean grade. It is then adjusted in turn for the context, the
+    regime, the agent's trend and how often people override it.
+    """
     rules = settings.credibility
     calls = Decaying(Running(moments, track.counts_from, track.counts_until), track.made_at, half_life_days)
     simple = plain_mean(track, calls)
@@ -56,13 +60,17 @@ def plain_mean(track: Track, calls: Running) -> np.ndarray:
 
 
 def _accuracy(track: Track, calls: Decaying, chosen: np.ndarray, otherwise: np.ndarray) -> np.ndarray:
-    """`otherwise` stands where there is no call, or all are so old that their weights underflow."""
+    """Return the decayed mean grade of the `chosen` calls.
+
+    `otherwise` is used where there are none, or where all are so old that their weights underflow.
+    """
     return np.clip(ratio(calls.weighted(track.grade * chosen), calls.weighted(chosen), otherwise), 0, 1)
 
 
 def _context_step(
     track: Track, calls: Decaying, decay: np.ndarray, context: Mapping[str, str], rules: CredibilitySettings
 ) -> tuple[np.ndarray, np.ndarray]:
+    """Blend in the accuracy on calls that match the context. Return the score and its effective size."""
     score, effective_n = decay, calls.weighted(track.share)
     if not context:
         return score, effective_n
@@ -96,6 +104,7 @@ def _regime_shift(
 def with_interval(
     track: Track, calls: Running, steps: dict[str, np.ndarray], effective_n: np.ndarray, settings: Settings
 ) -> Scores:
+    """Build Scores from the last of the `steps`, with a Wilson interval on `effective_n` observations."""
     score = list(steps.values())[-1]
     effective_n = np.maximum(effective_n, 0)
     low, high = wilson_interval(score, effective_n, settings.credibility.interval_level)

@@ -11,7 +11,7 @@ from kobo.settings import OverrideSettings
 
 @dataclass(frozen=True)
 class Overrides:
-    """At each moment, over the window that ends there."""
+    """The number of reviews, the override rate and the factor on the score, at each of several moments."""
 
     reviews: np.ndarray
     rate: np.ndarray
@@ -21,6 +21,7 @@ class Overrides:
 def count_overrides(
     reviews: Reviews, moments: np.ndarray, settings: OverrideSettings, window_days: float | None = None
 ) -> Overrides:
+    """Count the reviews and overrides in the window that ends at each of the ascending `moments`."""
     ages_out = reviews.reviewed_at + days(window_days or settings.window_days)
     recent = Running(moments, reviews.counts_from, np.minimum(reviews.counts_until, ages_out))
     count = recent.total()

@@ -10,7 +10,7 @@ from kobo.settings import ResolutionSettings
 
 
 def more_credible(one: Credibility, other: Credibility, settings: ResolutionSettings) -> Credibility | None:
-    """The agent whose view prevails in a disagreement, or None when a person must decide."""
+    """Return the side that prevails in a disagreement, or None if a person must decide."""
     if one.score is None or other.score is None:
         return None
     half_widths = _half_width(one) + _half_width(other)
@@ -22,12 +22,13 @@ def more_credible(one: Credibility, other: Credibility, settings: ResolutionSett
 def is_clear_gap(
     gap: ArrayLike, half_widths: ArrayLike, fewest_calls: ArrayLike, settings: ResolutionSettings
 ) -> np.ndarray:
+    """Whether two agents have enough calls, and a gap above both `min_gap` and their summed half-widths."""
     is_wide = np.abs(gap) > np.maximum(settings.min_gap, half_widths)
     return is_wide & (np.asarray(fewest_calls) >= settings.min_calls)
 
 
 def lesson_owner(candidates: Iterable[Credibility], settings: ResolutionSettings) -> Credibility | None:
-    """Who learns a post-mortem's lesson, or None when it goes to a person."""
+    """Return the agent that should learn a post-mortem's lesson, or None if it goes to a person."""
     proven = [each for each in candidates if each.n > settings.lesson_min_calls]
     best = max(proven, key=lambda each: each.score or 0, default=None)
     return best if best and (best.score or 0) > settings.lesson_min_score else None

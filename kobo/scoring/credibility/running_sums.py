@@ -1,6 +1,7 @@
-"""Sums over the rows that count at each of many moments, in one pass.
+"""Running sums, plain or exponentially decayed, over rows that each count for a span of time.
 
-A score for one date and a score's whole history both come from here, so they cannot disagree.
+One pass gives the sum at every moment. A score for one date and a score's whole history both come from here,
+so they cannot disagree.
 """
 
 from typing import Literal
@@ -11,25 +12,29 @@ MOMENT = "datetime64[us]"
 TICKS_A_DAY = 86_400_000_000
 DAY = np.timedelta64(TICKS_A_DAY, "us")
 FOREVER = np.datetime64("9999-01-01", "us")
-# 2 ** 500 is far from overflow, so a running sum is rescaled once in this many half-lives.
+# A decayed sum is rescaled once in this many half-lives, which keeps its factors, up to 2 ** 500, from
+# overflowing.
 _HALF_LIVES_PER_BLOCK = 500
 
 
 class Running:
-    """Rows that each count from one moment until another, seen from ascending `moments`."""
+    """Sums at ascending `moments`, over rows that each count from `counts_from` until `counts_until`.
+
+    `start` and `stop` hold each row's span as indices into `moments`.
+    """
 
     def __init__(self, moments: np.ndarray, counts_from: np.ndarray, counts_until: np.ndarray) -> None:
         self.moments = moments
         self.start = places_among(moments, counts_from)
         self.stop = np.full(len(self.start), len(moments))
-        # Most rows are never corrected, so those that stop counting are dealt with apart.
+        # Most rows are never corrected, so it is quicker to handle the few that stop counting separately.
         self._ended = np.flatnonzero(counts_until <= moments[-1]) if len(moments) else np.empty(0, int)
         self.stop[self._ended] = np.maximum(
             places_among(moments, counts_until[self._ended]), self.start[self._ended]
         )
 
     def total(self, values: np.ndarray | None = None) -> np.ndarray:
-        """The sum of `values` at each moment, or the number of rows."""
+        """Return the sum of `values` at each moment or, with no values, the number of rows that count."""
         return np.cumsum(self._changes(values, None if values is None else values[self._ended]))
 
     def _changes(self, entering: np.ndarray | None, leaving: np.ndarray | None) -> np.ndarray:
@@ -41,9 +46,9 @@ class Running:
 
 
 class Decaying(Running):
-    """The same rows, each weighted by 0.5 ** (age / half-life).
+    """Running sums in which each row is weighted by 0.5 ** (age / half-life).
 
-    Ages are taken at each moment, or at the matching entry of `aged_to`, which must ascend too.
+    Ages are measured at each moment, or at the matching element of `aged_to`, which must also be ascending.
     """
 
     def __init__(
@@ -66,6 +71,7 @@ class Decaying(Running):
             first = end
 
     def weighted(self, values: np.ndarray) -> np.ndarray:
+        """Return the decayed sum of `values` at each moment."""
         changes = self._changes(values * self._entering, values[self._ended] * self._leaving)
         sums, carried = np.empty(len(changes)), 0.0
         for block, growth, to_next in self._blocks:
@@ -77,21 +83,23 @@ class Decaying(Running):
 def places_among(
     moments: np.ndarray, wanted: np.ndarray, side: Literal["left", "right"] = "left"
 ) -> np.ndarray:
-    """`np.searchsorted`, which is several times quicker on whole numbers than on moments."""
+    """`np.searchsorted` for datetimes. It compares them as integers, which is several times quicker."""
     return as_ticks(moments).searchsorted(as_ticks(wanted), side)
 
 
 def distinct(moments: np.ndarray) -> np.ndarray:
-    """`np.unique`, likewise."""
+    """`np.unique` for datetimes. It sorts them as integers, which is several times quicker."""
     ticks = np.sort(as_ticks(moments))
     return ticks[np.diff(ticks, prepend=ticks[:1] - 1) > 0].view(MOMENT)
 
 
 def as_ticks(moments: np.ndarray) -> np.ndarray:
+    """Convert datetimes to whole microseconds since 1970."""
     return moments.astype(MOMENT, copy=False).view(np.int64)
 
 
 def ratio(top: np.ndarray, bottom: np.ndarray, otherwise: np.ndarray | float = np.nan) -> np.ndarray:
+    """Divide element by element, giving `otherwise` wherever `bottom` is not above zero."""
     fallback = np.full(np.shape(bottom), otherwise, float)
     return np.divide(top, bottom, out=fallback, where=bottom > 0)
 

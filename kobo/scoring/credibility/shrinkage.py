@@ -1,15 +1,15 @@
-"""Empirical Bayes: how much of a measured difference to believe, judged from all others of its kind.
+"""Empirical Bayes shrinkage: how much of a measured difference to keep, judging by all others of its kind.
 
-The prior is a spike and a slab. A difference is either nothing, or is drawn from a normal distribution.
-So one true specialist keeps its edge while everyone else's noise is discounted.
+The prior is spike-and-slab: a difference is either exactly zero, or is drawn from a normal distribution. So
+one true specialist keeps its edge, while everyone else's noise is discounted.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-_SHARES = np.array([0.03, 0.1, 0.3, 0.6, 0.95])[:, None, None]
-_SPREADS = np.geomspace(0.01, 0.4, 10)[None, :, None]
+_SHARE_GRID = np.array([0.03, 0.1, 0.3, 0.6, 0.95])[:, None, None]
+_SPREAD_GRID = np.geomspace(0.01, 0.4, 10)[None, :, None]
 
 
 class Prior(NamedTuple):
@@ -19,26 +19,32 @@ class Prior(NamedTuple):
 
 
 def fit_prior(differences: np.ndarray, variances: np.ndarray) -> Prior:
-    """The posterior mean over a grid, so that a few agents give a vague prior and not an extreme one."""
-    log_likelihood = np.logaddexp(*_log_densities(differences, variances, Prior(_SHARES, _SPREADS))).sum(
-        axis=2
-    )
+    """Estimate the prior from measured differences and their sampling variances.
+
+    It takes the posterior mean over a grid rather than the maximum likelihood, so that a few agents give a
+    vague prior and not an extreme one.
+    """
+    log_likelihood = np.logaddexp(
+        *_log_densities(differences, variances, Prior(_SHARE_GRID, _SPREAD_GRID))
+    ).sum(axis=2)
     weight = np.exp(log_likelihood - log_likelihood.max())
     weight /= weight.sum()
-    # A prior says as much about the spread as it has real differences.
-    real = weight * _SHARES[..., 0]
-    return Prior(real.sum(), np.exp((real * np.log(_SPREADS[..., 0])).sum() / real.sum()))
+    # Weight each grid point by its share of real differences, since only those say anything about the spread.
+    real = weight * _SHARE_GRID[..., 0]
+    return Prior(real.sum(), np.exp((real * np.log(_SPREAD_GRID[..., 0])).sum() / real.sum()))
 
 
 def belief(differences: np.ndarray, variances: np.ndarray, prior: Prior) -> np.ndarray:
-    """The share of each difference that its posterior mean keeps."""
-    real, nothing = _log_densities(differences, variances, prior)
-    return np.exp(real - np.logaddexp(real, nothing)) * prior.spread**2 / (prior.spread**2 + variances)
+    """Return each difference's shrinkage factor: its posterior mean as a share of its measured value."""
+    slab, spike = _log_densities(differences, variances, prior)
+    return np.exp(slab - np.logaddexp(slab, spike)) * prior.spread**2 / (prior.spread**2 + variances)
 
 
 def _log_densities(
     differences: np.ndarray, variances: np.ndarray, prior: Prior
 ) -> tuple[np.ndarray, np.ndarray]:
+    """Return the log joint density of each difference with being real (slab), and with being zero (spike)."""
+
     def log_normal(variance: np.ndarray) -> np.ndarray:
         return -0.5 * (np.log(variance) + differences**2 / variance)
 

@@ -1,4 +1,4 @@
-"""The team's recent level: how often its calls are right just now, whoever makes them."""
+"""The team's level: the recent accuracy of all its calls, whichever agent made them."""
 
 from dataclasses import dataclass
 
@@ -8,27 +8,29 @@ from kobo.scoring.credibility.running_sums import FOREVER, Decaying, Running, di
 from kobo.scoring.credibility.track_records import Track
 from kobo.settings import AdaptiveSettings
 
-# Calls' worth of pull: of the whole record's mean toward a half, and of a recent mean toward that.
-_PULL_TO_HALF = 2
-_PULL_TO_RECORD = 5
+# Prior strengths, in calls. The whole record's mean is shrunk toward a half, and each recent mean toward the
+# whole record's.
+_RECORD_PRIOR_CALLS = 2
+_RECENT_PRIOR_CALLS = 5
 
 
 @dataclass(frozen=True)
 class Level:
-    """One entry for each moment at which any grade arrived or changed."""
+    """The team's level over time, with one element for each moment at which a grade arrived or changed."""
 
     valid_from: np.ndarray
-    # Ages are taken here, so that a log which has ended keeps the scores that it ended with.
+    # The time of the newest call so far. Ages are measured from it, so that a log which has ended keeps its
+    # final scores.
     latest_call_at: np.ndarray
     level: np.ndarray
 
     def place(self, moments: np.ndarray) -> np.ndarray:
-        """The entry in force at each moment, or the first where none was yet."""
+        """Return the index of the element in force at each moment, or 0 for a moment before the first."""
         return np.maximum(places_among(self.valid_from, moments, "right") - 1, 0)
 
 
 class RecentMean:
-    """A blend of decayed means, in which a half-life weighs more the better it has predicted so far."""
+    """A blend of exponentially decayed means, weighted by how well each half-life has predicted so far."""
 
     def __init__(self, calls: Track, settings: AdaptiveSettings) -> None:
         changes = np.concatenate([calls.counts_from, calls.counts_until[calls.counts_until < FOREVER]])
@@ -41,36 +43,42 @@ class RecentMean:
             Decaying(counted, calls.made_at, days, latest) for days in settings.level_half_lives_days
         ]
         self._sizes = [
-            window.weighted(np.ones(len(calls.grade))) + _PULL_TO_RECORD for window in self._windows
+            window.weighted(np.ones(len(calls.grade))) + _RECENT_PRIOR_CALLS for window in self._windows
         ]
         self._counted = counted
 
         means = self._means(calls.grade, 0.5)
         known_before = places_among(moments, calls.made_at) - 1
         # A question is one observation, however many agents answered it.
-        worth = (known_before >= 0) * calls.share / calls.question_calls
+        call_weights = (known_before >= 0) * calls.share / calls.question_calls
         losses = np.array(
-            [counted.total(worth * (calls.question_accuracy - mean[known_before]) ** 2) for mean in means]
+            [
+                counted.total(call_weights * (calls.question_accuracy - mean[known_before]) ** 2)
+                for mean in means
+            ]
         )
-        self._blend = evidence_weights(losses, counted.total(worth), settings.caution)
+        self._blend = evidence_weights(losses, counted.total(call_weights), settings.caution)
         self.level = Level(moments, latest, (self._blend * means).sum(axis=0))
 
     def of(self, values: np.ndarray) -> np.ndarray:
-        """The same blend of something else that each call has, and that is zero with no calls."""
+        """Apply the same blend to another value that each call has, shrinking toward zero and not a half."""
         return (self._blend * self._means(values, 0)).sum(axis=0)
 
     def _means(self, values: np.ndarray, neutral: float) -> np.ndarray:
-        record = (self._counted.total(values) + _PULL_TO_HALF * neutral) / (
-            self._counted.total() + _PULL_TO_HALF
+        record = (self._counted.total(values) + _RECORD_PRIOR_CALLS * neutral) / (
+            self._counted.total() + _RECORD_PRIOR_CALLS
         )
         pairs = zip(self._windows, self._sizes, strict=True)
         return np.array(
-            [(window.weighted(values) + _PULL_TO_RECORD * record) / size for window, size in pairs]
+            [(window.weighted(values) + _RECENT_PRIOR_CALLS * record) / size for window, size in pairs]
         )
 
 
 def evidence_weights(losses: np.ndarray, observations: np.ndarray, caution: float) -> np.ndarray:
-    """Weights for candidates (the first axis) by the normal likelihood of their squared errors."""
+    """Weight candidates, along the first axis, by the Gaussian likelihood of their summed squared errors.
+
+    The log likelihood is divided by `caution`, which makes the weights more even.
+    """
     best = losses.min(axis=0)
     noise = (best + 0.25) / (observations + 1)
     weights = np.exp(-ratio(losses - best, np.broadcast_to(2 * caution * noise, losses.shape), 0))
@@ -78,8 +86,12 @@ def evidence_weights(losses: np.ndarray, observations: np.ndarray, caution: floa
 
 
 def split_grades(calls: Track, level: Level) -> tuple[np.ndarray, np.ndarray]:
-    """Each grade as the level then, plus how easy its question was, plus the agent's edge on it."""
+    """Return (ease, edge) for each call, such that its grade is the team's level + ease + edge.
+
+    Ease is how far the mean grade on its question was above the level at the time. Edge is how far the call's
+    own grade was above that mean.
+    """
     level_then = level.level[level.place(calls.resolved_at)]
-    # With nobody else on the question, the level is the only yardstick.
-    yardstick = np.where(calls.question_calls > 1, calls.question_accuracy, level_then)
-    return yardstick - level_then, calls.grade - yardstick
+    # If nobody else answered the question, the call can only be compared with the level.
+    expected = np.where(calls.question_calls > 1, calls.question_accuracy, level_then)
+    return expected - level_then, calls.grade - expected

@@ -1,4 +1,4 @@
-"""What credibility is computed from, and what it gives."""
+"""The inputs and outputs of the credibility methods."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -6,30 +6,37 @@ from dataclasses import dataclass, field
 import numpy as np
 
 UNKNOWN_REGIME = "unknown"
-# Comes before a tag's name among a track's labels, so that no tag is taken for one of the others.
+# The prefix of a tag's name among a track's labels, so that a tag cannot clash with a built-in label.
 TAG = "tag:"
 
 
 @dataclass(frozen=True)
 class Labels:
-    """A text column as codes, so that comparing it costs no more than comparing numbers."""
+    """A text column as integer codes, which are quicker to compare. A missing value is -1."""
 
     codes: np.ndarray
     code_of: Mapping[str, int]
 
     def equal(self, label: str) -> np.ndarray:
+        """Return a mask of the rows that have this label, ignoring case."""
         return self.codes == self.code_of.get(label.casefold(), len(self.code_of))
 
 
 @dataclass(frozen=True)
 class Track:
-    """Graded calls, of one agent or all. A corrected call is several rows whose spans do not overlap."""
+    """The track record of one agent or of a team: its graded calls, as parallel arrays.
+
+    A row counts from `counts_from` until `counts_until`. A corrected call has several rows, whose spans do
+    not overlap.
+    """
 
     made_at: np.ndarray
     resolved_at: np.ndarray
     counts_from: np.ndarray
     counts_until: np.ndarray
     grade: np.ndarray
+    # The fraction of an independent observation that the call counts as. It is below 1 where horizons
+    # overlap, or where several of the agent's variants answered.
     share: np.ndarray
     is_doubtful: np.ndarray
     # The mean grade on the call's question when it began to count, and over how many calls.
@@ -39,13 +46,13 @@ class Track:
     labels: Mapping[str, Labels]
 
     def labelled(self, name: str) -> Labels:
-        """With no value on any call, for a tag that none has."""
+        """Return the labels of this name. For a tag that no call has, every value is missing."""
         return self.labels.get(name) or Labels(np.broadcast_to(-1, len(self.grade)), {})
 
 
 @dataclass(frozen=True)
 class Reviews:
-    """People's verdicts on one agent."""
+    """People's reviews of one agent, as parallel arrays."""
 
     reviewed_at: np.ndarray
     counts_from: np.ndarray
@@ -55,7 +62,7 @@ class Reviews:
 
 @dataclass(frozen=True)
 class Scores:
-    """An agent's credibility at each of several moments. NaN is unrated."""
+    """The figures of `Credibility` at each of several moments. A score is NaN while the agent is unrated."""
 
     score: np.ndarray
     low: np.ndarray

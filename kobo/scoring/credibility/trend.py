@@ -14,7 +14,10 @@ _FLAT = 1e-18
 
 @dataclass(frozen=True)
 class Trend:
-    """At each moment. NaN where the history is too short to fit."""
+    """The fitted trend at each moment. Its figures are NaN where the history is too short.
+
+    `change_ahead` is the change in accuracy that the slope predicts over `trend_ahead_days`.
+    """
 
     change_ahead: np.ndarray
     r_squared: np.ndarray
@@ -23,9 +26,10 @@ class Trend:
 
 
 def fit_trend(track: Track, moments: np.ndarray, settings: CredibilitySettings) -> Trend:
-    """Regress the plain accuracy of recent blocks on time.
+    """Regress the accuracy of recent blocks of days on time, by least squares, with a t-test of the slope.
 
-    The blocks do not overlap. On a rolling mean, constant skill shows R² > 0.3 about 60% of the time.
+    The blocks do not overlap. With a rolling mean instead, an agent of constant skill would show R² > 0.3
+    about 60% of the time.
     """
     # Imported here, so that `kobo credibility` waits for it only under this method.
     from scipy.special import stdtr
@@ -50,8 +54,10 @@ def fit_trend(track: Track, moments: np.ndarray, settings: CredibilitySettings) 
     y = _centred(accuracy, is_filled)
     xx, xy, yy = (x * x).sum(axis=0), (x * y).sum(axis=0), (y * y).sum(axis=0)
     r_squared = np.minimum(ratio(xy**2, xx * yy * (yy > _FLAT), 0), 1)
-    freedom = np.maximum(filled - 2, 1)
-    p_value = 2 * stdtr(freedom, -np.sqrt(ratio(r_squared * freedom, 1 - r_squared, np.inf)))
+    degrees_of_freedom = np.maximum(filled - 2, 1)
+    p_value = 2 * stdtr(
+        degrees_of_freedom, -np.sqrt(ratio(r_squared * degrees_of_freedom, 1 - r_squared, np.inf))
+    )
     can_fit = (old_enough.total() > 0) & (filled >= settings.trend_min_blocks)
     return Trend(
         change_ahead=np.where(can_fit, ratio(xy, xx, 0) * settings.trend_ahead_days, np.nan),

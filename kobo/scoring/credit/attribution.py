@@ -1,4 +1,4 @@
-"""The `threshold` and `smooth` games: who earned a decision's pnl."""
+"""The `threshold` and `smooth` Shapley games, which split a decision's profit or loss (pnl) among agents."""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -22,8 +22,12 @@ def shapley_values(
 
     `support` has shape (m, n), `weights` (n,) or (m, n), `pnl` (m,), and the result (m, n).
     """
-    support, weights, pnl = _finite("support", support), _finite("weights", weights), _finite("pnl", pnl)
-    needed = _finite("threshold", threshold)
+    support, weights, pnl = (
+        _as_finite_array("support", support),
+        _as_finite_array("weights", weights),
+        _as_finite_array("pnl", pnl),
+    )
+    needed = _as_finite_array("threshold", threshold)
     if support.ndim != 2:
         raise KoboError(
             f"support must have the shape (decisions, agents), not {support.shape}. "
@@ -38,7 +42,7 @@ def shapley_values(
         raise KoboError("threshold must be one number.")
     if not support.size:
         return np.zeros(support.shape)
-    split = split_worth(support * weights, np.full(decisions, needed), _reaches, AttributionSettings())
+    split = split_worth(support * weights, np.full(decisions, needed), _step_worth, AttributionSettings())
     # Adding zero turns the -0.0 of a null player in a losing decision into 0.0.
     return split.values * pnl[:, None] + 0.0
 
@@ -46,21 +50,26 @@ def shapley_values(
 def split_decisions(
     game: str, support: np.ndarray, weights: np.ndarray, risk: np.ndarray, settings: AttributionSettings
 ) -> Split:
-    """How one unit of pnl is split in each decision, with the interaction of each pair."""
+    """Split one unit of pnl in each decision into Shapley values, and give each pair's interaction.
+
+    A coalition needs its weighted support to reach a threshold, which rises with the decision's `risk`. In
+    the `threshold` game it is then worth 1, and otherwise 0. The `smooth` game replaces that step with a
+    sigmoid.
+    """
 
     def sigmoid(margin: np.ndarray) -> np.ndarray:
         return 0.5 + 0.5 * np.tanh(margin / (2 * settings.smoothness))
 
-    worths: dict[str, Worth] = {"threshold": _reaches, "smooth": sigmoid}
+    worths: dict[str, Worth] = {"threshold": _step_worth, "smooth": sigmoid}
     needed = settings.threshold + settings.risk_weight * risk
     return split_worth(support * weights, needed, worths[game], settings, with_pairs=True)
 
 
-def _reaches(margin: np.ndarray) -> np.ndarray:
+def _step_worth(margin: np.ndarray) -> np.ndarray:
     return (margin >= -_TOLERANCE).astype(float)
 
 
-def _finite(name: str, values: ArrayLike) -> np.ndarray:
+def _as_finite_array(name: str, values: ArrayLike) -> np.ndarray:
     try:
         array = np.asarray(values, float)
     except (TypeError, ValueError):

@@ -10,12 +10,14 @@ import numpy as np
 
 from kobo.settings import AttributionSettings
 
-# A coalition's worth, from how far its members' contributions exceed what is needed.
+# The characteristic function: a coalition's worth, given its members' summed contributions minus what is
+# needed.
 Worth = Callable[[np.ndarray], np.ndarray]
 
-# Coalitions valued at once. More would leave the cache, and start BLAS threads that stall on a busy machine.
-_CELLS = 2**15
-# Anything smaller is what rounding leaves when a null player's terms cancel.
+# How many coalitions are valued at once. More would overflow the processor's cache, and start BLAS threads
+# that stall on a busy machine.
+_COALITIONS_AT_ONCE = 2**15
+# A smaller value is treated as zero. It is the rounding error left when a null player's terms cancel.
 ROUNDING = 1e-12
 # A standard error from fewer independent draws is itself too noisy to quote.
 _MIN_DRAWS = 10
@@ -23,7 +25,10 @@ _MIN_DRAWS = 10
 
 @dataclass(frozen=True)
 class Split:
-    """m games among n agents. `pairs` follows the order of `np.triu_indices(n, 1)`."""
+    """The Shapley values of n agents in m games, as an (m, n) array, with their standard errors.
+
+    `pairs` holds the interaction of each pair of agents, in the order of `np.triu_indices(n, 1)`.
+    """
 
     values: np.ndarray
     standard_errors: np.ndarray
@@ -38,18 +43,24 @@ def split_worth(
     *,
     with_pairs: bool = False,
 ) -> Split:
-    """The empty coalition is worth nothing, whatever `worth` says of it."""
+    """Compute Shapley values for each row of `contributions`, which is one game.
+
+    They are exact for up to `settings.max_exact_agents` agents, and sampled beyond that. The empty coalition
+    is always worth zero, whatever `worth` would give it.
+    """
     if contributions.shape[1] <= settings.max_exact_agents:
-        return _exact(contributions, needed, worth, with_pairs)
-    games = [_sampled(*game, worth, settings, with_pairs) for game in zip(contributions, needed, strict=True)]
+        return _exact_split(contributions, needed, worth, with_pairs)
+    games = [
+        _sampled_split(*game, worth, settings, with_pairs) for game in zip(contributions, needed, strict=True)
+    ]
     return Split(*map(np.array, zip(*games, strict=True)))
 
 
-def _exact(contributions: np.ndarray, needed: np.ndarray, worth: Worth, with_pairs: bool) -> Split:
+def _exact_split(contributions: np.ndarray, needed: np.ndarray, worth: Worth, with_pairs: bool) -> Split:
     games, agents = contributions.shape
     members, coefficients = _coalitions(agents, with_pairs)
     shares = np.empty((games, coefficients.shape[1]))
-    step = max(_CELLS >> agents, 16)
+    step = max(_COALITIONS_AT_ONCE >> agents, 16)
     for first in range(0, games, step):
         rows = slice(first, first + step)
         shares[rows] = worth(contributions[rows] @ members - needed[rows, None]) @ coefficients
@@ -59,35 +70,43 @@ def _exact(contributions: np.ndarray, needed: np.ndarray, worth: Worth, with_pai
 
 @lru_cache(maxsize=2)
 def _coalitions(agents: int, with_pairs: bool) -> tuple[np.ndarray, np.ndarray]:
-    """Who is in each non-empty coalition, and what its worth adds to each value and interaction.
+    """Return the members of each non-empty coalition, and its coefficient in each value and interaction.
 
-    Both are linear in the worths, so one matrix product gives them all. The interaction is the index of
-    Grabisch and Roubens (1999).
+    Values and interactions are both linear in the coalitions' worths, so one matrix product gives them all.
+    The interaction is the Shapley interaction index of Grabisch and Roubens (1999).
     """
     is_in = (np.arange(1, 2**agents)[:, None] >> np.arange(agents) & 1).astype(np.int8)
     size = is_in.sum(axis=1, keepdims=True, dtype=np.int8)
-    coefficients = _signed_chances(is_in, size, agents, order=1)
+    coefficients = _shapley_coefficients(is_in, size, agents, order=1)
     if with_pairs and agents > 1:
         one, other = np.triu_indices(agents, 1)
-        pairs = _signed_chances(is_in[:, one] + is_in[:, other], size, agents, order=2)
+        pairs = _shapley_coefficients(is_in[:, one] + is_in[:, other], size, agents, order=2)
         coefficients = np.hstack([coefficients, pairs])
     return is_in.T.astype(float), coefficients
 
 
-def _signed_chances(present: np.ndarray, size: np.ndarray, agents: int, order: int) -> np.ndarray:
-    """The chance that a coalition's other members are just those who come before the agent, or the pair."""
+def _shapley_coefficients(present: np.ndarray, size: np.ndarray, agents: int, order: int) -> np.ndarray:
+    """Return each coalition's Shapley coefficient for an agent (`order` 1) or a pair (`order` 2).
+
+    Its size is the chance that, in a random order, the coalition's other members are exactly those who come
+    before the agent or the pair. It is negative if the coalition lacks the agent, or exactly one of the pair.
+    """
     rest = agents - order
     chance = np.array([1 / ((rest + 1) * comb(rest, before)) for before in range(rest + 1)])[size - present]
     return np.negative(chance, out=chance, where=(order - present) % 2 == 1)
 
 
-def _sampled(
+def _sampled_split(
     contributions: np.ndarray, needed: float, worth: Worth, settings: AttributionSettings, with_pairs: bool
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """One game. Each random order is used in all its rotations, so everyone takes every place equally."""
+    """Estimate one game's values, standard errors and interactions by permutation sampling.
+
+    Each random order is used in all its rotations, so that every agent takes every position equally often.
+    """
     agents = len(contributions)
     draws = max(ceil(settings.permutations / agents), _MIN_DRAWS)
-    # Seeded by the game itself: its values do not depend on its neighbours, nor share their errors.
+    # Seed from the game itself, so that its values do not depend on the other games or share their sampling
+    # errors.
     rng = np.random.default_rng([settings.seed, zlib.crc32(contributions.tobytes())])
     rotations = (np.arange(agents)[:, None] + np.arange(agents)) % agents
     orders = rng.permuted(np.tile(np.arange(agents), (draws, 1)), axis=1)[:, rotations]

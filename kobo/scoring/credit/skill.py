@@ -1,4 +1,4 @@
-"""The `skill` game: who moved the team's forecast toward what happened."""
+"""The `skill` Shapley game, which credits the agents who moved the team's forecast toward what happened."""
 
 import numpy as np
 
@@ -12,16 +12,19 @@ def split_skill(
     weights: np.ndarray,
     options: np.ndarray,
 ) -> Split:
-    """m questions among n agents. `choices` are codes, and `options` counts each question's options.
+    """Return the Shapley values and interactions of n agents on m questions, in closed form.
 
-    A coalition is worth what the team's weighted mean forecast gains over the uniform forecast u in Brier
-    score (summed over the options), when everyone outside it forecasts u. With y the outcome, d_i agent
-    i's weighted departure from u and D the coalition's sum of them, that is 2 (y - u)·D - D·D. The game
-    is quadratic, so for any team size agent i's value is 2 (y - u)·d_i - d_i·D, with D over the whole
+    `choices` holds a code for each agent's answer, and `options` counts each question's options.
+
+    A coalition is worth the gain in Brier score (summed over the options) of the team's weighted mean
+    forecast over the uniform forecast u, when everyone outside the coalition forecasts u. With y the outcome,
+    d_i agent i's weighted departure from u and D the coalition's sum of them, that is 2 (y - u)·D - D·D. The
+    game is quadratic, so for any team size agent i's value is 2 (y - u)·d_i - d_i·D, with D over the whole
     team, and a pair's interaction is -2 d_i·d_j.
     """
     uniform = 1 / options[:, None]
-    # A call spreads the rest evenly, so d_i = lean_i * (its choice as a unit vector - u).
+    # A call spreads 1 - confidence evenly over the other options, so d_i = lean_i * (its choice as a unit
+    # vector - u).
     lean = weights * (confidence - uniform) / (1 - uniform)
     agree = choices[:, :, None] == choices[:, None, :]
     products = lean[:, :, None] * lean[:, None, :] * (agree - uniform[:, :, None])
@@ -31,5 +34,5 @@ def split_skill(
 
 
 def chance_given_to_truth(confidence: np.ndarray, grade: np.ndarray) -> np.ndarray:
-    """Reading a call as a yes-or-no forecast of being right, the chance it gave to what happened."""
+    """Return the probability that a call gave to what happened, read as a forecast that it is right."""
     return grade * confidence + (1 - grade) * (1 - confidence)

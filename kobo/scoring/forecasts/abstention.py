@@ -1,7 +1,8 @@
-"""Choosing the confidence above which the error among answered calls is certified to be small.
+"""Choosing a confidence threshold above which the error rate is certified to be small.
 
-This is Learn-then-Test (Angelopoulos and others, 2021) with a fixed sequence of thresholds. Bounding
-the rate of "answered and wrong" instead would let the error among the answered run far over the mark.
+The method is Learn-then-Test (Angelopoulos and others, 2021), with fixed-sequence testing from the highest
+threshold down. It bounds the error rate among the answered calls. Bounding the joint rate of "answered and
+wrong" instead would let that error rate run far above the target.
 """
 
 from dataclasses import dataclass
@@ -14,13 +15,16 @@ from kobo.scoring.credibility.running_sums import ratio
 from kobo.settings import AbstentionSettings
 
 THRESHOLDS = np.arange(99, 0, -1) / 100
-# Drift is looked for every day, so a single look must rarely cry wolf.
+# Drift is tested for every day, so each test must rarely give a false alarm.
 _DRIFT_P_VALUE = 0.01
 
 
 @dataclass(frozen=True)
 class Tally:
-    """Sums over questions, of the calls at or above a threshold. Arrays of (moments, thresholds)."""
+    """Sums over the calls whose confidence reaches a threshold, as arrays of (moments, thresholds).
+
+    The last three fields square or multiply each question's counts before summing, for the design effect.
+    """
 
     questions: np.ndarray
     calls: np.ndarray
@@ -31,43 +35,66 @@ class Tally:
     errors_by_calls: np.ndarray
 
     def effective(self) -> tuple[np.ndarray, np.ndarray]:
-        """Calls and errors, divided by the design effect: calls on one question fail together."""
-        rate, size = ratio(self.errors, self.calls, 0), ratio(self.calls_squared, self.calls, 1)
+        """Return the effective numbers of calls and errors.
+
+        Calls on one question tend to fail together, so the counts are divided by the design effect of that
+        clustering.
+        """
+        rate, cluster_size = ratio(self.errors, self.calls, 0), ratio(self.calls_squared, self.calls, 1)
         scatter = self.errors_squared - 2 * rate * self.errors_by_calls + rate**2 * self.calls_squared
-        # One imagined question that all got wrong keeps a record with few errors from looking independent.
-        design_effect = np.maximum((scatter + size**2) / (self.calls * rate * (1 - rate) + size), 1)
-        worth = self.shares / design_effect
-        return worth, worth * np.clip(rate, 0, 1)
+        # Add one imaginary question that every call got wrong. Otherwise the calls in a record with few
+        # errors would look independent.
+        design_effect = np.maximum(
+            (scatter + cluster_size**2) / (self.calls * rate * (1 - rate) + cluster_size), 1
+        )
+        effective_calls = self.shares / design_effect
+        return effective_calls, effective_calls * np.clip(rate, 0, 1)
 
     def error_bound(self, confidence: float) -> np.ndarray:
-        """The Clopper-Pearson upper bound on the error."""
+        """Return the Clopper-Pearson upper bound on the error rate."""
         calls, errors = self.effective()
         return np.where(
             calls - errors > 1e-9, betaincinv(errors + 1, np.maximum(calls - errors, 1e-9), confidence), 1
         )
 
     def at(self, *index: np.ndarray | int) -> "Tally":
+        """Index every array alike, such as by a moment, or by a moment and a threshold."""
         return Tally(*(each[index] for each in vars(self).values()))
 
 
 def tally(calls: pd.DataFrame, moments: int) -> Tally:
-    """`calls` has question, calibrated, error, share, and the moments `start` and `stop` of its span."""
+    """Sum the calls at each of THRESHOLDS, for each of a number of `moments`.
+
+    `calls` has the columns question, calibrated (its confidence), error and share. A call counts from the
+    moment numbered `start` up to, but not including, the one numbered `stop`.
+    """
     calls = calls[calls["start"] < calls["stop"]]
     # A question is counted afresh each time that one of its calls arrives or changes.
-    edges = pd.concat(
+    spans = pd.concat(
         [calls[["question", side]].rename(columns={side: "since"}) for side in ("start", "stop")]
     )
-    edges = edges.drop_duplicates().sort_values(["question", "since"])
-    edges = edges.assign(
-        until=edges.groupby("question")["since"].shift(-1), group=np.arange(len(edges))
+    spans = spans.drop_duplicates().sort_values(["question", "since"])
+    spans = spans.assign(
+        until=spans.groupby("question")["since"].shift(-1), group=np.arange(len(spans))
     ).dropna()
-    rows = calls.merge(edges, on="question")
+    rows = calls.merge(spans, on="question")
     rows = rows[(rows["start"] <= rows["since"]) & (rows["since"] < rows["stop"])]
     rows = rows.sort_values(["group", "calibrated"], ascending=[True, False])
     error, by_group = rows["error"].to_numpy(), rows.groupby("group")
-    n, e = by_group.cumcount().to_numpy(), by_group["error"].cumsum().to_numpy() - error
+    calls_before, errors_before = (
+        by_group.cumcount().to_numpy(),
+        by_group["error"].cumsum().to_numpy() - error,
+    )
     # What each call adds to its question's sums as the threshold falls to it.
-    gains = (n == 0, None, rows["share"], error, 2 * n + 1, error * (2 * e + error), e + error * (n + 1))
+    gains = (
+        calls_before == 0,
+        None,
+        rows["share"],
+        error,
+        2 * calls_before + 1,
+        error * (2 * errors_before + error),
+        errors_before + error * (calls_before + 1),
+    )
     width = len(THRESHOLDS) + 1
     column = np.searchsorted(-THRESHOLDS, -rows["calibrated"].to_numpy())
     since, until = (rows[side].to_numpy(int) * width + column for side in ("since", "until"))
@@ -82,7 +109,11 @@ def tally(calls: pd.DataFrame, moments: int) -> Tally:
 
 
 def certify(record: Tally, alpha: float, settings: AbstentionSettings) -> np.ndarray:
-    """At each moment, the place in THRESHOLDS of the lowest one certified, or -1."""
+    """Return, for each moment, the index in THRESHOLDS of the lowest certified threshold, or -1 for none.
+
+    Each threshold gets a binomial test that its error rate is below `alpha`. One with too few questions is
+    skipped, and the first failure ends the sequence.
+    """
     calls, errors = record.effective()
     is_tested = record.questions >= settings.min_questions
     p_value = np.ones(calls.shape)
@@ -96,7 +127,11 @@ def certify(record: Tally, alpha: float, settings: AbstentionSettings) -> np.nda
 def has_drifted(
     record: Tally, certified: np.ndarray, alpha: float, settings: AbstentionSettings
 ) -> np.ndarray:
-    """Whether the latest questions above the certified threshold were wrong too often for chance."""
+    """Test, at each moment, whether the error rate has risen significantly above `alpha`.
+
+    It is a one-sided binomial test on the latest `min_questions` questions that reached the certified
+    threshold.
+    """
     moments = np.arange(len(certified))
     earlier = np.zeros(len(certified), int)
     for column in np.unique(certified[certified >= 0]):

@@ -1,6 +1,8 @@
-"""Turning stated confidence into the chance of being right, refitted as outcomes arrive.
+"""Calibration: mapping a stated confidence to the chance of being right, refitted as outcomes arrive.
 
-A calibrator is a curve: a value for each hundredth of confidence, and a last one for none stated.
+The calibrators are Platt scaling, temperature scaling and isotonic regression. A fitted one is stored as a
+curve of 102 slots: one for each hundredth of confidence from 0 to 1, and a last one for calls that state no
+confidence.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -17,16 +19,16 @@ from kobo.settings import CalibrationSettings
 GRID = np.linspace(0, 1, 101)
 MISSING = len(GRID)
 # No finite record justifies certainty.
-_SUREST = 0.995
-_LOGITS = logit(np.clip(GRID, 1 - _SUREST, _SUREST))
+_MAX_PROBABILITY = 0.995
+_LOGITS = logit(np.clip(GRID, 1 - _MAX_PROBABILITY, _MAX_PROBABILITY))
 UNCALIBRATED = np.append(expit(_LOGITS), 0.5)
-# The first choice comes first, since it wins a tie.
+# In order of preference, since the earlier one wins a tie.
 CALIBRATORS = ("platt", "temperature", "isotonic", "none")
 _TIE_DECIMALS = 9
 
 
 class Events(NamedTuple):
-    """Grades in order of time. A negative weight takes back one that was corrected."""
+    """Graded calls in order of time. An event with a negative weight cancels a grade that was corrected."""
 
     moments: np.ndarray
     slot: np.ndarray
@@ -36,7 +38,7 @@ class Events(NamedTuple):
 
 @dataclass(frozen=True)
 class Fits:
-    """One entry for each fit. `record` is the place of the events that it was made from."""
+    """Fitted curves, with one element for each fit. `record` is the index of the Events that it used."""
 
     record: np.ndarray
     fitted_at: np.ndarray
@@ -46,11 +48,15 @@ class Fits:
 
 
 def slots(confidence: np.ndarray) -> np.ndarray:
+    """Return each confidence's slot in a curve: the nearest hundredth, or MISSING for NaN."""
     return np.where(np.isnan(confidence), MISSING, np.round(np.nan_to_num(confidence) * 100)).astype(int)
 
 
 def curve_reader(curves: np.ndarray, confidence: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
-    """A function that reads each confidence off the curve in the row that it is given for it."""
+    """Return a function that calibrates these confidences, by linear interpolation along a curve.
+
+    Its argument gives, for each confidence, the row of `curves` to use.
+    """
     is_missing = np.isnan(confidence)
     position = np.where(is_missing, MISSING, confidence * 100)
     left = np.minimum(position.astype(int), np.where(is_missing, MISSING - 1, len(GRID) - 2))
@@ -64,7 +70,7 @@ def curve_reader(curves: np.ndarray, confidence: np.ndarray) -> Callable[[np.nda
 
 
 def fit_curves(calibrator: str, right: np.ndarray, calls: np.ndarray) -> np.ndarray:
-    """A curve for each row of `right` and `calls`, which are sums for each slot."""
+    """Fit a curve to each row of `right` and `calls`, which count the right calls and all calls by slot."""
     accuracy = (right.sum(axis=1, keepdims=True) + 0.5) / (calls.sum(axis=1, keepdims=True) + 1)
     unstated = (right[:, MISSING:] + 5 * accuracy) / (calls[:, MISSING:] + 5)
     is_seen = calls[:, :MISSING] > 1e-9
@@ -73,19 +79,20 @@ def fit_curves(calibrator: str, right: np.ndarray, calls: np.ndarray) -> np.ndar
         curves = np.broadcast_to(GRID, calls.shape)
     else:
         if calibrator == "isotonic":
-            # Half a call's pull toward the mean keeps a lone hit from reading as certainty.
-            curves = _rising((right + accuracy / 2) / (calls + 0.5), calls)
+            # Shrink each slot toward the mean by half a call, so that one right call does not read as
+            # certainty.
+            curves = _isotonic_curves((right + accuracy / 2) / (calls + 0.5), calls)
         else:
             slope, intercept = fit_logistic(
                 _LOGITS, right, np.maximum(calls - right, 0), calibrator == "platt"
             )
             curves = expit(slope[:, None] * _LOGITS + intercept[:, None])
         curves = np.where(is_seen.any(axis=1, keepdims=True), curves, accuracy)
-    return np.clip(np.hstack([curves, unstated]), 1 - _SUREST, _SUREST)
+    return np.clip(np.hstack([curves, unstated]), 1 - _MAX_PROBABILITY, _MAX_PROBABILITY)
 
 
-def _rising(shares: np.ndarray, calls: np.ndarray) -> np.ndarray:
-    """Each row's isotonic regression, with straight lines across the slots that have no call."""
+def _isotonic_curves(shares: np.ndarray, calls: np.ndarray) -> np.ndarray:
+    """Fit an isotonic regression to each row, interpolating linearly across the slots that have no calls."""
     from scipy.optimize import isotonic_regression
 
     curves = np.zeros(shares.shape)
@@ -97,8 +104,12 @@ def _rising(shares: np.ndarray, calls: np.ndarray) -> np.ndarray:
 
 
 def refit_points(moments: np.ndarray, first: int, settings: CalibrationSettings) -> Iterator[int]:
-    """How many of the ascending events each fit takes in. What comes after a fit never moves it."""
-    # Whole numbers are several times quicker to look up than moments.
+    """Yield the number of events that each successive fit uses, starting with at least `first`.
+
+    A refit is due when the record has grown by `refit_growth`, or after `refit_days`. Later events never
+    change when an earlier fit was made.
+    """
+    # Searching integers is several times quicker than searching datetimes.
     times = as_ticks(moments)
     longest_wait, due = settings.refit_days * TICKS_A_DAY, first
     while due <= len(times):
@@ -110,12 +121,13 @@ def refit_points(moments: np.ndarray, first: int, settings: CalibrationSettings)
 
 
 def fit_as_outcomes_arrive(records: Sequence[Events], first: int, settings: CalibrationSettings) -> Fits:
-    """Every fit to each of one or more records, the earliest once it has `first` events.
+    """Fit each record walk-forward: once it has `first` events, and again at each of `refit_points`.
 
-    Each calibrator is scored on the calls that arrived after it was fitted, and the best so far is used.
+    With the setting "auto", each calibrator gets a Brier score on the calls that arrived after it was fitted
+    (prequential validation), and each fit uses the best so far.
     """
     names = CALIBRATORS if settings.calibrator == "auto" else (settings.calibrator,)
-    batches = [_between_fits(events, first, settings) for events in records]
+    batches = [_new_counts_per_fit(events, first, settings) for events in records]
     fitted_at, new_right, new_calls = (np.concatenate(each) for each in zip(*batches, strict=True))
     counts = [len(batch[0]) for batch in batches]
 
@@ -135,10 +147,10 @@ def fit_as_outcomes_arrive(records: Sequence[Events], first: int, settings: Cali
     )
 
 
-def _between_fits(
+def _new_counts_per_fit(
     events: Events, first: int, settings: CalibrationSettings
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each fit's moment, and the right calls and all calls that have come in each slot since the last."""
+    """Return each fit's time, and the right calls and all calls by slot that are new since the fit before."""
     points, width = np.fromiter(refit_points(events.moments, first, settings), int), MISSING + 1
     fit = np.repeat(np.arange(len(points)), np.diff(points, prepend=0))
     _, slot, grade, weight = (column[: len(fit)] for column in events)
@@ -150,9 +162,10 @@ def _between_fits(
 
 
 def brier_decomposition(forecast: np.ndarray, happened: np.ndarray) -> tuple[float, float, float, float]:
-    """The Brier score, miscalibration, discrimination and uncertainty: the first is 2nd - 3rd + 4th.
+    """Return the Brier score, miscalibration, discrimination and uncertainty.
 
-    This is the CORP decomposition of Dimitriadis, Gneiting and Jordan (PNAS, 2021), which needs no bins.
+    The score equals miscalibration - discrimination + uncertainty. This is the CORP decomposition of
+    Dimitriadis, Gneiting and Jordan (PNAS, 2021), which needs no bins.
     """
     from scipy.optimize import isotonic_regression
 

@@ -6,11 +6,14 @@ from kobo.scoring.credibility.running_sums import ratio
 from kobo.scoring.intervals import z_score
 
 # The mean of |x| for a standard normal x.
-_MEAN_SIZE = np.sqrt(2 / np.pi)
+_HALF_NORMAL_MEAN = np.sqrt(2 / np.pi)
 
 
 def brier_scores(confidence: np.ndarray, grade: np.ndarray) -> np.ndarray:
-    """Each call's squared error. A grade of 0.5 is half right and half wrong: a 50% forecast costs 0.25."""
+    """Return each call's Brier score, or squared error.
+
+    A grade of 0.5 counts as half right and half wrong, so a 50% forecast always costs 0.25.
+    """
     return grade * (1 - confidence) ** 2 + (1 - grade) * confidence**2
 
 
@@ -22,11 +25,13 @@ def calibration_error(
     bins: int,
     level: float,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each group's ECE over equal bins, and its interval. `observations` is what its calls are worth.
+    """Return each group's expected calibration error (ECE) over equal-width bins, and its interval's ends.
 
-    Noise in a bin adds to the ECE whichever way it falls, so resampling would never reach zero. By the
-    triangle inequality the ECE overstates by at most the summed sizes of the bins' noise, which gives the
-    low end. It understates by at most one signed sum of that noise, which gives the high end.
+    `observations` is each group's effective sample size.
+
+    Noise in a bin adds to the ECE whichever way it falls, so a bootstrap interval would never reach zero. By
+    the triangle inequality, the ECE is too high by at most the sum of the bins' absolute noise, which gives
+    the low end. It is too low by at most one signed sum of that noise, which gives the high end.
     """
     # Rounded first, so that 0.3 lands in one bin whether it was typed or came from 1 - 0.7.
     cells = groups * bins + np.minimum(np.round(confidence * bins, 9).astype(int), bins - 1)
@@ -37,11 +42,14 @@ def calibration_error(
     n = calls.sum(axis=1)
     error = ratio(np.abs(right - stated).sum(axis=1), n)
 
-    part = calls / np.maximum(n, 1)[:, None]
-    in_bin = part * observations[:, None]
-    # Two more hits and misses (Agresti and Coull) keep a bin with few misses from looking free of noise.
-    seen, claimed = (ratio(right, calls, 0) * in_bin + 2) / (in_bin + 4), ratio(stated, calls, 0)
-    noise = part * np.sqrt(ratio(np.maximum(seen * (1 - seen), claimed * (1 - claimed)), in_bin, 0))
-    reach = z_score(level) * np.sqrt((noise**2).sum(axis=1))
-    low = error - _MEAN_SIZE * noise.sum(axis=1) - np.sqrt(1 - _MEAN_SIZE**2) * reach
-    return error, np.maximum(low, 0), np.minimum(error + reach, 1)
+    bin_share = calls / np.maximum(n, 1)[:, None]
+    in_bin = bin_share * observations[:, None]
+    # Add two right and two wrong calls (Agresti-Coull), so that a bin with few errors does not look free of
+    # noise.
+    observed, claimed = (ratio(right, calls, 0) * in_bin + 2) / (in_bin + 4), ratio(stated, calls, 0)
+    noise = bin_share * np.sqrt(
+        ratio(np.maximum(observed * (1 - observed), claimed * (1 - claimed)), in_bin, 0)
+    )
+    half_width = z_score(level) * np.sqrt((noise**2).sum(axis=1))
+    low = error - _HALF_NORMAL_MEAN * noise.sum(axis=1) - np.sqrt(1 - _HALF_NORMAL_MEAN**2) * half_width
+    return error, np.maximum(low, 0), np.minimum(error + half_width, 1)

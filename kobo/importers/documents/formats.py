@@ -68,13 +68,9 @@ def _decoded_within_limits(path: Path, data: bytes) -> str:
 
 
 def _decoded(path: Path, data: bytes) -> str:
-    binary = Refusal(f"{path} is binary, not text. Save it as Markdown, text, HTML or PDF.")
-    try:
-        text = data.decode(encoding_of(path, data)[0], "replace")
-    except Refusal:
-        raise binary from None
+    text = data.decode(encoding_of(path, data)[0], "replace")
     if len(re.findall(r"[\x00-\x08\x0e-\x1a\ufffd]", text)) > len(text) / 200:
-        raise binary
+        raise Refusal(f"{path} is binary, not text. Save it as Markdown, text, HTML or PDF.")
     return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
@@ -117,6 +113,7 @@ def _written_at(text: str | None) -> str | None:
 
 def _html(text: str) -> Fields:
     from bs4 import BeautifulSoup
+    from bs4.element import NavigableString
 
     page = BeautifulSoup(text, "html.parser")
     title = page.title.get_text(" ", strip=True) if page.title else None
@@ -127,7 +124,7 @@ def _html(text: str) -> Fields:
     for tag in page(["script", "style", "title", "nav", "noscript", "template", "svg"]):
         tag.extract()
     for words in page.find_all(string=True):
-        if type(words).__name__ == "NavigableString" and not words.find_parent("pre"):
+        if type(words) is NavigableString and not words.find_parent("pre"):
             words.replace_with(re.sub(r"\s+", " ", words))
     for link in page("a", href=True):
         link.replace_with(f"[{link.get_text(' ', strip=True)}]({link['href']})")

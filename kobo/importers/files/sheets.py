@@ -1,13 +1,11 @@
 """Opening a file of any format as rows of text."""
 
-import codecs
 import csv
 import re
 from collections import deque
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import islice
 from pathlib import Path
 
 from kobo.base.errors import KoboError
@@ -34,15 +32,15 @@ _NOT_DATA = re.compile(
     r"^[.~#]|~$|\.(part|partial|filepart|crdownload|download|te?mp|swp|lock)$|^(thumbs\.db|desktop\.ini)$",
     re.I,
 )
-_MARKS = {b"\xff\xfe\0\0": "utf-32", b"\0\0\xfe\xff": "utf-32", b"\xff\xfe": "utf-16", b"\xfe\xff": "utf-16"}
+# ISO 2022 would misread valid UTF-8 that holds escape codes, and Big5 fits too many Western accents.
+_NEVER_GUESSED = ("iso2022_jp_2", "iso2022_jp_2004", "iso2022_jp_ext", "big5hkscs")
+# Valid UTF-8 proves itself, and chardet gives the other names only to a file with a byte-order mark.
+_NO_GUESS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-32")
 _UNREADABLE = {
     b"\xd0\xcf\x11\xe0": "an old or password-protected Excel file. Save it as .xlsx or CSV",
     b"\x1f\x8b": "compressed. Unpack it first",
     b"%PDF": "a PDF. Export the table as CSV",
 }
-_PIECE_BYTES = 2**20
-# An encoding is guessed from no more than this.
-_TELLING_LINES, _TELLING_BYTES = 10_000, 2**22
 # A reviewed draft can be longer than the module's limit of 128 kB for one cell.
 csv.field_size_limit(max(csv.field_size_limit(), 2**30))
 
@@ -150,42 +148,29 @@ def _text_sheets(path: Path, data: bytes, given_encoding: str | None) -> list[Sh
 
 
 def encoding_of(path: Path, data: bytes) -> tuple[str, str | None]:
-    """The encoding, and a notice when it is a guess."""
-    if marked := next((name for mark, name in _MARKS.items() if data.startswith(mark)), None):
-        return marked, None
-    # UTF-16 without its mark is valid UTF-8 too, with a NUL for every other byte.
-    if b"\0" not in data[:4] and _is_utf8(data):
-        return "utf-8", None
-    from charset_normalizer import from_bytes
+    """Return the encoding of a file's bytes, and a notice for the user if that is a guess."""
+    import chardet
 
-    # Plain lines say nothing about the encoding and would drown out those that do.
-    found = islice(re.finditer(rb"[^\n,;\t]{0,40}[\x80-\xff][^\n]*", data), _TELLING_LINES)
-    telling = data if b"\0" in data[:4] else b"\n".join(line[0] for line in found)
-    if len(telling) > _TELLING_BYTES:
-        # It ends with a line where it can, as half a character would rule out the right encoding.
-        end = telling.rfind(b"\n", 0, _TELLING_BYTES) if b"\0" not in data[:4] else -1
-        telling = telling[: end if end > 0 else _TELLING_BYTES]
-    guesses = from_bytes(telling)
-    best = guesses.best()
-    if best is None:
-        raise Refusal(f"{path} is not text in any encoding that can be told. Name one with --encoding.")
-    # A few accents fit many code pages equally well, and Western Windows is by far the commonest.
-    is_western = any("cp1252" in each.could_be_from_charset and each.chaos <= best.chaos for each in guesses)
-    encoding = "cp1252" if is_western else best.encoding
-    example = re.search(r"\w{0,20}[^\x00-\x7f]\w{0,20}", telling.decode(encoding, "replace"))
+    found = chardet.detect(
+        data,
+        max_bytes=max(len(data), 1),
+        encoding_era=chardet.EncodingEra.MODERN_WEB,
+        exclude_encodings=_NEVER_GUESSED,
+        compat_names=False,
+    )
+    # chardet names no encoding for text with many control characters, such as a terminal's colour codes.
+    encoding = found["encoding"] or "utf-8"
+    return encoding, _notice_of_guess(EncodedText(path, data, encoding, "replace"))
+
+
+def _notice_of_guess(text: EncodedText) -> str | None:
+    """Name a guessed encoding, with the first word that depends on it, so that the user can check it."""
+    if text.encoding in _NO_GUESS or (text.data.isascii() and b"\0" not in text.data):
+        return None
+    piece = next((each for each in text.pieces() if not each.isascii()), "")
+    example = re.search(r"\w{0,20}[^\x00-\x7f]\w{0,20}", piece)
     shown = f", which gives {example[0]!r}" if example else ""
-    return encoding, f"Not UTF-8, so read as {encoding}{shown}. If that is wrong, pass --encoding."
-
-
-def _is_utf8(data: bytes) -> bool:
-    decoder, is_ascii = codecs.getincrementaldecoder("utf-8")(), True
-    try:
-        for start in range(0, len(data), _PIECE_BYTES):
-            is_ascii &= decoder.decode(data[start : start + _PIECE_BYTES]).isascii()
-    except UnicodeDecodeError:
-        return False
-    # A log cut off inside a character is still UTF-8, and is refused as such.
-    return not decoder.getstate()[0] or not is_ascii
+    return f"Not UTF-8, so read as {text.encoding}{shown}. If that is wrong, pass --encoding."
 
 
 def _csv_rows(text: EncodedText, separator: str) -> Rows:

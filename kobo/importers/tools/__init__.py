@@ -1,1 +1,5 @@
-"""Other tools' logs: a module for each tool, which turns its files into calls. `registry` lists them."""
+"""Importers for other tools' logs. Each module or subpackage turns one tool's files into calls.
+
+`registry` discovers them by their file names, so every module directly in this folder must define a
+`TOOL`. Code that several tools share belongs in `common`.
+"""

@@ -19,6 +19,8 @@ from kobo.importers.tools.common.short_names import fingerprint
 from kobo.importers.tools.common.tool_log import LoggedCall, LoggedDecision, Tool, ToolLog
 from kobo.importers.tools.common.values import after_the_close
 
+# An eval's log may quote this tool's output, keys and all, so the eval tools are asked first.
+RECOGNITION_ORDER = 2
 _NAME = "ai-hedge-fund"
 _LOGGED_ERROR = re.compile(r"\s*(error\b|abstained: .{0,20}\bfail|parsing error)", re.I)
 # Not analysts: they size and place what the analysts call.

@@ -15,6 +15,8 @@ from kobo.importers.tools.common.tool_log import LoggedCall, Tool, ToolLog
 from kobo.importers.tools.common.values import context_tags, is_missing, is_short_answer
 from kobo.importers.tools.lm_eval.run_files import NAME, Run, is_results, is_samples, run_of
 
+# Its keys are sought anywhere in a file's start, so tools that check a file's structure are asked first.
+RECOGNITION_ORDER = 1
 _NOT_METRICS = {"doc_id", "doc", "target", "arguments", "resps", "filtered_resps", "filter", "metrics"}
 # These may lie between 0 and 1, but do not say whether an answer was right. TruthfulQA's bleu_acc does.
 _NO_GRADE = re.compile(r"(?!.*acc$).*(perplexity|bits_per|likelihood|brier|bleu|rouge|chrf)|[twc]er$", re.I)

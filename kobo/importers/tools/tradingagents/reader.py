@@ -14,6 +14,8 @@ from kobo.importers.tools.common.tool_log import LoggedCall, LoggedDecision, Too
 from kobo.importers.tools.common.values import after_the_close
 from kobo.importers.tools.tradingagents.ratings import own_rating
 
+# An eval's log may quote this tool's output, keys and all, so the eval tools are asked first.
+RECOGNITION_ORDER = 2
 _NAME = "tradingagents"
 _DECIDER = "portfolio_manager"
 _AGENT_OF_REPORT = {

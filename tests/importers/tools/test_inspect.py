@@ -7,7 +7,7 @@ from backports.zstd import zipfile
 
 from kobo.importers.files import limits
 from kobo.importers.findings import Refusal
-from kobo.importers.tools.inspect_ai import TOOL
+from kobo.importers.tools.inspect import TOOL
 
 
 def header(status="success", **spec):

@@ -16,9 +16,11 @@ from kobo.importers.tables.column_contents import (
 )
 from kobo.importers.tables.header import folded
 from kobo.importers.tables.reshaping import nested_names
+from kobo.importers.tables.schemas import RECORD_SCHEMAS
 from kobo.importers.tables.table import Table
 from kobo.importers.tables.time_column import settle_time
 
+_AMOUNT_FIELDS = [field for field, each in RECORD_SCHEMAS["calls"].columns.items() if each.type == "amount"]
 # Whole numbers from here up, in a column that names no unit, are more likely milliseconds than seconds.
 _LONGEST_LIKELY_SECONDS = 100
 
@@ -82,7 +84,7 @@ def _doubt(table: Table, field: str) -> str | None:
         return f"it does not name its tags. --tag {name} keeps each cell as one"
     if field == "sample" and are_times(cells):
         return "it holds times, and no numbers of tries"
-    if field in ("cost_usd", "latency_seconds", "latency_ms"):
+    if field in _AMOUNT_FIELDS:
         numbers = numbers_in(cells)
         if numbers is None or min(numbers, default=0) < 0:
             return f"it is not all amounts. --map {name}={field} names the row that is not"

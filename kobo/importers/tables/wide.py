@@ -16,10 +16,14 @@ from kobo.importers.tables.table import Table
 from kobo.records.answer_matching import NO, YES, as_choice, no_result
 
 _CALLS = RECORD_SCHEMAS["calls"]
-_OWN_FIELDS = (
-    "answer", "confidence", "probability", "correct", "status", "response",
-    "cost_usd", "latency_seconds", "latency_ms",
-)  # fmt: skip
+# These identify a call, or hold one value for a whole row of a wide table.
+_ROW_FIELDS = ("agent", "variant", "sample", "made_at", "failed_with", "origin", "prompt")
+# Any other field of a call that does not describe its question can have a column for each agent.
+_OWN_FIELDS = [
+    field
+    for field in _CALLS.columns
+    if field not in _ROW_FIELDS and field not in RECORD_SCHEMAS["questions"].columns
+]
 _FIELD_OF = {
     folded(name): field
     for field in _OWN_FIELDS

@@ -54,7 +54,11 @@ class _Unavailable(Exception):
 
 
 class _Client(Fred):
-    """fredapi with a timeout. Its own request has none, and hides the status that says whether to retry."""
+    """fredapi's client, with a request that times out and reports its HTTP status.
+
+    fredapi has no public way to do either, short of changing the socket timeout of the whole process. So
+    this overrides its private `__fetch_data`, and a test checks that fredapi still calls that method.
+    """
 
     # Fred's initialiser is left out because it replaces the whole process's URL opener.
     def __init__(self, settings: MarketSettings, api_key: str) -> None:

@@ -5,8 +5,10 @@ import threading
 from datetime import UTC, datetime
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
+from xml.etree.ElementTree import fromstring
 
 import pytest
+from fredapi import Fred
 
 from kobo.base.errors import KoboError
 from kobo.importers.feeds import fred as fred_module
@@ -157,3 +159,17 @@ def test_a_malformed_address_does_not_show_the_key(fred, ledger):
 def test_an_empty_key_is_refused(fred, ledger):
     with pytest.raises(KoboError, match="FRED_API_KEY"):
         fetch_series(ledger, fred.settings, " ")
+
+
+def test_fredapi_still_makes_its_request_through_the_private_method_that_is_overridden(fred):
+    asked = []
+
+    class Recording(Fred):
+        def _Fred__fetch_data(self, url):
+            asked.append(url)
+            return fromstring('<observations><observation date="2024-01-02" value="1.5"/></observations>')
+
+    client = Recording.__new__(Recording)
+    client.root_url = fred.settings.fred_url
+    assert client.get_series("DFF").tolist() == [1.5]
+    assert (asked, fred.requests) == ([f"{client.root_url}/series/observations?series_id=DFF"], [])

@@ -53,7 +53,8 @@ class Gateway:
         )
         with checkpoints.ledger.read() as reader:
             self.calls = reader.current(MODEL_CALL, [checkpoints.run])
-        self._refusing: dict[Route, str] = {}
+        # Routes that rejected their key, each with its message. The run does not try them again.
+        self._key_rejections: dict[Route, str] = {}
 
     @property
     def has_model(self) -> bool:
@@ -105,12 +106,14 @@ class Gateway:
         routes = routing.routes_for(tier, self.settings)
         for route in routes:
             try:
-                return self._insist(route, request, about, shape, choices, has_fallback=route != routes[-1])
+                return self._ask_with_retries(
+                    route, request, about, shape, choices, has_fallback=route != routes[-1]
+                )
             except ModelFailed as error:
                 problems.append(f"{route.model}: {error}")
         raise ModelFailed("; ".join(problems))
 
-    def _insist(
+    def _ask_with_retries(
         self,
         route: Route,
         request: Request,
@@ -119,21 +122,21 @@ class Gateway:
         choices: Mapping[str, list[str]] | None,
         has_fallback: bool,
     ) -> Answered[ReplyType]:
-        problem, bad_replies = self._refusing.get(route, ""), 0
+        problem, bad_replies = self._key_rejections.get(route, ""), 0
         for attempt in range(0 if problem else self.settings.attempts):
             try:
                 reply, call = self._send(route, request, about)
             except CallFailed as failure:
                 problem = str(failure)
-                if problem.startswith(("HTTP 401", "HTTP 403")):
-                    self._refusing[route] = problem
+                if failure.is_key_rejected:
+                    self._key_rejections[route] = problem
                 wait = (
                     self.settings.retry_seconds * 2**attempt * random.uniform(1, 1.5)
                     if failure.retry_after is None
                     else failure.retry_after
                 )
                 is_last = attempt + 1 == self.settings.attempts or (has_fallback and failure.may_be_billed)
-                if is_last or not failure.is_passing or wait > self.settings.max_wait_seconds:
+                if is_last or not failure.is_transient or wait > self.settings.max_wait_seconds:
                     break
                 time.sleep(wait)
                 continue

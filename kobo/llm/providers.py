@@ -10,6 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 from functools import cache
+from importlib import import_module
 from typing import Any, Literal
 
 from kobo.base.errors import KoboError
@@ -17,6 +18,13 @@ from kobo.base.errors import KoboError
 # The SDKs' first import is not safe to race.
 _OPENING = threading.Lock()
 _KEYS = {"anthropic": "ANTHROPIC_API_KEY", "openai": "OPENAI_API_KEY", "local": "KOBO_T4_API_KEY"}
+_KEY_REJECTED = (401, 403)
+_STATUS_HINTS = {
+    400: "the request or the account was refused",
+    404: "no such model or address",
+    429: "rate limited",
+    529: "overloaded",
+}
 
 
 @dataclass(frozen=True)
@@ -49,13 +57,24 @@ class Reply:
 
 
 class CallFailed(Exception):
-    """Its message is KOBO's own words and a status, so that no key or prompt reaches a log."""
+    """A request that got no reply. The message never quotes the provider, so it holds no key or prompt."""
 
     def __init__(
-        self, message: str, *, is_passing: bool, retry_after: float | None = None, may_be_billed: bool = False
+        self,
+        message: str,
+        *,
+        is_transient: bool,
+        http_status: int | None = None,
+        retry_after: float | None = None,
+        may_be_billed: bool = False,
     ) -> None:
         super().__init__(message)
-        self.is_passing, self.retry_after, self.may_be_billed = is_passing, retry_after, may_be_billed
+        self.is_transient, self.http_status = is_transient, http_status
+        self.retry_after, self.may_be_billed = retry_after, may_be_billed
+
+    @property
+    def is_key_rejected(self) -> bool:
+        return self.http_status in _KEY_REJECTED
 
 
 def connect(route: Route) -> Any:
@@ -104,9 +123,9 @@ def _ask_adapter(route: Route, request: Request) -> Reply:
             [{"role": "user", "content": asked}], min(request.max_tokens, len(asked) // 2)
         )
     except KoboError as error:
-        raise CallFailed(str(error), is_passing=False) from None
+        raise CallFailed(str(error), is_transient=False) from None
     if confidence is not None and confidence < 0.5:
-        raise CallFailed("its probe doubts its answer", is_passing=False)
+        raise CallFailed("its probe doubts its answer", is_transient=False)
     return Reply(json.dumps(dict.fromkeys(request.schema["properties"], text)), "done", 0)
 
 
@@ -165,32 +184,30 @@ def _ask_openai(
 
 
 def _failure(route: Route, error: Exception) -> CallFailed:
-    """The two SDKs name their errors alike."""
-    name, status = type(error).__name__, getattr(error, "status_code", 0)
-    if status in (401, 403):
-        return CallFailed(f"HTTP {status}: check {_KEYS[route.provider]}", is_passing=False)
-    if status >= 400:
-        hint = {
-            400: "the request or the account was refused",
-            404: "no such model or address",
-            429: "rate limited",
-            529: "overloaded",
-        }
-        is_passing = status in (408, 409, 429) or status >= 500
+    """Translate an error of either SDK. Both use httpx2, and give their exceptions the same names."""
+    from httpx2 import ConnectError
+
+    sdk = import_module("anthropic" if route.provider == "anthropic" else "openai")
+    if (status := getattr(error, "status_code", 0)) >= 400:
+        hint = (
+            f"check {_KEYS[route.provider]}"
+            if status in _KEY_REJECTED
+            else _STATUS_HINTS.get(status, "server error")
+        )
         return CallFailed(
-            f"HTTP {status}: {hint.get(status, 'server error')}",
-            is_passing=is_passing,
+            f"HTTP {status}: {hint}",
+            is_transient=status in (408, 409, 429) or status >= 500,
+            http_status=status,
             retry_after=_retry_after(error),
         )
-    if name == "APITimeoutError":
-        return CallFailed("timed out", is_passing=True, may_be_billed=True)
-    if name == "APIConnectionError":
-        return CallFailed(
-            "could not be reached",
-            is_passing=True,
-            may_be_billed="Connect" not in type(error.__cause__).__name__,
-        )
-    return CallFailed(f"gave something that is not a reply ({name})", is_passing=True, may_be_billed=True)
+    if isinstance(error, sdk.APITimeoutError):
+        return CallFailed("timed out", is_transient=True, may_be_billed=True)
+    if isinstance(error, sdk.APIConnectionError):
+        was_sent = not isinstance(error.__cause__, ConnectError)
+        return CallFailed("could not be reached", is_transient=True, may_be_billed=was_sent)
+    return CallFailed(
+        f"gave something that is not a reply ({type(error).__name__})", is_transient=True, may_be_billed=True
+    )
 
 
 def _retry_after(error: Any) -> float | None:

@@ -1,3 +1,4 @@
+import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -9,6 +10,8 @@ from kobo import KoboError
 from kobo.agents.messages import Draft
 from kobo.llm.budget import OverBudget, month_spending_usd
 from kobo.llm.gateway import ModelFailed
+from kobo.llm.providers import CallFailed, Request, Route, send
+from kobo.llm.replies import schema_of
 from kobo.llm.routing import tier_for
 from kobo.tracking.store import experiment_id, open_client
 from kobo.tracking.traces import TRACE_EXPERIMENT, mirror_traces
@@ -118,3 +121,30 @@ def test_the_router():
         ("scoring", "low", 0.7),
     ]
     assert [tier_for(*case) for case in cases] == ["t1", "t2", "t3", "t2"]
+
+
+@pytest.mark.parametrize(("status", "tries"), [(401, 1), (403, 1), (400, 2)])
+def test_a_provider_that_rejects_its_key_is_not_asked_again_whatever_the_message(
+    office, monkeypatch, status, tries
+):
+    monkeypatch.setattr(CallFailed, "__str__", lambda _: "worded in another way")
+    with_fallback(office)
+    office.server.script = lambda asked: Raw(status=status) if asked.path.endswith("/messages") else None
+    gateway = office.workspace.session().gateway("run")
+    assert [gateway.ask(step, "Be brief.", {}, Draft).model for step in "ab"] == ["gpt-4o-mini"] * 2
+    assert [each.path for each in office.server.requests].count("/v1/messages") == tries
+
+
+@pytest.mark.parametrize("provider", ["anthropic", "openai"])
+@pytest.mark.parametrize("is_connected", [False, True])
+def test_a_lost_connection_may_be_billed_only_if_it_was_made(provider, is_connected, office):
+    with socket.socket() as server, ThreadPoolExecutor(1) as pool:
+        server.bind(("127.0.0.1", 0))
+        if is_connected:
+            server.listen()
+            server.settimeout(60)
+            pool.submit(lambda: server.accept()[0].close())
+        route = Route(provider, "model", f"http://127.0.0.1:{server.getsockname()[1]}")
+        with pytest.raises(CallFailed, match="could not be reached") as failure:
+            send(route, Request("Be brief.", "{}", schema_of(Draft, {}), 10), 30, wants_logprobs=False)
+    assert (failure.value.may_be_billed, failure.value.http_status) == (is_connected, None)

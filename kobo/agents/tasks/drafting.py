@@ -11,6 +11,7 @@ from kobo.agents.evidence import find_evidence
 from kobo.agents.guidance import guidance_for
 from kobo.agents.messages import Evidence, Line, Output, shown
 from kobo.agents.personas.loading import Persona
+from kobo.agents.tasks.anchoring import GoalAnchor, prompt_closing, prompt_opening
 from kobo.agents.tasks.planning import Subtask
 from kobo.agents.tasks.tools import Executor, read_arguments
 from kobo.agents.verification.claim_checks import tries_to_instruct
@@ -20,7 +21,10 @@ from kobo.settings import Tier
 
 MAX_REVISIONS = 2
 _TOOL_ROUNDS, _CALLS_PER_ROUND = 2, 4
-_DRAFTING = "Do the task. `answer` is the whole piece of work."
+_DRAFTING = (
+    "Do the task. `answer` is the whole piece of work. It must serve `whole_task`, whose plan, constraints "
+    "and open questions are in `task_state`."
+)
 CRITIQUE = (
     "List what is wrong with the draft: errors against the evidence, contradictions, and what it "
     "leaves out. If nothing is, list nothing."
@@ -54,7 +58,7 @@ class Drafter:
     verifier: Verifier
     executor: Executor
     personas: Mapping[str, Persona]
-    goal: str
+    anchor: GoalAnchor
     tier: Tier
 
     def draft(self, subtask: Subtask, number: int, earlier: Sequence[Part]) -> Part:
@@ -67,15 +71,13 @@ class Drafter:
                 session, checkpoints, subtask.goal, self.verifier.moment, prefix=f"E{number}."
             ),
         )
-        given: dict[str, Any] = {
-            "task": subtask.goal,
-            "whole_task": self.goal,
-            **guidance_for(session, checkpoints, subtask.agent),
-        }
+        state = self.anchor.read()
+        opening, closing = prompt_opening(state, subtask.goal), prompt_closing(state, subtask.goal)
+        given = opening | guidance_for(session, checkpoints, subtask.agent)
         given["earlier_work"] = [
             each.output.model_dump(include={"answer", "assumptions", "flags"}) for each in earlier
         ]
-        refusals = self._use_tools(subtask.agent, number, given, evidence)
+        refusals = self._use_tools(subtask.agent, number, given, closing, evidence)
         objections: list[list[str]] = []
         for attempt in range(MAX_REVISIONS + 1):
             step = f"{name} pass {attempt}"
@@ -86,12 +88,14 @@ class Drafter:
                 evidence,
                 self.tier,
                 prefix=f"X{number}.{attempt}.",
+                closing=closing,
             )
             evidence += output.more_evidence
             seen = {
-                "task": subtask.goal,
+                **opening,
                 "draft": output.model_dump(include={"answer", "claims", "assumptions"}),
                 "evidence": shown(evidence),
+                **closing,
             }
             objections.append(
                 gateway.ask(
@@ -111,7 +115,12 @@ class Drafter:
         )
 
     def _use_tools(
-        self, agent: str, number: int, given: dict[str, Any], evidence: list[Evidence]
+        self,
+        agent: str,
+        number: int,
+        given: dict[str, Any],
+        closing: dict[str, Any],
+        evidence: list[Evidence],
     ) -> list[str]:
         """Adds each result to the evidence, and returns the refusals."""
         gateway, refusals = self.verifier.gateway, []
@@ -121,7 +130,7 @@ class Drafter:
             "each with its arguments as JSON."
         )
         for turn in range(_TOOL_ROUNDS if tools or self.verifier.session.settings.tools.servers else 0):
-            asked = given | {"tools": tools, "evidence": shown(evidence)}
+            asked = given | {"tools": tools, "evidence": shown(evidence)} | closing
             calls = gateway.ask(f"tools:part {number} turn {turn}", system, asked, ToolCalls).value.calls[
                 :_CALLS_PER_ROUND
             ]

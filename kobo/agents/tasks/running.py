@@ -13,6 +13,7 @@ from kobo.agents.guidance import variant_ratings
 from kobo.agents.messages import Evidence
 from kobo.agents.personas.loading import load_personas, styled
 from kobo.agents.tasks import planning
+from kobo.agents.tasks.anchoring import GoalAnchor
 from kobo.agents.tasks.drafting import Drafter, Part
 from kobo.agents.tasks.tools import Executor
 from kobo.agents.verification.verifier import Verifier
@@ -22,12 +23,13 @@ from kobo.importers.documents.formats import storable
 from kobo.ledger.reading import Reader
 from kobo.ledger.store import Ledger
 from kobo.llm.gateway import Gateway
-from kobo.memory.task_state import TaskState, save_state
 from kobo.records.record_types import DRAFT, TASK, Fields
 from kobo.session import Session
 
 ACTIVE = ("queued", "waiting", "window")
 _PARALLEL, _MAX_GOAL_CHARACTERS, _OTHER_TASKS_READ = 4, 20_000, 10
+# What the labels of standing decisions and of other active tasks start with, in prompts and checkpoints.
+_DECISION_LABEL, _TASK_LABEL = "D", "A"
 
 
 class Work(BaseModel):
@@ -119,6 +121,9 @@ def do_work(session: Session, gateway: Gateway, task: Fields) -> Work:
     waves = checkpoints.once(
         "plan", list[list[planning.Subtask]], lambda: planning.plan(gateway, goal, route, personas, evidence)
     )
+    decisions = [each for each in clashes if each.label.startswith(_DECISION_LABEL)]
+    anchor = GoalAnchor(checkpoints, task["task"], goal)
+    anchor.start((subtask.goal for wave in waves for subtask in wave), decisions)
     chosen = {
         name: persona.chosen(task["task"], variant_ratings(session, name))
         for name, persona in personas.items()
@@ -127,7 +132,7 @@ def do_work(session: Session, gateway: Gateway, task: Fields) -> Work:
         Verifier(session, gateway, moment),
         Executor(session, task["task"]),
         {name: each[1] for name, each in chosen.items()},
-        goal,
+        anchor,
         route.tier,
     )
     parts = _draft_all(session, drafter, waves)
@@ -142,8 +147,8 @@ def do_work(session: Session, gateway: Gateway, task: Fields) -> Work:
         text=styled(gateway, "task", personas[route.agent], text),
         confidence=min(confidences) if len(confidences) == len(parts) else None,
         parts=parts,
-        contradicted_decisions=[each for each in clashes if each.label.startswith("D")],
-        contradicted_tasks=[each.doc_id for each in clashes if each.label.startswith("A")],
+        contradicted_decisions=decisions,
+        contradicted_tasks=[each.doc_id for each in clashes if each.label.startswith(_TASK_LABEL)],
         documents_found=len({each.doc_id for each in evidence}),
     )
     work.problems, work.cost_usd, work.seconds = (
@@ -151,15 +156,6 @@ def do_work(session: Session, gateway: Gateway, task: Fields) -> Work:
         gateway.cost_usd,
         (session.now() - started).total_seconds(),
     )
-    state = TaskState(
-        task=task["task"],
-        goal=goal,
-        plan_steps=tuple(part.subtask.goal for part in parts),
-        open_questions=tuple(each for part in parts for each in part.output.open_questions),
-        evidence_links=tuple(sorted(checkpoints.cites)),
-    )
-    with session.ledger.write("task") as writer:
-        save_state(writer, state)
     return work
 
 
@@ -174,11 +170,16 @@ def _standing(session: Session, gateway: Gateway, task: Fields, moment: datetime
         ]
     return [
         *(
-            Evidence(label=f"D{at}", doc_id=hit.doc_id, citation=hit.citation, text=hit.text)
+            Evidence(label=f"{_DECISION_LABEL}{at}", doc_id=hit.doc_id, citation=hit.citation, text=hit.text)
             for at, hit in enumerate(hits, 1)
         ),
         *(
-            Evidence(label=f"A{at}", doc_id=each["task"], citation="an active task", text=each["goal"][:500])
+            Evidence(
+                label=f"{_TASK_LABEL}{at}",
+                doc_id=each["task"],
+                citation="an active task",
+                text=each["goal"][:500],
+            )
             for at, each in enumerate(others, 1)
         ),
     ]
@@ -199,6 +200,9 @@ def _draft_all(session: Session, drafter: Drafter, waves: list[list[planning.Sub
                 for number, each in enumerate(wave, len(done) + 1)
             ]
             done |= {each.id: future.result() for each, future in zip(wave, drafts, strict=True)}
+            drafter.anchor.add_open_questions(
+                question for each in wave for question in done[each.id].output.open_questions
+            )
     return list(done.values())
 
 

@@ -10,7 +10,6 @@ from kobo.agents.messages import CheckedClaim, Claim, Evidence
 # For pairs of a claim and its passage, whether the passage supports the claim.
 Judge = Callable[[Sequence[tuple[str, str]]], list[bool]]
 
-NO_EVIDENCE = "it cites no evidence"
 _SHORTEST_QUOTE = 8
 _SMALL = (
     "two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen "
@@ -64,7 +63,7 @@ def numbers_in(text: str) -> set[tuple[Decimal, bool]]:
 
 def mechanical_problem(claim: Claim, passage: Evidence | None) -> str:
     if not claim.evidence:
-        return NO_EVIDENCE
+        return "it cites no evidence"
     if passage is None:
         return "its citation does not exist"
     if passage.is_suspect:

@@ -11,7 +11,7 @@ from typing import Any
 
 from kobo.agents.evidence import find_evidence
 from kobo.agents.messages import Draft, Evidence, Line, Output, shown
-from kobo.agents.verification.claim_checks import NO_EVIDENCE, Judge, check_claims, entailment_judge
+from kobo.agents.verification.claim_checks import Judge, check_claims, entailment_judge
 from kobo.llm.gateway import Gateway, ModelFailed
 from kobo.llm.replies import ReplyModel, few
 from kobo.memory.keywords import key_words
@@ -62,17 +62,18 @@ class Verifier:
         choices: list[str] | None = None,
         guess: float = 0.0,
         prefix: str = "X",
+        closing: Mapping[str, Any] | None = None,
     ) -> Output:
         """Draft, check, and revise once if the checks object.
 
-        `guess` is the chance of being right blindly.
+        `guess` is the chance that a blind guess is right. `prefix` starts the labels of passages that a
+        second retrieval adds. The fields of `closing` end the prompt, after the evidence.
         """
         system, chosen = f"{system}\n\n{CITING}", {"answer": choices} if choices else None
 
         def draft(step: str, passages: Sequence[Evidence], **more: Any) -> Any:
-            return self.gateway.ask(
-                f"{step}:{name}", system, {**given, "evidence": shown(passages), **more}, Draft, tier, chosen
-            )
+            prompt = {**given, "evidence": shown(passages), **more, **(closing or {})}
+            return self.gateway.ask(f"{step}:{name}", system, prompt, Draft, tier, chosen)
 
         with ThreadPoolExecutor(max(self.settings.samples - 1, 1)) as pool:
             repeats = [
@@ -112,20 +113,14 @@ class Verifier:
         self, name: str, draft: Draft, evidence: Sequence[Evidence], may_use_model: bool = True
     ) -> Output:
         claims = check_claims(draft.claims, evidence, self._judge(name) if may_use_model else None)
+        cited = [checked for checked, claim in zip(claims, draft.claims, strict=True) if claim.evidence]
         return Output(
             answer=draft.answer,
             reasoning=draft.reasoning,
-            claims=[claim for claim in claims if claim.problem != NO_EVIDENCE],
-            assumptions=[
-                *draft.assumptions,
-                *(claim.text for claim in claims if claim.problem == NO_EVIDENCE),
-            ],
+            claims=cited,
+            assumptions=[*draft.assumptions, *(claim.text for claim in draft.claims if not claim.evidence)],
             open_questions=draft.open_questions,
-            flags=[
-                f'"{claim.text}": {claim.problem}.'
-                for claim in claims
-                if claim.problem not in ("", NO_EVIDENCE)
-            ],
+            flags=[f'"{claim.text}": {claim.problem}.' for claim in cited if not claim.is_verified],
             stated_confidence=draft.confidence,
             confidence=draft.confidence,
             signals={"coverage": sum(claim.is_verified for claim in claims) / max(len(claims), 1)}

@@ -13,7 +13,7 @@ from kobo import Workspace
 from kobo.base.folder import find_folder
 from kobo.cli.pipeline import run_refresh
 from kobo.demo.building import build_demo
-from kobo.demo.office import hold_office_day
+from kobo.demo.working_day import simulate_working_day
 from kobo.importers.importing import import_file
 from kobo.ledger.store import open_ledger
 from kobo.oversight.queue import waiting_items
@@ -28,7 +28,7 @@ def main():
         folder = find_folder("demo").create()
         ledger, workspace = open_ledger(folder), Workspace(folder)
         build_demo(folder, ledger)
-        hold_office_day(workspace.session())
+        simulate_working_day(workspace.session())
         simulated_calls(100_000).to_csv(path := Path(home) / "calls.csv", index=False)
         import_file(ledger, "calls", path)
         run_refresh(folder)

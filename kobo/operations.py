@@ -18,10 +18,12 @@ class Call(BaseModel):
     probability: float | None = None
 
 
-class Remote:
+class Operations:
+    """Each method's name, arguments and docstring are those of an API route and of an MCP tool."""
+
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        self.operations = [self.record_call, self.record_outcome, self.credibility, self.pool, self.search]
+        self.all = [self.record_call, self.record_outcome, self.credibility, self.pool, self.search]
 
     def record_call(
         self,

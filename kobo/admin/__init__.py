@@ -1,1 +1,4 @@
-"""Looking after a workspace: erasing from it, and recovering it."""
+"""Looking after a workspace: its audit log, backups, recovery, erasure, and the move to PostgreSQL.
+
+Work that spans the ledger and the workspace's other files belongs here. Storage itself is in `kobo.ledger`.
+"""

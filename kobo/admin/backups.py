@@ -13,6 +13,7 @@ from tempfile import TemporaryDirectory
 from filelock import FileLock
 
 from kobo.admin.ledger_recovery import replace_ledger, require_replaceable
+from kobo.base.clock import system_clock
 from kobo.base.errors import KoboError
 from kobo.base.folder import STARTER_SETTINGS, Folder
 from kobo.ledger.copying import replace_contents
@@ -23,8 +24,18 @@ from kobo.settings.rewriting import without_team
 from kobo.settings.workspace import team_settings
 
 
+def backup_path(folder: Folder, target: Path | None) -> Path:
+    """`target` if it names a file. Otherwise a dated name in that folder, or in the current one."""
+    if target is None or target.is_dir():
+        return (target or Path()) / f"kobo-{folder.name}-{system_clock():%Y%m%d-%H%M%S}.zip"
+    return target
+
+
 def back_up(folder: Folder, target: Path) -> Verification:
-    """Safe while the workspace is in use. A copy that does not verify is still written, and reported."""
+    """Write a backup to `target`, which is safe while the workspace is in use.
+
+    It returns the verification of the copied ledger. A copy that fails it is still written.
+    """
     if target.exists():
         raise KoboError(f"{target} exists already. Name a new file.")
     ledger = open_ledger(folder)
@@ -38,7 +49,7 @@ def back_up(folder: Folder, target: Path) -> Verification:
                 with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
                     archive.write(copy, copy.name)
                     if folder.settings_file.exists():
-                        # So that a backup restores anywhere, and never touches the live ledger.
+                        # Without team settings, a restored backup cannot touch the live ledger.
                         archive.writestr(folder.settings_file.name, without_team(folder.settings_file))
                     for path in folder.own_files():
                         archive.write(path, path.relative_to(folder.root))
@@ -60,7 +71,10 @@ def _copy_ledger(folder: Folder, ledger: Ledger, copy: Path) -> None:
 
 
 def restore(source: Path, folder: Folder, say: Callable[[str], None] = lambda _: None) -> Verification:
-    """Never over a sound ledger, and nothing is deleted. `say` is told what was set aside or is missing."""
+    """Verify a backup and make it the workspace. It never replaces a sound ledger, and deletes nothing.
+
+    `say` is told what was set aside, and what the backup lacks.
+    """
     require_replaceable(folder)
     try:
         folder.root.parent.mkdir(parents=True, exist_ok=True)
@@ -69,9 +83,9 @@ def restore(source: Path, folder: Folder, say: Callable[[str], None] = lambda _:
             verified = _unpack(source, unpacked)
             folder.root.mkdir(exist_ok=True)
             with FileLock(folder.warehouse_lock_file):
-                # Again, since a refresh or another restore may have been waited for.
+                # Checked again, since a refresh or another restore may have held the lock meanwhile.
                 require_replaceable(folder)
-                # Asked first, since the backup's settings may have a mistake in them.
+                # Read before the files are restored, since the backup's settings may have a mistake in them.
                 schema, aside = schema_of(folder, "ledger"), folder.new_aside()
                 # The ledger goes last, so that a restore cut short can be run again.
                 _restore_files(unpacked, folder, aside, say)
@@ -93,7 +107,7 @@ def _unpack(source: Path, unpacked: Folder) -> Verification:
 
 
 def _restore_files(unpacked: Folder, folder: Folder, aside: Path, say: Callable[[str], None]) -> None:
-    """A file that the workspace has may be newer than the backup's, so it stays."""
+    """Copy in the backup's other files. A file that the workspace has stays, since it may be newer."""
     for saved in sorted(unpacked.root.rglob("*")):
         name = saved.relative_to(unpacked.root)
         if not saved.is_file() or name.parts[0].startswith("ledger."):
@@ -113,7 +127,7 @@ def _differs(own: Path, saved: Path, folder: Folder) -> bool:
 
 
 def _copy(source: Path, target: Path) -> None:
-    """Whole or not at all, or a second try would take half a file for the user's own."""
+    """Copy a file atomically, so that a second restore cannot take half a file for the user's own."""
     target.parent.mkdir(parents=True, exist_ok=True)
     shutil.copyfile(source, draft := target.with_name(f".{target.name}.draft"))
     draft.replace(target)

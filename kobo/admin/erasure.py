@@ -8,7 +8,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
-from kobo.admin.erasure_copies import Remains, Search, own_copies, remains_in, rename_in_own_files
+from kobo.admin.erasure_copies import NameSearch, Remains, own_copies, remains_in, rename_in_own_files
 from kobo.admin.erasure_plan import Erasure, plan_erasure
 from kobo.base.errors import unknown_name
 from kobo.base.folder import Folder
@@ -25,23 +25,28 @@ SUPPRESS = "suppress"
 
 
 @dataclass(frozen=True)
-class Forgotten:
+class ErasureResult:
     erasure: Erasure
     has_dropped_results: bool
     deleted_files: list[Path]
     rewritten_files: list[Path]
-    search: Search | None
+    search: NameSearch | None
 
     def remains(self, folder: Folder) -> Remains:
+        """The workspace's files that still hold the name or the text, or that could not be checked."""
         return remains_in(folder, self.erasure, self.search)
 
 
 def is_unfinished(folder: Folder) -> bool:
+    """Whether an earlier erasure was cut short."""
     return _unfinished_marker(folder).exists()
 
 
 def known_documents(folder: Folder, reader: Reader, documents: Collection[str]) -> set[str]:
-    """After an erasure that was cut short, a document that is gone already is no mistake."""
+    """Those of `documents` that the ledger holds.
+
+    An unknown one is an error, unless an erasure that was cut short may have taken it already.
+    """
     known = reader.subjects(DOCUMENT)
     if (missing := set(documents) - known) and not is_unfinished(folder):
         raise unknown_name("document", min(missing), known)
@@ -54,8 +59,8 @@ def forget(
     documents: Collection[str] = (),
     person: str | None = None,
     also: Collection[str] = (),
-) -> Forgotten:
-    """`also` are the texts whose doubtful matches do mean the person."""
+) -> ErasureResult:
+    """Erase documents or a person. `also` are the doubtful texts that do mean the person."""
     # No refresh may publish what it read before the erasure.
     with warehouse_lock(folder):
         was_unfinished = is_unfinished(folder)
@@ -63,9 +68,9 @@ def forget(
             _suppress(ledger, person, also)
         with ledger.write(ERASE) as writer:
             erasure = plan_erasure(writer, known_documents(folder, writer, documents), person, also)
-            search = Search(person, erasure.pseudonym) if person and erasure.pseudonym else None
+            search = NameSearch(person, erasure.pseudonym) if person and erasure.pseudonym else None
             _unfinished_marker(folder).touch()
-            # Before the ledger commits, since it alone says which files are copies.
+            # Files go before the ledger commits, since only its rows show which files are copies.
             for path in (deleted := own_copies(folder, writer, erasure, search)):
                 path.unlink(missing_ok=True)
             rewritten = rename_in_own_files(folder, search) if search else []
@@ -82,11 +87,11 @@ def forget(
         index_text(folder, ledger)
         compact_index(folder)
         _unfinished_marker(folder).unlink()
-    return Forgotten(erasure, has_dropped_results, deleted, rewritten, search)
+    return ErasureResult(erasure, has_dropped_results, deleted, rewritten, search)
 
 
 def _suppress(ledger: Ledger, person: str, also: Collection[str]) -> None:
-    """First, so that a log which is read during the erasure cannot bring the name back."""
+    """Store the person's pseudonym before erasing, so that an import meanwhile cannot restore the name."""
     with ledger.write(SUPPRESS) as writer:
         erasure = plan_erasure(writer, person=person, also=also)
         if erasure.rows and erasure.pseudonym:

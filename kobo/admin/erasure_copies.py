@@ -20,14 +20,15 @@ from kobo.records.person_names import glance_for, loosely, unescaped
 from kobo.records.record_types import DOCUMENT
 
 SURELY, PERHAPS, UNCHECKED = "surely", "perhaps", "unchecked"
-# Of a second file of one name, as in "notes (2).md".
-_NUMBER = re.compile(r" \(\d+\)$")
+# The number that the inbox adds to a second file of the same name, as in "notes (2).md".
+_COPY_NUMBER = re.compile(r" \(\d+\)$")
 
 
 @dataclass
 class Remains:
-    """Files that KOBO does not rewrite."""
+    """The files that an erasure leaves for the user to deal with, since KOBO does not rewrite them."""
 
+    # Those that hold the name.
     holding: list[Path] = field(default_factory=list)
     # Those with the text of an erased document.
     copies: list[Path] = field(default_factory=list)
@@ -35,26 +36,28 @@ class Remains:
 
 
 @dataclass(frozen=True)
-class Search:
+class NameSearch:
+    """Looks for one person's name in files of any kind."""
+
     person: str
     pseudonym: Pseudonym
 
-    def verdict(self, path: Path, root: Path) -> str | None:
-        """Whether the file holds the name `SURELY` or `PERHAPS`, is `UNCHECKED`, or else None."""
+    def look_in(self, path: Path, root: Path) -> str | None:
+        """`SURELY` or `PERHAPS` if the file holds the name, `UNCHECKED` if it is unreadable, or None."""
         found, is_prose = (
-            self._verdict_on(str(path.relative_to(root).with_suffix(""))),
+            self._look_in_text(str(path.relative_to(root).with_suffix(""))),
             path.suffix.lower() in PROSE_SUFFIXES,
         )
         try:
             for text in texts_of(path):
                 if found == SURELY:
                     break
-                found = self._verdict_on(text, is_prose) or found
+                found = self._look_in_text(text, is_prose) or found
         except Unreadable:
             return found or (UNCHECKED if path.exists() else None)
         return found
 
-    def _verdict_on(self, text: str, is_prose: bool = False) -> str | None:
+    def _look_in_text(self, text: str, is_prose: bool = False) -> str | None:
         glance, found = glance_for(self.person), None
         if not glance.search(loosely(text := unescaped(text))):
             return None
@@ -69,8 +72,11 @@ class Search:
         return found
 
 
-def own_copies(folder: Folder, reader: Reader, erasure: Erasure, search: Search | None) -> list[Path]:
-    """The files to delete: those whose other content the ledger holds too, or that KOBO can write again."""
+def own_copies(folder: Folder, reader: Reader, erasure: Erasure, search: NameSearch | None) -> list[Path]:
+    """The files to delete: KOBO's own copies of what is erased.
+
+    Whatever else they hold is in the ledger too, or can be written again.
+    """
     copies = {*_document_copies(folder, reader, erasure), *_datasets(folder, erasure)}
     if erasure.rows:
         copies |= set(folder.root.glob(f"{folder.moved_ledger_file.name}*"))
@@ -80,19 +86,23 @@ def own_copies(folder: Folder, reader: Reader, erasure: Erasure, search: Search 
         # In a table an everyday word is a cell of its own, and the ledger has shown that it is the person.
         doubts = (PERHAPS,) if erasure.rewritten and search.pseudonym.name.is_everyday_word else ()
         for path in own:
-            verdict = search.verdict(path, folder.root)
-            if verdict == SURELY or (verdict in doubts and _holds_as_a_cell(path, search.person)):
+            finding = search.look_in(path, folder.root)
+            if finding == SURELY or (finding in doubts and _holds_as_a_cell(path, search.person)):
                 copies.add(path)
     return sorted(copies)
 
 
-def rename_in_own_files(folder: Folder, search: Search) -> list[Path]:
+def rename_in_own_files(folder: Folder, search: NameSearch) -> list[Path]:
+    """Put the pseudonym in place of the name in the files of rejected rows, and return those changed."""
     rejects = _files(folder.root / "rejects")
     return [path for path in rejects if rename_in_rejects(path, search.pseudonym.renamed)]
 
 
-def remains_in(folder: Folder, erasure: Erasure, search: Search | None) -> Remains:
-    """What is built from the ledger is left out: it holds only what the ledger does."""
+def remains_in(folder: Folder, erasure: Erasure, search: NameSearch | None) -> Remains:
+    """Search the workspace's files for what was erased.
+
+    The warehouse, the index and the snapshots are skipped, since they hold only what the ledger does.
+    """
     built = (folder.ledger_file.name, folder.warehouse_file.name, folder.index.name, folder.snapshots.name)
     files = [
         path for path in _files(folder.root) if not path.relative_to(folder.root).parts[0].startswith(built)
@@ -103,11 +113,11 @@ def remains_in(folder: Folder, erasure: Erasure, search: Search | None) -> Remai
         remains.unchecked = sorted(folder.set_aside.glob("*"))
         return remains
     for path in files:
-        verdict = search.verdict(path, folder.root)
-        if verdict in (SURELY, PERHAPS):
-            # What a database's log holds moves into the database.
+        finding = search.look_in(path, folder.root)
+        if finding in (SURELY, PERHAPS):
+            # A database is listed with its write-ahead log, whose content will move into it.
             remains.holding += {path, path.with_name(path.name.removesuffix("-wal"))} - {*remains.holding}
-        elif verdict == UNCHECKED and folder.cache not in path.parents:
+        elif finding == UNCHECKED and folder.cache not in path.parents:
             remains.unchecked.append(path)
     return remains
 
@@ -120,13 +130,13 @@ def _holds_as_a_cell(path: Path, person: str) -> bool:
 
 
 def _document_copies(folder: Folder, reader: Reader, erasure: Erasure) -> Iterator[Path]:
-    """A file that another document came from stays, though its text is the same."""
+    """The copies of erased documents. A file stays if a document that is kept also came from it."""
     imported, going = folder.inbox / IMPORTED, set(erasure.documents)
     others = reader.current(DOCUMENT) if going else []
     sources = {(each.get("path"), each["text"]) for each in others if each["document"] not in going}
     for path, texts in _holding_documents([*_files(imported), *_files(folder.exports)], erasure):
         dropped = folder.inbox.resolve() / path.relative_to(imported) if imported in path.parents else path
-        places = {str(dropped), str(dropped.with_stem(_NUMBER.sub("", dropped.stem)))}
+        places = {str(dropped), str(dropped.with_stem(_COPY_NUMBER.sub("", dropped.stem)))}
         if any(sources.isdisjoint((place, text) for place in places) for text in texts):
             yield path
 
@@ -146,7 +156,7 @@ def _holding_documents(files: list[Path], erasure: Erasure) -> Iterator[tuple[Pa
 
 
 def _datasets(folder: Folder, erasure: Erasure) -> Iterator[Path]:
-    """A dataset lists the ledger rows behind it, and goes whole. So does one whose list cannot be read."""
+    """The files of each exported dataset that rests on an erased row, or whose list of rows is damaged."""
     gone = {row.id for row in erasure.rows}
     for path in folder.exports.rglob("ledger_rows.json") if gone else ():
         with suppress(ValueError):

@@ -21,12 +21,15 @@ class Mention:
     place: str
     # Each match, with the words around it.
     excerpts: list[str]
+    # Why the match may not mean the person, or None if it surely does.
     doubt: str | None
     rows: int = 0
 
 
 @dataclass
 class Erasure:
+    """The plan of one erasure: the rows that it deletes or rewrites, and where it found the name."""
+
     # Records that go whole.
     erased: list[Row] = field(default_factory=list)
     # Records that scores and decisions rest on. They come back with the pseudonym in place of the name.
@@ -40,7 +43,7 @@ class Erasure:
 
     @property
     def doubtful(self) -> list[Mention]:
-        """Those that stay unless the user chooses them."""
+        """The mentions that may mean someone else. They stay unless the user chooses them."""
         return [each for each in self.mentions if each.doubt]
 
     @property
@@ -57,7 +60,10 @@ class Erasure:
 def plan_erasure(
     reader: Reader, documents: Iterable[str] = (), person: str | None = None, also: Collection[str] = ()
 ) -> Erasure:
-    """`also` are doubtful texts that do mean the person. Undone rows count too: their content is there."""
+    """Find the rows to erase or rewrite, including undone rows, whose content is still stored.
+
+    `also` are the doubtful texts that do mean the person.
+    """
     names, erasure = set(documents), Erasure()
     if person is not None:
         erasure.pseudonym = _pseudonym_for(reader, person, also)
@@ -74,7 +80,7 @@ def plan_erasure(
 
 
 def _pseudonym_for(reader: Reader, person: str, also: Collection[str]) -> Pseudonym:
-    """A person who was forgotten before keeps their pseudonym."""
+    """The person's stored pseudonym if they were forgotten before, and otherwise a new one."""
     known = (
         each for each in stored_pseudonyms(reader) if Name.of(person, each.name.salt).exact == each.name.exact
     )
@@ -89,7 +95,7 @@ def _find_mentions(reader: Reader, person: str, erasure: Erasure) -> dict[Record
     assert erasure.pseudonym
     glance, found = glance_for(person), defaultdict(set)
     mentions: dict[tuple[str, bool], Mention] = {}
-    # Twice, since a text with escapes of its own is stored with them escaped again.
+    # Unescaped twice, since a text with escapes of its own is stored with them escaped again.
     rows = reader.every_row(lambda body: bool(glance.search(loosely(unescaped(body.replace("\\\\", "\\"))))))
     for row in sorted(rows):
         kind = record_type_named(row.kind)

@@ -26,7 +26,7 @@ class Unreadable(Exception):
 
 
 def texts_of(path: Path) -> Iterator[str]:
-    """Raises `Unreadable` once it has given all the text that it can."""
+    """Yield the file's texts. If some of it cannot be read, raise `Unreadable` after yielding the rest."""
     try:
         data = read_bytes(path)
         if data.startswith(b"SQLite format 3") or path.name.endswith(("-wal", "-shm", "-journal")):
@@ -64,7 +64,10 @@ def _contents(path: Path, data: bytes) -> Iterator[str]:
 
 
 def _database(path: Path, data: bytes) -> Iterator[str]:
-    """Its bytes, which still hold deleted rows, and then its values, which run together in the bytes."""
+    """Yield a SQLite file's raw bytes, which still hold deleted rows, and then its text values.
+
+    The values are read separately because they run together in the bytes, which hides whole words.
+    """
     yield data.decode(errors="replace")
     if data.startswith(b"SQLite"):
         with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=rw", uri=True)) as database:

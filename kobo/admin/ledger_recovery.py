@@ -1,4 +1,4 @@
-"""The ways on from a lost ledger: another in its place, or what is left of it. Neither deletes a record."""
+"""Recovering from a lost ledger, by replacing it or by accepting what is left. Neither deletes a record."""
 
 import shutil
 from collections.abc import Callable
@@ -15,6 +15,15 @@ from kobo.ledger.loss_detection import LedgerBehind, LedgerLost, entries_seen
 from kobo.ledger.store import Ledger, has_ledger, open_as_it_is, open_ledger
 from kobo.ledger.verify import Verification, verify, verify_workspace
 from kobo.settings.database import schema_of
+
+
+def is_lost(folder: Folder) -> bool:
+    """Whether the ledger is missing, unreadable or cut short, as opposed to whole or merely altered."""
+    try:
+        verify(open_ledger(folder))
+    except LedgerLost:
+        return True
+    return False
 
 
 def require_replaceable(folder: Folder) -> None:
@@ -63,6 +72,7 @@ def accept_loss(folder: Folder, say: Callable[[str], None]) -> Verification:
 
 
 def _shortfall(folder: Folder, saved: Ledger) -> str | None:
+    """A warning if the backup lacks the newest entry that the workspace had seen, or else None."""
     if not (seen := max(entries_seen(folder), default=None)):
         return None
     with saved.read() as reader:
@@ -79,7 +89,7 @@ def _shortfall(folder: Folder, saved: Ledger) -> str | None:
 
 
 def _retire_ledger(folder: Folder, schema: Schema | None, aside: Path) -> None:
-    """Leave the ledger's place free for a new one, with whatever it held in `aside`."""
+    """Move the ledger's file, or copy its PostgreSQL tables, into `aside`, to make way for a new ledger."""
     if schema is None:
         folder.move_aside(aside, *with_its_log(folder.ledger_file))
         return
@@ -98,12 +108,15 @@ def _retire_ledger(folder: Folder, schema: Schema | None, aside: Path) -> None:
 
 
 def _start_from_ledger(folder: Folder, aside: Path, say: Callable[[str], None]) -> None:
-    """What was derived from the lost ledger may be the last copy of its records, so it is kept."""
+    """Set aside everything derived from the lost ledger, so that it is rebuilt from the present one.
+
+    Nothing is deleted, since those files may be the last copy of the lost records.
+    """
     log = folder.warehouse_file.with_suffix(".duckdb.wal")
     folder.move_aside(aside, log, folder.warehouse_file, folder.snapshots, folder.index)
     # The inbox's growing logs are then read again.
     shutil.rmtree(folder.cache / "inbox", ignore_errors=True)
-    # Last, since writers are stopped for as long as it stands.
+    # This goes last, since writers are refused for as long as it names an entry that the ledger lacks.
     folder.seen_file.unlink(missing_ok=True)
     open_ledger(folder)
     if kept := sorted(path.name for path in aside.glob("*") if path.name != "from-backup"):

@@ -1,4 +1,8 @@
-"""The `kobo` command. Each module imports the library inside its commands, to keep --help quick."""
+"""The `kobo` command, with a module for each of its commands.
+
+A command parses its flags, calls the library and prints the result. Rules and statistics do not belong here.
+Each module imports the library inside its command, which keeps --help quick.
+"""
 
 import errno
 import shutil
@@ -7,18 +11,32 @@ import sys
 import click
 
 from kobo.base.errors import KoboError
-from kobo.cli import demo, learning, pipeline, tuning
-from kobo.cli.admin import backups, doctor, forget, team, undo, verify
-from kobo.cli.agents import council, review, search
+from kobo.cli import demo, evaluate, export, mcp, pipeline, refit, serve, train, tuning
+from kobo.cli.admin import backup, doctor, forget, log, restore, settings, team, undo, verify
+from kobo.cli.agents import (
+    ask,
+    council,
+    enrich,
+    graph,
+    personas,
+    replay,
+    review,
+    search,
+    signals,
+    spending,
+    task,
+)
 from kobo.cli.options import aimed_at_workspace, workspace_option
-from kobo.cli.records import documents, imports
-from kobo.cli.scores import backtest, calibration, credibility, report
+from kobo.cli.records import docs, imports, remember
+from kobo.cli.scores import backtest, calibration, credibility, report, show
 
 USER_ERROR = 2
 _FULL_BELOW_BYTES = 10**7
 
 
 class KoboGroup(click.Group):
+    """Turns a user's mistake into one message and exit status 2, with no traceback."""
+
     def invoke(self, context: click.Context) -> object:
         try:
             return super().invoke(context)
@@ -33,7 +51,10 @@ class KoboGroup(click.Group):
 
 
 def _explain(error: Exception) -> str | None:
-    """A full disk surfaces as almost any error of almost any library, so the disk itself is asked."""
+    """The message for an error that a user can put right, or None if it is a bug.
+
+    A full disk surfaces as almost any error of almost any library, so the free space is checked first.
+    """
     from kobo.base.folder import kobo_home
 
     home, first_line = kobo_home(), str(error).partition("\n")[0]
@@ -62,25 +83,11 @@ def main() -> None:
 
 
 for module in (
-    backtest,
-    backups,
-    calibration,
-    council,
-    demo,
-    doctor,
-    documents,
-    forget,
-    imports,
-    learning,
-    verify,
-    pipeline,
-    report,
-    review,
-    credibility,
-    search,
-    team,
-    tuning,
-    undo,
+    *(imports, docs, remember),
+    *(backtest, calibration, credibility, report, show),
+    *(ask, council, enrich, graph, personas, replay, review, search, signals, spending, task),
+    *(backup, doctor, forget, log, restore, settings, team, undo, verify),
+    *(demo, evaluate, export, mcp, pipeline, refit, serve, train, tuning),
 ):
     for command in module.COMMANDS:
         main.add_command(command)

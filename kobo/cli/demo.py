@@ -17,16 +17,15 @@ def demo(no_ui: bool, output_format: str) -> None:
     from kobo.cli.pipeline import run_refresh, serve_uis
     from kobo.demo.building import build_demo
     from kobo.demo.findings import planted_traits, skills_today
-    from kobo.demo.office import hold_office_day
-    from kobo.ledger.store import open_ledger
+    from kobo.demo.working_day import simulate_working_day
     from kobo.workspace import Workspace
 
     folder = find_folder(DEMO).create()
     say(f"Simulating a market and seven agents in {folder.root}")
-    simulation = build_demo(folder, open_ledger(folder))
-    say(f"Imported {len(simulation.calls):,} calls and {len(simulation.reviews):,} reviews.")
     workspace = Workspace(folder)
-    hold_office_day(workspace.session())
+    simulation = build_demo(folder, workspace.session().ledger)
+    say(f"Imported {len(simulation.calls):,} calls and {len(simulation.reviews):,} reviews.")
+    simulate_working_day(workspace.session())
     run_refresh(folder, "weekly")
 
     skills, traits = skills_today(workspace, simulation), planted_traits(workspace, simulation)

@@ -1,5 +1,6 @@
 """The options that many commands share, and opening the workspace that -w names."""
 
+import os
 import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -102,6 +103,14 @@ def any_session(say: Say | None = None) -> "Session":
     from kobo.base.folder import find_folder
 
     return _session_in(find_folder(workspace_name()), say)
+
+
+def with_tracking(session: "Session") -> "Session":
+    """Point MLflow and the other libraries at the session's workspace, for the rest of this process."""
+    from kobo_assets.runtime.environment import library_environment
+
+    os.environ.update(library_environment(session.folder))
+    return session
 
 
 def existing_workspace() -> "Workspace":

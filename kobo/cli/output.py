@@ -24,7 +24,7 @@ def printable(text: str) -> str:
 
 
 def say(message: str) -> None:
-    """Progress, warnings and advice."""
+    """Print progress, a warning or advice on stderr."""
     click.echo(printable(aimed_at_workspace(message)), err=True)
 
 
@@ -38,7 +38,7 @@ def print_frame(frame: "pd.DataFrame", output_format: str) -> None:
 
 
 def print_record(record: "BaseModel", output_format: str) -> None:
-    """One typed record: its own readable text, or all its fields."""
+    """Print one record: its readable text for the table format, and otherwise all of its fields."""
     import pandas as pd
 
     if output_format == "table":
@@ -49,14 +49,13 @@ def print_record(record: "BaseModel", output_format: str) -> None:
         print_frame(pd.DataFrame([record.model_dump(mode="json")]), output_format)
 
 
-def write_sheet(frame: "pd.DataFrame", path: Path, instruction: str) -> None:
+def write_new_csv(frame: "pd.DataFrame", path: Path) -> None:
+    """Write a file for a spreadsheet. It never replaces a file, which someone may have filled in."""
     try:
-        # Never over a sheet that someone may have filled in.
         with path.open("x", encoding="utf-8-sig", newline="") as file:
             frame.map(_csv_cell).to_csv(file, index=False)
     except OSError as error:
         raise KoboError(f"Cannot write {path}: {error.strerror}.") from None
-    say(f"Wrote {len(frame)} rows. {instruction}, then run `kobo eval --scores {path}`.")
 
 
 def as_table(frame: "pd.DataFrame") -> str:
@@ -70,7 +69,7 @@ def as_table(frame: "pd.DataFrame") -> str:
 
 
 def _plain(value: Any) -> Any:
-    """A cell as a JSON value. A moment with a zone is ISO in UTC; one without is a date."""
+    """A cell as a JSON value. A timestamp with a zone becomes ISO 8601 in UTC, and one without a date."""
     import pandas as pd
 
     if isinstance(value, dict):

@@ -17,7 +17,7 @@ from kobo.records.record_types import MARKET_SERIES
 from kobo.settings.workspace import written_settings
 
 SEED = 0
-# The latest calls peek at closes that have not been published yet.
+# The market is simulated past today, since a simulated agent answers by looking at the result.
 _LOOK_AHEAD = timedelta(days=14)
 _CALL_COLUMNS = [
     "question", "agent", "variant", "made_at", "answer", "confidence", "status",
@@ -27,7 +27,7 @@ _CALL_COLUMNS = [
 
 @dataclass(frozen=True)
 class Simulation:
-    """Everything that had happened by `now`."""
+    """The simulated market and records, up to the moment `now`."""
 
     now: datetime
     market: Market
@@ -57,7 +57,7 @@ def build_demo(folder: Folder, ledger: Ledger, seed: int = SEED) -> Simulation:
     simulation = simulate(now, _remembered_start(folder, ledger, now), seed)
     days = simulation.market.days
 
-    def take(kind: str, name: str, rows: pd.DataFrame, options: ImportOptions) -> None:
+    def import_rows(kind: str, name: str, rows: pd.DataFrame, options: ImportOptions) -> None:
         path = folder.simulated / f"{name}.csv"
         rows.to_csv(path, index=False)
         import_file(ledger, kind, path, options, written_settings(folder))
@@ -65,13 +65,15 @@ def build_demo(folder: Folder, ledger: Ledger, seed: int = SEED) -> Simulation:
     for series in MARKET_SERIES:
         # A day's rate is published on the next.
         known = days.iloc[:-1] if series == "fed_funds" else days
-        take("market", series, known[["date"]].assign(value=known[series]), ImportOptions(series=series))
+        import_rows(
+            "market", series, known[["date"]].assign(value=known[series]), ImportOptions(series=series)
+        )
     for symbol in SECTORS:
         prices = days[["date"]].assign(close=simulation.market.closes[symbol])
-        take("prices", symbol, prices, ImportOptions(symbol=symbol))
-    take("calls", "calls", simulation.calls[_CALL_COLUMNS], ImportOptions())
-    take("decisions", "decisions", simulation.decisions, ImportOptions())
-    take("reviews", "reviews", simulation.reviews, ImportOptions())
+        import_rows("prices", symbol, prices, ImportOptions(symbol=symbol))
+    import_rows("calls", "calls", simulation.calls[_CALL_COLUMNS], ImportOptions())
+    import_rows("decisions", "decisions", simulation.decisions, ImportOptions())
+    import_rows("reviews", "reviews", simulation.reviews, ImportOptions())
     return simulation
 
 
@@ -80,6 +82,7 @@ def _usual_start(now: datetime) -> date:
 
 
 def _remembered_start(folder: Folder, ledger: Ledger, now: datetime) -> date:
+    """The simulation's first day. The first run chooses it and saves it, so that later runs agree."""
     note = folder.simulated / "start.json"
     if not note.exists():
         with ledger.read() as reader:

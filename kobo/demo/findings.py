@@ -15,6 +15,7 @@ _RECENT_CALLS = 20
 
 
 def skills_today(workspace: Workspace, simulation: Simulation) -> pd.DataFrame:
+    """Each agent's true skill today, beside its credibility and the plain mean of its grades."""
     rows = []
     for agent, calls in simulation.calls.groupby("agent"):
         found = workspace.credibility(agent)
@@ -26,6 +27,7 @@ def skills_today(workspace: Workspace, simulation: Simulation) -> pd.DataFrame:
 
 
 def planted_traits(workspace: Workspace, simulation: Simulation) -> pd.DataFrame:
+    """Each trait that the simulation gave an agent, beside KOBO's estimate of it and its interval."""
     graded = workspace.table("graded_calls").merge(
         simulation.calls[["question", "agent", "true_skill"]], on=["question", "agent"]
     )
@@ -49,12 +51,12 @@ def planted_traits(workspace: Workspace, simulation: Simulation) -> pd.DataFrame
         low, high = map(float, wilson_interval(accuracy, calls["share"].sum()))
         rows.append((agent, trait, calls["true_skill"].mean(), accuracy, low, high))
 
-    members = {member.name: member for member in TEAM}
+    planted = {each.name: each for each in TEAM}
     overrides = workspace.table("override_rates").set_index("agent").loc["often_overridden"]
     low, high = map(float, wilson_interval(overrides["rate"], overrides["reviews"]))
-    truth = members["often_overridden"].override_rate
+    truth = planted["often_overridden"].override_rate
     rows.append(("often_overridden", "overridden by a person", truth, overrides["rate"], low, high))
     ece = workspace.table("eval_metrics").query("metric == 'ece' and scope == 'overconfident'").iloc[0]
-    truth = members["overconfident"].boast
+    truth = planted["overconfident"].overconfidence
     rows.append(("overconfident", "overstates confidence by", truth, ece["value"], ece["low"], ece["high"]))
     return pd.DataFrame(rows, columns=["agent", "trait", "truth", "found", "low", "high"])

@@ -14,7 +14,7 @@ from kobo.settings import RegimeSettings
 
 DAYS_A_YEAR = 261
 SECTORS = {"SIMT": "technology", "SIME": "energy", "SIMF": "finance", "SIMH": "health"}
-# From this year of the team's work: the index's yearly drift, the usual VIX and the rate.
+# Each phase has the year in which it starts, the index's yearly drift, the usual VIX and the interest rate.
 _PHASES = np.array(
     [
         (-2.0, 0.20, 15, 1.5),
@@ -29,14 +29,17 @@ _PHASES = np.array(
 
 @dataclass(frozen=True)
 class Market:
-    """One row a weekday. `year` counts from the team's first day; the market starts earlier."""
+    """The market's series and each symbol's closes, with a row for each weekday.
+
+    `year` counts from the team's first day. It starts below zero, since the market starts earlier.
+    """
 
     days: pd.DataFrame
     closes: pd.DataFrame
 
 
-def draws(seed: int, purpose: str) -> np.random.Generator:
-    """A stream for each purpose, so that simulating more days leaves the earlier ones as they were."""
+def random_stream(seed: int, purpose: str) -> np.random.Generator:
+    """A random stream for each purpose, so that simulating more days leaves the earlier ones unchanged."""
     return np.random.default_rng([seed, *purpose.encode()])
 
 
@@ -47,7 +50,7 @@ def simulate_market(start: date, end: date, seed: int) -> Market:
     _, drift, usual_vix, rate = _PHASES[np.searchsorted(_PHASES[:, 0], year, side="right") - 1].T
 
     def wander(purpose: str, memory: float) -> np.ndarray:
-        return lfilter([1], [1, -memory], draws(seed, purpose).normal(size=len(dates)))
+        return lfilter([1], [1, -memory], random_stream(seed, purpose).normal(size=len(dates)))
 
     log_index = np.cumsum(drift / DAYS_A_YEAR) + 0.007 * wander("index", 0.97)
     days = pd.DataFrame(

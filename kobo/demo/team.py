@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from kobo.demo.market import SECTORS, Market, draws
+from kobo.demo.market import SECTORS, Market, random_stream
 
 YEARS = 6
 HORIZON_DAYS = 5
@@ -17,28 +17,31 @@ _STAKE = 10_000
 
 
 @dataclass(frozen=True)
-class Member:
+class SimulatedAgent:
     name: str
     # The true chance of being right, given each question's year, regime and sector.
     skill: Callable[[pd.DataFrame], np.ndarray | float]
-    boast: float = 0.0
+    # How much it adds to its true chance when it states a confidence.
+    overconfidence: float = 0.0
     override_rate: float = 0.04
     failure_rate: float = 0.005
 
 
 TEAM = (
-    Member("bull_specialist", lambda asked: np.where(asked["regime"].str.startswith("bull"), 0.78, 0.48)),
-    Member("improver", lambda asked: 0.50 + 0.30 * np.minimum(asked["year"] / YEARS, 1)),
-    Member("fixed_model", lambda asked: np.where(asked["year"] < FIXED_IN_YEAR, 0.45, 0.76)),
-    Member("sector_expert", lambda asked: np.where(asked["sector"] == "technology", 0.85, 0.55)),
-    Member("often_overridden", lambda asked: 0.56, override_rate=0.5),
-    Member("overconfident", lambda asked: 0.57, boast=0.35),
-    Member("coin_flipper", lambda asked: 0.50, failure_rate=0.04),
+    SimulatedAgent(
+        "bull_specialist", lambda asked: np.where(asked["regime"].str.startswith("bull"), 0.78, 0.48)
+    ),
+    SimulatedAgent("improver", lambda asked: 0.50 + 0.30 * np.minimum(asked["year"] / YEARS, 1)),
+    SimulatedAgent("fixed_model", lambda asked: np.where(asked["year"] < FIXED_IN_YEAR, 0.45, 0.76)),
+    SimulatedAgent("sector_expert", lambda asked: np.where(asked["sector"] == "technology", 0.85, 0.55)),
+    SimulatedAgent("often_overridden", lambda asked: 0.56, override_rate=0.5),
+    SimulatedAgent("overconfident", lambda asked: 0.57, overconfidence=0.35),
+    SimulatedAgent("coin_flipper", lambda asked: 0.50, failure_rate=0.04),
 )
 
 
 def ask_questions(market: Market) -> pd.DataFrame:
-    """One a day, asked before the open and so under the regime of the day before."""
+    """One question for each day. It is asked before the open, and so has the regime of the day before."""
     day = np.flatnonzero(market.days["year"] >= 0)[:-HORIZON_DAYS]
     column = day % len(SECTORS)
     closes = market.closes.to_numpy()
@@ -60,22 +63,24 @@ def ask_questions(market: Market) -> pd.DataFrame:
 
 
 def make_calls(questions: pd.DataFrame, seed: int) -> pd.DataFrame:
-    """Every member's calls, each with its `true_skill`, which KOBO is never shown."""
+    """Every agent's calls, each with its `true_skill`, which KOBO is never shown."""
     calls = []
-    for member in TEAM:
-        ease, luck, mishap = draws(seed, member.name).random((len(questions), 3)).T
-        skill = np.broadcast_to(member.skill(questions), len(questions))
+    for agent in TEAM:
+        ease, luck, mishap = random_stream(seed, agent.name).random((len(questions), 3)).T
+        skill = np.broadcast_to(agent.skill(questions), len(questions))
         # An agent with an edge can tell its easier questions from its harder ones.
         chance = skill + (2 * ease - 1) * np.clip(skill - 0.5, 0, 0.12)
-        has_failed = mishap < member.failure_rate
-        is_fixed = (member.name == "fixed_model") & (questions["year"] >= FIXED_IN_YEAR)
+        has_failed = mishap < agent.failure_rate
+        is_fixed = (agent.name == "fixed_model") & (questions["year"] >= FIXED_IN_YEAR)
         says_up = (luck < chance) == questions["rises"]
         calls.append(
             questions.assign(
-                agent=member.name,
+                agent=agent.name,
                 variant=np.where(is_fixed, "v2", "v1"),
                 answer=pd.Series(np.where(says_up, "up", "down")).mask(has_failed),
-                confidence=pd.Series(np.clip(chance + member.boast, 0.52, 0.99).round(2)).mask(has_failed),
+                confidence=pd.Series(np.clip(chance + agent.overconfidence, 0.52, 0.99).round(2)).mask(
+                    has_failed
+                ),
                 status=np.where(has_failed, "failed", "answered"),
                 true_skill=skill,
             )
@@ -84,11 +89,12 @@ def make_calls(questions: pd.DataFrame, seed: int) -> pd.DataFrame:
 
 
 def make_reviews(calls: pd.DataFrame, seed: int) -> pd.DataFrame:
+    """A person's verdicts on a random share of each agent's answered calls."""
     reviews = []
-    for member in TEAM:
-        own = calls[calls["agent"] == member.name]
-        picked, doubt, reason = draws(seed, f"reviews of {member.name}").random((len(own), 3)).T
-        is_override = doubt < member.override_rate
+    for agent in TEAM:
+        own = calls[calls["agent"] == agent.name]
+        picked, doubt, reason = random_stream(seed, f"reviews of {agent.name}").random((len(own), 3)).T
+        is_override = doubt < agent.override_rate
         reviewed = own[["question", "agent"]].assign(
             verdict=np.select([is_override, doubt > 0.9], ["overridden", "minor_revision"], "approved"),
             reviewed_at=own["made_at"] + pd.Timedelta(hours=1),

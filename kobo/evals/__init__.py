@@ -1,1 +1,4 @@
-"""Evaluating agents: golden cases, the systems that are compared, and the metrics of their work."""
+"""Evaluating KOBO's own agents: golden cases, the systems that are compared, and the metrics of their work.
+
+Reading other tools' evaluation logs belongs in `kobo.importers`.
+"""

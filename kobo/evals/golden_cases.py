@@ -1,5 +1,6 @@
 """Golden cases: the starter set, a workspace's own files, and reviewed tasks that were made into cases."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from pydantic import Field, ValidationError
@@ -27,7 +28,7 @@ class Case(Section):
     relevant: list[str] = []
     should_abstain: bool = False
     labelled_by: str = ""
-    # It is asked of the starter's documents, and not of the workspace's.
+    # A starter case is answered from the starter set's documents, and not from the workspace's.
     is_starter: bool = False
 
 
@@ -51,7 +52,13 @@ def all_cases(folder: Folder, reader: Reader) -> list[Case]:
     return [*starter, *own, *(Case.model_validate(each["case"]) for each in reader.current(GOLDEN))]
 
 
+def chosen_cases(folder: Folder, reader: Reader, files: Sequence[Path]) -> list[Case]:
+    """The cases in these files, or with no files all of the workspace's cases."""
+    return [case for file in files for case in read_cases(file)] if files else all_cases(folder, reader)
+
+
 def make_golden(ledger: Ledger, task: str) -> Case:
+    """Store a task that a reviewer accepted as a golden case, with the accepted text as its reference."""
     with ledger.write("golden") as writer:
         accepted = {
             each.task: each for each in read_examples(writer) if each.final and not each.was_found_wrong

@@ -20,6 +20,7 @@ RUBRIC = ("relevance", "accuracy", "actionability", "format")
 
 
 def rubric_sheet(reader: Reader, count: int) -> pd.DataFrame:
+    """A random sample of up to `count` drafts, with an empty column for each part of the rubric."""
     drafts = {each.task: (each.prompt, each.draft) for each in read_examples(reader)}
     goals = {each["task"]: each["goal"] for each in reader.current(TASK)}
     drafts |= {each["task"]: (goals[each["task"]], each["work"]["text"]) for each in reader.current(DRAFT)}
@@ -30,7 +31,10 @@ def rubric_sheet(reader: Reader, count: int) -> pd.DataFrame:
 
 
 def blind_sheet(folder: Folder, results: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
-    """Which system is which stays in the workspace."""
+    """The first two systems' outputs side by side, in random order and without their names.
+
+    The key that says which system wrote which is added to a file in the workspace.
+    """
     rows, key = [], {}
     for place, case in enumerate(next(iter(results.values())).itertuples()):
         names = random.sample(list(results)[:2], 2)
@@ -43,7 +47,7 @@ def blind_sheet(folder: Folder, results: Mapping[str, pd.DataFrame]) -> pd.DataF
 
 
 def _read_key(folder: Folder, pairs: set[str]) -> dict[str, list[str]]:
-    """A damaged line matters only to the sheet that it was written for."""
+    """The two systems behind each pair. A damaged line of the key matters only if `pairs` needs it."""
     path, key = folder.root / "blind_key.jsonl", {}
     for line in path.read_bytes().splitlines() if path.exists() else ():
         with suppress(ValueError):
@@ -57,6 +61,7 @@ def _read_key(folder: Folder, pairs: set[str]) -> dict[str, list[str]]:
 
 
 def read_sheet(folder: Folder, path: Path) -> pd.DataFrame:
+    """Sum up a filled-in sheet: the mean of each rubric score, or how often each system was preferred."""
     try:
         sheet = pd.read_csv(path, dtype=str, sep=None, engine="python", encoding="utf-8-sig")
         if "better" not in sheet:

@@ -49,7 +49,7 @@ _TASK = (
 
 @dataclass
 class System:
-    """A baseline, with the workspace's settings or with those of a file laid over them: B3:other.toml."""
+    """A baseline to evaluate. A name such as B3:other.toml lays that file over the workspace's settings."""
 
     name: str
     session: Session
@@ -67,6 +67,7 @@ class System:
             )
 
     def fits(self, case: Case) -> bool:
+        """Whether the system can take the case. B4 is a council, which needs options."""
         return self.baseline != "B4" or bool(case.options)
 
     def estimate_usd(self, cases: Sequence[Case]) -> float:
@@ -93,6 +94,7 @@ class System:
 
     @cached_property
     def _starter_session(self) -> Session:
+        """A session whose memory holds the starter set's documents in place of the workspace's."""
         folder = Folder(self.session.folder.cache / "starter").create()
         try:
             ledger = open_ledger(folder)
@@ -106,7 +108,7 @@ class System:
 
     def _score(self, case: Case, budget: Budget) -> dict[str, object]:
         session = self._starter_session if case.is_starter else self.session
-        # A run for each day, so that a rerun is free and tomorrow's is fresh.
+        # The run's name holds the date, so a rerun today reads its checkpoints and tomorrow's starts afresh.
         basis = hashlib.sha256(
             repr((self.baseline, case, session.settings.flattened())).encode()
         ).hexdigest()[:16]
@@ -128,7 +130,7 @@ class System:
             output = (
                 self._council(session, gateway, case, found)
                 if self.baseline == "B4"
-                else self._alone(session, gateway, case, found)
+                else self._single_agent(session, gateway, case, found)
             )
         except ModelFailed as error:
             if not any(call["status"] != "failed" for call in gateway.calls):
@@ -150,7 +152,8 @@ class System:
             "unsupported_claims": 1 - len(output.verified) / len(output.claims) if output.claims else np.nan,
         }
 
-    def _alone(self, session: Session, gateway: Gateway, case: Case, found: list[Evidence]) -> Output:
+    def _single_agent(self, session: Session, gateway: Gateway, case: Case, found: list[Evidence]) -> Output:
+        """One agent's answer. B2 and B3 add a critic, and B3 also has its claims verified as it writes."""
         verifier, personas = Verifier(session, gateway, session.now()), load_personas(session.folder)
         system = f"{personas.get(case.group, personas['research']).prompt}\n\n{_TASK}"
         choices = [*case.options, ABSTAIN] if case.options else None
@@ -167,7 +170,7 @@ class System:
                 "t2",
                 {"answer": choices} if choices else None,
             )
-            # Only to measure it: this baseline never sees the result.
+            # The claims are checked only for the metrics. This baseline never sees the result.
             return verifier.checked(name, draft.value, found)
 
         output = write("first")
@@ -180,7 +183,7 @@ class System:
         return output
 
     def _council(self, session: Session, gateway: Gateway, case: Case, found: list[Evidence]) -> Output:
-        """It sits as a real one does, and records no call or decision."""
+        """A council's answer. It deliberates as a real council does, but records no call or decision."""
         brief = Brief(case.id, case.input, tuple(case.options), session.now(), {}, tuple(found), None, None)
         talk = Deliberation(
             Verifier(session, gateway, session.now()),
@@ -214,6 +217,7 @@ class System:
 
 
 def _relevance(case: Case, answer: str) -> float:
+    """From 0 to 1, how much of the expected answer the reply holds."""
     if case.options:
         return float(plain(answer) == plain(case.reference))
     if case.must_include:

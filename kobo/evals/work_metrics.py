@@ -20,7 +20,7 @@ from kobo.results.verdicts.metrics import TEAM
 from kobo.scoring.forecasts.metrics import calibration_error
 from kobo.scoring.intervals import wilson_interval
 
-# The least and the most that each may be.
+# Each metric's target, as its lowest and highest acceptable value.
 TARGETS = {
     "grounding_rate": (0.80, None),
     "assumption_density": (None, 2.5),
@@ -41,7 +41,7 @@ _SHARES = (
     "abstention_rate",
     "task_completion",
 )
-_FEWEST = 20
+_FEWEST_OBSERVATIONS = 20
 _COLUMNS = {
     "metric": "str",
     "scope": "str",
@@ -54,6 +54,7 @@ _COLUMNS = {
 
 
 def with_work_metrics(call_metrics: pd.DataFrame, graded_calls: pd.DataFrame, reader: Reader) -> pd.DataFrame:
+    """Add the metrics of tasks and councils to `call_metrics`, with each row's target and status."""
     samples: dict[tuple[str, str, str], list[float]] = defaultdict(list)
     for metric, agent, moment, value in _observations(reader):
         week = f"{pd.Timestamp(moment):%G-W%V}"
@@ -78,7 +79,7 @@ def with_work_metrics(call_metrics: pd.DataFrame, graded_calls: pd.DataFrame, re
         (table["high"] < least) | (table["low"] > most),
     )
     status = np.select(
-        [(table["n"] < _FEWEST) | table["high"].isna(), is_missed, is_met],
+        [(table["n"] < _FEWEST_OBSERVATIONS) | table["high"].isna(), is_missed, is_met],
         [NOT_ENOUGH_DATA, FAIL, PASS],
         NOT_ENOUGH_DATA,
     )
@@ -87,6 +88,7 @@ def with_work_metrics(call_metrics: pd.DataFrame, graded_calls: pd.DataFrame, re
 
 
 def eval_targets(eval_metrics: pd.DataFrame) -> pd.DataFrame:
+    """A row for each target, which says whether the team as a whole meets it."""
     team = {row["metric"]: row for row in eval_metrics[eval_metrics["scope_kind"] == TEAM].to_dict("records")}
     rows = []
     for metric, (least, most) in TARGETS.items():
@@ -97,14 +99,16 @@ def eval_targets(eval_metrics: pd.DataFrame) -> pd.DataFrame:
 
 
 def _observations(reader: Reader) -> Iterator[tuple[str, str, Any, float]]:
-    """Each is a metric, an agent (empty for the team's alone), a moment and a value."""
+    """Yield (metric, agent, moment, value). The agent is empty where only the team has the metric."""
     tasks = {each["task"]: each for each in reader.current(TASK) if "agent" in each}
     for draft in reader.current(DRAFT):
         work, task = Work.model_validate(draft["work"]), tasks[draft["task"]]
         yield "task_cost_usd", task["agent"], task["drafted_at"], work.cost_usd
         yield "task_seconds_p95", task["agent"], task["drafted_at"], work.seconds
         for part in work.parts:
-            yield from _of_output(part.subtask.agent, task["drafted_at"], part.output, part.output.answer)
+            yield from _grounding_observations(
+                part.subtask.agent, task["drafted_at"], part.output, part.output.answer
+            )
     for task in (each for each in tasks.values() if "settled_at" in each):
         yield "task_completion", task["agent"], task["settled_at"], task["status"] == "done"
     for review in reader.current(REVIEW, reader.subjects_with(REVIEW, "task")):
@@ -117,7 +121,7 @@ def _observations(reader: Reader) -> Iterator[tuple[str, str, Any, float]]:
         for position in minutes.positions:
             if position.output and not position.round:
                 yield "abstention_rate", position.member, minutes.held_at, position.status == "abstained"
-                yield from _of_output(
+                yield from _grounding_observations(
                     position.member, minutes.held_at, position.output, position.output.reasoning
                 )
     for call in reader.current(MODEL_CALL):
@@ -131,7 +135,9 @@ def _observations(reader: Reader) -> Iterator[tuple[str, str, Any, float]]:
             yield "format_compliance", agent, call["at"], call["status"] == "ok"
 
 
-def _of_output(agent: str, moment: Any, output: Output, text: str) -> Iterator[tuple[str, str, Any, float]]:
+def _grounding_observations(
+    agent: str, moment: Any, output: Output, text: str
+) -> Iterator[tuple[str, str, Any, float]]:
     if claims := len(output.claims) + len(output.assumptions):
         yield "grounding_rate", agent, moment, len(output.verified) / claims
     # A claim that failed its check is an assumption that its author did not label.
@@ -145,6 +151,7 @@ def _of_output(agent: str, moment: Any, output: Output, text: str) -> Iterator[t
 
 
 def _estimate(metric: str, values: np.ndarray) -> tuple[float, float, float]:
+    """The metric's value and the two ends of its 95% interval."""
     from scipy.stats import quantile_test
 
     mean, n = float(values.mean()), len(values)
@@ -159,7 +166,7 @@ def _estimate(metric: str, values: np.ndarray) -> tuple[float, float, float]:
 
 
 def _weekly_ece(graded_calls: pd.DataFrame) -> pd.DataFrame:
-    """Over the last half year of calls."""
+    """Each agent's expected calibration error in each week of the last half year of calls."""
     calls = graded_calls.loc[
         graded_calls["made_at"] > graded_calls["made_at"].max() - pd.Timedelta(weeks=26),
         ["agent", "made_at", "confidence", "grade", "share"],

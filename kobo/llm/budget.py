@@ -13,15 +13,18 @@ from kobo.ledger.tables import reservations
 
 
 class OverBudget(KoboError):
-    pass
+    """The next model call could take the run or the month past its cap."""
 
 
 @dataclass
 class Budget:
-    """A reservation that is never settled, as after a kill, stands in full: the call may have been billed."""
+    """Caps the spending of one run, and of the month.
+
+    A reservation that is never settled, as after a kill, counts in full: the call may have been billed.
+    """
 
     ledger: Ledger
-    # A council, a task or a whole replay.
+    # The run that `run_cap_usd` applies to: a council, a task or a whole replay.
     scope: str
     run_cap_usd: float
     month_cap_usd: float
@@ -29,6 +32,7 @@ class Budget:
     _settled: threading.Condition = field(default_factory=threading.Condition)
 
     def reserve(self, usd: float) -> str:
+        """Reserve the most that a call can cost and return the reservation's id, or raise `OverBudget`."""
         with self._settled:
             while True:
                 try:
@@ -43,6 +47,7 @@ class Budget:
                     return reservation
 
     def settle(self, reservation: str, usd: float) -> None:
+        """Replace a reservation's amount with what the call really cost."""
         try:
             with self.ledger.change() as connection:
                 connection.execute(
@@ -76,6 +81,7 @@ class Budget:
 
 
 def month_spending_usd(ledger: Ledger) -> float:
+    """What this month's model calls have cost, including the reservations that are not yet settled."""
     with ledger.read() as reader:
         return _total(reader.connection, reservations.c.month == _month(ledger))
 

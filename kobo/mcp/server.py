@@ -8,13 +8,13 @@ from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 
 from kobo.base.errors import KoboError
-from kobo.operations import Remote
+from kobo.operations import Operations
 from kobo.workspace import Workspace
 
 
 def build_server(workspace: Workspace) -> MCPServer:
     server = MCPServer("kobo")
-    for operation in Remote(workspace).operations:
+    for operation in Operations(workspace).all:
         server.add_tool(_with_clear_errors(operation))  # type: ignore[arg-type]
     return server
 

@@ -9,14 +9,14 @@ from fastapi.responses import JSONResponse
 from pydantic import ValidationError, validate_call
 
 from kobo.base.errors import KoboError, unknown_name
-from kobo.operations import Remote
+from kobo.operations import Operations
 from kobo.settings import describe_problems
 from kobo.workspace import Workspace
 
 
 def api_router(workspace: Workspace) -> APIRouter:
     router = APIRouter(prefix="/api")
-    operations: dict[str, Any] = {each.__name__: validate_call(each) for each in Remote(workspace).operations}  # type: ignore[call-overload]
+    operations: dict[str, Any] = {each.__name__: validate_call(each) for each in Operations(workspace).all}  # type: ignore[call-overload]
 
     @router.post("/{name}")
     async def call(name: str, request: Request) -> JSONResponse:

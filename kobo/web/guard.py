@@ -33,11 +33,14 @@ def is_loopback(host: str) -> bool:
 
 @dataclass(frozen=True)
 class Guard:
+    """Middleware that refuses a request before any route sees it, and adds the security headers."""
+
     host: str = "127.0.0.1"
     # Other names that the app goes by.
     allowed_hosts: tuple[str, ...] = ()
-    # People's, for everything. Agents get the second, which opens the API alone.
+    # The token for people, which opens every page and the API.
     token: str = ""
+    # The token for agents, which opens only the API.
     api_token: str = ""
 
     def __post_init__(self) -> None:
@@ -49,7 +52,8 @@ class Guard:
             )
 
     @property
-    def session(self) -> str:
+    def cookie_value(self) -> str:
+        """What a signed-in browser holds in place of the token."""
         return hashlib.sha256(f"session {self.token}".encode()).hexdigest()
 
     async def __call__(self, request: Request, proceed: RequestResponseEndpoint) -> Response:
@@ -60,7 +64,7 @@ class Guard:
     def _refusal(self, request: Request) -> Response | None:
         headers, path = request.headers, request.scope["path"]
         host, is_api = headers.get("host", ""), path.startswith("/api/")
-        if not self._is_own(host):
+        if not self._is_allowed_host(host):
             return PlainTextResponse("This Host is not allowed. See web.allowed_hosts.", 400)
         if request.method not in ("GET", "HEAD"):
             origin = headers.get("origin")
@@ -78,9 +82,9 @@ class Guard:
             return None
         bearer = headers.get("authorization", "").removeprefix("Bearer ")
         if (
-            matches(request.cookies.get(COOKIE, ""), self.session)
-            or matches(bearer, self.token)
-            or (is_api and matches(bearer, self.api_token))
+            matches_secret(request.cookies.get(COOKIE, ""), self.cookie_value)
+            or matches_secret(bearer, self.token)
+            or (is_api and matches_secret(bearer, self.api_token))
         ):
             return None
         return (
@@ -89,10 +93,10 @@ class Guard:
             else RedirectResponse("/sign-in", 303)
         )
 
-    def _is_own(self, host: str) -> bool:
+    def _is_allowed_host(self, host: str) -> bool:
         try:
             name = urlsplit(f"//{host}").hostname or ""
-            # An address cannot be rebound to this machine as a name can, and a token guards it.
+            # DNS rebinding needs a name, so any IP address is allowed once a token guards the app.
             return (
                 is_loopback(name)
                 or name in (self.host, *self.allowed_hosts)
@@ -102,5 +106,6 @@ class Guard:
             return False
 
 
-def matches(given: str, secret: str) -> bool:
+def matches_secret(given: str, secret: str) -> bool:
+    """Compare in constant time. Nothing matches an empty secret."""
     return bool(secret) and hmac.compare_digest(given.encode(), secret.encode())

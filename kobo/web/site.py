@@ -1,4 +1,4 @@
-"""What every page shares: the workspace, the templates and their filters."""
+"""What every page shares: a session for each request, the templates and their filters."""
 
 import getpass
 import json
@@ -6,20 +6,21 @@ import math
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 from urllib.parse import urlencode
 
-from fastapi import Request
+from fastapi import Form, Request
 from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, FileSystemLoader
 
 from kobo.base.errors import KoboError
 from kobo.base.folder import DEMO
-from kobo.serving.published import Published
 from kobo.session import Session
 from kobo.workspace import Workspace
 
 HERE = Path(__file__).parent
+NAME_COOKIE = "kobo_name"
+FormField = Annotated[str, Form()]
 # A redirect names one of these, so that a link cannot put words on a page.
 NOTICES = {
     "approved": "Approved.",
@@ -35,9 +36,12 @@ NOTICES = {
 
 
 class Site:
+    """The app's one workspace, and its templates."""
+
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
-        self.ledger = workspace.session().ledger
+        # Opened before the first request, so that a ledger that cannot be opened stops the app from starting.
+        _ = workspace.session().ledger
 
     @cached_property
     def _templates(self) -> Environment:
@@ -54,16 +58,18 @@ class Site:
         templates.globals["link"] = link
         return templates
 
-    def session(self) -> Session:
-        return self.workspace.session()
-
-    def published(self) -> Published | None:
-        return self.session().published
+    def session(self, request: Request) -> Session:
+        """The request's own session, so that all of one page shows one state of the settings and scores."""
+        if not hasattr(request.state, "session"):
+            request.state.session = self.workspace.session()
+        return request.state.session
 
     def page(self, request: Request, template: str, status: int = 200, **shown: Any) -> HTMLResponse:
+        """Render a template with `shown`, and with what the header of every page needs."""
+        session = self.session(request)
         try:
-            published = self.published()
-            with self.ledger.read() as reader:
+            published = session.published
+            with session.ledger.read() as reader:
                 is_stale = bool(published and published.snapshot.is_behind(reader))
         except KoboError:
             # The page that reports a damaged ledger or snapshot must not need either.
@@ -71,8 +77,8 @@ class Site:
                 raise
             published, is_stale = None, False
         common = {
-            "workspace": self.workspace.name,
-            "is_demo": self.workspace.name == DEMO,
+            "workspace": session.name,
+            "is_demo": session.name == DEMO,
             "path": request.url.path,
             "notice": NOTICES.get(request.query_params.get("done", "")),
             "computed_at": published and published.snapshot.computed_at,
@@ -81,10 +87,10 @@ class Site:
         return HTMLResponse(self._templates.get_template(f"{template}.html").render(common | shown), status)
 
 
-def reviewer(request: Request) -> str:
+def reviewer_name(request: Request) -> str:
     """The name given at sign-in, or else whoever runs the app."""
     try:
-        return bytes.fromhex(request.cookies.get("kobo_name", "")).decode() or getpass.getuser()
+        return bytes.fromhex(request.cookies.get(NAME_COOKIE, "")).decode() or getpass.getuser()
     except (ValueError, OSError, KeyError):
         return "a reviewer"
 
@@ -93,8 +99,9 @@ def link(path: str, **query: object) -> str:
     return f"{path}?{urlencode(query)}"
 
 
-def done(what: str, path: str = "/") -> RedirectResponse:
-    return RedirectResponse(link(path, done=what), 303)
+def redirect_with_notice(notice: str, path: str = "/") -> RedirectResponse:
+    """Redirect after a form was posted. `notice` is a key of `NOTICES`."""
+    return RedirectResponse(link(path, done=notice), 303)
 
 
 def _is_missing(value: Any) -> bool:
@@ -118,6 +125,6 @@ def _words(name: str) -> str:
 
 
 def _as_json(value: Any) -> str:
-    """With what is not printable spelled out, so that an approval is of exactly what is seen."""
+    """JSON with unprintable characters escaped, so that a reviewer sees all of what they approve."""
     text = json.dumps(value, indent=2, ensure_ascii=False)
     return "".join(each if each.isprintable() or each == "\n" else json.dumps(each)[1:-1] for each in text)

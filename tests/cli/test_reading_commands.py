@@ -8,6 +8,7 @@ import pytest
 from click.testing import CliRunner
 from pipeline import build
 
+from kobo.base.folder import Folder
 from kobo.cli import main
 from kobo.results.credibility.scores import credibility_scores
 from kobo.warehouse.snapshot import publish
@@ -78,6 +79,20 @@ def test_verify_fails_once_a_row_is_edited(team):
         connection.executescript("update records set body = body || ' ' where id = 2")
     result = kobo("verify")
     assert (result.exit_code, "Row 2 " in result.stdout) == (1, True)
+    assert result.output.count("kobo restore BACKUP") == 1
+    team.folder.ledger_file.unlink()
+    assert kobo("verify").output.count("kobo restore BACKUP") == 1
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["search x", "ask x", "graph", "docs", "log", "review", "signals", "spending", "export", "settings"],
+)
+def test_a_reading_command_refuses_a_mistyped_workspace_and_creates_nothing(kobo_home, command):
+    Folder(kobo_home / "team").create()
+    result = kobo(*command.split(), "-w", "taem")
+    assert (result.exit_code, "no workspace 'taem'" in result.stderr) == (2, True)
+    assert [path.name for path in kobo_home.iterdir()] == ["team"]
 
 
 def test_help_loads_no_heavy_library():

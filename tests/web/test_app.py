@@ -1,8 +1,10 @@
 import asyncio
+import json
 import re
 import sys
 from html import unescape
 
+import numpy as np
 import pytest
 from fastapi.testclient import TestClient
 from forecasts_of import forecasts_of
@@ -12,9 +14,11 @@ from results_of import results_of
 from simulated import as_csv, yes_no_log
 
 from kobo import KoboError
-from kobo.base.clock import naive_utc
+from kobo.base.clock import naive_utc, stamp
+from kobo.records.record_types import MODEL_CALL
 from kobo.results.credibility import scores
 from kobo.results.forecasts.reliability import calibration_summary
+from kobo.serving.agent_profiles import AgentProfiles
 from kobo.warehouse.store import warehouse_lock
 from kobo.web.app import build_app
 from kobo.web.guard import Guard
@@ -172,3 +176,77 @@ def test_damaged_results_and_a_lost_ledger_are_explained(office):
     office.folder.ledger_file.unlink()
     assert "kobo restore BACKUP" in client.get("/").text
     assert "kobo restore BACKUP" in client.post("/api/record_call", json=call).json()["error"]
+
+
+def rows_of(html):
+    rows = [re.findall(r"<td.*?>(.*?)</td>", row, re.S) for row in re.findall(r"<tr>.*?</tr>", html, re.S)]
+    return [
+        [unescape(" ".join(re.sub(r"<.*?>", "", cell, flags=re.S).split())) for cell in row]
+        for row in rows
+        if row
+    ]
+
+
+def printed(office, *command):
+    return json.loads(office.run(*command, "--format", "json").stdout)
+
+
+def test_the_app_and_the_command_both_sum_every_call_of_a_long_run(office):
+    for run, count in (("replay", 2500), ("council", 3)):
+        with office.ledger.write("model_call") as writer:
+            usual = {
+                "run": run,
+                "at": stamp(writer.now),
+                "input_tokens": 10,
+                "output_tokens": 2,
+                "cost_usd": 0.25,
+            }
+            calls = [usual | {"id": str(n), "status": "ok" if n else "failed"} for n in range(count)]
+            writer.append(MODEL_CALL, calls)
+    assert rows_of(client_of(office).get("/spending").text) == [
+        ["council", "3", "1", "36", "$0.750"],
+        ["replay", "2500", "1", "30,000", "$625.000"],
+    ]
+    assert {row.pop("run"): list(row.values()) for row in printed(office, "spending")} == {
+        "replay": [2500, 25_000, 5000, 625],
+        "council": [3, 30, 6, 0.75],
+    }
+
+
+def test_the_leaderboard_is_the_report_with_its_ties(office):
+    publish(office)
+    ties = {MARKUP: "", "a": "b", "b": "a"}
+    assert rows_of(client_of(office).get("/agents").text) == [
+        [
+            row["agent"],
+            f"{row['credibility']:.0%} {row['low']:.0%} to {row['high']:.0%}",
+            str(row["n"]),
+            row["verdict"],
+            ties[row["agent"]],
+        ]
+        for row in printed(office, "report")
+    ]
+
+
+@pytest.mark.parametrize(("bin_count", "dots"), [(4, 2), (10, 4)])
+def test_an_agents_calibration_chart_adds_up_to_the_error_that_the_command_prints(
+    office, tmp_path, bin_count, dots
+):
+    office.configure(f"metrics.ece_bins = {bin_count}")
+    log = yes_no_log({"c": 0.7}, 120, confidence=np.resize([0.55, 0.6, 0.75, 0.9, 1], 120))
+    log.to_csv(tmp_path / "c.csv", index=False)
+    office.run("import", "calls", tmp_path / "c.csv")
+    publish(office)
+    (stated,) = [
+        row for row in printed(office, "calibration") if (row["scope"], row["confidence"]) == ("c", "stated")
+    ]
+    bins = office.workspace.session().results().once(AgentProfiles).of("c").calibration_bins
+    error = sum(each["n"] * abs(each["said"] - each["right"]) for each in bins) / stated["n"]
+    assert (sum(each["n"] for each in bins), error) == (stated["n"], pytest.approx(stated["ece"]))
+    chart = (
+        client_of(office)
+        .get("/agent?id=c")
+        .text.partition("Share right by stated confidence")[2]
+        .partition("</svg>")[0]
+    )
+    assert chart.count("<circle") == len(bins) == dots

@@ -1,1 +1,1 @@
-"""The commands that look after a workspace."""
+"""The commands that look after a workspace: its settings, audit log, backups, erasure and health."""

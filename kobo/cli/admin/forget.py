@@ -7,12 +7,13 @@ import click
 
 from kobo.base.errors import KoboError
 from kobo.base.phrases import counted
-from kobo.cli.options import workspace_name, workspace_option
+from kobo.cli.options import existing_session, workspace_option
 from kobo.cli.output import printable, say
 
 if TYPE_CHECKING:
-    from kobo.admin.erasure import Forgotten
+    from kobo.admin.erasure import ErasureResult
     from kobo.admin.erasure_plan import Erasure, Mention
+    from kobo.admin.erasure_preview import ErasurePreview
     from kobo.base.folder import Folder
 
 
@@ -27,39 +28,22 @@ def forget(
     documents: Sequence[str], person: str | None, also: Sequence[str], dry_run: bool, yes: bool
 ) -> None:
     """Erase documents, by id, or a person. This cannot be undone."""
-    from kobo.admin import erasure as forgetting
-    from kobo.admin.erasure_copies import Search, own_copies, remains_in
-    from kobo.admin.erasure_plan import plan_erasure
-    from kobo.base.folder import existing_folder
+    from kobo.admin import erasure
+    from kobo.admin.erasure_preview import preview_erasure
     from kobo.cli.pipeline import run_refresh
-    from kobo.ledger.store import open_ledger
 
-    folder = existing_folder(workspace_name())
-    if not documents and person is None and not forgetting.is_unfinished(folder):
+    session = existing_session()
+    folder = session.folder
+    if not documents and person is None and not erasure.is_unfinished(folder):
         raise click.UsageError("Name a document, or give --person NAME.")
-    ledger, had_results = open_ledger(folder), folder.snapshots.exists()
-    with ledger.read() as reader:
-        known = forgetting.known_documents(folder, reader, documents)
-        erasure = plan_erasure(reader, known, person)
-        chosen = _numbered(erasure.doubtful, also)
-        _show_matches(erasure, chosen)
-        planned = plan_erasure(reader, known, person, chosen) if chosen else erasure
-        _show_rows(planned)
-        search = Search(person, planned.pseudonym) if person and planned.pseudonym else None
-        for path in own_copies(folder, reader, planned, search):
-            say(f"To be deleted: {path}")
-    if forgetting.is_unfinished(folder):
-        say("An earlier erasure was cut short, and this one finishes it.")
-    elif search and not erasure.rows and not erasure.mentions:
-        if not remains_in(folder, erasure, search).holding:
-            raise KoboError(f"No record mentions {person!r}.")
-        say(f"No record mentions {person!r}, but files in the workspace do.")
+    had_results = folder.snapshots.exists()
+    preview = preview_erasure(session, documents, person, lambda doubtful: _chosen_texts(doubtful, also))
+    _show_preview(preview, person)
     if dry_run:
         say("This was a dry run: nothing was erased.")
         return
-    if not yes:
-        chosen = _asked(erasure.doubtful if not also else [], chosen)
-    result = forgetting.forget(folder, ledger, documents, person, chosen)
+    chosen = preview.chosen if yes else _confirm([] if also else preview.doubtful, preview.chosen)
+    result = erasure.forget(folder, session.ledger, documents, person, chosen)
     _show_result(result, person)
     try:
         if result.has_dropped_results and had_results:
@@ -69,7 +53,8 @@ def forget(
         _show_remains(result, folder)
 
 
-def _numbered(doubtful: list["Mention"], also: Sequence[str]) -> list[str]:
+def _chosen_texts(doubtful: list["Mention"], also: Sequence[str]) -> list[str]:
+    """The texts of the doubtful matches that `also` picks, by their numbers or with "all"."""
     texts = {str(number): mention.text for number, mention in enumerate(doubtful, 1)}
     wanted = [word.strip() for each in also for word in each.split(",")]
     if unknown := [word for word in wanted if word not in (*texts, "all")]:
@@ -80,18 +65,25 @@ def _numbered(doubtful: list["Mention"], also: Sequence[str]) -> list[str]:
     return [text for number, text in texts.items() if number in wanted or "all" in wanted]
 
 
-def _line(mention: "Mention") -> str:
+def _mention_line(mention: "Mention") -> str:
     rows = f" ({counted(mention.rows, 'time')})" * (mention.rows > 1)
     return printable(f"{mention.place}{rows}: {' | '.join(mention.excerpts)}")
 
 
-def _show_matches(erasure: "Erasure", chosen: list[str]) -> None:
-    if sure := [each for each in erasure.mentions if not each.doubt]:
-        say("\n  ".join(["Matches:", *map(_line, sure)]))
-    if erasure.doubtful:
+def _show_preview(preview: "ErasurePreview", person: str | None) -> None:
+    if sure := [each for each in preview.mentions if not each.doubt]:
+        say("\n  ".join(["Matches:", *map(_mention_line, sure)]))
+    if preview.doubtful:
         say("Doubtful matches, which stay unless you choose them:")
-    for number, each in enumerate(erasure.doubtful, 1):
-        say(f"  {number}. {_line(each)} ({'chosen' if each.text in chosen else each.doubt})")
+    for number, each in enumerate(preview.doubtful, 1):
+        say(f"  {number}. {_mention_line(each)} ({'chosen' if each.text in preview.chosen else each.doubt})")
+    _show_rows(preview.plan)
+    for path in preview.files_to_delete:
+        say(f"To be deleted: {path}")
+    if preview.finishes_earlier_erasure:
+        say("An earlier erasure was cut short, and this one finishes it.")
+    if preview.is_only_in_files:
+        say(f"No record mentions {person!r}, but files in the workspace do.")
 
 
 def _show_rows(erasure: "Erasure") -> None:
@@ -103,7 +95,8 @@ def _show_rows(erasure: "Erasure") -> None:
         say(printable(f"Documents, with all their versions: {', '.join(erasure.documents)}"))
 
 
-def _asked(doubtful: list["Mention"], chosen: list[str]) -> list[str]:
+def _confirm(doubtful: list["Mention"], chosen: list[str]) -> list[str]:
+    """Ask whether to erase, and then about any `doubtful` matches. Return the texts that are chosen."""
     try:
         click.confirm("Erase them for good?", abort=True, err=True)
     except click.Abort:
@@ -115,10 +108,10 @@ def _asked(doubtful: list["Mention"], chosen: list[str]) -> list[str]:
         answer = click.prompt(question, default="none", err=True).strip().lower()
     except click.Abort:
         raise KoboError("Nothing was erased. --yes erases without asking, and --also chooses.") from None
-    return [] if answer == "none" else _numbered(doubtful, [answer])
+    return [] if answer == "none" else _chosen_texts(doubtful, [answer])
 
 
-def _show_result(result: "Forgotten", person: str | None) -> None:
+def _show_result(result: "ErasureResult", person: str | None) -> None:
     erasure = result.erasure
     if erasure.rows:
         say("Erased. Your own files and earlier backups are yours to delete.")
@@ -136,7 +129,7 @@ def _show_result(result: "Forgotten", person: str | None) -> None:
         say(f"Replaced the name in {path}")
 
 
-def _show_remains(result: "Forgotten", folder: "Folder") -> None:
+def _show_remains(result: "ErasureResult", folder: "Folder") -> None:
     from kobo.settings.workspace import dagster_home, team_settings
 
     remains = result.remains(folder)

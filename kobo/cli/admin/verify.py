@@ -2,12 +2,16 @@
 
 import sys
 from dataclasses import asdict
+from typing import TYPE_CHECKING
 
 import click
 
 from kobo.base.phrases import counted
 from kobo.cli.options import format_option, workspace_name, workspace_option
 from kobo.cli.output import print_frame, say
+
+if TYPE_CHECKING:
+    from kobo.base.folder import Folder
 
 _PROBLEMS_SHOWN = 50
 
@@ -36,9 +40,16 @@ def verify(output_format: str) -> None:
         click.echo("\n".join(["The ledger is damaged.", *found.problems[:_PROBLEMS_SHOWN]]))
         if len(found.problems) > _PROBLEMS_SHOWN:
             say(f"--format json lists all {len(found.problems):,} problems.")
-        if not any("kobo restore" in problem for problem in found.problems):
-            say(f"`kobo restore BACKUP -w {folder.name}` brings a backup back, and sets this ledger aside.")
+        _say_how_to_recover(folder)
     sys.exit(0 if found.is_intact else 1)
+
+
+def _say_how_to_recover(folder: "Folder") -> None:
+    from kobo.admin.ledger_recovery import is_lost
+
+    # The problem that reports a lost ledger gives its own advice.
+    if not is_lost(folder):
+        say(f"`kobo restore BACKUP -w {folder.name}` brings a backup back, and sets this ledger aside.")
 
 
 COMMANDS = [verify]

@@ -1,1 +1,1 @@
-"""The commands that put agents to work, and review what they did."""
+"""The commands that put agents to work, search their memory, and review what they did."""

@@ -16,7 +16,7 @@ from kobo.cli.options import (
     writable_session,
 )
 from kobo.cli.output import print_frame, say
-from kobo.cli.records.documents import import_docs
+from kobo.cli.records.import_docs import import_docs
 from kobo.importers.tools.registry import TOOL_MODULES
 from kobo.records.record_types import MARKET_SERIES
 

@@ -1,1 +1,1 @@
-"""The commands that print scores."""
+"""The commands that print the results of the last refresh."""

@@ -1,10 +1,10 @@
 """`kobo backtest`: whether the scores would have predicted this workspace's own log."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
-from kobo.cli.options import aimed_at_workspace, existing_workspace, format_option, workspace_option
+from kobo.cli.options import aimed_at_workspace, existing_session, format_option, workspace_option
 from kobo.cli.output import as_table, print_frame, say
 
 if TYPE_CHECKING:
@@ -17,13 +17,12 @@ if TYPE_CHECKING:
 def backtest(output_format: str) -> None:
     """Score each agent at dates in the past, and compare with what it did next."""
     from kobo.results.credibility.backtest import backtest_results
+    from kobo.results.credibility.backtest_findings import backtest_findings
 
-    published = existing_workspace().session().results()
+    published = existing_session().results()
     graded_calls = published.snapshot.table("graded_calls")
     results = backtest_results(published.scorer, graded_calls)
-    findings = _findings(results, published.snapshot.settings.backtest.min_calls)
-    if doubtful := graded_calls["is_doubtful"].sum():
-        findings.append(f"Warning: these figures rest on {doubtful:,} doubtful grades. See `kobo report`.")
+    findings = backtest_findings(results, graded_calls, published.snapshot.settings.backtest.min_calls)
     if output_format == "table":
         click.echo("\n".join([*_tables(results), *map(aimed_at_workspace, findings)]))
     else:
@@ -33,10 +32,11 @@ def backtest(output_format: str) -> None:
 
 def _tables(results: "pd.DataFrame") -> list[str]:
     from kobo.results.credibility import backtest as measures
+    from kobo.results.credibility.backtest_findings import with_interval
 
     def table(spec: str, **columns: str) -> str:
         rows = results[results["measure"].isin(columns.values())]
-        cells = rows.assign(cell=[_figure(row, spec) for row in rows.itertuples()])
+        cells = rows.assign(cell=[with_interval(row, spec) for row in rows.itertuples()])
         wide = cells.pivot(index="method", columns="measure", values="cell").loc[rows["method"].unique()]
         wide = wide.rename(columns={measure: name.replace("_", " ") for name, measure in columns.items()})
         return as_table(
@@ -71,34 +71,6 @@ def _tables(results: "pd.DataFrame") -> list[str]:
             "",
         ]
     return lines
-
-
-def _figure(row: Any, spec: str) -> str:
-    interval = f" ({row.low:{spec}} to {row.high:{spec}})" if row.low <= row.high else ""
-    return f"{row.value:{spec}}{interval}"
-
-
-def _findings(results: "pd.DataFrame", min_calls: int) -> list[str]:
-    from kobo.results.credibility.backtest import CARRY_OVER, ERROR
-
-    findings = []
-    if not (results["measure"] == ERROR).any():
-        findings.append(
-            f"Too little history to back-test: an agent needs {min_calls} grades known by some date, and "
-            f"{min_calls} more calls after it. Outcomes imported with no date are known only from their "
-            "import; `--resolves-after` dates them."
-        )
-    for row in results[results["measure"] == CARRY_OVER].itertuples():
-        carried = (
-            f"{_figure(row, '.0%')} of an agent's past edge over its peers showed again on later questions"
-        )
-        if row.low > 0:
-            return [*findings, f"Differences between agents last: {carried}."]
-        return [
-            *findings,
-            f"This log shows no lasting difference between agents: {carried}, which may be luck.",
-        ]
-    return [*findings, "Too few shared questions to tell whether differences between agents last."]
 
 
 COMMANDS = [backtest]

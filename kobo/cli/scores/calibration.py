@@ -2,7 +2,7 @@
 
 import click
 
-from kobo.cli.options import existing_workspace, format_option, workspace_option
+from kobo.cli.options import existing_session, format_option, workspace_option
 from kobo.cli.output import as_table, print_frame, printable, say
 
 _DOMAINS_SHOWN = 20
@@ -13,8 +13,8 @@ _DOMAINS_SHOWN = 20
 @workspace_option
 def calibration(output_format: str) -> None:
     """Each agent's confidence before and after calibration, and what is certified in each domain."""
-    workspace = existing_workspace()
-    summary = workspace.table("calibration_summary")
+    snapshot = existing_session().results().snapshot
+    summary = snapshot.table("calibration_summary")
     if output_format != "table":
         print_frame(summary, output_format)
         return
@@ -34,7 +34,7 @@ def calibration(output_format: str) -> None:
             "Graded calls that state a confidence, each calibrated on the outcomes known before it. Lower is "
             f"better.\n\n{as_table(both)}\n"
         )
-    calls = workspace.table("calibrated_calls")
+    calls = snapshot.table("calibrated_calls")
     answered = calls[calls["is_answered"]]
     wrong = (
         f", and {1 - answered['grade'].mean():.1%} of those with a grade were wrong"
@@ -42,7 +42,7 @@ def calibration(output_format: str) -> None:
         else ""
     )
     click.echo(f"{len(answered):,} of {len(calls):,} calls could be answered without a person{wrong}.\n")
-    today = workspace.table("abstention_thresholds").drop_duplicates("domain", keep="last")
+    today = snapshot.table("abstention_thresholds").drop_duplicates("domain", keep="last")
     for row in today.sort_values("threshold").head(_DOMAINS_SHOWN).itertuples():
         click.echo(printable(f"{row.domain or '(no domain)'}: {row.reason}"))
     if len(today) > _DOMAINS_SHOWN:

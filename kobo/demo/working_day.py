@@ -48,8 +48,8 @@ _TASKS = [
 ]
 
 
-def hold_office_day(session: Session) -> None:
-    """Once. No model is called."""
+def simulate_working_day(session: Session) -> None:
+    """Hold the demo's councils and tasks, with no model. It does nothing if the workspace has a task."""
     with session.ledger.read() as reader:
         if reader.subjects(TASK):
             return
@@ -62,7 +62,7 @@ def hold_office_day(session: Session) -> None:
     store_documents(session.ledger, [policy])
     convene(session, "Where does the health sector go next?", symbol="SIMH", horizon_days=5)
     for symbol, views in _VIEWS.items():
-        members = [_scripted(name, view) for name, view in views.items()]
+        members = [_scripted_member(name, view) for name, view in views.items()]
         sector = "technology" if symbol == "SIMT" else "energy"
         convene(
             session,
@@ -74,8 +74,8 @@ def hold_office_day(session: Session) -> None:
         )
     for goal, draft, fate in _TASKS:
         name = submit(session.ledger, goal)
-        _record_working(session, name, wants_tools=fate is None)
-        hand_in(session, {"task": name, "goal": goal}, _work(goal, draft), ["risk-policy"])
+        _record_model_and_tool_use(session, name, wants_tools=fate is None)
+        hand_in(session, {"task": name, "goal": goal}, _scripted_work(goal, draft), ["risk-policy"])
         if fate:
             review_task(
                 session.ledger, name, True, "the demo", None if fate is True else str(fate), edit_seconds=40
@@ -84,7 +84,9 @@ def hold_office_day(session: Session) -> None:
     write_digest(session)
 
 
-def _scripted(name: str, view: tuple[str, float]) -> Callable[[Brief], object]:
+def _scripted_member(name: str, view: tuple[str, float]) -> Callable[[Brief], object]:
+    """A council member that always gives this answer and confidence, and cites a piece of evidence."""
+
     def member(brief: Brief) -> object:
         cited = brief.evidence[-4 if view[0] == "up" else -2]
         return {
@@ -97,7 +99,7 @@ def _scripted(name: str, view: tuple[str, float]) -> Callable[[Brief], object]:
     return member
 
 
-def _work(goal: str, draft: str) -> Work:
+def _scripted_work(goal: str, draft: str) -> Work:
     claim = CheckedClaim(text="No position may exceed 5% of the fund.", evidence="E1", is_verified=True)
     output = Output(
         answer=draft,
@@ -116,7 +118,7 @@ def _work(goal: str, draft: str) -> Work:
     return Work(route=route, variant="simulated", text=draft, confidence=0.8, parts=[part], documents_found=1)
 
 
-def _record_working(session: Session, task: str, wants_tools: bool) -> None:
+def _record_model_and_tool_use(session: Session, task: str, wants_tools: bool) -> None:
     with session.ledger.write("simulated") as writer:
         now = stamp(writer.now)
         call = {

@@ -1,0 +1,37 @@
+"""`kobo restore`: bringing a backup back, or going on without one."""
+
+from pathlib import Path
+
+import click
+
+from kobo.base.phrases import counted
+from kobo.cli.options import workspace_name, workspace_option, writable_folder
+from kobo.cli.output import say
+
+
+@click.command()
+@click.argument("source", required=False, type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.option(
+    "--accept-loss", is_flag=True, help="With no backup: go on with what is left of a ledger that was lost."
+)
+@workspace_option
+def restore(source: Path | None, accept_loss: bool) -> None:
+    """Verify a backup, and make it a workspace, or bring it back into one whose ledger is lost or damaged.
+
+    It never replaces a sound ledger, and what it replaces goes to the workspace's folder set-aside.
+    """
+    from kobo.admin import backups, ledger_recovery
+    from kobo.base.folder import existing_folder
+
+    if bool(source) == accept_loss:
+        raise click.UsageError("Name a backup, or give --accept-loss to go on without one.")
+    if source:
+        folder = writable_folder()
+        done = f"Restored {counted(backups.restore(source, folder, say).rows, 'row')}."
+    else:
+        folder = existing_folder(workspace_name())
+        done = f"Going on with a ledger of {counted(ledger_recovery.accept_loss(folder, say).rows, 'row')}."
+    say(f"{done} Next: `kobo refresh -w {folder.name}`.")
+
+
+COMMANDS = [restore]

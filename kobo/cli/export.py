@@ -1,0 +1,30 @@
+"""`kobo export`: writing the fine-tuning datasets."""
+
+from pathlib import Path
+
+import click
+
+from kobo.cli.options import existing_session, format_option, with_tracking, workspace_option
+from kobo.cli.output import print_frame, say
+
+
+@click.command()
+@click.argument("target", required=False, type=click.Path(file_okay=False, path_type=Path))
+@format_option
+@workspace_option
+def export(target: Path | None, output_format: str) -> None:
+    """Write the fine-tuning datasets in the workspace's exports/, and copy them to TARGET if it is given."""
+    from kobo.training.dataset_copies import copy_datasets
+    from kobo.training.exporting import training_triggers, write_datasets
+
+    session = with_tracking(existing_session(say))
+    datasets = write_datasets(session.folder, session.ledger, say)
+    if target:
+        datasets = copy_datasets(session.folder, datasets, target)
+        say("`kobo forget` cannot reach this copy.")
+    print_frame(datasets, output_format)
+    for row in training_triggers(datasets, session.ledger).itertuples():
+        say(f"{row.training} training: {row.have} of {row.needed} {row.counts}.")
+
+
+COMMANDS = [export]

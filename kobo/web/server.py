@@ -1,0 +1,37 @@
+"""Running the app as an HTTP server."""
+
+import logging
+import os
+import socket
+from collections.abc import Callable
+
+import uvicorn
+
+from kobo.base.errors import KoboError
+from kobo.base.folder import Folder
+from kobo.settings.workspace import written_settings
+from kobo.web.app import build_app
+from kobo.web.guard import Guard
+from kobo.workspace import Workspace
+
+
+def run_server(folder: Folder, host: str, port: int, on_listening: Callable[[], None]) -> None:
+    """Serve until interrupted. The tokens come from KOBO_TOKEN and KOBO_API_TOKEN."""
+    guard = Guard(
+        host,
+        written_settings(folder).web.allowed_hosts,
+        os.environ.get("KOBO_TOKEN", ""),
+        os.environ.get("KOBO_API_TOKEN", ""),
+    )
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host, port), family=family)
+    except OSError as error:
+        raise KoboError(
+            f"Cannot listen on {host}:{port}: {error.strerror}. Choose another with --port."
+        ) from None
+    # The library's warning of stale scores is not needed, since every page says how old its scores are.
+    logging.getLogger("kobo").setLevel(logging.ERROR)
+    app = build_app(Workspace(folder), guard)
+    on_listening()
+    uvicorn.Server(uvicorn.Config(app, log_level="warning")).run([listener])

@@ -107,7 +107,7 @@ def any_session(say: Say | None = None) -> "Session":
 
 def with_tracking(session: "Session") -> "Session":
     """Point MLflow and the other libraries at the session's workspace, for the rest of this process."""
-    from kobo_assets.runtime.environment import library_environment
+    from kobo.pipeline import library_environment
 
     os.environ.update(library_environment(session.folder))
     return session

@@ -42,7 +42,7 @@ class Schema:
         # A forked process must not share its parent's connections.
         return _pool(self.url, os.getpid()).engine
 
-    def take_turn(self, connection: Connection) -> None:
+    def _take_write_lock(self, connection: Connection) -> None:
         """Take the schema's advisory lock until the transaction ends. It blocks writers, but not readers."""
         connection.execute(
             text("select pg_advisory_xact_lock(hashtextextended(:name, 0))"), {"name": self.name}
@@ -58,7 +58,7 @@ class Schema:
         with self.engine.connect() as connection:
             if is_for_writing:
                 connection.exec_driver_sql("set transaction isolation level read committed")
-                self.take_turn(connection)
+                self._take_write_lock(connection)
             else:
                 connection.exec_driver_sql("set transaction isolation level repeatable read, read only")
             yield connection

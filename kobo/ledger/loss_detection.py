@@ -18,7 +18,7 @@ from kobo.base.errors import KoboError
 from kobo.base.folder import Folder
 
 
-class Seen(NamedTuple):
+class SeenEntry(NamedTuple):
     """An audit entry that the workspace knows was committed."""
 
     entry_id: int
@@ -40,12 +40,12 @@ def how_to_recover(folder: Folder) -> str:
     )
 
 
-def last_written(folder: Folder) -> Seen | None:
+def last_written(folder: Folder) -> SeenEntry | None:
     """Return the newest entry saved by `note_written`, or None if its file is missing or unreadable."""
     return _read_seen(folder.seen_file)
 
 
-def entries_seen(folder: Folder) -> list[Seen]:
+def entries_seen(folder: Folder) -> list[SeenEntry]:
     """List the entries that the ledger must contain: the last written, and the last that a refresh read.
 
     Older workspaces have only the second, in their snapshot's manifest.
@@ -55,7 +55,7 @@ def entries_seen(folder: Folder) -> list[Seen]:
     return [seen for seen in (last_written(folder), published) if seen and seen.entry_id]
 
 
-def note_written(folder: Folder, head: Seen) -> None:
+def note_written(folder: Folder, head: SeenEntry) -> None:
     """Save `head` as the newest entry, unless a later one is saved already.
 
     A failure to save it is ignored, because the write itself has committed and must not be reported as
@@ -69,9 +69,9 @@ def note_written(folder: Folder, head: Seen) -> None:
             draft.replace(folder.seen_file)
 
 
-def _read_seen(path: Path) -> Seen | None:
+def _read_seen(path: Path) -> SeenEntry | None:
     try:
         fields = json.loads(path.read_bytes())
-        return Seen(int(fields["entry_id"]), str(fields["entry_hash"]))
+        return SeenEntry(int(fields["entry_id"]), str(fields["entry_hash"]))
     except (OSError, ValueError, KeyError, TypeError):
         return None

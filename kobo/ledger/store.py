@@ -18,7 +18,7 @@ from kobo.ledger.backends import PostgresBackend, SqliteBackend
 from kobo.ledger.loss_detection import (
     LedgerBehind,
     LedgerLost,
-    Seen,
+    SeenEntry,
     entries_seen,
     how_to_recover,
     last_written,
@@ -108,7 +108,7 @@ class Ledger:
         with self._translating_errors():
             self._backend.compact()
 
-    def _required_entries(self) -> list[Seen]:
+    def _required_entries(self) -> list[SeenEntry]:
         """List the entries to check before a write.
 
         The last entry written is enough where it is known, and is quicker to read than the snapshot's
@@ -130,7 +130,7 @@ class Ledger:
             raise KoboError(f"Cannot use the ledger {self.path}: it has moved to PostgreSQL. Start again.")
         raise LedgerLost(self._loss_message("it is missing" if size is None else "it is empty"))
 
-    def _require_entries(self, connection: Connection, seen: Iterable[Seen]) -> None:
+    def _require_entries(self, connection: Connection, seen: Iterable[SeenEntry]) -> None:
         for entry_id, entry_hash in seen:
             stored = connection.scalar(_SELECT_ENTRY_HASH, {"id": entry_id})
             if stored is None:
@@ -161,9 +161,9 @@ class Ledger:
             raise KoboError(f"Cannot use the ledger {self._backend}: {cause_of(error)}. {outcome}.") from None
 
 
-def _newest_entry(connection: Connection) -> Seen | None:
+def _newest_entry(connection: Connection) -> SeenEntry | None:
     row = connection.execute(_SELECT_NEWEST_ENTRY).first()
-    return Seen(row.id, row.hash) if row else None
+    return SeenEntry(row.id, row.hash) if row else None
 
 
 def _has_moved_to_postgres(folder: Folder) -> bool:

@@ -20,8 +20,8 @@ from kobo.records.record_types import (
 
 EPISODE = "episode"
 LAYERS = ("document", "fact", "lesson", "playbook", "summary", "decision", EPISODE)
-DOCUMENT_KINDS = (DOCUMENT, ACCESS, EXTRACTION)
-EVENT_KINDS = (QUESTION, DECISION, OUTCOME, REVIEW)
+DOCUMENT_TYPES = (DOCUMENT, ACCESS, EXTRACTION)
+EVENT_TYPES = (QUESTION, DECISION, OUTCOME, REVIEW)
 
 
 @dataclass(frozen=True)

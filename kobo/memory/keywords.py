@@ -15,7 +15,7 @@ COMMON_WORDS = frozenset(_COMMON.split())
 _UNSPACED = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
 
 
-def spaced(text: str) -> str:
+def space_out_characters(text: str) -> str:
     """Put spaces around each Thai, Chinese, Japanese or Korean character, so that it is indexed alone."""
     return text if text.isascii() else _UNSPACED.sub(r" \g<0> ", unicodedata.normalize("NFKC", text))
 
@@ -23,7 +23,9 @@ def spaced(text: str) -> str:
 def words_of(text: str) -> list[str]:
     """Split text into lower-case words."""
     # Combining marks, such as accents and Indic vowel signs, are part of a word, but \w does not match them.
-    return re.findall(r"(?:[^\W_]|[\u0300-\u036f\u0900-\u0963\u0980-\u0dff])+", spaced(text).lower())
+    return re.findall(
+        r"(?:[^\W_]|[\u0300-\u036f\u0900-\u0963\u0980-\u0dff])+", space_out_characters(text).lower()
+    )
 
 
 def key_words(text: str) -> list[str]:

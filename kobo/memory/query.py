@@ -1,4 +1,4 @@
-"""Parsing a search query, by rules, into its terms, its kind and any period of time that it names."""
+"""Parsing a search query into its terms, the graph that suits it and any period that it names."""
 
 import calendar
 import re
@@ -46,7 +46,7 @@ class Query:
     text: str
     terms: list[str]
     # The graph that best suits the query, such as the causal graph for "why".
-    kind: str
+    graph: str
     # Whether it asks for an overview of everything, and names no topic.
     is_broad: bool
 
@@ -66,9 +66,9 @@ def read_query(text: str) -> Query:
         raise KoboError("The query is empty.")
     text = text.replace("\0", " ").encode(errors="replace").decode()
     terms = list(dict.fromkeys(key_words(text) or words_of(text)))[:_MAX_TERMS]
-    kind = next((kind for kind, cue in _CUES_BY_GRAPH.items() if re.search(cue, text, re.I)), SEMANTIC)
+    graph = next((graph for graph, cue in _CUES_BY_GRAPH.items() if re.search(cue, text, re.I)), SEMANTIC)
     is_broad = bool(_BROAD_WORDS.intersection(terms)) and _VAGUE_WORDS.issuperset(terms)
-    return Query(text, terms, kind, is_broad)
+    return Query(text, terms, graph, is_broad)
 
 
 def _span(match: re.Match[str]) -> tuple[np.datetime64, np.datetime64] | None:

@@ -88,7 +88,7 @@ class Ranking:
         return fused
 
     def _reciprocal_rank(self, scores: np.ndarray) -> np.ndarray:
-        best, ranks = top(scores, _FUSION_DEPTH), np.zeros(len(scores))
+        best, ranks = top_places(scores, _FUSION_DEPTH), np.zeros(len(scores))
         ranks[best] = 1 / (self.settings.fusion_k + np.arange(1, len(best) + 1))
         return ranks
 
@@ -129,7 +129,7 @@ class Ranking:
         # A thread that holds a good match is likely to be relevant, so its chunks also share its best score.
         # A chunk in no thread counts as a thread of its own.
         best = np.zeros(self.view.thread.max() + 2)
-        places = top(scores, _FUSION_DEPTH)
+        places = top_places(scores, _FUSION_DEPTH)
         np.maximum.at(best, self.view.thread[places], scores[places])
         gained = best[thread]
         for distance in (1, 2):
@@ -160,15 +160,15 @@ class Ranking:
             CAUSAL: settings.causal_weight,
             SEMANTIC: settings.semantic_weight,
         }
-        if self.query.kind in weights:
-            weights[self.query.kind] *= settings.asked_graph_factor
+        if self.query.graph in weights:
+            weights[self.query.graph] *= settings.asked_graph_factor
         named: dict[int, float] = {}
         for name in set(entities_in(self.query.text)):
             if len(items := self.graph.named(name)) <= _MAX_ITEMS_PER_TITLE:
                 named |= {item: max(1 / len(items), named.get(item, 0)) for item in items}
         seeds = {
             int(view.item[place]): 1 / rank
-            for rank, place in reversed(list(enumerate(top(fused, _SEEDS), 1)))
+            for rank, place in reversed(list(enumerate(top_places(fused, _SEEDS), 1)))
         }
         seeds = {
             item: max(seeds.get(item, 0), named.get(item, 0) / 2) for item in seeds.keys() | named.keys()
@@ -182,7 +182,7 @@ class Ranking:
         return gains / (settings.fusion_k + 1)
 
 
-def top(scores: np.ndarray, count: int) -> np.ndarray:
+def top_places(scores: np.ndarray, count: int) -> np.ndarray:
     """Return the indices of up to `count` of the highest scores above zero, best first."""
     places = np.flatnonzero(scores > 0)
     if len(places) > count:

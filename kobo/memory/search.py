@@ -23,7 +23,7 @@ from kobo.memory.index.opening import open_index
 from kobo.memory.index.updating import Indexed, index_text, index_vectors
 from kobo.memory.items import LAYERS
 from kobo.memory.query import read_query
-from kobo.memory.ranking import Ranking, top
+from kobo.memory.ranking import Ranking, top_places
 from kobo.memory.summaries import summary_tree
 from kobo.settings import MemorySettings
 
@@ -108,9 +108,10 @@ class Memory:
             if self.settings.reranker:
                 scores = self._reranked(ranking, scores)
             scores = _promote_replacements(ranking, _diversified(view, scores, k), k)
-            best = top(scores, k)
+            best = top_places(scores, k)
             return Hits(
-                _hits_with_links(ranking, best, scores), _is_enough(ranking, top(scores, _EVIDENCE_PASSAGES))
+                _hits_with_links(ranking, best, scores),
+                _is_enough(ranking, top_places(scores, _EVIDENCE_PASSAGES)),
             )
 
     def still_holds(self, passages: Collection[tuple[str, str]], moment: datetime) -> bool:
@@ -149,7 +150,7 @@ class Memory:
         """
         from kobo.llm.cross_encoder import open_cross_encoder
 
-        best = top(scores, _HITS_TO_RERANK)
+        best = top_places(scores, _HITS_TO_RERANK)
         if len(best):
             passages = [
                 ": ".join(filter(None, (hit.title, hit.author, hit.text)))
@@ -175,7 +176,7 @@ def _diversified(view: View, scores: np.ndarray, k: int) -> np.ndarray:
     """Discount each document's second and later passages."""
     seen: Counter[int] = Counter()
     varied = np.zeros(len(scores))
-    for place in top(scores, 20 * k + 200):
+    for place in top_places(scores, 20 * k + 200):
         varied[place] = scores[place] * _REPEAT_FACTOR ** seen[view.doc[place]]
         seen[view.doc[place]] += 1
     return varied
@@ -183,7 +184,7 @@ def _diversified(view: View, scores: np.ndarray, k: int) -> np.ndarray:
 
 def _promote_replacements(ranking: Ranking, scores: np.ndarray, k: int) -> np.ndarray:
     """Give a superseded hit's score to the document that replaces it, and rank the hit below that."""
-    view, waiting = ranking.view, set(ranking.view.item[top(scores, 2 * k)].tolist())
+    view, waiting = ranking.view, set(ranking.view.item[top_places(scores, 2 * k)].tolist())
     pairs: list[tuple[int, int]] = []
     while waiting:
         links = ranking.graph.links(waiting, [CAUSAL])

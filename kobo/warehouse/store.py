@@ -81,7 +81,7 @@ def _is_held_elsewhere(error: BaseException) -> bool:
 
 
 # A decorator that retries for as long as another process has the DuckDB file locked.
-when_free = retry(
+_retry_while_locked = retry(
     retry=retry_if_exception(_is_held_elsewhere),
     stop=stop_after_delay(_ORPHAN_SECONDS),
     wait=wait_fixed(0.25),
@@ -92,7 +92,7 @@ when_free = retry(
 @contextmanager
 def open_warehouse(folder: Folder) -> Iterator[Warehouse]:
     """Connect to the warehouse, creating it if needed. The caller must hold `warehouse_lock`."""
-    with when_free(duckdb.connect)(folder.warehouse_file) as connection:
+    with _retry_while_locked(duckdb.connect)(folder.warehouse_file) as connection:
         yield Warehouse(connection)
 
 

@@ -13,7 +13,7 @@ from kobo.base.errors import KoboError
 from kobo.base.folder import Folder
 from kobo.base.sqlite_files import connect_existing, is_damage, size_of, with_its_log
 from kobo.memory.index.interface import LAYOUT, TABLES, TITLE_WEIGHT, Index
-from kobo.memory.keywords import spaced
+from kobo.memory.keywords import space_out_characters
 
 _SQLITE_TABLES = """
 create index items_by_subject on items (family, subject);
@@ -47,7 +47,9 @@ class SqliteIndex(Index):
             )
 
     def add_words(self, chunks: Sequence[tuple[int, str, str]]) -> None:
-        rows = [(chunk, spaced(title), spaced(text)) for chunk, title, text in chunks]
+        rows = [
+            (chunk, space_out_characters(title), space_out_characters(text)) for chunk, title, text in chunks
+        ]
         self.insert("words (rowid, title, text)", rows)
 
     def keyword_scores(self, terms: Sequence[str], limit: int) -> list[tuple[int, float]]:

@@ -16,11 +16,11 @@ from kobo.memory.index.arrays import read_vectors
 from kobo.memory.index.interface import Index
 from kobo.memory.index.opening import open_index
 from kobo.memory.index.sqlite import IndexDamaged
-from kobo.memory.items import DOCUMENT_KINDS, EVENT_KINDS, document_items, event_items
+from kobo.memory.items import DOCUMENT_TYPES, EVENT_TYPES, document_items, event_items
 from kobo.records.record_types import ACCESS, DOCUMENT
 from kobo.settings import MemorySettings
 
-_FAMILIES = {"document": (DOCUMENT_KINDS, document_items), "event": (EVENT_KINDS, event_items)}
+_FAMILIES = {"document": (DOCUMENT_TYPES, document_items), "event": (EVENT_TYPES, event_items)}
 _SUBJECTS_PER_STEP = 5000
 _CHUNKS_PER_STEP = 256
 _NEIGHBOURS = 3

@@ -21,7 +21,7 @@ from kobo.scoring.credibility.adaptive_fit import (
     PEER_EFFECTS,
     QUESTIONS,
     TeamModel,
-    against_the_rest,
+    contrast_with_other_calls,
 )
 from kobo.scoring.credibility.methods import plain_mean, with_interval
 from kobo.scoring.credibility.running_sums import DAY, Decaying, Running, places_among, ratio
@@ -126,15 +126,15 @@ def _step_changes(
     }
     for name, total in ((EDGE, edge_total), (QUESTIONS, ease_total)):
         mean = ratio(total, all_calls, 0)
-        changes[name] = mean * team.effects[name].at(fit).believed(mean, all_calls)
+        changes[name] = mean * team.effects[name].at(fit).shrinkage(mean, all_calls)
     # The variance that the later steps add, in units of one call's.
     added_variance = np.zeros(len(fit))
 
     def add_step(
         name: str, step: str, inside: np.ndarray, total: np.ndarray, all_total: np.ndarray
     ) -> np.ndarray:
-        contrast, effective_calls = against_the_rest(inside, total, all_calls, all_total)
-        kept_share = team.effects[name].at(fit).believed(contrast, effective_calls)
+        contrast, effective_calls = contrast_with_other_calls(inside, total, all_calls, all_total)
+        kept_share = team.effects[name].at(fit).shrinkage(contrast, effective_calls)
         # The agent's edge already includes this effect for the share of its calls that are in the group.
         outside = 1 - ratio(inside, all_calls, 1)
         changes[step] += kept_share * contrast * outside

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from kobo.scoring.credibility.running_sums import DAY, Running, ratio
-from kobo.scoring.credibility.shrinkage import Prior, belief, fit_prior
+from kobo.scoring.credibility.shrinkage import Prior, fit_prior, shrinkage_factor
 from kobo.scoring.credibility.team_level import Level, RecentMean, evidence_weights, split_grades
 from kobo.scoring.credibility.track_records import Labels, Track
 from kobo.settings import AdaptiveSettings
@@ -37,9 +37,11 @@ class Effect:
     real_share: np.ndarray
     spread: np.ndarray
 
-    def believed(self, differences: np.ndarray, calls: np.ndarray) -> np.ndarray:
+    def shrinkage(self, differences: np.ndarray, calls: np.ndarray) -> np.ndarray:
         """Return the share of each difference that survives shrinkage, given how many calls it rests on."""
-        return belief(differences, _variances(self.noise, calls), Prior(self.real_share, self.spread))
+        return shrinkage_factor(
+            differences, _variances(self.noise, calls), Prior(self.real_share, self.spread)
+        )
 
     def at(self, places: np.ndarray) -> "Effect":
         """Select fits by index, from an Effect that holds one element for each fit."""
@@ -101,7 +103,7 @@ class _LabelledCells(_Cells):
     def effect(self) -> Effect:
         calls, mean, noise = self.summary()
         all_calls, all_total = (np.bincount(self._owner, each)[self._owner] for each in (calls, calls * mean))
-        contrast, effective_calls = against_the_rest(calls, calls * mean, all_calls, all_total)
+        contrast, effective_calls = contrast_with_other_calls(calls, calls * mean, all_calls, all_total)
         return _fit_effect(contrast, effective_calls * self._is_labelled, noise)
 
 
@@ -183,18 +185,20 @@ def _agent_effect(cells: _Cells, is_centred: bool = False) -> tuple[Effect, np.n
     # A run of easy questions that everyone shared is no difference between agents.
     differences = mean - (calls @ mean / max(calls.sum(), 1e-9) if is_centred else 0)
     effect = _fit_effect(differences, calls, noise)
-    return effect, mean * effect.believed(mean, calls)
+    return effect, mean * effect.shrinkage(mean, calls)
 
 
 def _form_effect(form: _Cells, index: int, edges: _Cells) -> tuple[Effect, np.ndarray]:
     """Fit the prior for recent form under one half-life, and return it with each agent's shrunken form."""
     (calls, mean, _), (all_calls, all_mean, noise) = form.summary(index), edges.summary()
-    contrast, effective_calls = against_the_rest(calls, calls * mean, all_calls, all_calls * all_mean)
+    contrast, effective_calls = contrast_with_other_calls(
+        calls, calls * mean, all_calls, all_calls * all_mean
+    )
     effect = _fit_effect(contrast, effective_calls, noise)
-    return effect, effect.believed(contrast, effective_calls) * contrast * (1 - ratio(calls, all_calls, 1))
+    return effect, effect.shrinkage(contrast, effective_calls) * contrast * (1 - ratio(calls, all_calls, 1))
 
 
-def against_the_rest(
+def contrast_with_other_calls(
     calls: np.ndarray, total: np.ndarray, all_calls: np.ndarray, all_total: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return a group's mean minus that of the agent's other calls, and that contrast's effective size."""

@@ -34,7 +34,7 @@ def fit_prior(differences: np.ndarray, variances: np.ndarray) -> Prior:
     return Prior(real.sum(), np.exp((real * np.log(_SPREAD_GRID[..., 0])).sum() / real.sum()))
 
 
-def belief(differences: np.ndarray, variances: np.ndarray, prior: Prior) -> np.ndarray:
+def shrinkage_factor(differences: np.ndarray, variances: np.ndarray, prior: Prior) -> np.ndarray:
     """Return each difference's shrinkage factor: its posterior mean as a share of its measured value."""
     slab, spike = _log_densities(differences, variances, prior)
     return np.exp(slab - np.logaddexp(slab, spike)) * prior.spread**2 / (prior.spread**2 + variances)

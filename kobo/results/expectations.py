@@ -1,19 +1,11 @@
-"""What must be true of a table before it is used or published, as Great Expectations suites."""
+"""Checks on a table's values, run as a Great Expectations suite before the table is used or published."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
-
-from kobo.market.regimes import REGIMES
-from kobo.records.record_types import MARKET_SERIES, VERDICTS
-from kobo.results.credibility.scorer import METHODS
-from kobo.scoring.credibility.track_records import UNKNOWN_REGIME
-
-if TYPE_CHECKING:
-    from kobo.warehouse.store import Warehouse
 
 _LARGEST_FLOAT = 1.79e308
 # A weighted mean of ones can miss 1 in its last digit.
@@ -22,11 +14,13 @@ _ROUNDING = 1e-9
 
 @dataclass(frozen=True)
 class Suite:
-    """Only `required` minds a missing value, since an unrated agent has no score."""
+    """The columns to which each kind of check applies. Only `required` fails on a missing value."""
 
     unique: Sequence[str] = ()
     required: Sequence[str] = ()
+    # From 0 to 1.
     shares: Sequence[str] = ()
+    # Finite and not negative.
     counts: Sequence[str] = ()
     finite: Sequence[str] = ()
     one_of: Mapping[str, Sequence[str]] = field(default_factory=dict)
@@ -42,99 +36,22 @@ class Suite:
 
 
 @dataclass(frozen=True)
-class Verdict:
+class SuiteResult:
+    """How many expectations were run, and a sentence for each that failed."""
+
     expectations: int
     failures: list[str]
 
 
-_REGIME = {"regime": (*REGIMES, UNKNOWN_REGIME)}
-_INTERVAL = [("low", "high")]
-
-SUITES = {
-    "raw_calls": Suite(
-        required=["question", "agent"],
-        shares=["confidence", "probability"],
-        counts=["cost_usd", "latency_seconds"],
-    ),
-    "raw_grades": Suite(required=["question", "agent"], shares=["correct"]),
-    "raw_reviews": Suite(required=["agent", "reviewed_at"], one_of={"verdict": VERDICTS}),
-    "raw_market_values": Suite(required=["date"], finite=["value"], one_of={"series": MARKET_SERIES}),
-    "market_regimes": Suite(unique=["date"], required=["date", "regime"], one_of=_REGIME),
-    "regime_versions": Suite(required=["known_at", "regime"], one_of=_REGIME),
-    "credibility_scores": Suite(
-        unique=["agent", "method"],
-        required=["agent", "n"],
-        shares=["score", "low", "high"],
-        counts=["n"],
-        one_of={"method": METHODS},
-        ordered=_INTERVAL,
-    ),
-    "credibility_history": Suite(
-        required=["date", "score", "low", "high"], shares=["score", "low", "high"], ordered=_INTERVAL
-    ),
-    "team_levels": Suite(required=["valid_from", "level", "lineup"], shares=["level"]),
-    "adaptive_fits": Suite(required=["noise", "spread"], shares=["real_share"]),
-    "backtests": Suite(required=["measure", "value"], ordered=_INTERVAL),
-    "calibrators": Suite(required=["fitted_at", "calibrator"], shares=["trust"]),
-    "calibrated_calls": Suite(
-        required=["question", "agent", "calibrated", "is_answered"], shares=["calibrated"]
-    ),
-    "calibration_summary": Suite(required=["scope", "brier"], shares=["ece", "brier", "miscalibration"]),
-    "abstention_thresholds": Suite(required=["valid_from", "reason"], shares=["alpha", "threshold"]),
-    "abstention_curve": Suite(
-        shares=["coverage", "error", "error_bound"], ordered=[("error", "error_bound")]
-    ),
-    "pooled_forecasts": Suite(required=["question", "answer", "probability"], shares=["probability"]),
-    "near_copies": Suite(unique=["agent", "other"], shares=["similarity"]),
-    "pool_fits": Suite(required=["fitted_at", "slope", "intercept"], finite=["slope", "intercept"]),
-    "autonomy_scores": Suite(unique=["agent", "task_type"], required=["score", "tier"], shares=["low"]),
-    "eval_targets": Suite(unique=["check"], required=["status", "limit"]),
-    "finetune_datasets": Suite(unique=["kind", "split"], required=["version", "path"], counts=["rows"]),
-    "training_triggers": Suite(unique=["training"], counts=["have", "to_go"]),
-    "team_preferences": Suite(required=["advice", "evidence"], counts=["n"]),
-    "overdue_questions": Suite(unique=["question"], required=["symbol", "date"]),
-    "challengers": Suite(unique=["model"], required=["version", "verdict"], ordered=_INTERVAL),
-    "rollback_triggers": Suite(unique=["check"], required=["status", "limit"]),
-    "credibility_trends": Suite(unique=["agent"], required=["agent", "direction"], shares=["p_value"]),
-    "accuracy_by_context": Suite(
-        required=["agent", "accuracy"], shares=["accuracy", "low", "high"], ordered=_INTERVAL
-    ),
-    "override_rates": Suite(
-        unique=["agent"], shares=["rate", "factor", "person_right_rate"], ordered=[("overrides", "reviews")]
-    ),
-    "decision_outcomes": Suite(
-        unique=["question"], required=["question", "is_paper"], finite=["pnl"], shares=["risk"]
-    ),
-    "shapley_attributions": Suite(required=["question", "agent", "game", "value"], finite=["value"]),
-    "credit_by_agent": Suite(
-        unique=["agent", "game", "is_paper", "unit"], required=["total"], finite=["total"], ordered=_INTERVAL
-    ),
-    "agent_synergy": Suite(required=["agent", "other", "mean"], finite=["mean"]),
-    "elo_ratings": Suite(required=["agent", "rating"], finite=["rating"], counts=["n"]),
-    "eval_metrics": Suite(
-        unique=["metric", "scope", "scope_kind"], required=["metric"], finite=["value"], ordered=_INTERVAL
-    ),
-    "agent_report": Suite(
-        unique=["agent"],
-        required=["agent", "verdict"],
-        shares=["credibility", "accuracy", "base_rate", "failure_rate"],
-        ordered=[*_INTERVAL, ("base_edge_low", "base_edge_high")],
-    ),
-}
-
-
-def check_table(warehouse: "Warehouse", table: str) -> Verdict:
-    suite = SUITES[table]
-    return check_frame(warehouse.read(table, *suite.columns), suite)
-
-
-def check_frame(frame: pd.DataFrame, suite: Suite) -> Verdict:
+def check_frame(frame: pd.DataFrame, suite: Suite) -> SuiteResult:
     import great_expectations as gx
 
     expectations = _expectations(suite)
     batch = _batch_definition().get_batch({"dataframe": frame})
     outcome = batch.validate(gx.ExpectationSuite("table", expectations), result_format="BASIC")
-    return Verdict(len(expectations), [_failure(result) for result in outcome.results if not result.success])
+    return SuiteResult(
+        len(expectations), [_failure(result) for result in outcome.results if not result.success]
+    )
 
 
 @cache

@@ -13,6 +13,11 @@ def what_is_missing(warehouse: Warehouse) -> list[str]:
     return [*_about_calls(warehouse), *_about_prices(warehouse), *_about_the_market(warehouse)]
 
 
+def not_computed_yet(tables: list[str]) -> list[str]:
+    """A sentence about the weekly tables that a snapshot lacks, if it lacks any."""
+    return [f"Not computed yet: {', '.join(tables)}. `kobo refresh weekly` adds them."] if tables else []
+
+
 def _about_calls(warehouse: Warehouse) -> Iterator[str]:
     states = dict(warehouse.connection.execute("select state, count(*) from calls group by all").fetchall())
     if not states:

@@ -1,4 +1,8 @@
-"""What every plot shares: the canvas, users' names as labels, and the PNG."""
+"""What every plot shares: the axes, labels made from users' names, and saving as PNG.
+
+A plot is a function in the module of the table that it draws. It returns a PNG, or None when there is
+nothing to draw.
+"""
 
 import io
 import unicodedata
@@ -9,6 +13,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 BLUE, RED, GREY = "#2b6cb0", "#c53030", "#718096"
+# A plot with a row for each agent shows at most this many.
+MOST_AGENTS = 30
 _WIDTH_INCHES = 8
 _LABEL_CHARACTERS = 32
 _MAIN_FONT = "DejaVu Sans"
@@ -24,6 +30,13 @@ def new_axes(title: str, height_inches: float) -> "Axes":
     axes.tick_params(labelsize=9)
     axes.set_axisbelow(True)
     return axes
+
+
+def axes_for_agents(title: str, shown: int, total: int, extra_inches: float = 0) -> "Axes":
+    """Axes tall enough for a row for each agent shown. The title says so if some agents are left out."""
+    if shown < total:
+        title += f"\nThe {shown} of {total:,} agents with the most graded calls"
+    return new_axes(title, 1.3 + 0.24 * shown + extra_inches)
 
 
 def name_rows(axes: "Axes", names: list[str]) -> None:

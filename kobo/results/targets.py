@@ -1,7 +1,26 @@
-"""A figure held to a target. On too little data it neither passes nor fails."""
+"""Tables that compare figures with their targets. With too little data a figure neither passes nor fails."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from kobo.results.expectations import Suite
+from kobo.results.table import Column, Table
 
 PASS, FAIL, NOT_ENOUGH_DATA = "pass", "fail", "not enough data"
-TARGET_COLUMNS = {"check": "str", "status": "str", "value": float, "rule": "str", "limit": float, "n": int}
+_COLUMNS = [
+    Column("check", "str", "The figure that is checked."),
+    Column("status", "str", "pass, fail, or not enough data."),
+    Column("value", float, "The figure's value."),
+    Column("rule", "str", "How the value should compare with the limit, such as at most."),
+    Column("limit", float, "The target."),
+    Column("n", int, "How many cases the value rests on."),
+]
+TARGET_COLUMNS = {column.name: column.type for column in _COLUMNS}
+
+
+def target_table(name: str, description: str) -> Table:
+    """Declare a table that has a row for each figure and its target."""
+    return Table(name, description, _COLUMNS, key=["check"], checks=Suite(required=["status", "limit"]))
 
 
 def against_target(
@@ -13,7 +32,16 @@ def against_target(
     at_least: float | None = None,
     at_most: float | None = None,
 ) -> dict[str, object]:
+    """The row for one figure. It needs `least_n` cases to pass or fail."""
     is_met = (at_least is None or value >= at_least) and (at_most is None or value <= at_most)
     rule, limit = ("at most", at_most) if at_least is None else ("at least", at_least)
     status = NOT_ENOUGH_DATA if n < least_n else PASS if is_met else FAIL
     return {"check": check, "status": status, "value": value, "rule": rule, "limit": limit, "n": n}
+
+
+def describe_target(row: Mapping[Any, Any]) -> str:
+    """One row of such a table as a sentence."""
+    return (
+        f"{row['check']} is {row['value']:.3g} over {row['n']:,} cases, and should be "
+        f"{row['rule']} {row['limit']:g}."
+    )

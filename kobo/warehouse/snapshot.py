@@ -18,7 +18,7 @@ import pyarrow.parquet as pq
 
 from kobo.base.errors import KoboError, unknown_name
 from kobo.base.folder import Folder
-from kobo.records.record_types import WAREHOUSE_TYPES
+from kobo.records.record_types import CALL, WAREHOUSE_TYPES
 from kobo.settings import Settings
 
 if TYPE_CHECKING:
@@ -30,10 +30,12 @@ _POINTER = "CURRENT"
 _MANIFEST = "manifest.json"
 _ROWS_PER_GROUP = 20_000
 _PARQUET_END = b"PAR1"
-# A snapshot of an earlier release lacks these. They read as empty until the next refresh.
+_CALL_NUMBERS = {name: pa.float64() for name, type_ in CALL.fields.items() if type_ == "number"}
+# A snapshot of an earlier release may lack these. They read as empty until the next refresh.
 _LATER_COLUMNS = {
+    "calls": _CALL_NUMBERS,
     "graded_call_versions": {"tags": pa.string()},
-    "graded_calls": {"tags": pa.string(), "answer_grade": pa.float64()},
+    "graded_calls": {"tags": pa.string(), "answer_grade": pa.float64(), **_CALL_NUMBERS},
     "questions": {"outcome_doubt": pa.string()},
     "agent_report": dict.fromkeys(
         ("superseded", "void", "further_samples", "cost_usd", "latency_seconds"), pa.float64()
@@ -56,7 +58,7 @@ def _reading(file_name: str) -> Iterator[None]:
 
 @dataclass(frozen=True)
 class Snapshot:
-    """One refresh's tables. Its moments are UTC with no zone attached."""
+    """The tables that one refresh published. Its moments are naive datetimes in UTC."""
 
     version: str
     computed_at: datetime
@@ -68,9 +70,11 @@ class Snapshot:
 
     @property
     def is_of_an_earlier_release(self) -> bool:
-        return bool(self._lacking("graded_call_versions"))
+        """Whether it lacks columns that scores need, because an earlier release published it."""
+        return bool(self._absent_columns("graded_call_versions"))
 
-    def _lacking(self, name: str) -> dict[str, pa.DataType]:
+    def _absent_columns(self, name: str) -> dict[str, pa.DataType]:
+        """The columns of `_LATER_COLUMNS` that this table's file does not have, with their types."""
         if name not in _LATER_COLUMNS or name not in self.files:
             return {}
         if name not in self._metadata:
@@ -107,20 +111,20 @@ class Snapshot:
         equal_to: Mapping[str, object],
         coded: Sequence[str] = (),
     ) -> pa.Table:
-        """The columns in `coded` come as codes, which is quicker for text that repeats."""
+        """Like `table`, in Arrow. Columns in `coded` are dictionary-encoded, which suits repeated text."""
         if name not in self.files:
             raise KoboError(
                 f"{unknown_name('table', name, self.files)} `kobo refresh weekly` computes them all."
             )
-        lacking = self._lacking(name)
-        coded = [column for column in coded if column not in lacking]
+        absent = self._absent_columns(name)
+        coded = [column for column in coded if column not in absent]
         with _reading(f"{name}.parquet"):
             known = self._metadata.get(name)
             file = pq.ParquetFile(self._content(name), metadata=known, read_dictionary=coded)
             self._metadata[name] = metadata = file.metadata
             groups = [group for group in range(file.num_row_groups) if _may_hold(metadata, group, equal_to)]
             rows = file.read_row_groups(groups, columns and list(dict.fromkeys([*columns, *equal_to])))
-        for column, type_ in lacking.items():
+        for column, type_ in absent.items():
             rows = rows.append_column(column, pa.nulls(len(rows), type_))
         for column, value in equal_to.items():
             rows = rows.filter(pc.is_in(rows[column], pa.array([value])))
@@ -128,7 +132,7 @@ class Snapshot:
 
 
 def _may_hold(metadata: pq.FileMetaData, group: int, equal_to: Mapping[str, object]) -> bool:
-    """Whether each wanted text lies between the least and the greatest in this group of rows."""
+    """Whether a row group's minimum and maximum allow it to hold each wanted text."""
     for column, value in equal_to.items():
         seen = metadata.row_group(group).column(metadata.schema.names.index(column)).statistics
         if isinstance(value, str) and seen and seen.has_min_max and not seen.min <= value <= seen.max:
@@ -137,6 +141,7 @@ def _may_hold(metadata: pq.FileMetaData, group: int, equal_to: Mapping[str, obje
 
 
 def current_version(folder: Folder) -> str | None:
+    """The name of the current snapshot's folder, or None if there is no pointer to one."""
     try:
         return (folder.snapshots / _POINTER).read_text(encoding="utf-8", errors="replace")
     except FileNotFoundError:
@@ -144,15 +149,19 @@ def current_version(folder: Folder) -> str | None:
 
 
 def open_snapshot(folder: Folder) -> Snapshot | None:
-    """None if nothing is published. Raises SnapshotDamaged if a file is missing or cut short."""
+    """Open the current snapshot, or return None if nothing is published.
+
+    Raises SnapshotDamaged if a file is missing or cut short.
+    """
     while (version := current_version(folder)) is not None:
         try:
             return _open_version(folder.snapshots, version)
         except SnapshotDamaged:
-            # Otherwise a refresh has replaced it meanwhile.
+            # If the version has changed, a refresh replaced it while it was being opened, so try again.
             if current_version(folder) == version:
                 raise
-    # A version holds its own pointer until it is published.
+    # There is no pointer. A version's folder holds its own pointer until it is published, so a
+    # folder without one means that the pointer was lost.
     manifests = folder.snapshots.glob(f"*/{_MANIFEST}")
     if all(path.with_name(_POINTER).exists() for path in manifests):
         return None
@@ -162,7 +171,7 @@ def open_snapshot(folder: Folder) -> Snapshot | None:
 
 
 def sound_snapshot(folder: Folder) -> Snapshot | None:
-    """For a caller that is about to publish another, and to whom a damaged one is as good as none."""
+    """Open the current snapshot, or return None if there is none or it is damaged."""
     try:
         return open_snapshot(folder)
     except SnapshotDamaged:
@@ -179,11 +188,11 @@ def _open_version(snapshots: Path, version: str) -> Snapshot:
         settings = Settings.model_validate(manifest["settings"])
     except (OSError, ValueError, KeyError, TypeError):
         raise SnapshotDamaged(f"{_MANIFEST} cannot be read") from None
-    files = {name: _mapped(path / f"{name}.parquet") for name in tables}
+    files = {name: _memory_mapped(path / f"{name}.parquet") for name in tables}
     return Snapshot(version, computed_at, entry_id, entry_hash, settings, files)
 
 
-def _mapped(path: Path) -> pa.MemoryMappedFile:
+def _memory_mapped(path: Path) -> pa.MemoryMappedFile:
     with _reading(path.name):
         file = pa.memory_map(str(path))
         start = file.size() - len(_PARQUET_END)

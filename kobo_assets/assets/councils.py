@@ -2,19 +2,16 @@
 
 import dagster as dg
 
-from kobo.agents.council.convening import hold
-from kobo.agents.council.triggers import due_councils
-from kobo.base.errors import KoboError
-from kobo.ledger.leases import Busy, opaque
+from kobo.agents.council.due_councils import hold_due_councils
 from kobo.tracking.traces import mirror_traces
-from kobo_assets.assets.metadata import rows_metadata
 from kobo_assets.assets.table_assets import CADENCE_TAG
+from kobo_assets.metadata import rows_metadata
 from kobo_assets.resources.workspace import WorkspaceResource
 
 
 class WorkConfig(dg.Config):
-    # The hash of one question's or task's id, so that Dagster keeps no user's words. Empty is all
-    # that are due.
+    # The hash of one question's or task's id, so that Dagster keeps no user's words. If it is empty,
+    # all the work that is due is done.
     key: str = ""
 
 
@@ -30,34 +27,12 @@ def council_decisions(
 
     Their calls and decisions go to the ledger, and so to the next refresh.
     """
-    rows, failures = [], []
-    for question in due_councils(workspace.ledger()):
-        if config.key in ("", opaque(question)):
-            try:
-                minutes = hold(workspace.session(context.log.info), question)
-            except Busy:
-                continue
-            except KoboError as error:
-                failures.append(str(error))
-                continue
-            if minutes.status == "no_quorum":
-                failures.append(" ".join({minutes.headline, *(each.error for each in minutes.positions)}))
-            rows.append(
-                (
-                    minutes.status,
-                    minutes.consensus,
-                    len(minutes.seats),
-                    minutes.is_certified,
-                    minutes.cost_usd,
-                )
-            )
+    held, failures = hold_due_councils(workspace.session(context.log.info), config.key)
     if failures:
         raise dg.Failure(" ".join(failures))
-    return dg.MaterializeResult(
-        metadata=rows_metadata(
-            len(rows), ["status", "consensus", "members", "is_certified", "cost_usd"], rows
-        )
-    )
+    columns = ["status", "consensus", "members", "is_certified", "cost_usd"]
+    rows = [(each.status, each.consensus, len(each.seats), each.is_certified, each.cost_usd) for each in held]
+    return dg.MaterializeResult(metadata=rows_metadata(len(rows), columns, rows))
 
 
 @dg.asset(deps=["mlflow_run"], group_name="publishing", kinds={"mlflow"}, tags={CADENCE_TAG: "daily"})

@@ -1,59 +1,46 @@
-"""Whom to trust."""
+"""The assets that say whom to trust: credibility, its history and trends, overrides and back-tests."""
 
 from datetime import datetime
 
 import pandas as pd
 
-from kobo.results import plots
-from kobo.results.credibility import overrides, scores
-from kobo.results.credibility.adaptive_fits import team_tables
-from kobo.results.credibility.backtest import backtest_results
+from kobo.results.credibility import accuracy_by_context as accuracy
+from kobo.results.credibility import adaptive_fits, backtest, overrides, scores, trends
 from kobo.results.credibility.scorer import Scorer
 from kobo.settings import Settings
-from kobo_assets.assets.table_assets import Table, table_asset, tables_asset
+from kobo_assets.table_steps import table_asset
 
 
-@tables_asset(
-    Table(
-        "team_levels", "How often the team's recent calls were right, at each moment that a grade arrived."
-    ),
-    Table("adaptive_fits", "What the adaptive method had learned of the team at each of its fits."),
-)
+@table_asset(adaptive_fits.TEAM_LEVELS, adaptive_fits.ADAPTIVE_FITS)
 def team_model(scorer: Scorer) -> tuple[pd.DataFrame, pd.DataFrame]:
-    return team_tables(scorer.team())
+    return adaptive_fits.team_tables(scorer.team())
 
 
-@table_asset(cadence="weekly")
+@table_asset(backtest.BACKTESTS, cadence="weekly")
 def backtests(scorer: Scorer, graded_calls: pd.DataFrame) -> pd.DataFrame:
-    """How well each method of credibility would have predicted this log: what `kobo backtest` prints."""
-    return backtest_results(scorer, graded_calls)
+    return backtest.backtest_results(scorer, graded_calls)
 
 
-@table_asset(plot=plots.credibility_with_intervals)
+@table_asset(scores.CREDIBILITY_SCORES, plot=scores.plot_credibility)
 def credibility_scores(scorer: Scorer, agents: list[str], now: datetime) -> pd.DataFrame:
-    """The chance that each agent's next call is right, by each method, with its interval and steps."""
     return scores.credibility_scores(scorer, agents, now)
 
 
-@table_asset()
+@table_asset(scores.CREDIBILITY_HISTORY)
 def credibility_history(scorer: Scorer, agents: list[str], now: datetime) -> pd.DataFrame:
-    """Each agent's credibility day by day, from what was known on the day."""
     return scores.credibility_history(scorer, agents, now)
 
 
-@table_asset()
+@table_asset(accuracy.ACCURACY_BY_CONTEXT)
 def accuracy_by_context(graded_calls: pd.DataFrame, settings: Settings) -> pd.DataFrame:
-    """Each agent's plain accuracy in each regime, variant and value of context."""
-    return scores.accuracy_by_context(graded_calls, settings)
+    return accuracy.accuracy_by_context(graded_calls, settings)
 
 
-@table_asset(cadence="weekly")
+@table_asset(trends.CREDIBILITY_TRENDS, cadence="weekly")
 def credibility_trends(scorer: Scorer, agents: list[str], now: datetime) -> pd.DataFrame:
-    """Whether each agent is improving or declining."""
-    return scores.credibility_trends(scorer, agents, now)
+    return trends.credibility_trends(scorer, agents, now)
 
 
-@table_asset(cadence="weekly")
+@table_asset(overrides.OVERRIDE_RATES, cadence="weekly")
 def override_rates(scorer: Scorer, review_versions: pd.DataFrame, now: datetime) -> pd.DataFrame:
-    """How often people overrule each agent, and how often they were right to."""
     return overrides.override_rates(scorer, review_versions, now)

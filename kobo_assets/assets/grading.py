@@ -11,8 +11,8 @@ from dagster_dbt import DagsterDbtTranslator, DbtCliInvocation, dbt_assets
 
 from kobo.tracking.store import warm_up
 from kobo.warehouse.passed_checks import PassedChecks
-from kobo_assets.assets.metadata import table_metadata
 from kobo_assets.assets.table_assets import CADENCE_TAG, PUBLISHED_TAG
+from kobo_assets.metadata import table_metadata
 from kobo_assets.resources.dbt import DbtResource
 from kobo_assets.resources.warehouse import WarehouseResource
 
@@ -34,12 +34,12 @@ def dbt_models(manifest: Path) -> dg.AssetsDefinition:
         selected = context.selected_asset_keys
         reads = {parent for key in selected for parent in context.assets_def.asset_deps[key]} - selected
         with warehouse.connect() as store:
-            marks = PassedChecks(store, warehouse.settings)
-            marks.require(key.path[-1] for key in reads)
-            marks.clear(key.path[-1] for key in selected)
+            passed = PassedChecks(store, warehouse.settings)
+            passed.require(key.path[-1] for key in reads)
+            passed.clear(key.path[-1] for key in selected)
         invocation = dbt.start_build(context, warehouse.folder)
         try:
-            # MLflow takes about as long to load as dbt does, and this process has only to wait.
+            # Load MLflow while dbt runs, since this process would otherwise only wait.
             warm_up(warehouse.folder)
             with redirect_stdout(io.StringIO()) as output:
                 events = list(invocation.stream())
@@ -47,7 +47,7 @@ def dbt_models(manifest: Path) -> dg.AssetsDefinition:
             invocation.process.kill()
             invocation.process.wait()
         context.log.info(output.getvalue())
-        yield from _mark_and_describe(context, warehouse, invocation, events)
+        yield from _mark_models_and_describe(context, warehouse, invocation, events)
         if not invocation.is_successful():
             raise dg.Failure(
                 str(invocation.get_error()).rpartition("Errors parsed from dbt logs:")[2].strip()
@@ -56,27 +56,28 @@ def dbt_models(manifest: Path) -> dg.AssetsDefinition:
     return models
 
 
-def _mark_and_describe(
+def _mark_models_and_describe(
     context: dg.AssetExecutionContext,
     warehouse: WarehouseResource,
     invocation: DbtCliInvocation,
     events: list[Any],
 ) -> list[Any]:
+    """Mark the models whose blocking tests all passed, and add a preview to each model's output event."""
     results = {
         dg.AssetCheckKey(event.asset_key, event.check_name): event.passed
         for event in events
         if isinstance(event, dg.AssetCheckResult) and event.asset_key and event.check_name
     }
-    # Those left out of the run's selection too: a model whose tests did not run is not marked.
+    # This includes tests outside the run's selection, so a model whose tests did not run is not marked.
     specs = context.assets_def.node_check_specs_by_output_name.values()
     unmet = [spec.key for spec in specs if spec.blocking and not results.get(spec.key)]
     with warehouse.connect() as store:
-        marks = PassedChecks(store, warehouse.settings)
+        passed = PassedChecks(store, warehouse.settings)
         # Tests can be run alone, on a model that was marked before.
-        marks.clear(check.asset_key.path[-1] for check in unmet if check in results)
+        passed.clear(check.asset_key.path[-1] for check in unmet if check in results)
         if invocation.is_successful():
             checked = context.selected_asset_keys - {check.asset_key for check in unmet}
-            marks.set(key.path[-1] for key in checked)
+            passed.set(key.path[-1] for key in checked)
         return [
             event.with_metadata({**event.metadata, **table_metadata(store, event.output_name)})
             if isinstance(event, dg.Output)

@@ -1,35 +1,29 @@
-"""Evaluation, datasets, and what is learned from reviews."""
+"""The assets that learn from reviews: datasets, preferences, the golden cases and refits."""
 
 import dagster as dg
 import pandas as pd
 
-from kobo.evals.golden_cases import all_cases
-from kobo.evals.runs import nightly
 from kobo.oversight.reviewed_drafts import read_examples
+from kobo.session import Session
 from kobo.training import exporting, preferences
-from kobo.training.adapters import roll_back_if_approval_fell
+from kobo.training.nightly_run import run_nightly
+from kobo.training.tables import FINETUNE_DATASETS, TEAM_PREFERENCES, TRAINING_TRIGGERS
 from kobo.tuning import refitting
-from kobo_assets.assets.metadata import rows_metadata
-from kobo_assets.assets.table_assets import Table, table_asset, tables_asset
+from kobo_assets.metadata import rows_metadata
 from kobo_assets.resources.workspace import WorkspaceResource
+from kobo_assets.table_steps import table_asset
 
 
-@tables_asset(
-    Table("finetune_datasets", "Each dataset's files, by the hash of their content."),
-    Table("training_triggers", "How far off each kind of training is."),
-    cadence="weekly",
-)
-def datasets(workspace: WorkspaceResource, raw_reviews: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
-    written = exporting.write_datasets(workspace.folder, ledger := workspace.ledger())
-    return written, exporting.training_triggers(written, ledger)
+@table_asset(FINETUNE_DATASETS, TRAINING_TRIGGERS, cadence="weekly")
+def datasets(session: Session, raw_reviews: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """`raw_reviews` only orders this step after the load. The reviews are read from the ledger."""
+    written = exporting.write_datasets(session.folder, session.ledger)
+    return written, exporting.training_triggers(written, session.ledger)
 
 
-@table_asset(cadence="weekly")
-def team_preferences(
-    workspace: WorkspaceResource, graded_calls: pd.DataFrame, questions: pd.DataFrame
-) -> pd.DataFrame:
-    """What reviewers keep changing and how estimates lean, with the evidence. It goes into prompts."""
-    with workspace.ledger().read() as reader:
+@table_asset(TEAM_PREFERENCES, cadence="weekly")
+def team_preferences(session: Session, graded_calls: pd.DataFrame, questions: pd.DataFrame) -> pd.DataFrame:
+    with session.ledger.read() as reader:
         return preferences.team_preferences(read_examples(reader), graded_calls, questions)
 
 
@@ -39,11 +33,7 @@ def golden_evals(context: dg.AssetExecutionContext, workspace: WorkspaceResource
 
     It also rolls back an adapter under which approval has fallen.
     """
-    session = workspace.session(context.log.info)
-    rolled_back = roll_back_if_approval_fell(session)
-    with session.ledger.read() as reader:
-        cases = all_cases(session.folder, reader)
-    figures, left_out = nightly(session, cases)
+    figures, rolled_back, left_out = run_nightly(workspace.session(context.log.info))
     for warning in filter(None, (rolled_back, left_out)):
         context.log.warning(warning)
     metadata = rows_metadata(len(figures), list(figures.columns), figures.itertuples(index=False))

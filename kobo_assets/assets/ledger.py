@@ -2,20 +2,21 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import asdict
 
 import dagster as dg
-import duckdb
 
 from kobo.base.errors import KoboError
 from kobo.ledger.verify import verify_workspace
 from kobo.memory.index.background_indexing import start_indexing
 from kobo.records.record_types import WAREHOUSE_TYPES
+from kobo.results.raw_checks import RAW_SUITES
 from kobo.warehouse.loading import load_ledger, raw_table
-from kobo.warehouse.passed_checks import PUBLISHED, PassedChecks
-from kobo.warehouse.repair import is_cured_by_rebuilding
-from kobo.warehouse.store import delete_warehouse
-from kobo_assets.assets.metadata import rows_metadata
-from kobo_assets.assets.table_assets import CADENCE_TAG, check_and_mark, suite_checks
+from kobo.warehouse.passed_checks import PassedChecks
+from kobo.warehouse.reuse import reuse_or_rebuild
+from kobo.warehouse.store import Warehouse
+from kobo_assets.assets.table_assets import CADENCE_TAG, mark_and_describe, run_suite, suite_checks
+from kobo_assets.metadata import rows_metadata
 from kobo_assets.resources.warehouse import WarehouseResource
 from kobo_assets.resources.workspace import WorkspaceResource
 from kobo_assets.runtime.dbt_manifest import dbt_target
@@ -31,7 +32,7 @@ _DESCRIPTIONS = {
         for kind in WAREHOUSE_TYPES.values()
     },
 }
-# One step writes every raw table, so these edges make them all wait.
+# One step writes every raw table, so each of these dependencies holds back all of them.
 _AFTER = {
     "run_context": ["audit_chain"],
     "raw_market_values": ["fred_series"],
@@ -73,38 +74,27 @@ def audit_chain(workspace: WorkspaceResource) -> dg.MaterializeResult:
         )
         for name, description in _DESCRIPTIONS.items()
     ],
-    check_specs=suite_checks(_DESCRIPTIONS),
+    check_specs=suite_checks(RAW_SUITES),
 )
 def raw_tables(config: LoadConfig, warehouse: WarehouseResource) -> Iterator[dg.MaterializeResult]:
     # Opened first, so that a lost ledger stops the step while the warehouse still stands.
+    # Opened first, so that a lost ledger stops the step while the warehouse still stands.
     ledger = warehouse.workspace.ledger()
+    folder, settings = warehouse.folder, warehouse.settings
     # A damaged index must not stop the scores.
     with suppress(KoboError):
-        start_indexing(warehouse.folder, ledger)
-    try:
-        with warehouse.connect() as store:
-            # Whatever stopped the last run may lie in the warehouse, so only a published one is built on.
-            is_reusable = (
-                not config.rebuild
-                and PassedChecks(store, warehouse.settings).has(PUBLISHED)
-                and store.read("run_context").iloc[0].get("models") == dbt_target(warehouse.folder).name
-            )
-        results = _load(warehouse) if is_reusable else None
-    except duckdb.Error as error:
-        if not is_cured_by_rebuilding(error):
-            raise
-        results = None
-    if results is None:
-        delete_warehouse(warehouse.folder)
-        results = _load(warehouse)
-    yield from results
+        start_indexing(folder, ledger)
+    models = dbt_target(folder).name
 
+    def load(store: Warehouse) -> list[dg.MaterializeResult]:
+        passed = PassedChecks(store, settings)
+        passed.clear(_DESCRIPTIONS)
+        loaded = load_ledger(ledger, store, settings, models)
+        checks: dict[str, list[dg.AssetCheckResult]] = {name: [] for name in _DESCRIPTIONS}
+        for name, suite in RAW_SUITES.items():
+            checks[name].append(run_suite(name, store.read(name, *suite.columns), suite))
+        return mark_and_describe(store, passed, checks, {"run_context": asdict(loaded)})
 
-def _load(warehouse: WarehouseResource) -> list[dg.MaterializeResult]:
-    with warehouse.connect() as store:
-        marks = PassedChecks(store, warehouse.settings)
-        marks.clear(_DESCRIPTIONS)
-        models = dbt_target(warehouse.folder).name
-        loaded = load_ledger(warehouse.workspace.ledger(), store, warehouse.settings, models)
-        figures = {"entry_id": loaded.entry_id, "new_rows": loaded.new_rows, "is_rebuilt": loaded.is_rebuilt}
-        return check_and_mark(store, marks, dict.fromkeys(_DESCRIPTIONS), {"run_context": figures})
+    yield from reuse_or_rebuild(
+        folder, warehouse.connect, load, settings, models, must_rebuild=config.rebuild
+    )

@@ -1,40 +1,35 @@
-"""Market data and the regimes that it implies."""
+"""The assets that fetch market data and label each day's regime."""
 
-import os
 from datetime import datetime
 
 import dagster as dg
 import pandas as pd
 
-from kobo.base.folder import DEMO
 from kobo.importers.feeds.fred import fetch_series
-from kobo.market.regimes import market_regimes
-from kobo.results import plots
+from kobo.importers.feeds.sources import fred_api_key, why_fred_is_skipped
+from kobo.results.regimes import MARKET_REGIMES, REGIME_VERSIONS, plot_regimes, regime_tables
 from kobo.settings import Settings
-from kobo_assets.assets.metadata import rows_metadata
-from kobo_assets.assets.table_assets import CADENCE_TAG, Table, tables_asset
+from kobo_assets.assets.table_assets import CADENCE_TAG
+from kobo_assets.metadata import rows_metadata
 from kobo_assets.resources.warehouse import WarehouseResource
+from kobo_assets.table_steps import table_asset
 
 
 @dg.asset(group_name="ledger", kinds={"python", "sqlite"}, tags={CADENCE_TAG: "daily"})
 def fred_series(context: dg.AssetExecutionContext, warehouse: WarehouseResource) -> dg.MaterializeResult:
     """New values of the S&P 500, the VIX and the Fed Funds rate, fetched from FRED into the ledger."""
     columns = ["series", "added", "corrected", "error"]
-    api_key = os.environ.get("FRED_API_KEY", "").strip()
-    if not api_key or warehouse.folder.name == DEMO:
-        why = "the demo's market is simulated" if api_key else "FRED_API_KEY is not set"
+    if why := why_fred_is_skipped(warehouse.folder):
         return dg.MaterializeResult(metadata=rows_metadata(0, columns, []) | {"skipped": f"Because {why}."})
-    fetched = fetch_series(warehouse.workspace.ledger(), warehouse.settings.market, api_key)
+    fetched = fetch_series(warehouse.workspace.ledger(), warehouse.settings.market, fred_api_key())
     for error in fetched.errors:
         context.log.warning(f"{error} The values stored before are used.")
     rows = [[getattr(each, name) for name in columns] for each in fetched.series]
     return dg.MaterializeResult(metadata=rows_metadata(fetched.added, columns, rows))
 
 
-@tables_asset(
-    Table("market_regimes", "Each trading day's regime and its inputs.", plots.regime_timeline),
-    Table("regime_versions", "Each trading day's regime, with the span in which it was believed."),
-)
-def regimes(raw_market_values: pd.DataFrame, now: datetime, settings: Settings) -> list[pd.DataFrame]:
-    found = market_regimes(raw_market_values, now, settings.regimes)
-    return [found.days, found.versions]
+@table_asset(MARKET_REGIMES, REGIME_VERSIONS, plot=plot_regimes)
+def regimes(
+    raw_market_values: pd.DataFrame, now: datetime, settings: Settings
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    return regime_tables(raw_market_values, now, settings)

@@ -1,22 +1,11 @@
 """The team's memory. These assets show counts, and never a document's words."""
 
-from collections import Counter
-
 import dagster as dg
 
-from kobo.base.clock import naive_utc
-from kobo.memory.graph import all_edges
-from kobo.memory.index.opening import open_index
-from kobo.memory.search import Memory
-from kobo.memory.summaries import summary_tree
-from kobo.settings.workspace import written_settings
-from kobo_assets.assets.metadata import rows_metadata
+from kobo.memory.sizes import index_sizes, map_sizes
 from kobo_assets.assets.table_assets import CADENCE_TAG
+from kobo_assets.metadata import rows_metadata
 from kobo_assets.resources.workspace import WorkspaceResource
-
-
-def _memory(workspace: WorkspaceResource) -> Memory:
-    return Memory(workspace.folder, workspace.ledger(), written_settings(workspace.folder).memory)
 
 
 @dg.asset(
@@ -28,17 +17,12 @@ def _memory(workspace: WorkspaceResource) -> Memory:
 )
 def search_index(context: dg.AssetExecutionContext, workspace: WorkspaceResource) -> dg.MaterializeResult:
     """Keywords, vectors and edges for each new document, decision, outcome and review."""
-    memory = _memory(workspace)
+    memory = workspace.session().memory
     indexed = memory.update()
     if memory.notice:
         context.log.warning(memory.notice)
-    with open_index(workspace.folder) as index:
-        rows = index.rows(
-            "select layer, count(distinct item), count(*) from chunks join items on items.id = "
-            "item group by layer"
-        )
-        vectors = index.rows("select count(*) from vectors")[0][0]
-    metadata = rows_metadata(sum(row[2] for row in rows), ["layer", "versions", "passages"], rows)
+    layers, vectors = index_sizes(memory)
+    metadata = rows_metadata(sum(row[2] for row in layers), ["layer", "versions", "passages"], layers)
     return dg.MaterializeResult(
         metadata=metadata | {"added": indexed.added, "removed": indexed.removed, "vectors": vectors}
     )
@@ -62,19 +46,11 @@ def search_index(context: dg.AssetExecutionContext, workspace: WorkspaceResource
     ]
 )
 def memory_maps(workspace: WorkspaceResource) -> tuple[dg.MaterializeResult, dg.MaterializeResult]:
-    memory = _memory(workspace)
-    with open_index(workspace.folder) as index:
-        view = memory.view(index)
-        is_visible = view.visible(naive_utc(memory.ledger.clock()), memory.settings.episode_days)
-        edges = Counter((edge[0], edge[2]) for edge in all_edges(index, view, is_visible))
-        branches = (
-            [row[:2] for row in summary_tree(index, view, is_visible).rows()] if is_visible.any() else []
-        )
-    counts = [(*kind, count) for kind, count in sorted(edges.items())]
+    edges, branches = map_sizes(workspace.session().memory)
     return (
         dg.MaterializeResult(
             asset_key="memory_graphs",
-            metadata=rows_metadata(edges.total(), ["graph", "relation", "edges"], counts),
+            metadata=rows_metadata(sum(row[2] for row in edges), ["graph", "relation", "edges"], edges),
         ),
         dg.MaterializeResult(
             asset_key="summary_tree", metadata=rows_metadata(len(branches), ["branch", "documents"], branches)

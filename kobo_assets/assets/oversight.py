@@ -1,25 +1,23 @@
-"""Tasks, and how far each agent may act alone."""
+"""The assets that run tasks, hold post-mortems, and score how far each agent may act alone."""
 
 import dagster as dg
 import pandas as pd
 
-from kobo.base.errors import KoboError
-from kobo.ledger.leases import Busy, opaque
-from kobo.oversight.approvals import advance, due_work
+from kobo.oversight.due_tasks import advance_due_work
 from kobo.oversight.post_mortems import hold_post_mortems
 from kobo.results.credibility import autonomy
 from kobo.settings import Settings
 from kobo_assets.assets.councils import WorkConfig
-from kobo_assets.assets.metadata import rows_metadata
-from kobo_assets.assets.table_assets import CADENCE_TAG, table_asset
+from kobo_assets.assets.table_assets import CADENCE_TAG
+from kobo_assets.metadata import rows_metadata
 from kobo_assets.resources.workspace import WorkspaceResource
+from kobo_assets.table_steps import table_asset
 
 
-@table_asset()
+@table_asset(autonomy.AUTONOMY_SCORES)
 def autonomy_scores(
     review_versions: pd.DataFrame, raw_errors: pd.DataFrame, settings: Settings
 ) -> pd.DataFrame:
-    """Each agent's record with reviewers on each type of task, and the tier that it has earned."""
     return autonomy.autonomy_scores(review_versions, raw_errors, settings)
 
 
@@ -39,16 +37,7 @@ def task_drafts(
     context: dg.AssetExecutionContext, config: WorkConfig, workspace: WorkspaceResource
 ) -> dg.MaterializeResult:
     """Queued tasks taken to the approval gateway, windows that have ended, and writes that were approved."""
-    session, moved, failures = workspace.session(context.log.info), [], []
-    for name in due_work(session):
-        try:
-            if config.key in ("", opaque(name)):
-                advance(session, name)
-                moved.append([name])
-        except Busy:
-            continue
-        except KoboError as error:
-            failures.append(f"{name}: {error}")
+    moved, failures = advance_due_work(workspace.session(context.log.info), config.key)
     if failures:
         raise dg.Failure(" ".join(failures))
-    return dg.MaterializeResult(metadata=rows_metadata(len(moved), ["moved_on"], moved))
+    return dg.MaterializeResult(metadata=rows_metadata(len(moved), ["moved_on"], [[name] for name in moved]))

@@ -1,39 +1,31 @@
 """Prices for open market questions, and the check that none waits for them too long."""
 
-from contextlib import suppress
 from datetime import datetime
-from importlib.util import find_spec
 
 import dagster as dg
 import pandas as pd
 
 from kobo.agents.council.members import load_function
-from kobo.base.folder import DEMO, Folder
 from kobo.importers.feeds import price_fetching
-from kobo.warehouse.snapshot import SnapshotDamaged, open_snapshot
-from kobo_assets.assets.metadata import rows_metadata
-from kobo_assets.assets.table_assets import CADENCE_TAG, table_asset
+from kobo.importers.feeds.sources import price_source
+from kobo.results.overdue_questions import OVERDUE_QUESTIONS, settled_questions
+from kobo_assets.assets.table_assets import CADENCE_TAG
+from kobo_assets.metadata import PREVIEW_ROWS, rows_metadata
 from kobo_assets.resources.warehouse import WarehouseResource
 from kobo_assets.resources.workspace import WorkspaceResource
-
-_NAMED = 10
+from kobo_assets.table_steps import table_asset
 
 
 @dg.asset(group_name="ledger", kinds={"python", "sqlite"}, tags={CADENCE_TAG: "daily"})
 def fetched_prices(context: dg.AssetExecutionContext, workspace: WorkspaceResource) -> dg.MaterializeResult:
     """New prices for open market questions, fetched into the ledger."""
     session, columns = workspace.session(), ["symbol", "added", "error"]
-    source = session.settings.market.price_source
-    if (
-        session.folder.name == DEMO
-        or source == "none"
-        or (source == "yfinance" and not find_spec("yfinance"))
-    ):
+    fetch = price_source(session.folder, session.settings.market, lambda name: load_function(name, session))
+    if fetch is None:
         why = "Nothing is fetched. Install kobo-assets[prices], or set market.price_source."
         return dg.MaterializeResult(metadata=rows_metadata(0, columns, []) | {"skipped": why})
-    fetch = price_fetching.from_yahoo if source == "yfinance" else load_function(source, session)
     fetched = price_fetching.fetch_prices(
-        session.ledger, session.settings, fetch, _settled_questions(session.folder)
+        session.ledger, session.settings, fetch, settled_questions(session.folder)
     )
     for each in fetched:
         if each.error:
@@ -42,23 +34,16 @@ def fetched_prices(context: dg.AssetExecutionContext, workspace: WorkspaceResour
     return dg.MaterializeResult(metadata=rows_metadata(sum(each.added for each in fetched), columns, rows))
 
 
-def _settled_questions(folder: Folder) -> set[str]:
-    """They only spare some fetching, so damaged results must not stop the refresh that replaces them."""
-    with suppress(SnapshotDamaged):
-        if snapshot := open_snapshot(folder):
-            return set(snapshot.table("questions", ["question", "outcome"]).dropna()["question"])
-    return set()
-
-
-@table_asset()
+@table_asset(OVERDUE_QUESTIONS)
 def overdue_questions(calls: pd.DataFrame, questions: pd.DataFrame, now: datetime) -> pd.DataFrame:
-    """Market questions that are overdue for want of a price, each with the date by which it was due."""
     return price_fetching.overdue_questions(calls, questions, now)
 
 
-@dg.asset_check(asset=overdue_questions, description="No market question is overdue for want of a price.")
+@dg.asset_check(
+    asset=OVERDUE_QUESTIONS.name, description="No market question is overdue for want of a price."
+)
 def prices_keep_coming(warehouse: WarehouseResource) -> dg.AssetCheckResult:
     with warehouse.connect() as store:
-        overdue = store.read("overdue_questions", "question")["question"].tolist()
-    metadata = rows_metadata(len(overdue), ["question"], ([each] for each in overdue[:_NAMED]))
+        overdue = store.read(OVERDUE_QUESTIONS.name, "question")["question"].tolist()
+    metadata = rows_metadata(len(overdue), ["question"], ([each] for each in overdue[:PREVIEW_ROWS]))
     return dg.AssetCheckResult(passed=not overdue, severity=dg.AssetCheckSeverity.WARN, metadata=metadata)

@@ -5,12 +5,12 @@ from collections.abc import Iterable
 import dagster as dg
 
 from kobo.base.errors import KoboError
-from kobo.results.missing_inputs import what_is_missing
+from kobo.results.missing_inputs import not_computed_yet, what_is_missing
 from kobo.tracking.refresh_log import log_refresh
 from kobo.warehouse.passed_checks import PUBLISHED, PassedChecks
 from kobo.warehouse.snapshot import open_snapshot, publish
-from kobo_assets.assets.metadata import PREVIEW_ROWS, rows_metadata
 from kobo_assets.assets.table_assets import CADENCE_TAG, PUBLISHED_TAG
+from kobo_assets.metadata import PREVIEW_ROWS, rows_metadata
 from kobo_assets.resources.warehouse import WarehouseResource
 from kobo_assets.runtime.addresses import address_of
 
@@ -25,13 +25,12 @@ def snapshot_of(assets: Iterable[dg.AssetsDefinition]) -> dg.AssetsDefinition:
     def snapshot(context: dg.AssetExecutionContext, warehouse: WarehouseResource) -> dg.MaterializeResult:
         """The result tables, published together once all have passed their checks."""
         with warehouse.connect() as store:
-            marks = PassedChecks(store, warehouse.settings)
-            marks.require(daily, may_be_older=set(tables) - daily)
+            passed = PassedChecks(store, warehouse.settings)
+            passed.require(daily, may_be_older=set(tables) - daily)
             missing = what_is_missing(store)
             counts = publish(store, warehouse.folder, tables, warehouse.settings)
-            marks.set([PUBLISHED])
-        if later := [name for name in tables if name not in counts]:
-            missing.append(f"Not computed yet: {', '.join(later)}. `kobo refresh weekly` adds them.")
+            passed.set([PUBLISHED])
+        missing += not_computed_yet([name for name in tables if name not in counts])
         for note in missing:
             context.log.warning(note)
         metadata = rows_metadata(sum(counts.values()), ["table", "rows"], counts.items())

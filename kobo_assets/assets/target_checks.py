@@ -4,33 +4,31 @@ from collections.abc import Iterator, Sequence
 
 import dagster as dg
 
-from kobo.results.targets import NOT_ENOUGH_DATA, PASS
+from kobo.results.table import Table
+from kobo.results.targets import NOT_ENOUGH_DATA, PASS, describe_target
 from kobo_assets.resources.warehouse import WarehouseResource
 
 
-def target_checks(table: str, checks: Sequence[str], advice: str) -> dg.AssetChecksDefinition:
-    """`table` has a row for each check, with the columns of `targets.TARGET_COLUMNS`."""
-    specs = [dg.AssetCheckSpec(name, asset=table, description=advice) for name in checks]
+def target_checks(table: Table, checks: Sequence[str], advice: str) -> dg.AssetChecksDefinition:
+    """An asset check for each of the named rows of a table that is declared with `target_table`."""
+    specs = [dg.AssetCheckSpec(name, asset=table.name, description=advice) for name in checks]
 
-    @dg.multi_asset_check(name=f"{table}_targets", specs=specs, can_subset=True)
+    @dg.multi_asset_check(name=f"{table.name}_targets", specs=specs, can_subset=True)
     def run(
         context: dg.AssetCheckExecutionContext, warehouse: WarehouseResource
     ) -> Iterator[dg.AssetCheckResult]:
         with warehouse.connect() as store:
-            rows = store.read(table).to_dict("records")
+            rows = store.read(table.name).to_dict("records")
         selected = {key.name for key in context.selected_asset_check_keys}
         for row in rows:
             if row["check"] not in selected or row["status"] == NOT_ENOUGH_DATA:
                 continue
-            found = (
-                f"{row['check']} is {row['value']:.3g} over {row['n']:,} cases, and should be "
-                f"{row['rule']} {row['limit']:g}."
-            )
+            found = describe_target(row)
             if row["status"] != PASS:
                 context.log.warning(f"{found} {advice}")
             yield dg.AssetCheckResult(
                 check_name=row["check"],
-                asset_key=table,
+                asset_key=table.name,
                 passed=row["status"] == PASS,
                 severity=dg.AssetCheckSeverity.WARN,
                 description=found,

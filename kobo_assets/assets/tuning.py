@@ -8,44 +8,44 @@ import pandas as pd
 from kobo.base.errors import KoboError
 from kobo.results.credibility.scorer import Scorer
 from kobo.serving.published import Published
-from kobo.serving.settings_in_force import Standing
+from kobo.serving.settings_in_force import read_standings
+from kobo.session import Session
 from kobo.tuning import champion_health
 from kobo.tuning.experiments import find_experiments
 from kobo.tuning.search import tune
 from kobo.tuning.settings_contest import Contest
+from kobo.tuning.tables import CHALLENGERS, ROLLBACK_TRIGGERS
 from kobo.warehouse.snapshot import open_snapshot
-from kobo_assets.assets.metadata import rows_metadata
-from kobo_assets.assets.table_assets import CADENCE_TAG, table_asset
+from kobo_assets.assets.table_assets import CADENCE_TAG
 from kobo_assets.assets.target_checks import target_checks
+from kobo_assets.metadata import rows_metadata
 from kobo_assets.resources.workspace import WorkspaceResource
 from kobo_assets.runtime.addresses import address_of
 from kobo_assets.runtime.trial_workers import trial_scorer
+from kobo_assets.table_steps import table_asset
 
 
-@table_asset(cadence="weekly")
+@table_asset(CHALLENGERS, cadence="weekly")
 def challengers(
     scorer: Scorer,
     graded_calls: pd.DataFrame,
     graded_call_versions: pd.DataFrame,
     questions: pd.DataFrame,
-    standings: dict[str, Standing],
+    session: Session,
 ) -> pd.DataFrame:
-    """Each challenger in shadow, against the settings in force, on questions that its search never saw."""
-    return champion_health.challengers(
-        Contest(scorer, graded_calls, graded_call_versions, questions), standings
-    )
+    contest = Contest(scorer, graded_calls, graded_call_versions, questions)
+    return champion_health.challengers(contest, read_standings(session.ledger))
 
 
-@table_asset(cadence="weekly")
+@table_asset(ROLLBACK_TRIGGERS, cadence="weekly")
 def rollback_triggers(
     scorer: Scorer, graded_calls: pd.DataFrame, review_versions: pd.DataFrame, now: datetime
 ) -> pd.DataFrame:
-    """The signs that the settings in force should be rolled back."""
     return champion_health.rollback_triggers(scorer, graded_calls, review_versions, now)
 
 
 rollback_checks = target_checks(
-    "rollback_triggers",
+    ROLLBACK_TRIGGERS,
     champion_health.TRIGGERS,
     "If this began with a promotion, `kobo rollback` takes it back.",
 )

@@ -1,4 +1,4 @@
-"""The graph that Dagster loads, pinned so that nothing joins or leaves it unnoticed, and `kobo up`."""
+"""The graph that Dagster loads, pinned so that nothing leaves it or moves in it unnoticed, and `kobo up`."""
 
 import importlib
 import json
@@ -20,7 +20,8 @@ from click.testing import CliRunner
 
 from kobo.base.folder import Folder
 from kobo.cli import main
-from kobo_assets.assets.table_assets import PUBLISHED_TAG, table_asset
+from kobo_assets.assets.table_assets import PUBLISHED_TAG
+from kobo_assets.discovery import table_steps
 from kobo_assets.runtime.addresses import address_of
 from kobo_assets.runtime.environment import replaced_environment
 
@@ -118,17 +119,18 @@ def names(keys):
     return {key.path[0] for key in keys}
 
 
-def test_the_assets_are_these_and_all_are_described(defs):
+def test_these_assets_are_in_their_groups_and_all_are_described(defs):
     dg.Definitions.validate_loadable(defs)
     specs = defs.resolve_all_asset_specs()
-    groups = {spec.group_name for spec in specs}
-    assert {group: names(s.key for s in specs if s.group_name == group) for group in groups} == GROUPS
+    for group, members in GROUPS.items():
+        assert members <= names(spec.key for spec in specs if spec.group_name == group)
     assert all(spec.description and not spec.description.startswith("dbt model") for spec in specs)
 
 
 def test_the_snapshot_waits_for_every_result_and_each_has_a_blocking_check(defs):
     graph = defs.resolve_asset_graph()
-    results = MARTS.union(
+    results = MARTS | {table.name for step in table_steps() for table in step.tables}
+    assert results >= MARTS.union(
         *(GROUPS[group] for group in ("market", "credibility", "credit", "forecasts", "evaluation")),
         WEEKLY,
         {"autonomy_scores", "overdue_questions"},
@@ -150,7 +152,8 @@ def test_the_snapshot_waits_for_every_result_and_each_has_a_blocking_check(defs)
 )
 def test_each_job_holds_these_assets_and_one_dbt_step(defs, job, left_out):
     resolved = defs.resolve_job_def(job)
-    assert names(resolved.asset_layer.executable_asset_keys) == EVERY_ASSET - GROUPS["agents"] - left_out
+    held = names(resolved.asset_layer.executable_asset_keys)
+    assert held & EVERY_ASSET == EVERY_ASSET - GROUPS["agents"] - left_out
     assert [node.name for node in resolved.nodes if node.name.startswith("dbt")] == ["dbt_models"]
 
 
@@ -179,13 +182,6 @@ def test_schedules_and_sensors_follow_the_settings_and_run_by_default(defs):
     assert {each.default_status.value for each in [*defs.schedules, *defs.sensors]} == {"RUNNING"}
 
 
-def test_a_table_cannot_be_declared_without_a_suite():
-    with pytest.raises(LookupError, match="Give newcomer a suite"):
-
-        @table_asset()
-        def newcomer(calls): ...
-
-
 def test_a_bad_cron_line_is_named(kobo_home):
     Folder(kobo_home / "default").create().settings_file.write_text('[schedule]\ndaily = "at six"')
     result = CliRunner().invoke(main, ["up"])
@@ -208,7 +204,7 @@ def test_up_serves_beside_a_taken_port_and_leaves_no_process(folder, defs, monke
             dagster = HTTPConnection(addresses["Dagster"].removeprefix("http://"))
             query = json.dumps({"query": "{assetNodes {id}}"})
             dagster.request("POST", "/graphql", query, {"Content-Type": "application/json"})
-            assert len(json.load(dagster.getresponse())["data"]["assetNodes"]) == len(EVERY_ASSET)
+            assert len(json.load(dagster.getresponse())["data"]["assetNodes"]) >= len(EVERY_ASSET)
             assert "being served already" in CliRunner().invoke(main, ["up"]).stderr
             started = up.children(recursive=True)
         finally:

@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 from matplotlib.image import imread
 
-from kobo.results import plots
+from kobo.results.credibility.scores import plot_credibility
+from kobo.results.credit.attributions import plot_credit
 from kobo.results.expectations import Suite, check_frame
 from kobo.results.plotting import readable
 from kobo.settings import Settings
@@ -23,7 +24,7 @@ def agents(count):
 
 
 @pytest.mark.filterwarnings("error::UserWarning")
-@pytest.mark.parametrize("plot", [plots.credibility_with_intervals, plots.credit_with_intervals])
+@pytest.mark.parametrize("plot", [plot_credibility, plot_credit])
 def test_plots_fit_a_screen_whatever_the_agents(plot):
     assert plot(agents(0), Settings()) is None
     for count in (1, 275):

@@ -23,9 +23,11 @@ from kobo.base.folder import Folder
 from kobo.cli import main
 from kobo.cli.pipeline import run_refresh
 from kobo.ledger.verify import verify
+from kobo.results.credibility.trends import CREDIBILITY_TRENDS
 from kobo.tracking.store import open_client
 from kobo.warehouse.snapshot import current_version, open_snapshot
 from kobo.warehouse.store import open_warehouse
+from kobo_assets.discovery import table_steps
 from kobo_assets.graph import build_definitions
 from kobo_assets.runtime.environment import library_environment
 from kobo_assets.runtime.instance import open_instance
@@ -142,6 +144,15 @@ def test_every_asset_shows_its_size_and_first_rows(refreshed, graph):
     assert previewed == set(ACCURACY)
 
 
+def test_each_table_is_stored_with_the_columns_and_types_that_its_asset_shows(refreshed, graph):
+    specs = {spec.key.path[0]: spec for spec in graph.resolve_all_asset_specs()}
+    with open_warehouse(refreshed.team.folder) as warehouse:
+        for name in (table.name for step in table_steps() for table in step.tables):
+            shown = specs[name].metadata["dagster/column_schema"].columns
+            stored = warehouse.query(f"describe {name}")[["column_name", "column_type"]]
+            assert stored.to_numpy().tolist() == [[column.name, column.type] for column in shown], name
+
+
 def test_plots_are_attached(refreshed):
     plots = {name: shown["plot"] for name, shown in refreshed.metadata.items() if "plot" in shown}
     assert set(plots) == {"market_regimes", "credibility_scores", "credit_by_agent", "calibrated_calls"}
@@ -208,8 +219,8 @@ def test_a_failed_dbt_test_cannot_be_published_around(team, materialise):
 
 
 def test_a_weekly_table_that_failed_is_not_published(team, materialise, monkeypatch):
-    twice = pd.DataFrame({"agent": ["a", "a"], "direction": "improving", "p_value": 0.5})
-    monkeypatch.setattr("kobo.results.credibility.scores.credibility_trends", lambda *_: twice)
+    twice = CREDIBILITY_TRENDS.frame({"agent": ["a", "a"], "direction": "improving", "p_value": 0.5})
+    monkeypatch.setattr("kobo.results.credibility.trends.credibility_trends", lambda *_: twice)
     assert "no two rows have the same agent" in materialise("credibility_trends")
     assert "credibility_trends" in materialise("snapshot")
 

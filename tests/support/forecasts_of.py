@@ -1,47 +1,27 @@
-"""The calibration, abstention and pooling tables of a built `pipeline.Team`, made as the assets make them."""
+"""The calibration, abstention and pooling tables of a built `pipeline.Team`, and their errors."""
 
 from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 
-from kobo.base.clock import naive_utc
 from kobo.results.credibility.walk_forward import walk_forward
-from kobo.results.forecasts.abstention import AbstentionRule, certify_domains
-from kobo.results.forecasts.calibration import Calibrators, fit_calibrators
-from kobo.results.forecasts.pooling import pool_history
-from kobo.warehouse.snapshot import publish
-from kobo.warehouse.store import open_warehouse
+
+_TABLES = (
+    "calibrators",
+    "abstention_thresholds",
+    "abstention_curve",
+    "calibrated_calls",
+    "pooled_forecasts",
+    "near_copies",
+    "pool_fits",
+)
 
 
 def forecasts_of(team, **more):
-    """Also publishes them, so that the workspace can calibrate and pool live calls."""
-    settings, versions, calls, questions = (
-        team.settings,
-        team["graded_call_versions"],
-        team["calls"],
-        team["questions"],
-    )
-    fits = fit_calibrators(versions, settings)
-    calibrators = Calibrators(fits)
-    thresholds, curve = certify_domains(
-        versions, calibrators, naive_utc(team.ledger.clock()), settings.abstention
-    )
-    pooled, copies, pool_fits = pool_history(calls, questions, versions, calibrators, team.scorer)
-    tables = {
-        "calibrators": fits,
-        "abstention_thresholds": thresholds,
-        "abstention_curve": curve,
-        "calibrated_calls": AbstentionRule(calibrators, thresholds).calibrated_calls(calls, questions),
-        "pooled_forecasts": pooled,
-        "near_copies": copies,
-        "pool_fits": pool_fits,
-        **more,
-    }
-    with open_warehouse(team.folder) as warehouse:
-        for name, table in tables.items():
-            warehouse.write(name, table)
-        publish(warehouse, team.folder, [*team.tables, *tables], settings)
+    """Also publishes them, with any `more` frames, so that live calls can be calibrated and pooled."""
+    tables = team.compute(*_TABLES) | more
+    team.publish_with(tables)
     return SimpleNamespace(**tables)
 
 

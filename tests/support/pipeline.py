@@ -1,7 +1,8 @@
-"""A workspace whose marts build in a fraction of a second, for tests of what the tables say.
+"""A workspace whose tables build in a fraction of a second, for tests of what the tables say.
 
-dbt compiles the project once, and its SQL then runs straight in DuckDB, data tests included. The tests
-under assets/ run the same project through Dagster and dbt themselves.
+dbt compiles the project once, and its SQL then runs straight in DuckDB, data tests included. The Python
+tables are built by the assets' own steps, without Dagster. The tests under assets/ run the same project
+through Dagster and dbt themselves.
 """
 
 import hashlib
@@ -20,8 +21,6 @@ from storage import configure
 from kobo.base.clock import to_utc
 from kobo.base.folder import Folder
 from kobo.ledger.store import open_ledger
-from kobo.market.regimes import market_regimes
-from kobo.results.credibility.adaptive_fits import team_tables
 from kobo.results.credibility.scorer import SCORER_TABLES, Scorer
 from kobo.serving.settings_in_force import settings_in_force
 from kobo.settings.workspace import written_settings
@@ -29,6 +28,8 @@ from kobo.warehouse.loading import load_ledger
 from kobo.warehouse.snapshot import publish
 from kobo.warehouse.store import open_warehouse
 from kobo.workspace import Workspace
+from kobo_assets.discovery import table_steps
+from kobo_assets.table_steps import Inputs
 
 PROJECT = Path(__file__).parents[2] / "dbt_project"
 MARTS = [path.stem for path in (PROJECT / "models" / "marts").glob("*.sql")]
@@ -57,33 +58,50 @@ class Team:
             self.take("market", real_data / "market" / f"{series}.csv", series=series)
 
     def build(self):
-        """Load, transform and publish. `self.scorer` and `self[table]` then give the results."""
+        """Load, run dbt, and publish what credibility needs. `self.scorer` and `self[table]` then work."""
         self.settings = settings_in_force(self.folder, self.ledger)
+        self._computed = {}
         with open_warehouse(self.folder) as warehouse:
             self.loaded = load_ledger(self.ledger, warehouse, self.settings)
-            regimes = market_regimes(
-                warehouse.read("raw_market_values"), warehouse.now(), self.settings.regimes
-            )
-            warehouse.write("market_regimes", regimes.days)
-            warehouse.write("regime_versions", regimes.versions)
+            self._run_steps(warehouse, _dbt_sources())
             for node in _compiled_nodes():
                 if node["resource_type"] == "test":
                     assert warehouse.query(node["compiled_code"]).empty, node["name"]
                 else:
                     _build(warehouse, node["name"], node["config"]["materialized"], node["compiled_code"])
             self.scorer = Scorer.of_frames(*map(warehouse.read, SCORER_TABLES), self.settings)
-            learned = dict(
-                zip(("team_levels", "adaptive_fits"), team_tables(self.scorer.team()), strict=True)
-            )
-            for name, table in learned.items():
-                warehouse.write(name, table)
-            names = [*MARTS, "market_regimes", "regime_versions", *learned]
+            self._run_steps(warehouse, ["team_levels"])
+            names = [*MARTS, *self._computed]
             publish(warehouse, self.folder, names, self.settings)
             self.tables = {name: warehouse.read(name) for name in [*names, "raw_errors"]}
         return self
 
+    def compute(self, *names):
+        """Result tables by name. Each is built by its asset's step, once for each `build`."""
+        with open_warehouse(self.folder) as warehouse:
+            self._run_steps(warehouse, names)
+        return {name: self._computed[name] for name in names}
+
+    def publish_with(self, tables):
+        """Publish these frames, by name, together with the tables of `build`."""
+        with open_warehouse(self.folder) as warehouse:
+            for name, frame in tables.items():
+                if frame is not self._computed.get(name):
+                    warehouse.write(name, frame)
+            publish(warehouse, self.folder, [*self.tables, *tables], self.settings)
+
     def __getitem__(self, table):
         return self.tables[table]
+
+    def _run_steps(self, warehouse, names):
+        """Run the steps that build these tables, each after the steps that it reads from."""
+        inputs = Inputs(
+            warehouse, self.workspace.session(), self.settings, warehouse.read, lambda: self.scorer
+        )
+        for name in names:
+            if name not in self._computed and (step := _steps_by_table().get(name)):
+                self._run_steps(warehouse, sorted(step.reads))
+                self._computed |= step.run(inputs)
 
 
 def build(root, *call_files, **options):
@@ -101,6 +119,15 @@ def _build(warehouse, name, kind, sql):
         run(f"insert into {name} {sql}")
     else:
         run(f"create or replace {'view' if kind == 'view' else 'table'} {name} as {sql}")
+
+
+@cache
+def _steps_by_table():
+    return {table.name: step for step in table_steps() for table in step.tables}
+
+
+def _dbt_sources():
+    return sorted({table for node in _compiled_nodes() for _, table in node["sources"]})
 
 
 @cache

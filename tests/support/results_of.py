@@ -1,19 +1,9 @@
-"""Every result table of a built `pipeline.Team`, made as the assets make them."""
+"""The credit and verdict tables of a built `pipeline.Team`, and simulated marts to test them on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 import numpy as np
 import pandas as pd
-
-from kobo.base.clock import naive_utc
-from kobo.results.credibility.scores import accuracy_by_context, credibility_scores
-from kobo.results.credit.attributions import attribute
-from kobo.results.credit.decisions import decision_outcomes
-from kobo.results.credit.elo import elo_ratings
-from kobo.results.verdicts.agent_report import agent_report
-from kobo.results.verdicts.metrics import eval_metrics
-from kobo.warehouse.snapshot import publish
-from kobo.warehouse.store import open_warehouse
 
 
 @dataclass
@@ -40,28 +30,11 @@ class Results:
 
 
 def results_of(team):
-    calls, graded, questions, scorer = team["calls"], team["graded_calls"], team["questions"], team.scorer
-    decisions = decision_outcomes(graded, questions, team["recorded_decisions"], scorer)
-    credit = attribute(graded, calls, questions, decisions, scorer)
-    scores = credibility_scores(scorer, calls["agent"].unique(), naive_utc(team.ledger.clock()))
-    return Results(
-        decisions,
-        credit.attributions,
-        credit.by_agent,
-        credit.synergy,
-        elo_ratings(graded, credit.attributions, questions, scorer),
-        eval_metrics(graded, questions, decisions, team.settings),
-        agent_report(calls, graded, questions, scores, credit.by_agent, scorer),
-        accuracy_by_context(graded, team.settings),
-    )
+    return Results(**team.compute(*(field.name for field in fields(Results))))
 
 
 def publish_results(team):
-    tables = vars(results_of(team))
-    with open_warehouse(team.folder) as warehouse:
-        for name, table in tables.items():
-            warehouse.write(name, table)
-        publish(warehouse, team.folder, [*team.tables, *tables], team.settings)
+    team.publish_with(vars(results_of(team)))
 
 
 def simulated_marts(is_up, says_up, confidence=0.6, horizon_days=None):

@@ -15,28 +15,40 @@ models:
     columns:
       - name: question
         description: The question's id.
+        config: {meta: {is_promised: true}}
       - name: agent
         description: Who made the call.
+        config: {meta: {is_promised: true}}
       - name: variant
         description: The agent's prompt or model version, if it has one.
+        config: {meta: {is_promised: true}}
       - name: made_at
         description: When the call was made (UTC).
+        config: {meta: {is_promised: true}}
       - name: resolved_at
         description: When the result became known (UTC).
+        config: {meta: {is_promised: true}}
       - name: confidence
         description: The stated chance of being right. For a probability, that of the side it favours.
+        config: {meta: {is_promised: true}}
       - name: grade
         description: 1 for right, 0 for wrong, or anything between.
+        config: {meta: {is_promised: true}}
       - name: regime
         description: The last market regime known when the call was made, or unknown.
+        config: {meta: {is_promised: true}}
       - name: context
         description: The question's context and the call's tags, as a JSON object.
+        config: {meta: {is_promised: true}}
       - name: samples
         description: How many tries the grade is the mean of.
+        config: {meta: {is_promised: true}}
       - name: cost_usd
         description: The mean cost of a try, in US dollars.
+        config: {meta: {is_promised: true}}
       - name: latency_seconds
         description: The mean time that a try took.
+        config: {meta: {is_promised: true}}
       - name: answer
         description: The answer as it was written. Of several samples, the commonest.
       - name: choice

@@ -3,25 +3,47 @@
 import numpy as np
 import pandas as pd
 
-from kobo.results.frames import typed_frame
+from kobo.results.expectations import Suite
+from kobo.results.table import Column, Table
 from kobo.scoring.credibility.adaptive_fit import EDGE, Effect, TeamModel
 from kobo.scoring.credibility.running_sums import MOMENT
 from kobo.scoring.credibility.team_level import Level
 
-_LEVEL_COLUMNS = {"valid_from": MOMENT, "latest_call_at": MOMENT, "level": float, "lineup": float}
-_EFFECT_COLUMNS = {"noise": float, "real_share": float, "spread": float}
-_FIT_COLUMNS = {"fitted_at": MOMENT, "form_half_life_days": float, "effect": "str"} | _EFFECT_COLUMNS
+TEAM_LEVELS = Table(
+    "team_levels",
+    "How often the team's recent calls were right, at each moment that a grade arrived.",
+    [
+        Column("valid_from", MOMENT, "When a grade arrived or changed."),
+        Column("latest_call_at", MOMENT, "When the latest call graded by then was made."),
+        Column("level", float, "The team's recent accuracy."),
+        Column("lineup", float, "The mean edge over their peers of the agents that made the recent calls."),
+    ],
+    checks=Suite(required=["valid_from", "level", "lineup"], shares=["level"]),
+)
+ADAPTIVE_FITS = Table(
+    "adaptive_fits",
+    "What the adaptive method had learned of the team at each of its fits.",
+    [
+        Column("fitted_at", MOMENT, "When the fit was made, from the grades known by then."),
+        Column("form_half_life_days", float, "The half-life with which an agent's recent form fades."),
+        Column(
+            "effect", "str", "The kind of difference that this prior shrinks, such as edge, form or regime."
+        ),
+        Column("noise", float, "The variance of a single call."),
+        Column("real_share", float, "The prior chance that such a difference is real."),
+        Column("spread", float, "The prior's spread of the real differences."),
+    ],
+    checks=Suite(required=["noise", "spread"], shares=["real_share"]),
+)
 
 
 def team_tables(team: TeamModel | None) -> tuple[pd.DataFrame, pd.DataFrame]:
     """`team_levels` and `adaptive_fits`."""
     if team is None:
-        return typed_frame([], _LEVEL_COLUMNS), typed_frame([], _FIT_COLUMNS)
+        return TEAM_LEVELS.frame([]), ADAPTIVE_FITS.frame([])
     when = {"fitted_at": team.fitted_at, "form_half_life_days": team.form_half_life_days}
-    fits = [
-        typed_frame(when | {"effect": name} | vars(each), _FIT_COLUMNS) for name, each in team.effects.items()
-    ]
-    levels = typed_frame(vars(team.level) | {"lineup": team.lineup}, _LEVEL_COLUMNS)
+    fits = [ADAPTIVE_FITS.frame(when | {"effect": name} | vars(each)) for name, each in team.effects.items()]
+    levels = TEAM_LEVELS.frame(vars(team.level) | {"lineup": team.lineup})
     return levels, pd.concat(fits, ignore_index=True)
 
 
@@ -35,7 +57,7 @@ def stored_team(levels: pd.DataFrame, fits: pd.DataFrame) -> TeamModel | None:
         fitted_at=edges["fitted_at"].to_numpy(MOMENT),
         form_half_life_days=edges["form_half_life_days"].to_numpy(),
         effects={
-            str(name): Effect(*np.array(rows[list(_EFFECT_COLUMNS)]).T)
+            str(name): Effect(*np.array(rows[["noise", "real_share", "spread"]]).T)
             for name, rows in fits.groupby("effect")
         },
     )

@@ -3,21 +3,33 @@
 import numpy as np
 import pandas as pd
 
-from kobo.results.frames import typed_frame
+from kobo.results.expectations import Suite
+from kobo.results.table import Column, Table
 from kobo.scoring.credibility.autonomy import SEVERITIES, VERDICT_VALUES, autonomy
 from kobo.scoring.credibility.running_sums import MOMENT
 from kobo.settings import Settings
 
 CRITIC, CRITIQUE = "critic", "critique"
-_COLUMNS = {
-    "agent": "str",
-    "task_type": "str",
-    "score": float,
-    "low": float,
-    "n": int,
-    "debt": float,
-    "tier": "str",
-}
+
+AUTONOMY_SCORES = Table(
+    "autonomy_scores",
+    "Each agent's record with reviewers on each type of task, and the tier that it has earned.",
+    [
+        Column("agent", "str", "The agent's name.", is_promised=True),
+        Column("task_type", "str", "The type of task.", is_promised=True),
+        Column(
+            "score", float, "The time-decayed mean value of its reviews, less its debt.", is_promised=True
+        ),
+        Column("low", float, "The lower bound on its approval rate.", is_promised=True),
+        Column("n", int, "How many reviews it has had."),
+        Column("debt", float, "The penalty that is left from errors found after approval."),
+        Column(
+            "tier", "str", "How far it may act alone: human_gate, notify, auto or full.", is_promised=True
+        ),
+    ],
+    key=["agent", "task_type"],
+    checks=Suite(required=["score", "tier"], shares=["low"]),
+)
 
 
 def autonomy_scores(review_versions: pd.DataFrame, errors: pd.DataFrame, settings: Settings) -> pd.DataFrame:
@@ -42,4 +54,4 @@ def autonomy_scores(review_versions: pd.DataFrame, errors: pd.DataFrame, setting
             settings.autonomy,
         )
         rows.append({"agent": key[0], "task_type": key[1], **vars(result)})
-    return typed_frame(rows, _COLUMNS)
+    return AUTONOMY_SCORES.frame(rows)

@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator
 from datetime import datetime
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from kobo.results.credibility.scorer import METHODS, Scorer
 from kobo.results.credibility.walk_forward import Walk, walk_forward
-from kobo.results.frames import typed_frame
+from kobo.results.expectations import Suite
+from kobo.results.table import Column, Table
 from kobo.results.variants import one_call_each
 from kobo.scoring.block_intervals import ratio_interval, slope_interval
 from kobo.scoring.credibility.resolution import is_clear_gap
@@ -23,8 +25,29 @@ RESOLVED_SHARE = "resolved_share"
 RESOLUTION_ACCURACY = "resolution_accuracy"
 CARRY_OVER = "edge_carry_over"
 
-_COLUMNS = {"measure": "str", "method": "str", "value": float, "low": float, "high": float, "n": int}
-Row = tuple[str, str | None, float, float, float, int]
+BACKTESTS = Table(
+    "backtests",
+    "How well each method of credibility would have predicted this log: what `kobo backtest` prints.",
+    [
+        Column("measure", "str", "What is measured, such as error or error_ratio."),
+        Column("method", "str", "The method of credibility. Empty for a measure of the log itself."),
+        Column("value", float, "The measure's value."),
+        Column("low", float, "The lower end of its interval."),
+        Column("high", float, "The upper end of its interval."),
+        Column("n", int, "How many comparisons, questions or calls it rests on."),
+        Column("horizon_days", float, "How far ahead each score was asked to predict."),
+    ],
+    checks=Suite(required=["measure", "value"], ordered=[("low", "high")]),
+)
+
+
+class Measured(NamedTuple):
+    measure: str
+    method: str | None
+    value: float
+    low: float
+    high: float
+    n: int
 
 
 def backtest_results(scorer: Scorer, graded_calls: pd.DataFrame) -> pd.DataFrame:
@@ -39,7 +62,7 @@ def backtest_results(scorer: Scorer, graded_calls: pd.DataFrame) -> pd.DataFrame
         *(row for method in METHODS for row in _resolutions(walk, calls, method, settings)),
         *_carry_over(walk, calls, level),
     ]
-    return typed_frame(rows, _COLUMNS).assign(horizon_days=walk.horizon_days)
+    return BACKTESTS.frame([row._asdict() for row in rows]).assign(horizon_days=walk.horizon_days)
 
 
 def resolution_accuracy(scorer: Scorer, graded_calls: pd.DataFrame, since: datetime) -> tuple[float, int]:
@@ -49,7 +72,7 @@ def resolution_accuracy(scorer: Scorer, graded_calls: pd.DataFrame, since: datet
     voices = one_call_each(graded_calls)
     calls = _on_the_walk(walk, voices)[(voices["made_at"] >= since).to_numpy()]
     rows = _resolutions(walk, calls, method, scorer.settings)
-    return next(((row[2], row[5]) for row in rows if row[0] == RESOLUTION_ACCURACY), (np.nan, 0))
+    return next(((row.value, row.n) for row in rows if row.measure == RESOLUTION_ACCURACY), (np.nan, 0))
 
 
 def _on_the_walk(walk: Walk, graded_calls: pd.DataFrame) -> pd.DataFrame:
@@ -66,13 +89,13 @@ def _on_the_walk(walk: Walk, graded_calls: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def _mean_errors(walk: Walk) -> Iterator[Row]:
+def _mean_errors(walk: Walk) -> Iterator[Measured]:
     if pairs := np.isfinite(walk.actual).sum():
         for method in walk.scores:
-            yield ERROR, method, np.nanmean(walk.errors(method)), np.nan, np.nan, pairs
+            yield Measured(ERROR, method, np.nanmean(walk.errors(method)), np.nan, np.nan, pairs)
 
 
-def _error_ratios(walk: Walk, measure: str, is_wanted: np.ndarray, level: float) -> Iterator[Row]:
+def _error_ratios(walk: Walk, measure: str, is_wanted: np.ndarray, level: float) -> Iterator[Measured]:
     is_compared = np.isfinite(walk.actual) & is_wanted[:, None]
     errors = {
         method: np.nansum(walk.errors(method), axis=1)[is_compared.any(axis=1)] for method in walk.scores
@@ -81,10 +104,10 @@ def _error_ratios(walk: Walk, measure: str, is_wanted: np.ndarray, level: float)
     if base.sum() > 0:
         for method, own in errors.items():
             low, high = ratio_interval(own, base, walk.steps, level)
-            yield measure, method, own.sum() / base.sum(), low, high, is_compared.sum()
+            yield Measured(measure, method, own.sum() / base.sum(), low, high, is_compared.sum())
 
 
-def _resolutions(walk: Walk, calls: pd.DataFrame, method: str, settings: Settings) -> Iterator[Row]:
+def _resolutions(walk: Walk, calls: pd.DataFrame, method: str, settings: Settings) -> Iterator[Measured]:
     """On each question, the most credible agent against the most credible one that disagreed with it."""
     calls = calls[calls["step"] >= 0]
     place = calls["step"].to_numpy(), calls["member"].to_numpy()
@@ -118,10 +141,10 @@ def _resolutions(walk: Walk, calls: pd.DataFrame, method: str, settings: Setting
     ):
         if len(values):
             low, high = wilson_interval(values.mean(), shares.sum(), settings.credibility.interval_level)
-            yield measure, method, values.mean(), float(low), float(high), len(values)
+            yield Measured(measure, method, values.mean(), float(low), float(high), len(values))
 
 
-def _carry_over(walk: Walk, calls: pd.DataFrame, level: float) -> Iterator[Row]:
+def _carry_over(walk: Walk, calls: pd.DataFrame, level: float) -> Iterator[Measured]:
     """The share of an agent's past edge over its peers that shows again on its next questions."""
     by_question = calls.groupby("question")
     calls = calls.assign(
@@ -139,4 +162,4 @@ def _carry_over(walk: Walk, calls: pd.DataFrame, level: float) -> Iterator[Row]:
     x, y = past_edge[later["step"], later["member"]] * weight, later["edge"].to_numpy() * weight
     slope, low, high = slope_interval(x, y, later["step"].to_numpy() // max(walk.steps // 3, 1), level)
     if np.isfinite(slope):
-        yield CARRY_OVER, None, slope, low, high, len(later)
+        yield Measured(CARRY_OVER, None, slope, low, high, len(later))

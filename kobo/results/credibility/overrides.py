@@ -7,24 +7,32 @@ import pandas as pd
 
 from kobo.records.context import CONTEXT_DIMENSIONS
 from kobo.results.credibility.scorer import Scorer
-from kobo.results.frames import typed_frame
+from kobo.results.expectations import Suite
+from kobo.results.table import Column, Table
 from kobo.scoring.credibility.overrides import count_overrides
 from kobo.scoring.credibility.running_sums import MOMENT, days
 from kobo.scoring.credibility.track_records import Reviews
 from kobo.settings import OverrideSettings
 
 _MONTH_DAYS = 30
-_COLUMNS = {
-    "agent": "str",
-    "reviews": int,
-    "overrides": int,
-    "rate": float,
-    "factor": float,
-    "overrides_checked": int,
-    "person_right_rate": float,
-    "is_persistent": bool,
-    "concentrated_in": "str",
-}
+
+OVERRIDE_RATES = Table(
+    "override_rates",
+    "How often people overrule each agent, and how often they were right to.",
+    [
+        Column("agent", "str", "The agent's name."),
+        Column("reviews", int, "Its reviews in the last `overrides.window_days` days."),
+        Column("overrides", int, "How many of them overruled it."),
+        Column("rate", float, "Overrides as a share of reviews."),
+        Column("factor", float, "What the multi_factor method multiplies its score by."),
+        Column("overrides_checked", int, "How many overrides have an outcome."),
+        Column("person_right_rate", float, "The share of those in which the person was right."),
+        Column("is_persistent", bool, "Whether the rate was high in each of the last few months."),
+        Column("concentrated_in", "str", "The contexts in which the overrides cluster, as name=value."),
+    ],
+    key=["agent"],
+    checks=Suite(shares=["rate", "factor", "person_right_rate"], ordered=[("overrides", "reviews")]),
+)
 
 
 def override_rates(scorer: Scorer, review_versions: pd.DataFrame, now: datetime) -> pd.DataFrame:
@@ -49,7 +57,7 @@ def override_rates(scorer: Scorer, review_versions: pd.DataFrame, now: datetime)
                 "concentrated_in": _concentration(reviews, overrides, settings),
             }
         )
-    return typed_frame(rows, _COLUMNS).sort_values("rate", ascending=False, ignore_index=True)
+    return OVERRIDE_RATES.frame(rows).sort_values("rate", ascending=False, ignore_index=True)
 
 
 def _is_persistent(reviews: Reviews, now: datetime, settings: OverrideSettings) -> bool:

@@ -1,4 +1,4 @@
-"""The tables of credibility: today, day by day, by context, and its trend."""
+"""The tables of each agent's credibility, today and day by day, and the plot of today's."""
 
 import json
 from collections.abc import Iterable
@@ -8,23 +8,68 @@ from datetime import datetime
 import numpy as np
 import pandas as pd
 
-from kobo.records.context import CONTEXT_DIMENSIONS
 from kobo.results.credibility.scorer import METHODS, Scorer
-from kobo.results.credibility.tracks import tag_columns
-from kobo.results.frames import typed_frame
+from kobo.results.expectations import Suite
+from kobo.results.plotting import (
+    BLUE,
+    MOST_AGENTS,
+    as_png,
+    axes_for_agents,
+    name_rows,
+)
+from kobo.results.table import Column, Table
 from kobo.scoring.credibility.running_sums import DAY, FOREVER, MOMENT, distinct
 from kobo.scoring.credibility.track_records import Credibility
-from kobo.scoring.credibility.trend import fit_trend
-from kobo.scoring.intervals import wilson_interval
 from kobo.settings import Settings
 
-_SCORE_COLUMNS = {"agent": "str", "method": "str", "score": float, "low": float, "high": float, "n": int}
+_SCORE_COLUMNS = [
+    Column("agent", "str", "The agent's name.", is_promised=True),
+    Column("method", "str", "simple, multi_factor or adaptive.", is_promised=True),
+    Column("score", float, "The chance that its next call is right. Empty if unrated.", is_promised=True),
+    Column("low", float, "The lower end of the score's interval.", is_promised=True),
+    Column("high", float, "The upper end of the score's interval.", is_promised=True),
+    Column("n", int, "How many graded calls the score rests on.", is_promised=True),
+]
+
+CREDIBILITY_SCORES = Table(
+    "credibility_scores",
+    "The chance that each agent's next call is right, by each method, with its interval and steps.",
+    [
+        *_SCORE_COLUMNS,
+        Column(
+            "effective_n",
+            float,
+            "How many independent observations the calls are worth, after decay and overlap.",
+        ),
+        Column("doubtful", int, "How many of the calls have an imported grade that is in doubt."),
+        Column("steps", "str", "The score after each step of the method, as a JSON object."),
+    ],
+    key=["agent", "method"],
+    checks=Suite(
+        required=["agent", "n"],
+        shares=["score", "low", "high"],
+        counts=["n"],
+        one_of={"method": METHODS},
+        ordered=[("low", "high")],
+    ),
+)
+CREDIBILITY_HISTORY = Table(
+    "credibility_history",
+    "Each agent's credibility day by day, from what was known on the day.",
+    [
+        Column("date", MOMENT, "The day at whose end the score stood.", is_promised=True),
+        *_SCORE_COLUMNS,
+    ],
+    checks=Suite(
+        required=["date", "score", "low", "high"], shares=["score", "low", "high"], ordered=[("low", "high")]
+    ),
+)
 
 
 def credibility_frame(scores: Iterable[Credibility]) -> pd.DataFrame:
     """The most credible agent first, and the unrated last."""
     rows = [asdict(each) | {"steps": json.dumps(each.steps)} for each in scores]
-    frame = typed_frame(rows, _SCORE_COLUMNS | {"effective_n": float, "doubtful": int, "steps": "str"})
+    frame = CREDIBILITY_SCORES.frame(rows)
     return frame.sort_values(["method", "score", "agent"], ascending=[True, False, True], ignore_index=True)
 
 
@@ -43,7 +88,7 @@ def credibility_history(scorer: Scorer, agents: Iterable[str], now: datetime) ->
         changes.append(moments.astype("datetime64[D]"))
     dates = distinct(np.concatenate(changes))
     day_ends = np.minimum(dates + DAY - np.timedelta64(1, "us"), np.datetime64(now, "us"))
-    parts = [typed_frame([], {"date": MOMENT} | _SCORE_COLUMNS)]
+    parts = [CREDIBILITY_HISTORY.frame([])]
     for agent in agents:
         for method in METHODS:
             scores = scorer.scores(agent, day_ends, method=method)
@@ -53,43 +98,23 @@ def credibility_history(scorer: Scorer, agents: Iterable[str], now: datetime) ->
     return pd.concat(parts, ignore_index=True)
 
 
-def credibility_trends(scorer: Scorer, agents: Iterable[str], now: datetime) -> pd.DataFrame:
-    rows = []
-    for agent in sorted(agents):
-        trend = fit_trend(scorer.track(agent), np.array([now], MOMENT), scorer.settings.credibility)
-        change = trend.change_ahead[0]
-        if np.isnan(change):
-            direction = "too little history"
-        elif not trend.is_significant[0]:
-            direction = "no clear trend"
-        else:
-            direction = "improving" if change > 0 else "declining"
-        rows.append((agent, direction, change, trend.r_squared[0], trend.p_value[0]))
-    columns = {
-        "agent": "str",
-        "direction": "str",
-        "change_ahead": float,
-        "r_squared": float,
-        "p_value": float,
-    }
-    return typed_frame(rows, columns)
-
-
-def accuracy_by_context(graded_calls: pd.DataFrame, settings: Settings) -> pd.DataFrame:
-    """Each agent's plain accuracy in each regime, variant and value of context."""
-    cuts = {name: graded_calls[name] for name in ("regime", "variant", *CONTEXT_DIMENSIONS)}
-    cuts |= tag_columns(graded_calls["tags"])
-    parts = [
-        graded_calls.groupby(["agent", values.rename("value")])
-        .agg(accuracy=("grade", "mean"), n=("grade", "size"), effective_n=("share", "sum"))
-        .reset_index()
-        .assign(dimension=dimension)
-        for dimension, values in cuts.items()
-        if dimension == "regime" or values.count()
-    ]
-    table = pd.concat(parts, ignore_index=True)
-    low, high = wilson_interval(table["accuracy"], table["effective_n"], settings.credibility.interval_level)
-    columns = {"agent": "str", "dimension": "str", "value": "str", "accuracy": float, "low": float}
-    return typed_frame(
-        table.assign(low=low, high=high), columns | {"high": float, "n": int, "effective_n": float}
-    ).sort_values(["agent", "dimension", "value"], ignore_index=True)
+def plot_credibility(credibility_scores: pd.DataFrame, settings: Settings) -> bytes | None:
+    rules = settings.credibility
+    rated = credibility_scores[credibility_scores["method"] == rules.method].dropna(subset="score")
+    if rated.empty:
+        return None
+    shown = rated.nlargest(MOST_AGENTS, "n").sort_values("score", ascending=False)
+    title = f"Credibility ({rules.method}) with {rules.interval_level * 100:g}% intervals"
+    axes = axes_for_agents(title, len(shown), len(rated))
+    rows = range(len(shown))
+    axes.hlines(rows, shown["low"], shown["high"], color=BLUE, linewidth=2, alpha=0.5)
+    axes.plot(shown["score"], rows, "o", color=BLUE, markersize=5, clip_on=False)
+    name_rows(axes, shown["agent"].tolist())
+    figures = [f"{score:.2f}  n={n:,}" for score, n in zip(shown["score"], shown["n"], strict=True)]
+    beside = axes.secondary_yaxis("right")
+    beside.set_yticks(rows, figures, fontsize=9)
+    beside.tick_params(length=0, pad=8)
+    beside.spines["right"].set_visible(False)
+    axes.set(xlim=(0, 1), xlabel="Chance that the next call is right")
+    axes.grid(axis="x", alpha=0.3)
+    return as_png(axes)

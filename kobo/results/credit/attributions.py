@@ -1,6 +1,7 @@
 """The tables of credit: for each question, for each agent, and for each pair of agents."""
 
-from dataclasses import dataclass
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -8,9 +9,11 @@ import pandas as pd
 from kobo.records.record_types import UNATTRIBUTED
 from kobo.results.credibility.scorer import Scorer
 from kobo.results.credit.games import Played, decision_players, play_decisions, play_skill, team_weights
-from kobo.results.frames import typed_frame
+from kobo.results.expectations import Suite
 from kobo.results.interval_samples import question_shares, sample_of
+from kobo.results.plotting import BLUE, GREY, MOST_AGENTS, RED, as_png, axes_for_agents, name_rows
 from kobo.results.positions import places_of, positions
+from kobo.results.table import Column, Table
 from kobo.results.variants import one_call_each
 from kobo.scoring.credibility.running_sums import MOMENT
 from kobo.scoring.credit.shapley import ROUNDING
@@ -18,25 +21,67 @@ from kobo.scoring.means import Sample, group_means
 from kobo.settings import Settings
 
 SKILL = "skill"
-# Values may be added up only within one of these accounts.
-_ACCOUNT = {"game": "str", "is_paper": bool, "unit": "str"}
-_ATTRIBUTIONS = {
-    "question": "str",
-    "agent": "str",
-    **_ACCOUNT,
-    "value": float,
-    "standard_error": float,
-    "resolved_at": MOMENT,
-}
-_TOTALS = {"n": int, "total": float, "mean": float}
-_BY_AGENT = {"agent": "str", **_ACCOUNT, **_TOTALS, "low": float, "high": float, "is_null_player": bool}
-_SYNERGY = {"agent": "str", "other": "str", **_ACCOUNT, **_TOTALS}
+# An account is one combination of these three. Values may be added up only within an account.
+_ACCOUNT = ["game", "is_paper", "unit"]
+_GAME = Column("game", "str", "skill for a graded question, and threshold or smooth for a decision.")
+_IS_PAPER = Column("is_paper", bool, "Whether the decision is the team's vote, where none was recorded.")
+_UNIT = Column("unit", "str", "What the value is measured in: brier, money, return or points.")
 _CALL_COLUMNS = ["question", "agent", "variant", "made_at", "answer", "choice", "confidence"]
 _GRADE_COLUMNS = ["grade", "answer_grade", "grade_source", "probability", "share", "resolved_at"]
 
+SHAPLEY_ATTRIBUTIONS = Table(
+    "shapley_attributions",
+    "Each agent's Shapley value on each question, in each game.",
+    [
+        Column("question", "str", "The question's id.", is_promised=True),
+        Column("agent", "str", "The agent, or unattributed for pnl that no agent earned.", is_promised=True),
+        replace(_GAME, is_promised=True),
+        _IS_PAPER,
+        _UNIT,
+        Column("value", float, "The agent's Shapley value: its share of the result.", is_promised=True),
+        Column("standard_error", float, "The value's sampling error, or 0 where it is exact."),
+        Column("resolved_at", MOMENT, "When the result became known."),
+    ],
+    checks=Suite(required=["question", "agent", "game", "value"], finite=["value"]),
+)
+CREDIT_BY_AGENT = Table(
+    "credit_by_agent",
+    "Each agent's total and mean credit in each game.",
+    [
+        Column("agent", "str", "The agent, or unattributed for pnl that no agent earned."),
+        _GAME,
+        _IS_PAPER,
+        _UNIT,
+        Column("n", int, "How many questions it took part in."),
+        Column("total", float, "The sum of its Shapley values."),
+        Column("mean", float, "Its mean Shapley value."),
+        Column("low", float, "The lower end of the mean's interval."),
+        Column("high", float, "The upper end of the mean's interval."),
+        Column(
+            "is_null_player", bool, "Whether the mean cannot be told from zero, despite enough questions."
+        ),
+    ],
+    key=["agent", "game", "is_paper", "unit"],
+    checks=Suite(required=["total"], finite=["total"], ordered=[("low", "high")]),
+)
+AGENT_SYNERGY = Table(
+    "agent_synergy",
+    "What each pair of agents earns together beyond what they earn apart.",
+    [
+        Column("agent", "str", "One agent of the pair."),
+        Column("other", "str", "The other agent."),
+        _GAME,
+        _IS_PAPER,
+        _UNIT,
+        Column("n", int, "How many questions both took part in."),
+        Column("total", float, "The sum of the pair's Shapley interaction indices."),
+        Column("mean", float, "Their mean, which is negative where the two duplicate each other."),
+    ],
+    checks=Suite(required=["agent", "other", "mean"], finite=["mean"]),
+)
 
-@dataclass(frozen=True)
-class Credit:
+
+class Credit(NamedTuple):
     attributions: pd.DataFrame
     by_agent: pd.DataFrame
     synergy: pd.DataFrame
@@ -108,17 +153,17 @@ class _Tables:
         sample = sample_of(players, holder, len(holders), self._questions)
         for game, played in games.items():
             values = rows.assign(game=game, value=played.values, standard_error=played.standard_errors)
-            self._attributions.append(typed_frame(values, _ATTRIBUTIONS))
+            self._attributions.append(SHAPLEY_ATTRIBUTIONS.frame(values))
             self._add_means(holders.assign(game=game), sample, played.values)
             self._add_pairs(accounts.assign(game=game), played.pairs)
 
     def add_unattributed(self, decisions: pd.DataFrame) -> None:
         left = decisions[decisions["value"].abs() > ROUNDING * decisions["pnl"].abs()]
         self._attributions.append(
-            typed_frame(left.assign(agent=UNATTRIBUTED, standard_error=0), _ATTRIBUTIONS)
+            SHAPLEY_ATTRIBUTIONS.frame(left.assign(agent=UNATTRIBUTED, standard_error=0))
         )
-        totals = left.groupby(list(_ACCOUNT))["value"].agg(n="size", total="sum", mean="mean").reset_index()
-        self._by_agent.append(typed_frame(totals.assign(agent=UNATTRIBUTED, is_null_player=False), _BY_AGENT))
+        totals = left.groupby(_ACCOUNT)["value"].agg(n="size", total="sum", mean="mean").reset_index()
+        self._by_agent.append(CREDIT_BY_AGENT.frame(totals.assign(agent=UNATTRIBUTED, is_null_player=False)))
 
     def credit(self) -> Credit:
         def ranked(parts: list[pd.DataFrame]) -> pd.DataFrame:
@@ -137,7 +182,7 @@ class _Tables:
         # With a handful of decisions nothing can be told from zero, which is no finding about the agent.
         is_null = ~((low > 0) | (high < 0)) & (means.n >= self._settings.report.min_observations)
         table = holders.assign(n=means.n, total=means.n * means.mean, mean=means.mean, low=low, high=high)
-        self._by_agent.append(typed_frame(table.assign(is_null_player=is_null)[means.n > 0], _BY_AGENT))
+        self._by_agent.append(CREDIT_BY_AGENT.frame(table.assign(is_null_player=is_null)[means.n > 0]))
 
     def _add_pairs(self, accounts: pd.DataFrame, pairs: pd.DataFrame) -> None:
         table = pairs.join(accounts, on="account").assign(
@@ -145,4 +190,24 @@ class _Tables:
             other=self._agents[pairs["other"]],
             mean=pairs["total"] / pairs["n"],
         )
-        self._synergy.append(typed_frame(table, _SYNERGY))
+        self._synergy.append(AGENT_SYNERGY.frame(table))
+
+
+def plot_credit(credit_by_agent: pd.DataFrame, settings: Settings) -> bytes | None:
+    skill = credit_by_agent[credit_by_agent["game"] == SKILL]
+    if skill.empty:
+        return None
+    shown = skill.nlargest(MOST_AGENTS, "n").sort_values("mean", ascending=False)
+    level = settings.credibility.interval_level
+    title = f"Credit for each question (skill game) with {level * 100:g}% intervals"
+    axes = axes_for_agents(title, len(shown), len(skill), extra_inches=0.2)
+    rows = range(len(shown))
+    colours = np.select([shown["is_null_player"], shown["mean"] > 0], [GREY, BLUE], RED)
+    axes.barh(rows, shown["mean"], height=0.65, color=colours.tolist(), alpha=0.7)
+    axes.hlines(rows, shown["low"], shown["high"], color="black", linewidth=1)
+    axes.axvline(0, color="black", linewidth=0.6)
+    name_rows(axes, shown["agent"].tolist())
+    axes.locator_params(axis="x", nbins=6)
+    axes.set_xlabel("Mean gain in the team's Brier score\nGrey: cannot be told from zero")
+    axes.grid(axis="x", alpha=0.3)
+    return as_png(axes)

@@ -6,26 +6,38 @@ import pandas as pd
 from kobo.records.answer_matching import CHOSEN_ONLY, NEUTRAL, NO, YES
 from kobo.results.amounts import DECISION_AMOUNTS, without_too_large
 from kobo.results.credibility.scorer import Scorer
-from kobo.results.frames import typed_frame
+from kobo.results.expectations import Suite
 from kobo.results.majority_votes import Vote
 from kobo.results.positions import places_of, positions, sides_of
+from kobo.results.table import Column, Table
 from kobo.results.variants import one_call_each
 from kobo.scoring.credibility.running_sums import MOMENT
 
-_COLUMNS = {
-    "question": "str",
-    "action": "str",
-    "is_paper": bool,
-    "pnl": float,
-    "pnl_unit": "str",
-    "decided_at": MOMENT,
-    "resolved_at": MOMENT,
-    "choice": "str",
-    "decided_by": "str",
-    "size": float,
-    "weights": "str",
-    "risk": float,
-}
+DECISION_OUTCOMES = Table(
+    "decision_outcomes",
+    "What the team did, or on paper would have done, and its pnl.",
+    [
+        Column("question", "str", "The question's id.", is_promised=True),
+        Column("action", "str", "What the team did, or the answer that won its vote.", is_promised=True),
+        Column(
+            "is_paper",
+            bool,
+            "Whether no decision was recorded, so that the vote stands in.",
+            is_promised=True,
+        ),
+        Column("pnl", float, "The profit or loss, once it is known.", is_promised=True),
+        Column("pnl_unit", "str", "What the pnl is measured in: money, return or points."),
+        Column("decided_at", MOMENT, "When the team decided. On paper, when the last call was made."),
+        Column("resolved_at", MOMENT, "When the pnl became known.", is_promised=True),
+        Column("choice", "str", "The action in the one spelling by which answers are matched."),
+        Column("decided_by", "str", "Who decided."),
+        Column("size", float, "The stake."),
+        Column("weights", "str", "Each agent's weight in the decision, as a JSON object."),
+        Column("risk", float, "From 0 to 1. It lowers a coalition's composite score."),
+    ],
+    key=["question"],
+    checks=Suite(required=["question", "is_paper"], finite=["pnl"], shares=["risk"]),
+)
 
 
 def decision_outcomes(
@@ -38,7 +50,7 @@ def decision_outcomes(
         _recorded(recorded_decisions.reset_index(drop=True), questions),
         _on_paper(graded_calls, questions, recorded_decisions, scorer),
     ]
-    table = pd.concat([typed_frame(part, _COLUMNS) for part in parts])
+    table = pd.concat([DECISION_OUTCOMES.frame(part) for part in parts])
     return table.sort_values(["decided_at", "question"], ignore_index=True)
 
 

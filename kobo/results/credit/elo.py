@@ -6,12 +6,23 @@ import pandas as pd
 from kobo.results.credibility.scorer import Scorer
 from kobo.results.credit.attributions import SKILL
 from kobo.results.credit.games import play_skill
-from kobo.results.frames import typed_frame
+from kobo.results.expectations import Suite
 from kobo.results.positions import positions
+from kobo.results.table import Column, Table
 from kobo.results.variants import has_siblings
 from kobo.scoring.credit.elo import play_rounds, scores_from_credit
 
-_COLUMNS = {"agent": "str", "variant": "str", "rating": float, "n": int}
+ELO_RATINGS = Table(
+    "elo_ratings",
+    "An Elo rating for each variant of each agent.",
+    [
+        Column("agent", "str", "The agent's name.", is_promised=True),
+        Column("variant", "str", "Its prompt or model version, if it has one.", is_promised=True),
+        Column("rating", float, "The Elo rating after the latest question.", is_promised=True),
+        Column("n", int, "How many questions it answered beside at least one rival."),
+    ],
+    checks=Suite(required=["agent", "rating"], finite=["rating"], counts=["n"]),
+)
 
 
 def elo_ratings(
@@ -42,9 +53,7 @@ def elo_ratings(
         rating=play_rounds(rounds, player, scores, len(players), settings.elo),
         n=np.bincount(player, minlength=len(players)),
     )
-    return typed_frame(table, _COLUMNS).sort_values(
-        "rating", ascending=False, kind="stable", ignore_index=True
-    )
+    return ELO_RATINGS.frame(table).sort_values("rating", ascending=False, kind="stable", ignore_index=True)
 
 
 def _variants_as_players(graded_calls: pd.DataFrame, questions: pd.DataFrame, scorer: Scorer) -> pd.DataFrame:

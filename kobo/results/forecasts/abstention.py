@@ -6,30 +6,79 @@ from datetime import datetime
 import numpy as np
 import pandas as pd
 
+from kobo.results.expectations import Suite
 from kobo.results.forecasts.calibration import Calibrators, coded_domains
-from kobo.results.frames import typed_frame
 from kobo.results.grouping import rows_by
+from kobo.results.plotting import (
+    GREY,
+    as_png,
+    new_axes,
+    readable,
+)
+from kobo.results.table import Column, Table
 from kobo.scoring.credibility.running_sums import DAY, FOREVER, MOMENT, Running, ratio
 from kobo.scoring.forecasts.abstention import THRESHOLDS, Tally, certify, has_drifted, tally
-from kobo.settings import AbstentionSettings
+from kobo.settings import AbstentionSettings, Settings
 
-_THRESHOLD_COLUMNS = {
-    "domain": "str",
-    "valid_from": MOMENT,
-    "alpha": float,
-    "threshold": float,
-    "has_drifted": bool,
-    "reason": "str",
-}
-_CURVE_COLUMNS = {
-    "domain": "str",
-    "threshold": float,
-    "questions": int,
-    "coverage": float,
-    "error": float,
-    "error_bound": float,
-}
 _NO_RECORD = "No call in this domain has a grade yet. Calls with no domain count as one of their own."
+_MOST_DOMAINS = 8
+_DOMAIN = Column("domain", "str", "The domain in lower case, or empty for calls that have none.")
+
+ABSTENTION_THRESHOLDS = Table(
+    "abstention_thresholds",
+    "The confidence certified in each domain through time, or why none is.",
+    [
+        _DOMAIN,
+        Column("valid_from", MOMENT, "When this row came into force."),
+        Column("alpha", float, "The highest error rate allowed among answered calls."),
+        Column(
+            "threshold",
+            float,
+            "The least calibrated confidence that is answered. Empty if none is certified.",
+        ),
+        Column("has_drifted", bool, "Whether recent errors have suspended the threshold."),
+        Column("reason", "str", "A sentence that says why a threshold is or is not certified."),
+    ],
+    checks=Suite(required=["valid_from", "reason"], shares=["alpha", "threshold"]),
+)
+ABSTENTION_CURVE = Table(
+    "abstention_curve",
+    "The share of calls answered, and of those wrong, at each threshold.",
+    [
+        _DOMAIN,
+        Column("threshold", float, "The least calibrated confidence that would be answered."),
+        Column("questions", int, "How many questions have a call at or above it."),
+        Column("coverage", float, "The share of calls that would be answered."),
+        Column("error", float, "The share of those that were wrong."),
+        Column("error_bound", float, "The upper confidence bound on that share."),
+    ],
+    checks=Suite(shares=["coverage", "error", "error_bound"], ordered=[("error", "error_bound")]),
+)
+CALIBRATED_CALLS = Table(
+    "calibrated_calls",
+    "Each call's chance of being right, and whether it could be answered, from what was known before it.",
+    [
+        Column("question", "str", "The question's id.", is_promised=True),
+        Column("agent", "str", "Who made the call.", is_promised=True),
+        Column("variant", "str", "The agent's prompt or model version, if it has one."),
+        Column("sample", "str", "Which of several tries this is, if it is one."),
+        Column("made_at", MOMENT, "When the call was made."),
+        Column("confidence", float, "The stated chance of being right.", is_promised=True),
+        Column("grade", float, "From 0 to 1, how right the call was. Empty while it is open."),
+        Column("domain", "str", "The question's domain."),
+        Column("calibrated", float, "The calibrated chance of being right.", is_promised=True),
+        Column(
+            "threshold", float, "The threshold certified in its domain when it was made, if there was one."
+        ),
+        Column(
+            "is_answered",
+            bool,
+            "Whether it reached the certified threshold, and needs no person.",
+            is_promised=True,
+        ),
+    ],
+    checks=Suite(required=["question", "agent", "calibrated", "is_answered"], shares=["calibrated"]),
+)
 
 
 @dataclass(frozen=True)
@@ -60,7 +109,7 @@ def certify_domains(
         }
     )
     alphas = {domain.lower(): alpha for domain, alpha in settings.domain_alpha.items()}
-    thresholds, curves = [], [typed_frame([], _CURVE_COLUMNS)]
+    thresholds, curves = [], [ABSTENTION_CURVE.frame([])]
     for (domain,), places in rows_by(coded_domains(versions)).items():
         own = calls.iloc[places]
         alpha, count = alphas.get(domain, settings.alpha), own["question"].nunique()
@@ -91,7 +140,7 @@ def certify_domains(
                 }
             )
         curves.append(_curve(domain, record.at(-1), spans.total()[-1], settings))
-    return typed_frame(thresholds, _THRESHOLD_COLUMNS), pd.concat(curves, ignore_index=True)
+    return ABSTENTION_THRESHOLDS.frame(thresholds), pd.concat(curves, ignore_index=True)
 
 
 def _curve(domain: str, record: Tally, all_calls: int, settings: AbstentionSettings) -> pd.DataFrame:
@@ -103,7 +152,7 @@ def _curve(domain: str, record: Tally, all_calls: int, settings: AbstentionSetti
         "error": ratio(record.errors, record.calls),
         "error_bound": record.error_bound(settings.confidence),
     }
-    return typed_frame(columns, _CURVE_COLUMNS)[np.diff(record.calls, prepend=0) > 0]
+    return ABSTENTION_CURVE.frame(columns)[np.diff(record.calls, prepend=0) > 0]
 
 
 def _reason(
@@ -148,7 +197,9 @@ class AbstentionRule:
         counted = calls.loc[calls["state"].isin(("graded", "open")), columns]
         counted = counted.merge(questions[["question", "domain"]], on="question", how="left")
         calibrated, threshold = self.calibrators.calibrate(counted), self._thresholds[self._standing(counted)]
-        return counted.assign(calibrated=calibrated, threshold=threshold, is_answered=calibrated >= threshold)
+        return CALIBRATED_CALLS.frame(
+            counted.assign(calibrated=calibrated, threshold=threshold, is_answered=calibrated >= threshold)
+        )
 
     def judge(self, agent: str, confidence: float | None, domain: str | None, now: datetime) -> Calibrated:
         call = pd.DataFrame([{"agent": agent, "confidence": confidence, "domain": domain, "made_at": now}])
@@ -165,3 +216,28 @@ class AbstentionRule:
                 earlier = np.searchsorted(self._valid_from[rows], made_at[places], side="right")
                 standing[places] = np.append(rows, -1)[earlier - 1]
         return standing
+
+
+def plot_abstention_curve(abstention_curve: pd.DataFrame, settings: Settings) -> bytes | None:
+    if abstention_curve.empty:
+        return None
+    axes = new_axes("The trade between answering more calls and being wrong (shaded up to the bound)", 4.5)
+    largest = abstention_curve.groupby("domain")["questions"].max().nlargest(_MOST_DOMAINS).index
+    lines = []
+    for domain in largest:
+        own = abstention_curve[
+            (abstention_curve["domain"] == domain)
+            & (abstention_curve["questions"] >= settings.abstention.min_questions)
+        ]
+        lines += axes.plot(own["coverage"], own["error"], marker=".")
+        axes.fill_between(
+            own["coverage"], own["error"], own["error_bound"], color=lines[-1].get_color(), alpha=0.15
+        )
+    lines.append(axes.axhline(settings.abstention.alpha, color=GREY, linewidth=1, linestyle=":"))
+    legend = axes.legend(
+        lines, [*(readable(domain) or "no domain" for domain in largest), "α"], frameon=False
+    )
+    for text in legend.get_texts():
+        text.set_parse_math(False)
+    axes.set(xlabel="share of calls answered", ylabel="share of those wrong", xlim=(0, 1), ylim=(0, None))
+    return as_png(axes)

@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
 
-from kobo.results.frames import typed_frame
+from kobo.results.expectations import Suite
 from kobo.results.grouping import Coded, coded, rows_by
+from kobo.results.table import Column, Table
 from kobo.scoring.credibility.running_sums import MOMENT, as_ticks, places_among
 from kobo.scoring.forecasts.calibrators import (
     UNCALIBRATED,
@@ -21,15 +22,29 @@ from kobo.settings import CalibrationSettings, Settings
 # Stands for every agent, or every domain, since neither can have an empty name.
 ANY = ""
 _SCOPES = ((), ("agent",), ("domain",), ("agent", "domain"))
-_COLUMNS = {
-    "agent": "str",
-    "domain": "str",
-    "fitted_at": MOMENT,
-    "observations": float,
-    "trust": float,
-    "calibrator": "str",
-    "curve": object,
-}
+
+CALIBRATORS = Table(
+    "calibrators",
+    "Every curve fitted so far from stated confidence to the chance of being right.",
+    [
+        Column("agent", "str", "The agent whose calls were fitted, or empty for the whole team."),
+        Column("domain", "str", "The domain whose calls were fitted, or empty for all domains."),
+        Column("fitted_at", MOMENT, "When the fit was made, from the grades known by then."),
+        Column("observations", float, "How many independent observations it rests on."),
+        Column(
+            "trust",
+            float,
+            "The curve's weight against the curve of the wider scope, toward which it shrinks.",
+        ),
+        Column("calibrator", "str", "The kind of curve that was fitted."),
+        Column(
+            "curve",
+            list,
+            "The calibrated chance at each percent of stated confidence, and where none is stated.",
+        ),
+    ],
+    checks=Suite(required=["fitted_at", "calibrator"], shares=["trust"]),
+)
 
 
 def coded_domains(rows: pd.DataFrame) -> Coded:
@@ -71,7 +86,7 @@ def _fit_every_scope(versions: pd.DataFrame, settings: CalibrationSettings) -> p
     )
     names = {"agent": coded(versions["agent"]), "domain": coded_domains(versions)}
     everyone = Coded(np.zeros(len(rows), int), [ANY])
-    parts = [typed_frame([], _COLUMNS)]
+    parts = [CALIBRATORS.frame([])]
     for scope in _SCOPES:
         keys = [each.at(rows) if name in scope else everyone for name, each in names.items()]
         groups = {key: at for key, at in rows_by(*keys).items() if "domain" not in scope or key[1] != ANY}
@@ -81,7 +96,7 @@ def _fit_every_scope(versions: pd.DataFrame, settings: CalibrationSettings) -> p
             fits = fit_as_outcomes_arrive(records, first, settings)
             agent, domain = np.array(list(groups), object)[fits.record].T
             columns = vars(fits) | {"agent": agent, "domain": domain, "curve": pd.Series(list(fits.curve))}
-            parts.append(typed_frame(columns, _COLUMNS))
+            parts.append(CALIBRATORS.frame(columns))
     table = pd.concat(parts, ignore_index=True)
     return table.assign(trust=table["observations"] / (table["observations"] + settings.prior_calls))
 

@@ -10,34 +10,62 @@ import pandas as pd
 from scipy.special import logit
 
 from kobo.results.credibility.scorer import Scorer
+from kobo.results.expectations import Suite
 from kobo.results.forecasts.ballots import Poll, arrange, true_options
 from kobo.results.forecasts.calibration import Calibrators
-from kobo.results.frames import typed_frame
 from kobo.results.positions import places_of
+from kobo.results.table import Column, Table
 from kobo.scoring.credibility.running_sums import FOREVER, MOMENT, ratio
 from kobo.scoring.forecasts.calibrators import refit_points
 from kobo.scoring.forecasts.logistic import fit_logistic
 from kobo.scoring.forecasts.pooling import linear_pool, similarity, squared_distance, vote_weights
 from kobo.settings import Settings
 
-_FORECAST_COLUMNS = {
-    "question": "str",
-    "answer": "str",
-    "probability": float,
-    "calls": int,
-    "is_recalibrated": bool,
-    "happened": float,
-}
-_COPY_COLUMNS = {"agent": "str", "other": "str", "similarity": float}
-_FIT_COLUMNS = {
-    "is_two_sided": bool,
-    "fitted_at": MOMENT,
-    "slope": float,
-    "intercept": float,
-    "has_helped": bool,
-}
 _EDGE = 1e-4
 _MOST_SETS_OF_TAGS = 50
+
+POOLED_FORECASTS = Table(
+    "pooled_forecasts",
+    "Each option's probability from all the calls on a question.",
+    [
+        Column("question", "str", "The question's id.", is_promised=True),
+        Column("answer", "str", "One of its options.", is_promised=True),
+        Column("probability", float, "The pooled chance that this option is the true one.", is_promised=True),
+        Column("calls", int, "How many agents' calls were pooled."),
+        Column("is_recalibrated", bool, "Whether the pool's own recalibration was applied."),
+        Column(
+            "happened",
+            float,
+            "1 if the option turned out true and 0 if not. Empty while the question is open.",
+        ),
+    ],
+    checks=Suite(required=["question", "answer", "probability"], shares=["probability"]),
+)
+NEAR_COPIES = Table(
+    "near_copies",
+    "Pairs of agents so alike that they share one weight.",
+    [
+        Column("agent", "str", "One agent of the pair."),
+        Column("other", "str", "The other agent."),
+        Column("similarity", float, "From 0 to 1, how far their calls are copies of each other."),
+    ],
+    key=["agent", "other"],
+    checks=Suite(shares=["similarity"]),
+)
+POOL_FITS = Table(
+    "pool_fits",
+    "Each recalibration of the pool, and whether such fits had helped by then.",
+    [
+        Column("is_two_sided", bool, "Whether the fit is for questions with two sides, or for all others."),
+        Column("fitted_at", MOMENT, "When the fit was made, from the outcomes known by then."),
+        Column("slope", float, "What the pooled log-odds are multiplied by."),
+        Column("intercept", float, "What is then added to them."),
+        Column(
+            "has_helped", bool, "Whether earlier fits clearly beat the plain pool, so that this one is used."
+        ),
+    ],
+    checks=Suite(required=["fitted_at", "slope", "intercept"], finite=["slope", "intercept"]),
+)
 
 
 @dataclass(frozen=True)
@@ -64,9 +92,9 @@ def pool_history(
     poll = arrange(calls[calls["state"].isin(("graded", "open"))], questions)
     if poll.calls.empty:
         return (
-            typed_frame([], _FORECAST_COLUMNS),
-            typed_frame([], _COPY_COLUMNS),
-            typed_frame([], _FIT_COLUMNS),
+            POOLED_FORECASTS.frame([]),
+            NEAR_COPIES.frame([]),
+            POOL_FITS.frame([]),
         )
     ballots, truth = poll.ballots, true_options(poll)
     asked_at = poll.calls.groupby(ballots.question)["made_at"].min().to_numpy(MOMENT)
@@ -93,7 +121,7 @@ def pool_history(
         "is_recalibrated": is_recalibrated[asked],
         "happened": truth,
     }
-    return typed_frame(forecasts, _FORECAST_COLUMNS), copies, fits.reset_index(drop=True)
+    return POOLED_FORECASTS.frame(forecasts), copies, fits.reset_index(drop=True)
 
 
 def pool_live(
@@ -195,7 +223,7 @@ def _copies_so_far(
         "similarity": alike(distinct, int(np.searchsorted(moments, FOREVER))),
     }
     # An agent's own ballots share its weight already.
-    copies = typed_frame(today, _COPY_COLUMNS).query("similarity > 0 and agent != other")
+    copies = NEAR_COPIES.frame(today).query("similarity > 0 and agent != other")
     return then * (member[one] != member[other]), copies.reset_index(drop=True)
 
 
@@ -260,7 +288,7 @@ def _fit_recalibration(
     )
     slope, intercept = fit_logistic(log_odds, right, wrong, has_intercept=True)
     columns = {"fitted_at": fitted_at, "slope": np.maximum(slope, 0.1), "intercept": intercept}
-    fits = typed_frame(columns | {"is_two_sided": is_two_sided, "has_helped": False}, _FIT_COLUMNS)
+    fits = POOL_FITS.frame(columns | {"is_two_sided": is_two_sided, "has_helped": False})
     fit = _standing(fits, kinds, asked_at)
     adjusted = _adjusted(poll, pooled, fit["slope"].to_numpy(), fit["intercept"].to_numpy())
     gains = np.bincount(asked, (pooled - truth) ** 2 - (adjusted - truth) ** 2)[settled]

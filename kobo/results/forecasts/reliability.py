@@ -5,19 +5,32 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from kobo.results.frames import typed_frame
-from kobo.results.plotting import BLUE, GREY, RED, as_png, new_axes, readable
+from kobo.results.expectations import Suite
+from kobo.results.plotting import BLUE, GREY, RED, as_png, new_axes
+from kobo.results.table import Column, Table
 from kobo.results.verdicts.metrics import TEAM
 from kobo.scoring.forecasts.calibrators import brier_decomposition
 from kobo.scoring.forecasts.metrics import calibration_error
 from kobo.settings import Settings
 
 _KINDS = {"stated": "confidence", "calibrated": "calibrated"}
-_PARTS = ("brier", "miscalibration", "discrimination", "uncertainty")
-_COLUMNS = {"scope": "str", "scope_kind": "str", "confidence": "str", "n": int, "ece": float} | dict.fromkeys(
-    _PARTS, float
+
+CALIBRATION_SUMMARY = Table(
+    "calibration_summary",
+    "ECE and the parts of the Brier score, before and after calibration.",
+    [
+        Column("scope", "str", "An agent's name, or team."),
+        Column("scope_kind", "str", "agent or team."),
+        Column("confidence", "str", "Which confidence is measured: stated or calibrated."),
+        Column("n", int, "How many graded calls have both."),
+        Column("ece", float, "The expected calibration error."),
+        Column("brier", float, "The Brier score: miscalibration less discrimination plus uncertainty."),
+        Column("miscalibration", float, "The part of the Brier score that perfect calibration would remove."),
+        Column("discrimination", float, "How far confidence tells right calls from wrong ones."),
+        Column("uncertainty", float, "The Brier score of always giving the base rate."),
+    ],
+    checks=Suite(required=["scope", "brier"], shares=["ece", "brier", "miscalibration"]),
 )
-_MOST_DOMAINS = 8
 
 
 def calibration_summary(calibrated_calls: pd.DataFrame, settings: Settings) -> pd.DataFrame:
@@ -34,10 +47,10 @@ def calibration_summary(calibrated_calls: pd.DataFrame, settings: Settings) -> p
                 np.zeros(len(calls), int), forecast, grade, size, settings.metrics.ece_bins, level
             )[0]
             rows.append((scope, scope_kind, kind, len(calls), ece[0], *brier_decomposition(forecast, grade)))
-    return typed_frame(rows, _COLUMNS)
+    return CALIBRATION_SUMMARY.frame(rows)
 
 
-def reliability_diagram(calibrated_calls: pd.DataFrame, settings: Settings) -> bytes | None:
+def plot_reliability(calibrated_calls: pd.DataFrame, settings: Settings) -> bytes | None:
     graded = calibrated_calls[["grade", *_KINDS.values()]].dropna()
     if graded.empty:
         return None
@@ -59,29 +72,4 @@ def reliability_of(forecasts: Mapping[str, np.ndarray], grade: np.ndarray, setti
         axes.scatter(means["said"], means["right"], areas, colour, alpha=0.6, clip_on=False)
     axes.set(xlabel="confidence", ylabel="share right", xlim=(0, 1), ylim=(0, 1))
     axes.legend(frameon=False, loc="upper left")
-    return as_png(axes)
-
-
-def coverage_and_error(abstention_curve: pd.DataFrame, settings: Settings) -> bytes | None:
-    if abstention_curve.empty:
-        return None
-    axes = new_axes("The trade between answering more calls and being wrong (shaded up to the bound)", 4.5)
-    largest = abstention_curve.groupby("domain")["questions"].max().nlargest(_MOST_DOMAINS).index
-    lines = []
-    for domain in largest:
-        own = abstention_curve[
-            (abstention_curve["domain"] == domain)
-            & (abstention_curve["questions"] >= settings.abstention.min_questions)
-        ]
-        lines += axes.plot(own["coverage"], own["error"], marker=".")
-        axes.fill_between(
-            own["coverage"], own["error"], own["error_bound"], color=lines[-1].get_color(), alpha=0.15
-        )
-    lines.append(axes.axhline(settings.abstention.alpha, color=GREY, linewidth=1, linestyle=":"))
-    legend = axes.legend(
-        lines, [*(readable(domain) or "no domain" for domain in largest), "α"], frameon=False
-    )
-    for text in legend.get_texts():
-        text.set_parse_math(False)
-    axes.set(xlabel="share of calls answered", ylabel="share of those wrong", xlim=(0, 1), ylim=(0, None))
     return as_png(axes)

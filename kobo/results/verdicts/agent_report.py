@@ -6,10 +6,11 @@ import pandas as pd
 from kobo.results.amounts import CALL_AMOUNTS, without_too_large
 from kobo.results.credibility.scorer import Scorer
 from kobo.results.credit.attributions import SKILL
-from kobo.results.frames import typed_frame
+from kobo.results.expectations import Suite
 from kobo.results.interval_samples import sample_of
 from kobo.results.majority_votes import Vote
 from kobo.results.positions import places_of, positions
+from kobo.results.table import Column, Table
 from kobo.results.variants import one_call_each
 from kobo.results.verdicts.baseline import best_constant
 from kobo.scoring.credibility.running_sums import MOMENT, ratio
@@ -19,24 +20,60 @@ from kobo.settings import Settings
 
 # The states of a call that the report counts, each in a column of its name.
 _STATES = ("open", "late", "ungradable", "replay", "abstained", "failed", "superseded", "void")
-_COLUMNS = {
-    **dict.fromkeys(("agent", "verdict", "reason"), "str"),
-    **dict.fromkeys(("credibility", "low", "high", "effective_n", "accuracy"), float),
-    **dict.fromkeys(("n", "doubtful"), int),
-    "baseline": "str",
-    "base_rate": float,
-    **{
-        f"{figure}{end}": float
-        for figure in ("base_edge", "team_edge", "signed_return", "credit")
-        for end in ("", "_low", "_high")
-    },
-    "money_credit": float,
-    **dict.fromkeys(("team_with", "team_without", "team_return_with", "team_return_without"), float),
-    "failure_rate": float,
-    "last_call_at": MOMENT,
-    **dict.fromkeys(("calls", *_STATES, "further_samples"), int),
-    **dict.fromkeys(("cost_usd", "latency_seconds"), float),
-}
+
+
+def _estimate_columns(name: str, description: str) -> list[Column]:
+    return [
+        Column(name, float, description),
+        Column(f"{name}_low", float, "The lower end of its interval."),
+        Column(f"{name}_high", float, "The upper end of its interval."),
+    ]
+
+
+AGENT_REPORT = Table(
+    "agent_report",
+    "Each agent's record beside the base rate and its team, with a verdict: what `kobo report` prints.",
+    [
+        Column("agent", "str", "The agent's name."),
+        Column("verdict", "str", "keep, drop, or cannot tell yet."),
+        Column("reason", "str", "Why it has that verdict."),
+        Column("credibility", float, "The chance that its next call is right, by the method in force."),
+        Column("low", float, "The lower end of its interval."),
+        Column("high", float, "The upper end of its interval."),
+        Column(
+            "effective_n",
+            float,
+            "How many independent observations its calls are worth, after decay and overlap.",
+        ),
+        Column("accuracy", float, "The mean grade of its calls."),
+        Column("n", int, "How many graded calls it has. The samples of one call count once."),
+        Column("doubtful", int, "How many of them have an imported grade that is in doubt."),
+        Column("baseline", "str", "The best constant answer on its questions, such as always up."),
+        Column("base_rate", float, "The mean grade that the baseline would have had."),
+        *_estimate_columns("base_edge", "Its mean grade less the baseline's, on the same questions."),
+        *_estimate_columns("team_edge", "Its mean grade less the other agents', on the same questions."),
+        *_estimate_columns("signed_return", "The mean return of holding the side that it took."),
+        *_estimate_columns("credit", "Its mean Shapley value in the skill game."),
+        Column("money_credit", float, "Its total share of the pnl that is measured in money."),
+        Column("team_with", float, "The mean grade of the team's vote on its questions."),
+        Column("team_without", float, "The same with its calls left out."),
+        Column("team_return_with", float, "The mean signed return of the team's vote on its questions."),
+        Column("team_return_without", float, "The same with its calls left out."),
+        Column("failure_rate", float, "The share of its calls that failed."),
+        Column("last_call_at", MOMENT, "When it made its latest call."),
+        Column("calls", int, "How many calls it has made, in any state."),
+        *(Column(state, int, f"How many of its calls have the state {state}.") for state in _STATES),
+        Column("further_samples", int, "How many graded samples it has beyond the first of each call."),
+        Column("cost_usd", float, "The mean cost of a call, in US dollars."),
+        Column("latency_seconds", float, "The mean time that a call took."),
+    ],
+    key=["agent"],
+    checks=Suite(
+        required=["agent", "verdict"],
+        shares=["credibility", "accuracy", "base_rate", "failure_rate"],
+        ordered=[("low", "high"), ("base_edge_low", "base_edge_high")],
+    ),
+)
 
 
 def agent_report(
@@ -63,7 +100,7 @@ def agent_report(
         },
         index=agents,
     )
-    table = typed_frame(table.assign(agent=agents), _COLUMNS)
+    table = AGENT_REPORT.frame(table.assign(agent=agents))
     return table.sort_values("credibility", ascending=False, kind="stable", ignore_index=True)
 
 

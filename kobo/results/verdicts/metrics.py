@@ -5,27 +5,39 @@ from collections.abc import Callable, Iterator
 import numpy as np
 import pandas as pd
 
-from kobo.results.frames import typed_frame
+from kobo.results.expectations import Suite
 from kobo.results.interval_samples import question_shares, sample_of
 from kobo.results.positions import places_of
+from kobo.results.table import Column, Table
 from kobo.scoring.credibility.running_sums import ratio
 from kobo.scoring.forecasts.metrics import brier_scores, calibration_error
 from kobo.scoring.means import Means, group_means
 from kobo.settings import Settings
 
 TEAM = "team"
-_COLUMNS = {
-    "metric": "str",
-    "scope": "str",
-    "scope_kind": "str",
-    "value": float,
-    "low": float,
-    "high": float,
-    "n": int,
-    "target": float,
-}
 # Each scope's mean of a value that is given for every call.
 MeansOf = Callable[[np.ndarray], Means]
+
+# `evals.work_metrics` adds the rows about tasks and councils, and fills in the status.
+EVAL_METRICS = Table(
+    "eval_metrics",
+    "Accuracy, calibration, grounding, approval, cost and speed: of the team, each agent and each week.",
+    [
+        Column("metric", "str", "What is measured, such as accuracy, brier or ece.", is_promised=True),
+        Column(
+            "scope", "str", "team, an agent's name, or an agent's name and an ISO week.", is_promised=True
+        ),
+        Column("scope_kind", "str", "team, agent or agent_week."),
+        Column("value", float, "The metric's value.", is_promised=True),
+        Column("low", float, "The lower end of its interval.", is_promised=True),
+        Column("high", float, "The upper end of its interval.", is_promised=True),
+        Column("n", int, "How many cases it rests on.", is_promised=True),
+        Column("target", float, "The value that it should meet, if it has a target.", is_promised=True),
+        Column("status", "str", "pass, fail, or not enough data, where there is a target."),
+    ],
+    key=["metric", "scope", "scope_kind"],
+    checks=Suite(required=["metric"], finite=["value"], ordered=[("low", "high")]),
+)
 
 
 def eval_metrics(
@@ -47,7 +59,7 @@ def eval_metrics(
         ),
         *(part.assign(scope=agents, scope_kind="agent") for part in for_agents),
     ]
-    return pd.concat([typed_frame(part[part["n"] > 0], _COLUMNS) for part in parts], ignore_index=True)
+    return pd.concat([EVAL_METRICS.frame(part[part["n"] > 0]) for part in parts], ignore_index=True)
 
 
 def _call_metrics(

@@ -5,13 +5,10 @@ from pipeline import Team, build
 
 from kobo.base.clock import naive_utc, to_utc
 from kobo.base.errors import KoboError
+from kobo.results.credibility.accuracy_by_context import accuracy_by_context
 from kobo.results.credibility.overrides import override_rates
-from kobo.results.credibility.scores import (
-    accuracy_by_context,
-    credibility_history,
-    credibility_scores,
-    credibility_trends,
-)
+from kobo.results.credibility.scores import credibility_history, credibility_scores
+from kobo.results.credibility.trends import credibility_trends
 
 
 def near(value):

@@ -10,7 +10,8 @@ from pipeline import build
 from simulated import as_csv, yes_no_log
 
 from kobo import KoboError
-from kobo.results.forecasts.reliability import calibration_summary, coverage_and_error
+from kobo.results.forecasts.abstention import plot_abstention_curve
+from kobo.results.forecasts.reliability import calibration_summary
 
 LOG = yes_no_log({"sharp": 0.995, "boaster": 0.6, "fair": 0.75}, 400, domain="Law")
 
@@ -26,7 +27,7 @@ def test_a_live_call_is_calibrated_and_gated_by_its_agents_record(team):
     sharp, boaster = (team.workspace.calibrate(name, 0.9, {"domain": "law"}) for name in ("sharp", "boaster"))
     assert (sharp.calibrated, boaster.calibrated) == pytest.approx((0.99, 0.6), abs=0.06)
     assert (sharp.is_answered, boaster.is_answered) == (True, False)
-    assert coverage_and_error(team.forecasts.abstention_curve, team.settings).startswith(b"\x89PNG")
+    assert plot_abstention_curve(team.forecasts.abstention_curve, team.settings).startswith(b"\x89PNG")
 
 
 def test_a_certificate_covers_no_other_domain_and_no_stranger(team):

@@ -1,4 +1,4 @@
-"""Building a result table whose column types do not depend on its rows."""
+"""Building a frame whose column types do not depend on its rows."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -7,5 +7,5 @@ import pandas as pd
 
 
 def typed_frame(rows: Any, columns: Mapping[str, Any]) -> pd.DataFrame:
-    """Without this, an empty or all-missing column would be stored with no usable type."""
+    """A frame with these columns and types, even if it has no rows or a column has no values."""
     return pd.DataFrame(rows, columns=list(columns)).astype(dict(columns))

@@ -1,4 +1,4 @@
-"""Grouping rows by columns of text, as small whole numbers, which sort in linear time."""
+"""Fast grouping of rows by text columns. Text is coded as small integers, which sort in linear time."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -8,7 +8,7 @@ import pandas as pd
 
 
 class Coded(NamedTuple):
-    """Each row's place among the names, which are in order."""
+    """A dictionary-encoded column: `names` is sorted, and each row's code is an index into it."""
 
     codes: np.ndarray
     names: Sequence[str]
@@ -18,13 +18,13 @@ class Coded(NamedTuple):
 
 
 def coded(column: pd.Series) -> Coded:
-    """For a column with no missing value."""
+    """Encode a column, which must have no missing value."""
     codes, names = pd.factorize(column, sort=True)
     return Coded(codes, names.tolist())
 
 
 def rows_by(*columns: Coded) -> dict[tuple[str, ...], np.ndarray]:
-    """The ascending rows that have each combination of names."""
+    """For each combination of names that occurs, the indices of its rows in ascending order."""
     if not len(columns[0].codes):
         return {}
     keys = np.ravel_multi_index([each.codes for each in columns], [len(each.names) for each in columns])

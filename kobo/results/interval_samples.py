@@ -1,4 +1,4 @@
-"""Arranging calls or decisions in time, so that their means get honest intervals."""
+"""Clustering calls or decisions in time, so that the intervals of their means allow for correlation."""
 
 import numpy as np
 import pandas as pd
@@ -13,10 +13,11 @@ _LONG_HORIZON_QUANTILE = 0.9
 
 
 def sample_of(rows: pd.DataFrame, groups: np.ndarray, group_count: int, questions: pd.DataFrame) -> Sample:
-    """`rows` has `place` (the question's row), `made_at` and `share`.
+    """Order the rows in time within each group, and assign each to a period (its cluster).
 
-    Where a group's rows are mostly on symbols, a period is a stretch of days, since all symbols move
-    together. Otherwise each question is its own.
+    `rows` has `place` (the question's row), `made_at` and `share`. Where a group's rows are mostly on
+    symbols, a period is a stretch of days, since all symbols move together. Otherwise each question is a
+    period of its own.
     """
     place, made_at = rows["place"].to_numpy(), rows["made_at"].to_numpy("datetime64[us]")
     on_symbols = questions["horizon_days"].astype(float).fillna(0).where(questions["symbol"].notna())

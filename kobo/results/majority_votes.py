@@ -1,4 +1,4 @@
-"""The answer with the most support on each question, with everyone and without each agent."""
+"""The team's majority vote on each question, with everyone and with each agent left out."""
 
 import numpy as np
 import pandas as pd
@@ -11,8 +11,11 @@ from kobo.settings import AttributionSettings
 _DECIMALS = 9
 
 
-class Vote:
-    """Equal-weight votes among `positions`. A camp is those who gave one answer to one question."""
+class MajorityVote:
+    """A vote on every question, in which each call counts by its confidence and no agent weighs more.
+
+    `calls` come from `positions`. A camp is the calls that gave the same answer to one question.
+    """
 
     def __init__(self, calls: pd.DataFrame, questions: pd.DataFrame, settings: AttributionSettings) -> None:
         self._place = calls["place"].to_numpy()
@@ -23,13 +26,13 @@ class Vote:
             (self._place * len(answers) + codes)[self._voters], return_index=True, return_inverse=True
         )
         # The row of each camp's first call.
-        self._speaker = self._voters[first]
+        self._first_call = self._voters[first]
         self._support = _net_support(calls, settings)[self._voters]
         self._total = np.bincount(self._camp, self._support)
-        place = self._place[self._speaker]
-        # Drawn from the names alone, so a tie favours neither the outcome nor the start of the alphabet.
-        self._lot = _hashes(questions["question"])[place] ^ _hashes(answers)[codes[self._speaker]]
-        ranked = np.lexsort((self._lot, -self._total.round(_DECIMALS), place))
+        place = self._place[self._first_call]
+        # Ties are broken by a hash of the names, which favours neither the outcome nor the alphabet.
+        self._tie_breaker = _hashes(questions["question"])[place] ^ _hashes(answers)[codes[self._first_call]]
+        ranked = np.lexsort((self._tie_breaker, -self._total.round(_DECIMALS), place))
         rank = np.arange(len(ranked)) - np.searchsorted(place[ranked], place[ranked])
         self._winner, self._runner_up = np.full((2, len(questions)), -1)
         self._winner[place[ranked[rank == 0]]] = ranked[rank == 0]
@@ -37,7 +40,7 @@ class Vote:
 
     def winners(self) -> np.ndarray:
         """For each question that has a vote, the row of the first call that gave the winning answer."""
-        return self._speaker[self._winner[self._winner >= 0]]
+        return self._first_call[self._winner[self._winner >= 0]]
 
     def with_and_without(self, results: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For each call, the winning camp's mean result, and the same had the call not been made.
@@ -53,7 +56,9 @@ class Vote:
         is_winner = self._camp == winner
         left = (self._total[winner] - self._support).round(_DECIMALS)
         rival = self._total[runner_up].round(_DECIMALS)
-        falls_behind = (left < rival) | ((left == rival) & (self._lot[runner_up] < self._lot[winner]))
+        falls_behind = (left < rival) | (
+            (left == rival) & (self._tie_breaker[runner_up] < self._tie_breaker[winner])
+        )
         is_decisive = is_winner & (runner_up >= 0) & (falls_behind | (np.bincount(self._camp)[winner] == 1))
         with_it[self._voters] = ratio(sums, known)[winner]
         without_it[self._voters] = np.where(

@@ -1,4 +1,4 @@
-"""What a workspace lacks, and what to do about it, in sentences for the end of a refresh."""
+"""Sentences for the end of a refresh that say what data a workspace lacks, and how to add it."""
 
 from collections.abc import Iterator
 

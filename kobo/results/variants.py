@@ -1,4 +1,4 @@
-"""An agent's several calls on one question, its variants and samples, as the one voice that it has there."""
+"""Counting an agent once on a question where it has several calls, as variants or samples."""
 
 import numpy as np
 import pandas as pd
@@ -20,8 +20,8 @@ def has_siblings(calls: pd.DataFrame) -> np.ndarray:
     return calls.duplicated(_AGENT, keep=False).to_numpy()
 
 
-def one_call_each(graded_calls: pd.DataFrame) -> pd.DataFrame:
-    """A row for each question and agent: its variants' commonest answer, with their mean grade."""
+def one_call_per_agent(graded_calls: pd.DataFrame) -> pd.DataFrame:
+    """A row for each question and agent, with its variants' commonest answer and their mean grade."""
     if not (is_sibling := has_siblings(graded_calls)).any():
         return graded_calls
     several = graded_calls[is_sibling]
@@ -30,14 +30,17 @@ def one_call_each(graded_calls: pd.DataFrame) -> pd.DataFrame:
         **{name: by_agent[name].transform(how) for name, how in _TOGETHER.items() if name in several},
         answer_grade=by_answer["answer_grade"].transform("mean"),
     )
-    # A tie goes by lot, so that it does not favour the right answer.
+    # Ties are broken by a hash, so that they do not favour the right answer.
     lot = pd.util.hash_pandas_object(several[["question", "choice"]], index=False)
     merged = merged.iloc[np.lexsort((lot, -by_answer["grade"].transform("size")))].drop_duplicates(_AGENT)
     return pd.concat([graded_calls[~is_sibling], merged]).sort_index().reset_index(drop=True)
 
 
 def parts_of_a_voice(calls: pd.DataFrame) -> np.ndarray:
-    """Each call's part of its agent's voice: variants share it equally, and samples their variant's part."""
+    """Each call's weight, such that an agent's calls on one question sum to 1.
+
+    Its variants have equal weights, and a variant's samples divide its weight equally.
+    """
     parts = np.ones(len(calls))
     if (is_sibling := has_siblings(calls)).any():
         several = calls.loc[is_sibling, _AGENT].assign(variant=calls.loc[is_sibling, "variant"].fillna(""))

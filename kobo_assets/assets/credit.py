@@ -27,7 +27,7 @@ def shapley_games(
     decision_outcomes: pd.DataFrame,
     scorer: Scorer,
 ) -> attributions.Credit:
-    return attributions.attribute(graded_calls, calls, questions, decision_outcomes, scorer)
+    return attributions.credit_tables(graded_calls, calls, questions, decision_outcomes, scorer)
 
 
 @table_asset(elo.ELO_RATINGS)

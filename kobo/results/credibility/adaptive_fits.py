@@ -1,4 +1,4 @@
-"""What the `adaptive` method has learned, as the two tables that carry it to the snapshot."""
+"""The two tables that store what the `adaptive` method has learned about the team."""
 
 import numpy as np
 import pandas as pd
@@ -38,7 +38,7 @@ ADAPTIVE_FITS = Table(
 
 
 def team_tables(team: TeamModel | None) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """`team_levels` and `adaptive_fits`."""
+    """Build `team_levels` and `adaptive_fits`. Both are empty if there is no model yet."""
     if team is None:
         return TEAM_LEVELS.frame([]), ADAPTIVE_FITS.frame([])
     when = {"fitted_at": team.fitted_at, "form_half_life_days": team.form_half_life_days}
@@ -48,6 +48,7 @@ def team_tables(team: TeamModel | None) -> tuple[pd.DataFrame, pd.DataFrame]:
 
 
 def stored_team(levels: pd.DataFrame, fits: pd.DataFrame) -> TeamModel | None:
+    """Rebuild the team's model from those two tables, or return None if they are empty."""
     if levels.empty:
         return None
     edges = fits[fits["effect"] == EDGE]

@@ -33,6 +33,7 @@ AUTONOMY_SCORES = Table(
 
 
 def autonomy_scores(review_versions: pd.DataFrame, errors: pd.DataFrame, settings: Settings) -> pd.DataFrame:
+    """A row for each agent and type of task that has a review or an error found after approval."""
     reviews = review_versions[review_versions["counts_until"].isna()]
     reviews = reviews.assign(value=reviews["verdict"].map(VERDICT_VALUES))
     errors = errors.sort_values("row_id").drop_duplicates("task", keep="last")

@@ -1,4 +1,4 @@
-"""The back-test: how well each method of credibility would have predicted this very log."""
+"""The back-test: how well each method of credibility would have predicted this workspace's calls."""
 
 from collections.abc import Iterator
 from datetime import datetime
@@ -11,7 +11,7 @@ from kobo.results.credibility.scorer import METHODS, Scorer
 from kobo.results.credibility.walk_forward import Walk, walk_forward
 from kobo.results.expectations import Suite
 from kobo.results.table import Column, Table
-from kobo.results.variants import one_call_each
+from kobo.results.variants import one_call_per_agent
 from kobo.scoring.block_intervals import ratio_interval, slope_interval
 from kobo.scoring.credibility.resolution import is_clear_gap
 from kobo.scoring.credibility.running_sums import MOMENT, ratio
@@ -51,10 +51,10 @@ class Measured(NamedTuple):
 
 
 def backtest_results(scorer: Scorer, graded_calls: pd.DataFrame) -> pd.DataFrame:
-    """A measure that the log is too short for has no row."""
+    """Build `backtests`. A measure is left out if there are too few calls to compute it."""
     walk, settings = walk_forward(scorer, graded_calls, METHODS), scorer.settings
     level = settings.credibility.interval_level
-    calls = _on_the_walk(walk, one_call_each(graded_calls))
+    calls = _calls_by_step(walk, one_call_per_agent(graded_calls))
     rows = [
         *_mean_errors(walk),
         *_error_ratios(walk, ERROR_RATIO, np.ones(len(walk.dates), bool), level),
@@ -66,16 +66,20 @@ def backtest_results(scorer: Scorer, graded_calls: pd.DataFrame) -> pd.DataFrame
 
 
 def resolution_accuracy(scorer: Scorer, graded_calls: pd.DataFrame, since: datetime) -> tuple[float, int]:
-    """How often credibility picked the right side of the disagreements that it settled, and of how many."""
+    """How often the more credible agent was right, where a clear gap settled a disagreement.
+
+    Returns that share and the number of such disagreements, among calls made since the given moment.
+    """
     method = scorer.method(None)
     walk = walk_forward(scorer, graded_calls, [method])
-    voices = one_call_each(graded_calls)
-    calls = _on_the_walk(walk, voices)[(voices["made_at"] >= since).to_numpy()]
+    voices = one_call_per_agent(graded_calls)
+    calls = _calls_by_step(walk, voices)[(voices["made_at"] >= since).to_numpy()]
     rows = _resolutions(walk, calls, method, scorer.settings)
     return next(((row.value, row.n) for row in rows if row.measure == RESOLUTION_ACCURACY), (np.nan, 0))
 
 
-def _on_the_walk(walk: Walk, graded_calls: pd.DataFrame) -> pd.DataFrame:
+def _calls_by_step(walk: Walk, graded_calls: pd.DataFrame) -> pd.DataFrame:
+    """The calls as integer codes, with the steps at which each was made and its grade became known."""
     return pd.DataFrame(
         {
             "question": pd.factorize(graded_calls["question"])[0],
@@ -96,6 +100,7 @@ def _mean_errors(walk: Walk) -> Iterator[Measured]:
 
 
 def _error_ratios(walk: Walk, measure: str, is_wanted: np.ndarray, level: float) -> Iterator[Measured]:
+    """Each method's absolute error as a multiple of the `simple` method's, over the wanted dates."""
     is_compared = np.isfinite(walk.actual) & is_wanted[:, None]
     errors = {
         method: np.nansum(walk.errors(method), axis=1)[is_compared.any(axis=1)] for method in walk.scores
@@ -108,7 +113,10 @@ def _error_ratios(walk: Walk, measure: str, is_wanted: np.ndarray, level: float)
 
 
 def _resolutions(walk: Walk, calls: pd.DataFrame, method: str, settings: Settings) -> Iterator[Measured]:
-    """On each question, the most credible agent against the most credible one that disagreed with it."""
+    """How often a clear gap in credibility settles a disagreement, and how often it does so rightly.
+
+    On each question, the most credible agent is compared with the most credible one that disagreed.
+    """
     calls = calls[calls["step"] >= 0]
     place = calls["step"].to_numpy(), calls["member"].to_numpy()
     ranked = calls.assign(

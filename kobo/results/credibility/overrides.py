@@ -61,19 +61,21 @@ def override_rates(scorer: Scorer, review_versions: pd.DataFrame, now: datetime)
 
 
 def _is_persistent(reviews: Reviews, now: datetime, settings: OverrideSettings) -> bool:
+    """Whether the override rate was above the flagging rate in each of the last few months."""
     month_ends = np.datetime64(now, "us") - days(_MONTH_DAYS) * np.arange(settings.flag_months)[::-1]
     months = count_overrides(reviews, month_ends, settings, _MONTH_DAYS)
     return bool(months.reviews.sum() >= settings.min_reviews and (months.rate > settings.flag_rate).all())
 
 
 def _concentration(reviews: pd.DataFrame, overrides: pd.DataFrame, settings: OverrideSettings) -> str | None:
+    """The contexts that hold an outsized share of the overrides, as name=value, or None."""
     if len(reviews) < settings.min_reviews or len(overrides) < settings.flag_context_overrides:
         return None
     found = []
     for dimension in CONTEXT_DIMENSIONS:
         for value, count in overrides[dimension].value_counts().items():
             share = count / len(overrides)
-            # A context that holds as many of the reviews is merely where the agent works.
+            # A context with as large a share of all the reviews is merely where the agent works.
             if share >= settings.flag_context_share and share > (reviews[dimension] == value).mean():
                 found.append(f"{dimension}={value}")
     return ", ".join(found) or None

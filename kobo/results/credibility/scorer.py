@@ -1,4 +1,4 @@
-"""Any agent's credibility at any moment, from the warehouse during a run or the snapshot after it."""
+"""Computing any agent's credibility at any moment, from the warehouse's frames or from a snapshot."""
 
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -31,7 +31,10 @@ RowsOfAgent = Callable[[str], pd.DataFrame]
 
 
 class Scorer:
-    """Moments are UTC with no zone attached. An agent's rows are read once, when first asked for."""
+    """Computes credibility on demand, and reads an agent's rows only when they are first needed.
+
+    Its moments are naive datetimes in UTC. An era is a span between two promotions of tuned settings.
+    """
 
     def __init__(
         self,
@@ -49,13 +52,14 @@ class Scorer:
         self.regimes = RegimeTimeline(regime_versions)
         self.track = cache(track_of)
         self.reviews = cache(lambda agent: as_reviews(reviews_of(agent)))
-        # None while nobody has a grade.
+        # The adaptive method's model of the team, or None while nobody has a grade.
         self.team = cache(team)
 
     @classmethod
     def of_frames(
         cls, calls: pd.DataFrame, reviews: pd.DataFrame, regimes: pd.DataFrame, settings: Settings
     ) -> "Scorer":
+        """A scorer over the tables that `SCORER_TABLES` names, in that order."""
         tracks = cache(lambda: tracks_by_agent(calls))
 
         def team() -> TeamModel | None:
@@ -72,7 +76,10 @@ class Scorer:
 
     @classmethod
     def of_snapshot(cls, snapshot: Snapshot, *, is_for_everyone: bool = False) -> "Scorer":
-        """With `is_for_everyone`, all calls are read at once, which is quicker than agent by agent."""
+        """A scorer over published results.
+
+        With `is_for_everyone`, all calls are read at once, which is quicker than agent by agent.
+        """
         return cls(
             tracks_by_agent(stored_calls(snapshot))[1]
             if is_for_everyone
@@ -85,7 +92,7 @@ class Scorer:
         )
 
     def under(self, settings: Settings) -> "Scorer":
-        """The same record, scored with other settings."""
+        """A scorer of the same calls and reviews that uses other settings."""
         (calls, reviews), regimes = self._everyone(), self._regime_versions
         if settings.regimes != self.settings.regimes:
             regimes = relabelled(regimes, settings.regimes)
@@ -102,11 +109,11 @@ class Scorer:
         """Credibility at each of one or more ascending moments, under the settings promoted by then."""
         spans = np.split(moments, np.searchsorted(moments, self._era_ends))
         return _joined(
-            [self._at(span[0])._scores(agent, span, context, method) for span in spans if len(span)]
+            [self._in_force_at(span[0])._scores(agent, span, context, method) for span in spans if len(span)]
         )
 
     def just_before(self, calls: pd.DataFrame, *, is_in_context: bool = False) -> np.ndarray:
-        """Each call's agent's credibility an instant before it was made, overall or in its `context`."""
+        """For each call, its agent's credibility just before it was made, overall or in its `context`."""
         credibility, moments = np.empty(len(calls)), calls["made_at"].to_numpy(MOMENT) - _INSTANT
         contexts = calls["context"] if is_in_context else pd.Series("{}", calls.index)
         for (agent, context), rows in rows_by(coded(calls["agent"]), coded(contexts)).items():
@@ -114,7 +121,8 @@ class Scorer:
             credibility[rows] = self.scores(agent, ticks.view(MOMENT), json.loads(context)).score[which]
         return credibility
 
-    def _at(self, moment: np.datetime64) -> "Scorer":
+    def _in_force_at(self, moment: np.datetime64) -> "Scorer":
+        """The scorer that has the settings which were in force at this moment."""
         era = int(np.searchsorted(self._era_ends, moment, side="right"))
         return self if era == len(self._era_ends) else self._of_era(era)
 
@@ -141,8 +149,9 @@ class Scorer:
         context: Mapping[str, object] | None = None,
         method: str | None = None,
     ) -> Credibility:
+        """One agent's credibility at one moment, with its interval and the steps that led to it."""
         self.check_names(context)
-        method = self._at(np.datetime64(as_of, "us")).method(method)
+        method = self._in_force_at(np.datetime64(as_of, "us")).method(method)
         scores = self.scores(agent, np.array([as_of], MOMENT), context, method)
         if not scores.n[0]:
             return Credibility(agent, method)
@@ -159,14 +168,14 @@ class Scorer:
         )
 
     def check_names(self, context: Mapping[str, object] | None) -> None:
-        """Refuse a name that no graded call has as a tag, and that looks like a slip for a dimension."""
+        """Refuse a context name that looks like a mistyped dimension, unless a graded call has that tag."""
         for name in checked_context(context).keys() - CONTEXT_DIMENSIONS:
             team = self.team() if mistyped_dimension(name) else None
             if team and label_of(name) not in team.effects:
                 raise unknown_name("dimension of context", name, CONTEXT_DIMENSIONS)
 
     def unseen(self, context: Mapping[str, object] | None, agents: Sequence[str]) -> Iterator[str]:
-        """Each name=value of the context that no graded call of these agents has."""
+        """Yield each name=value of the context that no graded call of these agents has."""
         for name, value in checked_context(context).items():
             if not any(
                 value.casefold() in self.track(each).labelled(label_of(name)).code_of for each in agents
@@ -174,7 +183,7 @@ class Scorer:
                 yield f"{name}={value}"
 
     def team_level(self, moments: np.ndarray) -> np.ndarray:
-        """How often the team's recent calls were right, whoever made them. NaN before any had a grade."""
+        """The whole team's recent accuracy at each moment, or NaN before any call had a grade."""
         if (team := self.team()) is None:
             return np.full(len(moments), np.nan)
         return np.where(
@@ -182,12 +191,14 @@ class Scorer:
         )
 
     def method(self, name: str | None) -> str:
+        """Check a method's name. None stands for the method in the settings."""
         if name is not None and name not in METHODS:
             raise unknown_name("method", name, METHODS)
         return name or self.settings.credibility.method
 
 
 def checked_context(context: Mapping[str, object] | None) -> dict[str, str]:
+    """A user's context with standard names and text values. Empty values are dropped."""
     if not isinstance(context, Mapping | None):
         raise KoboError(f'A context is a mapping such as {{"domain": "law"}}, not {context!r}.')
     checked = {}
@@ -207,6 +218,7 @@ def _by_agent(rows: pd.DataFrame) -> RowsOfAgent:
 
 
 def _joined(parts: list[Scores]) -> Scores:
+    """Concatenate the scores of consecutive eras, keeping the steps that all of them have."""
     if len(parts) == 1:
         return parts[0]
     shared = [name for name in parts[0].steps if all(name in part.steps for part in parts)]

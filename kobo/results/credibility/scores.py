@@ -67,7 +67,7 @@ CREDIBILITY_HISTORY = Table(
 
 
 def credibility_frame(scores: Iterable[Credibility]) -> pd.DataFrame:
-    """The most credible agent first, and the unrated last."""
+    """Scores as rows of `credibility_scores`: by method, the most credible first and the unrated last."""
     rows = [asdict(each) | {"steps": json.dumps(each.steps)} for each in scores]
     frame = CREDIBILITY_SCORES.frame(rows)
     return frame.sort_values(["method", "score", "agent"], ascending=[True, False, True], ignore_index=True)
@@ -80,7 +80,7 @@ def credibility_scores(scorer: Scorer, agents: Iterable[str], now: datetime) -> 
 
 
 def credibility_history(scorer: Scorer, agents: Iterable[str], now: datetime) -> pd.DataFrame:
-    """Scores at the end of each day on which any grade arrived or changed, and now."""
+    """Each rated agent's scores at the end of every day on which a grade arrived or changed, and now."""
     agents = sorted(agents)
     changes = [np.array([now], "datetime64[D]")]
     for track in map(scorer.track, agents):

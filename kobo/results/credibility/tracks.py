@@ -1,4 +1,4 @@
-"""Rows of graded calls and reviews as the arrays that scoring takes."""
+"""Converting rows of graded calls and reviews into the arrays (track records) that `scoring` takes."""
 
 import json
 from collections.abc import Callable
@@ -17,13 +17,13 @@ _FIGURES = [name for name in Track.__annotations__ if name != "labels"]
 
 
 def stored_calls(snapshot: Snapshot, **equal_to: str) -> pd.DataFrame:
-    """Only what `as_track` needs of the graded calls."""
+    """Read from a snapshot the columns of the graded calls that `as_track` needs."""
     texts = ["agent", "tags", *_LABELS]
     return snapshot.arrow("graded_call_versions", [*_FIGURES, *texts], equal_to, texts).to_pandas()
 
 
 def tracks_by_agent(calls: pd.DataFrame) -> tuple[Track, Callable[[str], Track]]:
-    """Everyone's track, and a function that gives one agent's part of it."""
+    """The whole team's track record, and a function that returns one agent's part of it."""
     whole, places = as_track(calls), rows_by(coded(calls["agent"]))
 
     def of_agent(agent: str) -> Track:
@@ -57,7 +57,7 @@ def as_track(calls: pd.DataFrame) -> Track:
 
 
 def tag_columns(tags: pd.Series) -> dict[str, pd.Series]:
-    """A column for each tag, from a column of JSON objects."""
+    """Split a column of JSON objects into a column for each tag."""
     codes, texts = pd.factorize(tags)
     # The last row serves the calls that have no tag.
     distinct = pd.DataFrame([*map(json.loads, texts), {}], dtype="category")
@@ -65,6 +65,7 @@ def tag_columns(tags: pd.Series) -> dict[str, pd.Series]:
 
 
 def label_of(context_name: str) -> str:
+    """The key in `Track.labels` of a dimension of context or a tag."""
     return context_name if context_name in CONTEXT_DIMENSIONS else TAG + context_name
 
 

@@ -1,4 +1,4 @@
-"""Scoring agents at dates in the past, and lining each score up with what the agent did next."""
+"""Walk-forward evaluation: scoring agents at past dates, beside how they did after each date."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -16,7 +16,10 @@ AGENT_BLIND = "agent_blind"
 
 @dataclass(frozen=True)
 class Walk:
-    """Arrays of (dates, agents). The dates run to the end of the log, past the last full horizon."""
+    """Scores and later accuracy, as arrays with a row for each date and a column for each agent.
+
+    There are `steps` dates in each horizon. They run to the last call, past the last full horizon.
+    """
 
     horizon_days: float
     steps: int
@@ -34,7 +37,7 @@ class Walk:
         return np.abs(self.scores[method] - self.actual)
 
     def step_of(self, made_at: np.ndarray) -> np.ndarray:
-        """The last date before each call, or -1."""
+        """The index of the last date before each call, or -1 if there is none."""
         return np.searchsorted(self.dates, made_at) - 1
 
 
@@ -81,6 +84,7 @@ def walk_forward(scorer: Scorer, graded_calls: pd.DataFrame, methods: Iterable[s
 
 
 def _dates(made_at: np.ndarray, settings: BacktestSettings) -> tuple[float, np.ndarray]:
+    """The horizon in days, and the dates to score at, which begin one horizon after the first call."""
     span_days = (made_at.max() - made_at.min()) / DAY if len(made_at) else 0.0
     horizon_days = min(settings.max_horizon_days, span_days / 4)
     if not horizon_days:
@@ -93,6 +97,7 @@ def _dates(made_at: np.ndarray, settings: BacktestSettings) -> tuple[float, np.n
 def _over_next_horizon(
     step: np.ndarray, column: np.ndarray, values: np.ndarray | None, shape: tuple[int, int], steps: int
 ) -> np.ndarray:
+    """For each date and column, the sum of the values (or the count of calls) over the next horizon."""
     sums = np.zeros((shape[0] + steps + 1, shape[1]))
     np.add.at(sums, (step + 1, column), 1 if values is None else values)
     running = sums.cumsum(axis=0)

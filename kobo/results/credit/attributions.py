@@ -1,4 +1,4 @@
-"""The tables of credit: for each question, for each agent, and for each pair of agents."""
+"""The tables of Shapley credit: for each question, for each agent, and for each pair of agents."""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -8,13 +8,13 @@ import pandas as pd
 
 from kobo.records.record_types import UNATTRIBUTED
 from kobo.results.credibility.scorer import Scorer
-from kobo.results.credit.games import Played, decision_players, play_decisions, play_skill, team_weights
+from kobo.results.credit.games import GameResult, decision_players, play_decisions, play_skill, team_weights
 from kobo.results.expectations import Suite
 from kobo.results.interval_samples import question_shares, sample_of
 from kobo.results.plotting import BLUE, GREY, MOST_AGENTS, RED, as_png, axes_for_agents, name_rows
 from kobo.results.positions import places_of, positions
 from kobo.results.table import Column, Table
-from kobo.results.variants import one_call_each
+from kobo.results.variants import one_call_per_agent
 from kobo.scoring.credibility.running_sums import MOMENT
 from kobo.scoring.credit.shapley import ROUNDING
 from kobo.scoring.means import Sample, group_means
@@ -87,18 +87,22 @@ class Credit(NamedTuple):
     synergy: pd.DataFrame
 
 
-def attribute(
+def credit_tables(
     graded_calls: pd.DataFrame,
     calls: pd.DataFrame,
     questions: pd.DataFrame,
     decision_outcomes: pd.DataFrame,
     scorer: Scorer,
 ) -> Credit:
-    """Play `skill` on every graded question, and `threshold` and `smooth` on every decision with a pnl."""
-    members, agents = pd.factorize(calls["agent"], sort=True)
-    tables = _Tables(agents, questions, scorer.settings)
+    """Build the three tables of credit.
 
-    graded = one_call_each(graded_calls[[*_CALL_COLUMNS, *_GRADE_COLUMNS]])
+    The `skill` game is played on every graded question, and `threshold` and `smooth` on every decision that
+    has a pnl.
+    """
+    members, agents = pd.factorize(calls["agent"], sort=True)
+    tables = _CreditTables(agents, questions, scorer.settings)
+
+    graded = one_call_per_agent(graded_calls[[*_CALL_COLUMNS, *_GRADE_COLUMNS]])
     graded = positions(graded, questions, scorer).assign(member=places_of(graded["agent"], agents), account=0)
     tables.add(
         graded.assign(resolved_at=graded.groupby("place")["resolved_at"].transform("max")),
@@ -129,20 +133,22 @@ def attribute(
 
 
 def _shares(players: pd.DataFrame, graded: pd.DataFrame, question_count: int) -> np.ndarray:
-    """A call with no grade overlaps others as much as the graded calls on its question do."""
+    """How much of an observation each player's call is. An ungraded one takes its question's mean."""
     own = players[["place", "member"]].merge(graded[["place", "member", "share"]], how="left")["share"]
     return np.where(own.isna(), question_shares(graded, question_count)[players["place"]], own)
 
 
-class _Tables:
+class _CreditTables:
+    """Collects the rows of the three tables, game by game."""
+
     def __init__(self, agents: pd.Index, questions: pd.DataFrame, settings: Settings) -> None:
         self._agents, self._questions, self._settings = agents, questions, settings
         self._attributions: list[pd.DataFrame] = []
         self._by_agent: list[pd.DataFrame] = []
         self._synergy: list[pd.DataFrame] = []
 
-    def add(self, players: pd.DataFrame, accounts: pd.DataFrame, games: dict[str, Played]) -> None:
-        """Games among the same players. A player's `account` is a row in `accounts`."""
+    def add(self, players: pd.DataFrame, accounts: pd.DataFrame, games: dict[str, GameResult]) -> None:
+        """Add the results of games among the same players. A player's `account` is a row in `accounts`."""
         rows = accounts.iloc[players["account"]].assign(
             question=self._questions["question"].array[players["place"].to_numpy()],
             agent=self._agents.array[players["member"].to_numpy()],
@@ -158,6 +164,7 @@ class _Tables:
             self._add_pairs(accounts.assign(game=game), played.pairs)
 
     def add_unattributed(self, decisions: pd.DataFrame) -> None:
+        """Add the part of each decision's pnl that no agent earned."""
         left = decisions[decisions["value"].abs() > ROUNDING * decisions["pnl"].abs()]
         self._attributions.append(
             SHAPLEY_ATTRIBUTIONS.frame(left.assign(agent=UNATTRIBUTED, standard_error=0))

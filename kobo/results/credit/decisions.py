@@ -1,4 +1,4 @@
-"""The table of what the team did, or on paper would have done, and what came of it."""
+"""The table of the team's decisions and their pnl. Where none was recorded, its vote is a paper decision."""
 
 import numpy as np
 import pandas as pd
@@ -7,10 +7,10 @@ from kobo.records.answer_matching import CHOSEN_ONLY, NEUTRAL, NO, YES
 from kobo.results.amounts import DECISION_AMOUNTS, without_too_large
 from kobo.results.credibility.scorer import Scorer
 from kobo.results.expectations import Suite
-from kobo.results.majority_votes import Vote
+from kobo.results.majority_votes import MajorityVote
 from kobo.results.positions import places_of, positions, sides_of
 from kobo.results.table import Column, Table
-from kobo.results.variants import one_call_each
+from kobo.results.variants import one_call_per_agent
 from kobo.scoring.credibility.running_sums import MOMENT
 
 DECISION_OUTCOMES = Table(
@@ -55,6 +55,7 @@ def decision_outcomes(
 
 
 def _recorded(decisions: pd.DataFrame, questions: pd.DataFrame) -> pd.DataFrame:
+    """The recorded decisions, each with the first pnl that is known: money, a return, or points."""
     asked = questions.iloc[places_of(decisions["question"], questions["question"])].reset_index(drop=True)
     outcome = asked["outcome_choice"]
     # Staying out of a market that has settled earns nothing, which is still a result.
@@ -67,7 +68,7 @@ def _recorded(decisions: pd.DataFrame, questions: pd.DataFrame) -> pd.DataFrame:
         (decisions["pnl"], "money", recorded_at),
         (decisions["size"] * signed_return, "money", decisions["exited_at"]),
         (signed_return, "return", decisions["exited_at"]),
-        # Only a recorded outcome: one from prices is of the calls' window, which is not the decision's.
+        # Points need a recorded outcome. One from prices covers the calls' window, not the decision's.
         (points.where(decisions["resolved_at"].notna()), "points", decisions["resolved_at"]),
     ]
     applies = [(pnl.notna() & (outcome != "void")).to_numpy() for pnl, _, _ in sources]
@@ -84,10 +85,11 @@ def _recorded(decisions: pd.DataFrame, questions: pd.DataFrame) -> pd.DataFrame:
 def _on_paper(
     graded_calls: pd.DataFrame, questions: pd.DataFrame, recorded_decisions: pd.DataFrame, scorer: Scorer
 ) -> pd.DataFrame:
+    """The winner of the vote on each settled question that has no recorded decision."""
     is_undecided = places_of(questions["question"], recorded_decisions["question"]) < 0
-    calls = positions(one_call_each(graded_calls), questions, scorer)
+    calls = positions(one_call_per_agent(graded_calls), questions, scorer)
     last_call_at = calls.groupby("place")["made_at"].transform("max")
-    winners = Vote(calls, questions, scorer.settings.attribution).winners()
+    winners = MajorityVote(calls, questions, scorer.settings.attribution).winners()
     has_outcome = questions["outcome_choice"].notna().to_numpy()
     winners = winners[(is_undecided & has_outcome)[calls["place"].to_numpy()[winners]]]
     chosen = calls.iloc[winners].reset_index(drop=True)
@@ -110,7 +112,7 @@ def _on_paper(
 
 
 def _points(choice: pd.Series, asked: pd.DataFrame) -> pd.Series:
-    """1 for the right answer and -1 for a wrong one. In a market, no side or no move is 0."""
+    """Score 1 for the right answer and -1 for a wrong one. In a market, no side or no move scores 0."""
     outcome = asked["outcome_choice"]
     side, outcome_side = sides_of(choice), sides_of(outcome)
     is_right = (choice == outcome) | (side * outcome_side > 0)

@@ -28,7 +28,7 @@ ELO_RATINGS = Table(
 def elo_ratings(
     graded_calls: pd.DataFrame, shapley_attributions: pd.DataFrame, questions: pd.DataFrame, scorer: Scorer
 ) -> pd.DataFrame:
-    """Questions are played in the order in which they resolved. `n` counts those with a rival."""
+    """Build `elo_ratings`. Each question is a round, played in the order in which they resolved."""
     credit = shapley_attributions.loc[shapley_attributions["game"] == SKILL, ["question", "agent", "value"]]
     settings, columns = scorer.settings, ["question", "agent", "variant", "made_at", "resolved_at", "grade"]
     is_crowded = graded_calls["question"].isin(graded_calls.loc[has_siblings(graded_calls), "question"])
@@ -57,7 +57,7 @@ def elo_ratings(
 
 
 def _variants_as_players(graded_calls: pd.DataFrame, questions: pd.DataFrame, scorer: Scorer) -> pd.DataFrame:
-    """Credit is by agent. Where variants stand side by side, they play `skill` again as equals."""
+    """Play the `skill` game again with each variant as an equal player, since stored credit is by agent."""
     calls = positions(graded_calls, questions, scorer)
     calls = calls.assign(member=calls.groupby(["agent", "variant"], dropna=False).ngroup(), account=0)
     weight = 1 / calls.groupby("place")["place"].transform("size").to_numpy()

@@ -1,4 +1,7 @@
-"""Who played in each game, and what they earned. Questions with teams of one size are solved together."""
+"""The cooperative games behind Shapley credit: who the players are, and what each one earns.
+
+Questions with the same number of players are solved together, as one array.
+"""
 
 import json
 from collections.abc import Callable, Iterator
@@ -18,14 +21,17 @@ from kobo.scoring.credit.shapley import Split
 from kobo.scoring.credit.skill import chance_given_to_truth, split_skill
 from kobo.settings import AttributionSettings
 
-# Pairs of calls in memory at once.
-_PAIRS = 2_000_000
+# The most pairs of calls that are held in memory at once.
+_MOST_PAIRS = 2_000_000
 _ANSWERED_IN_TIME = ("graded", "ungradable", "open", "superseded")
 
 
 @dataclass(frozen=True)
-class Played:
-    """A value for each player, and each pair's summed interaction under `account`, `one` and `other`."""
+class GameResult:
+    """Each player's Shapley value and its standard error, and each pair's summed interaction.
+
+    `pairs` has the columns account, one, other, total and n.
+    """
 
     values: np.ndarray
     standard_errors: np.ndarray
@@ -44,7 +50,7 @@ def decision_players(
         (decision >= 0) & calls["state"].isin((*_ANSWERED_IN_TIME, "abstained"))
     ]
     calls = calls[_came_before(calls, decisions)]
-    standing = calls[_stood(calls)]
+    standing = calls[_is_standing(calls)]
     players = positions(standing[standing["state"] != "abstained"], questions, scorer)
 
     actions = decisions["choice"].iloc[players["decision"]]
@@ -63,8 +69,8 @@ def decision_players(
     )
 
 
-def _stood(calls: pd.DataFrame) -> np.ndarray:
-    """Whether no other of these calls replaces each: a later one of its sample, or with no sample."""
+def _is_standing(calls: pd.DataFrame) -> np.ndarray:
+    """Whether each call still stands. A later call replaces it if it has the same sample, or none."""
     keys = calls[["decision", "member"]].assign(
         **{name: pd.factorize(calls[name])[0] for name in ("variant", "sample")}
     )
@@ -81,6 +87,7 @@ def _stood(calls: pd.DataFrame) -> np.ndarray:
 
 
 def _came_before(calls: pd.DataFrame, decisions: pd.DataFrame) -> np.ndarray:
+    """Whether each call was made in time to inform the decision on its question."""
     decision, made_at = calls["decision"].to_numpy(), calls["made_at"].to_numpy(MOMENT)
     decided_at = decisions["decided_at"].to_numpy(MOMENT)[decision]
     is_before = made_at <= decided_at
@@ -92,7 +99,10 @@ def _came_before(calls: pd.DataFrame, decisions: pd.DataFrame) -> np.ndarray:
 
 
 def team_weights(players: pd.DataFrame, questions: pd.DataFrame, decisions: pd.DataFrame) -> np.ndarray:
-    """Those recorded with the decision, scaled to sum to 1. Equal, if it gives none of the players any."""
+    """Each player's weight as recorded with the decision, scaled to sum to 1 on each question.
+
+    The weights are equal where the decision gives no player any.
+    """
     place = players["place"].to_numpy()
     recorded = decisions[decisions["weights"].notna()]
     codes, texts = pd.factorize(recorded["weights"])
@@ -111,7 +121,8 @@ def team_weights(players: pd.DataFrame, questions: pd.DataFrame, decisions: pd.D
 
 def play_decisions(
     game: str, players: pd.DataFrame, decisions: pd.DataFrame, settings: AttributionSettings
-) -> Played:
+) -> GameResult:
+    """Divide each decision's pnl among its players, by the `threshold` or the `smooth` game."""
     support, weight = players["support"].to_numpy(), players["weight"].to_numpy()
     risk, pnl = (decisions[name].to_numpy()[players["decision"]] for name in ("risk", "pnl"))
 
@@ -123,11 +134,12 @@ def play_decisions(
     return _play(players, split)
 
 
-def play_skill(graded: pd.DataFrame, weight: np.ndarray, questions: pd.DataFrame) -> Played:
+def play_skill(graded: pd.DataFrame, weight: np.ndarray, questions: pd.DataFrame) -> GameResult:
+    """Divide the team's gain in Brier score on each question among its players."""
     place, grade, stated = (graded[name].to_numpy() for name in ("place", "grade", "confidence"))
-    # Only an outcome says how likely each wrong answer's backers thought the right one.
+    # Without an outcome the right answer is unknown, so the question is played as right or wrong.
     lacks_outcome = (graded["grade_source"] != "outcome") | graded["probability"].notna()
-    # Nor does one answer stand for samples or variants of which some were right and some wrong.
+    # The same goes where an agent's samples or variants were partly right and partly wrong.
     lacks_outcome |= graded["answer_grade"] != graded["grade"]
     is_yes_or_no = (
         (np.bincount(place, lacks_outcome)[place] > 0)
@@ -145,12 +157,12 @@ def play_skill(graded: pd.DataFrame, weight: np.ndarray, questions: pd.DataFrame
     )
 
 
-def _play(players: pd.DataFrame, split: Callable[[np.ndarray], Split]) -> Played:
+def _play(players: pd.DataFrame, split: Callable[[np.ndarray], Split]) -> GameResult:
     member, account = players["member"].to_numpy(), players["account"].to_numpy()
     shape = (account.max(initial=0) + 1, *[member.max(initial=0) + 1] * 2)
     values, errors = np.zeros((2, len(players)))
     sums = pd.DataFrame({"total": np.empty(0), "n": np.empty(0, int)}, np.empty(0, int))
-    for rows in _teams(players["place"].to_numpy(), member):
+    for rows in _batches_by_team_size(players["place"].to_numpy(), member):
         solved = split(rows)
         values[rows], errors[rows] = solved.values, solved.standard_errors
         one, other = (member[rows[:, each]] for each in np.triu_indices(rows.shape[1], 1))
@@ -160,15 +172,18 @@ def _play(players: pd.DataFrame, split: Callable[[np.ndarray], Split]) -> Played
     keys = dict(
         zip(("account", "one", "other"), np.unravel_index(sums.index.to_numpy(int), shape), strict=True)
     )
-    return Played(values, errors, sums.assign(**keys).reset_index(drop=True))
+    return GameResult(values, errors, sums.assign(**keys).reset_index(drop=True))
 
 
-def _teams(place: np.ndarray, member: np.ndarray) -> Iterator[np.ndarray]:
-    """Arrays of rows, with a line for each question and its members in ascending order."""
+def _batches_by_team_size(place: np.ndarray, member: np.ndarray) -> Iterator[np.ndarray]:
+    """Yield batches of questions with equally many players, as 2-D arrays of indices into the players.
+
+    Each line of an array is one question, with its players in ascending order.
+    """
     sizes = np.bincount(place)[place]
     order = np.argsort(place * (member.max(initial=0) + 1) + member, kind="stable")
     for size in np.unique(sizes):
         rows = order[sizes[order] == size].reshape(-1, size)
-        step = max(_PAIRS // size**2, 1)
+        step = max(_MOST_PAIRS // size**2, 1)
         for first in range(0, len(rows), step):
             yield rows[first : first + step]

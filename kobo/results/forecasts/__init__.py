@@ -1,1 +1,4 @@
-"""The tables of calibration, abstention and pooled forecasts."""
+"""The tables of calibration, abstention and pooled forecasts, and the code that applies them to a call.
+
+The formulas are in `scoring.forecasts`.
+"""

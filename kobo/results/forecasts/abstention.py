@@ -1,4 +1,4 @@
-"""Which calls may be answered without a person: the thresholds certified in each domain, day by day."""
+"""Abstention: the confidence above which a call may stand without a person, in each domain and day."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -95,7 +95,10 @@ class Calibrated:
 def certify_domains(
     graded_call_versions: pd.DataFrame, calibrators: Calibrators, now: datetime, settings: AbstentionSettings
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """`abstention_thresholds`, with a row for each change and one for now, and today's `abstention_curve`."""
+    """Build `abstention_thresholds` and today's `abstention_curve`.
+
+    The thresholds have a row for each change in a domain, and one for now.
+    """
     versions = graded_call_versions
     calls = pd.DataFrame(
         {
@@ -183,7 +186,7 @@ def _reason(
 
 
 class AbstentionRule:
-    """Calibrates calls, and holds each to the threshold that stood when it was made."""
+    """Calibrates calls, and compares each with the threshold that was in force when it was made."""
 
     def __init__(self, calibrators: Calibrators, thresholds: pd.DataFrame) -> None:
         self.calibrators = calibrators
@@ -193,23 +196,29 @@ class AbstentionRule:
         self._rows_of = thresholds.groupby("domain").indices
 
     def calibrated_calls(self, calls: pd.DataFrame, questions: pd.DataFrame) -> pd.DataFrame:
+        """Build `calibrated_calls`, from the calls that are graded or open."""
         columns = ["question", "agent", "variant", "sample", "made_at", "confidence", "grade"]
         counted = calls.loc[calls["state"].isin(("graded", "open")), columns]
         counted = counted.merge(questions[["question", "domain"]], on="question", how="left")
-        calibrated, threshold = self.calibrators.calibrate(counted), self._thresholds[self._standing(counted)]
+        calibrated, threshold = (
+            self.calibrators.calibrate(counted),
+            self._thresholds[self._rows_in_force(counted)],
+        )
         return CALIBRATED_CALLS.frame(
             counted.assign(calibrated=calibrated, threshold=threshold, is_answered=calibrated >= threshold)
         )
 
     def judge(self, agent: str, confidence: float | None, domain: str | None, now: datetime) -> Calibrated:
+        """Calibrate one call that is made now, and say whether it may be answered."""
         call = pd.DataFrame([{"agent": agent, "confidence": confidence, "domain": domain, "made_at": now}])
-        calibrated, row = float(self.calibrators.calibrate(call)[0]), self._standing(call)[0]
+        calibrated, row = float(self.calibrators.calibrate(call)[0]), self._rows_in_force(call)[0]
         threshold = None if np.isnan(self._thresholds[row]) else float(self._thresholds[row])
         return Calibrated(
             calibrated, threshold is not None and calibrated >= threshold, threshold, self._reasons[row]
         )
 
-    def _standing(self, calls: pd.DataFrame) -> np.ndarray:
+    def _rows_in_force(self, calls: pd.DataFrame) -> np.ndarray:
+        """The row of the thresholds that was in force for each call, or -1 if there was none."""
         made_at, standing = calls["made_at"].to_numpy(MOMENT), np.full(len(calls), -1)
         for (domain,), places in rows_by(coded_domains(calls)).items():
             if (rows := self._rows_of.get(domain)) is not None:

@@ -1,4 +1,4 @@
-"""Each agent's calibrators through time, and reading a call's calibrated confidence from them."""
+"""The table of calibration curves through time, and applying them to a call's stated confidence."""
 
 from functools import cache
 
@@ -19,7 +19,7 @@ from kobo.scoring.forecasts.calibrators import (
 )
 from kobo.settings import CalibrationSettings, Settings
 
-# Stands for every agent, or every domain, since neither can have an empty name.
+# The empty name stands for every agent or every domain, since no real one can have it.
 ANY = ""
 _SCOPES = ((), ("agent",), ("domain",), ("agent", "domain"))
 
@@ -48,7 +48,7 @@ CALIBRATORS = Table(
 
 
 def coded_domains(rows: pd.DataFrame) -> Coded:
-    """In one spelling, and empty where there is none."""
+    """Each row's domain in lower case, encoded for grouping. A missing domain becomes `ANY`."""
     codes, spellings = pd.factorize(rows["domain"])
     return coded(pd.Series([*spellings, ANY], dtype="str").str.lower()).at(codes)
 
@@ -102,6 +102,8 @@ def _fit_every_scope(versions: pd.DataFrame, settings: CalibrationSettings) -> p
 
 
 class Calibrators:
+    """The `calibrators` table, indexed to find the curves that were in force for a call."""
+
     def __init__(self, fits: pd.DataFrame) -> None:
         # The last row serves where there is no fit yet.
         self._curves = np.array([*fits["curve"], UNCALIBRATED])
@@ -110,7 +112,11 @@ class Calibrators:
         self._rows_of = fits.groupby(["agent", "domain"]).indices
 
     def calibrate(self, calls: pd.DataFrame) -> np.ndarray:
-        """For rows with agent, domain, confidence and made_at, from fits made before each."""
+        """Each call's calibrated confidence, using only the fits that were made before it.
+
+        `calls` has agent, domain, confidence and made_at. The curve of a narrow scope, such as an agent in
+        one domain, is shrunk toward those of the wider scopes.
+        """
         confidence, made_at = calls["confidence"].to_numpy(float), calls["made_at"].to_numpy(MOMENT)
         fits = np.full((len(_SCOPES), len(calls)), -1)
         for (agent, domain), places in rows_by(coded(calls["agent"]), coded_domains(calls)).items():

@@ -21,7 +21,7 @@ from kobo.scoring.forecasts.logistic import fit_logistic
 from kobo.scoring.forecasts.pooling import linear_pool, similarity, squared_distance, vote_weights
 from kobo.settings import Settings
 
-_EDGE = 1e-4
+_LEAST_PROBABILITY = 1e-4
 _MOST_SETS_OF_TAGS = 50
 
 POOLED_FORECASTS = Table(
@@ -88,7 +88,7 @@ def pool_history(
     calibrators: Calibrators,
     scorer: Scorer,
 ) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
-    """`pooled_forecasts`, and for live questions `near_copies` and `pool_fits`."""
+    """Build `pooled_forecasts`, and the `near_copies` and `pool_fits` that `pool_live` needs."""
     poll = arrange(calls[calls["state"].isin(("graded", "open"))], questions)
     if poll.calls.empty:
         return (
@@ -103,7 +103,7 @@ def pool_history(
     is_settled = ~np.isnan(np.bincount(ballots.option_question, truth)) & ~np.isnat(known)
     known_at = np.where(is_settled, known, FOREVER)
 
-    alike, copies = _copies_so_far(poll, asked_at, known_at, scorer.settings)
+    alike, copies = _similarities(poll, asked_at, known_at, scorer.settings)
     pooled, _ = _pool(poll, alike, calibrators, scorer)
     fits = pd.concat(
         [
@@ -127,6 +127,7 @@ def pool_history(
 def pool_live(
     poll: Poll, copies: pd.DataFrame, fits: pd.DataFrame, calibrators: Calibrators, scorer: Scorer
 ) -> Pooled:
+    """Pool the calls on one question, with the published similarities and recalibration."""
     agents = poll.calls["agent"].to_numpy(object)
     known: Mapping[tuple[str, str], float] = copies.set_index(["agent", "other"])["similarity"].to_dict()
     alike = np.array(
@@ -150,6 +151,7 @@ def pool_live(
 def _pool(
     poll: Poll, alike: np.ndarray, calibrators: Calibrators, scorer: Scorer
 ) -> tuple[np.ndarray, np.ndarray]:
+    """The linear pool's probability of each option, and each ballot's weight in it."""
     ballots = poll.ballots
     context = poll.questions[["context", "domain"]].iloc[ballots.question].reset_index(drop=True)
     calls = poll.calls[["agent", "made_at", "confidence"]].join(context)
@@ -158,7 +160,7 @@ def _pool(
         calls["context"] = list(map(_with_tags, calls["context"], poll.calls["tags"].fillna("{}")))
     credibility = scorer.just_before(calls, is_in_context=True)
     weights = vote_weights(credibility, ballots.options, ballots.question, scorer.settings.pooling)
-    # Copies share one weight between them.
+    # Agents that are near copies of each other share one weight.
     part, (one, other) = poll.calls["part"].to_numpy(), ballots.pairs()
     copies = np.bincount(one, alike * part[other], len(calls)) + np.bincount(
         other, alike * part[one], len(calls)
@@ -177,10 +179,10 @@ def _with_tags(context: str, tags: str) -> str:
     return json.dumps(json.loads(tags) | json.loads(context), sort_keys=True)
 
 
-def _copies_so_far(
+def _similarities(
     poll: Poll, asked_at: np.ndarray, known_at: np.ndarray, settings: Settings
 ) -> tuple[np.ndarray, pd.DataFrame]:
-    """How alike each pair on a question had been before it, and the pairs that are alike today."""
+    """The similarity of each pair of ballots, from questions settled earlier, and today's `near_copies`."""
     ballots, calls = poll.ballots, poll.calls
     one, other = ballots.pairs()
     stated, options, question = (
@@ -228,11 +230,11 @@ def _copies_so_far(
 
 
 def _log_odds(probability: np.ndarray) -> np.ndarray:
-    return logit(np.clip(probability, _EDGE, 1 - _EDGE))
+    return logit(np.clip(probability, _LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY))
 
 
 def _adjusted(poll: Poll, pooled: np.ndarray, slope: np.ndarray, intercept: np.ndarray) -> np.ndarray:
-    """Each option's odds raised to the slope, then normalised. The intercept favours the first side."""
+    """Apply a logistic recalibration to each option, then normalise. The intercept favours the first side."""
     asked = poll.ballots.option_question
     sign = np.where(np.diff(asked, prepend=-1) > 0, 1, -1)
     sign = np.where(poll.questions["is_two_sided"].to_numpy()[asked], sign, 1)
@@ -240,8 +242,8 @@ def _adjusted(poll: Poll, pooled: np.ndarray, slope: np.ndarray, intercept: np.n
     return chance / np.bincount(asked, chance)[asked]
 
 
-def _standing(fits: pd.DataFrame, is_two_sided: np.ndarray, asked_at: np.ndarray) -> pd.DataFrame:
-    """The last fit before each question, or one that changes nothing."""
+def _fits_in_force(fits: pd.DataFrame, is_two_sided: np.ndarray, asked_at: np.ndarray) -> pd.DataFrame:
+    """For each question, the last fit made before it was asked, or a fit that changes nothing."""
     row = np.full(len(asked_at), -1)
     for kind, rows in fits.groupby("is_two_sided").indices.items():
         earlier = np.searchsorted(fits["fitted_at"].to_numpy(MOMENT)[rows], asked_at)
@@ -253,7 +255,7 @@ def _standing(fits: pd.DataFrame, is_two_sided: np.ndarray, asked_at: np.ndarray
 def _recalibrated(
     poll: Poll, pooled: np.ndarray, asked_at: np.ndarray, fits: pd.DataFrame
 ) -> tuple[np.ndarray, np.ndarray]:
-    fit = _standing(fits, poll.questions["is_two_sided"].to_numpy(), asked_at)
+    fit = _fits_in_force(fits, poll.questions["is_two_sided"].to_numpy(), asked_at)
     adjusted, is_used = (
         _adjusted(poll, pooled, fit["slope"].to_numpy(), fit["intercept"].to_numpy()),
         fit["has_helped"].to_numpy(bool),
@@ -270,7 +272,10 @@ def _fit_recalibration(
     is_two_sided: bool,
     settings: Settings,
 ) -> pd.DataFrame:
-    """Fits as questions settle. Each is used only if those before it clearly beat the plain pool."""
+    """Refit the pool's recalibration as questions settle.
+
+    A fit is marked for use only if the fits before it clearly beat the plain pool.
+    """
     asked, kinds = poll.ballots.option_question, poll.questions["is_two_sided"].to_numpy()
     settled = np.flatnonzero((kinds == is_two_sided) & (known_at < FOREVER))
     settled = settled[np.argsort(known_at[settled], kind="stable")]
@@ -289,7 +294,7 @@ def _fit_recalibration(
     slope, intercept = fit_logistic(log_odds, right, wrong, has_intercept=True)
     columns = {"fitted_at": fitted_at, "slope": np.maximum(slope, 0.1), "intercept": intercept}
     fits = POOL_FITS.frame(columns | {"is_two_sided": is_two_sided, "has_helped": False})
-    fit = _standing(fits, kinds, asked_at)
+    fit = _fits_in_force(fits, kinds, asked_at)
     adjusted = _adjusted(poll, pooled, fit["slope"].to_numpy(), fit["intercept"].to_numpy())
     gains = np.bincount(asked, (pooled - truth) ** 2 - (adjusted - truth) ** 2)[settled]
     last = np.array(points, int) - 1

@@ -1,4 +1,4 @@
-"""How far stated and calibrated confidence can be relied on: figures and pictures."""
+"""The table and the reliability diagram that compare stated and calibrated confidence with grades."""
 
 from collections.abc import Mapping
 
@@ -59,7 +59,7 @@ def plot_reliability(calibrated_calls: pd.DataFrame, settings: Settings) -> byte
 
 
 def reliability_of(forecasts: Mapping[str, np.ndarray], grade: np.ndarray, settings: Settings) -> bytes:
-    """One or two series, of which the last is drawn in blue."""
+    """Draw a reliability diagram of one or two series of forecasts. The last is drawn in blue."""
     axes = new_axes("Reliability: how often calls were right at each confidence (area shows calls)", 5)
     axes.plot([0, 1], [0, 1], color=GREY, linewidth=1, linestyle=":")
     bins = settings.metrics.ece_bins

@@ -1,1 +1,1 @@
-"""The tables that judge each agent: its metrics, its baseline, and whether to keep it."""
+"""The tables behind `kobo report`: each agent's metrics, its baseline, and whether to keep it."""

@@ -1,4 +1,4 @@
-"""The table behind `kobo report`: each agent's record beside what it should be compared with."""
+"""The table behind `kobo report`: each agent's record beside its baseline and its team, with a verdict."""
 
 import numpy as np
 import pandas as pd
@@ -8,10 +8,10 @@ from kobo.results.credibility.scorer import Scorer
 from kobo.results.credit.attributions import SKILL
 from kobo.results.expectations import Suite
 from kobo.results.interval_samples import sample_of
-from kobo.results.majority_votes import Vote
+from kobo.results.majority_votes import MajorityVote
 from kobo.results.positions import places_of, positions
 from kobo.results.table import Column, Table
-from kobo.results.variants import one_call_each
+from kobo.results.variants import one_call_per_agent
 from kobo.results.verdicts.baseline import best_constant
 from kobo.scoring.credibility.running_sums import MOMENT, ratio
 from kobo.scoring.means import Sample, group_means
@@ -88,7 +88,7 @@ def agent_report(
     calls, graded_calls = (without_too_large(each, CALL_AMOUNTS) for each in (calls, graded_calls))
     scores = credibility_scores[credibility_scores["method"] == scorer.method(None)].set_index("agent")
     agents = scores.index.union(calls["agent"].unique()).sort_values()
-    graded = positions(one_call_each(graded_calls), questions, scorer)
+    graded = positions(one_call_per_agent(graded_calls), questions, scorer)
     graded = graded.assign(member=places_of(graded["agent"], agents))
     table = pd.DataFrame(
         {
@@ -105,6 +105,7 @@ def agent_report(
 
 
 def _activity(calls: pd.DataFrame, graded_calls: pd.DataFrame, agents: pd.Index) -> dict[str, object]:
+    """The columns that count and average each agent's calls."""
     member = places_of(calls["agent"], agents)
     total = np.bincount(member, minlength=len(agents))
     counts = {state: np.bincount(member, calls["state"] == state, len(agents)) for state in _STATES}
@@ -137,6 +138,7 @@ def _credit(by_agent: pd.DataFrame) -> dict[str, pd.Series]:
 def _comparisons(
     graded: pd.DataFrame, agent_count: int, questions: pd.DataFrame, settings: Settings
 ) -> dict[str, np.ndarray]:
+    """The columns that compare each agent with its baseline and its team, and the verdict from them."""
     member, place = graded["member"].to_numpy(), graded["place"].to_numpy()
     grade, signed_return, doubt = (
         graded[name].to_numpy(float) for name in ("grade", "signed_return", "is_doubtful")
@@ -156,7 +158,7 @@ def _comparisons(
         return Edge(group_means(sample, differences), recent, mean(doubts) > rules.doubtful_share)
 
     baseline = best_constant(graded, questions, rules.min_observations)
-    vote = Vote(_with_camps(graded), questions, settings.attribution)
+    vote = MajorityVote(_with_stand_in_answers(graded), questions, settings.attribution)
     team_with, team_without = vote.with_and_without(graded["answer_grade"].to_numpy(float))
     return_with, return_without = vote.with_and_without(signed_return)
     base, team = edge(grade - baseline.grades, doubt), edge(grade - of_others(grade), of_others(doubt))
@@ -167,9 +169,9 @@ def _comparisons(
         "reason": reason,
         "baseline": baseline.names.reindex(range(agent_count)).to_numpy(object),
         "base_rate": mean(baseline.grades),
-        **_with_ends("base_edge", base.overall.mean, *base.overall.bounded_interval(level, -1, 1)),
-        **_with_ends("team_edge", team.overall.mean, *team.overall.bounded_interval(level, -1, 1)),
-        **_with_ends("signed_return", returns.mean, *returns.interval(level, rules.min_observations)),
+        **_with_interval("base_edge", base.overall.mean, *base.overall.bounded_interval(level, -1, 1)),
+        **_with_interval("team_edge", team.overall.mean, *team.overall.bounded_interval(level, -1, 1)),
+        **_with_interval("signed_return", returns.mean, *returns.interval(level, rules.min_observations)),
         "team_with": mean(team_with),
         "team_without": mean(team_without),
         "team_return_with": mean(return_with),
@@ -177,18 +179,19 @@ def _comparisons(
     }
 
 
-def _with_ends(name: str, mean: np.ndarray, low: np.ndarray, high: np.ndarray) -> dict[str, np.ndarray]:
+def _with_interval(name: str, mean: np.ndarray, low: np.ndarray, high: np.ndarray) -> dict[str, np.ndarray]:
     return {name: mean, f"{name}_low": low, f"{name}_high": high}
 
 
 def _is_recent(sample: Sample, share: float) -> np.ndarray:
+    """Whether each call is among the latest `share` of its agent's calls."""
     counts = np.bincount(sample.groups)
     later_calls = np.cumsum(counts)[sample.groups] - 1 - np.argsort(sample.order)
     return later_calls < share * counts[sample.groups]
 
 
-def _with_camps(graded: pd.DataFrame) -> pd.DataFrame:
-    """Calls that have a grade and no answer are taken to agree with those of the same grade."""
+def _with_stand_in_answers(graded: pd.DataFrame) -> pd.DataFrame:
+    """Give a stand-in answer to calls that have only a grade, so that those of like grade vote together."""
     has_no_answer = graded["choice"].isna() & graded["probability"].isna()
     is_right = graded["grade"] > 0.5
     camp = (

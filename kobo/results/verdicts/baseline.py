@@ -14,17 +14,18 @@ _OPPOSITE_OF = {one: other for pair in OPPOSITES for one, other in (pair, pair[:
 
 @dataclass(frozen=True)
 class Baseline:
-    # What it would have scored on each call. NaN where the right answer is not known.
+    # The baseline's grade on each call, or NaN where the right answer is not known.
     grades: np.ndarray
-    # By `member`, such as "always up".
+    # Each agent's baseline in words, such as "always up", indexed by `member`.
     names: pd.Series
 
 
 def best_constant(calls: pd.DataFrame, questions: pd.DataFrame, min_calls: int) -> Baseline:
-    """`calls` are graded positions with a `member`.
+    """Find each agent's baseline. `calls` are graded `positions`, with the agent's index as `member`.
 
-    Each set of options has its own best answer, chosen in hindsight. Hindsight would get a rare set
-    always right, so those share one. Where guessing at random does better, that is the baseline.
+    Each set of options has its own best answer, chosen in hindsight. Sets with fewer than `min_calls` calls
+    share one answer, because hindsight would always get a rare set right. Where guessing at random does
+    better, that is the baseline.
     """
     rows, answers = _right_answers(calls, questions)
     rows = rows.assign(member=calls["member"], guess=1 / calls["options"])[rows["answer"] >= 0]
@@ -50,9 +51,11 @@ def best_constant(calls: pd.DataFrame, questions: pd.DataFrame, min_calls: int) 
 
 
 def _right_answers(calls: pd.DataFrame, questions: pd.DataFrame) -> tuple[pd.DataFrame, pd.Index]:
-    """`answer` would have earned `gain`, and `rival`, if any, the rest. Both are places in the index.
+    """For each call, the grade (`gain`) that one `answer` would have had, and the list of answers.
 
-    With two answers this follows from the call's own grade, so it holds for the call's own window.
+    If the question has two sides, `rival` is the other side, and would have had 1 - gain. Both are indices
+    into the list. With two sides the gain follows from the call's own grade, so it holds for the call's own
+    market window.
     """
     place = calls["place"].to_numpy()
     outcome = questions["outcome_choice"].iloc[place].reset_index(drop=True)
@@ -77,7 +80,7 @@ def _right_answers(calls: pd.DataFrame, questions: pd.DataFrame) -> tuple[pd.Dat
 
 
 def _rivals(calls: pd.DataFrame, questions: pd.DataFrame) -> pd.Series:
-    """The other answer, where the question has just two."""
+    """The answer that each call did not give, where its question has only two."""
     choice = calls["choice"]
     known = pd.Series([*_OPPOSITE_OF.values(), None], dtype="str")
     opposite = known.iloc[places_of(choice, pd.Index(list(_OPPOSITE_OF)))].reset_index(drop=True)
@@ -91,6 +94,7 @@ def _rivals(calls: pd.DataFrame, questions: pd.DataFrame) -> pd.Series:
 
 
 def _as_written(choices: pd.Index, questions: pd.DataFrame) -> pd.Series:
+    """Each choice as an outcome spelled it, for showing to a person."""
     spellings = questions.drop_duplicates("outcome_choice").set_index("outcome_choice")["outcome"]
     plain = pd.Series(choices, dtype="str")
     return plain.map(spellings).astype("str").where(sides_of(plain) == 0).fillna(plain)

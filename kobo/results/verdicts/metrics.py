@@ -43,7 +43,7 @@ EVAL_METRICS = Table(
 def eval_metrics(
     graded_calls: pd.DataFrame, questions: pd.DataFrame, decision_outcomes: pd.DataFrame, settings: Settings
 ) -> pd.DataFrame:
-    """A metric with nothing to measure has no row."""
+    """The rows of `eval_metrics` about calls and decisions. A metric with nothing to measure has none."""
     calls = graded_calls[["made_at", "confidence", "grade", "share"]].assign(
         place=places_of(graded_calls["question"], questions["question"])
     )
@@ -82,7 +82,7 @@ def _call_metrics(
 
 
 def _team_means(calls: pd.DataFrame, questions: pd.DataFrame) -> MeansOf:
-    """The mean over all calls. Calls on one question fail together, so a question is one observation."""
+    """A function that averages over the team's calls. Each question counts as one observation."""
     by_question = calls.groupby("place")
     asked = by_question.agg(made_at=("made_at", "min"), share=("share", "mean")).reset_index()
     sample, question = (

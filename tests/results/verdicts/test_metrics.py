@@ -26,6 +26,7 @@ def test_only_stated_confidences_count_in_brier_and_ece(tmp_path):
     table = results_of(build(tmp_path, calls)).eval_metrics.set_index(["scope_kind", "scope", "metric"])
     found = {key: (round(row["value"], 4), row["n"]) for key, row in table.iterrows()}
     assert found == {
+        ("agent_week", "team 2026-W02", "ece"): (0.35, 2),
         ("team", "team", "accuracy"): (0.75, 4),
         ("team", "team", "brier"): (0.185, 2),
         ("team", "team", "ece"): (0.35, 2),

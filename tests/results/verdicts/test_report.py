@@ -4,7 +4,7 @@ import pytest
 from pipeline import build
 from results_of import overlapping_sides, results_of, simulated_marts
 
-from kobo.results.majority_votes import Vote
+from kobo.results.majority_votes import MajorityVote
 from kobo.results.positions import positions
 from kobo.results.verdicts.agent_report import agent_report
 
@@ -67,10 +67,12 @@ def test_the_vote_without_an_agent_is_the_vote_of_the_others(tmp_path, real_data
     team = build(tmp_path, real_data / "calls" / "llm_lsat.csv")
     questions, settings = team["questions"], team.settings.attribution
     calls = positions(team["graded_calls"], questions, team.scorer)
-    _, without = Vote(calls, questions, settings).with_and_without(calls["grade"].to_numpy())
+    _, without = MajorityVote(calls, questions, settings).with_and_without(calls["grade"].to_numpy())
     for agent, own in calls.groupby("agent"):
         others = calls[calls["agent"] != agent]
-        grades = others.iloc[Vote(others, questions, settings).winners()].set_index("question")["grade"]
+        grades = others.iloc[MajorityVote(others, questions, settings).winners()].set_index("question")[
+            "grade"
+        ]
         assert without[own.index].tolist() == grades[own["question"]].tolist()
 
 

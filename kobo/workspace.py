@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from kobo.memory.evidence import EvidencePack
     from kobo.memory.hits import Hits
     from kobo.memory.search import Memory
-    from kobo.records.calls import Call
+    from kobo.recording.stored_calls import StoredCall
     from kobo.results.forecasts.abstention import Calibrated
     from kobo.results.forecasts.pooling import Pooled
 
@@ -63,7 +63,9 @@ class Workspace:
         """Record a question. `columns` are those of `kobo import questions`."""
         self._record("questions", question=question, **columns)
 
-    def record_call(self, question: str, agent: str, made_at: Moment | None = None, **columns: Any) -> "Call":
+    def record_call(
+        self, question: str, agent: str, made_at: Moment | None = None, **columns: Any
+    ) -> "StoredCall":
         """Record an agent's position, made now unless told. `columns` are those of `kobo import calls`."""
         from kobo.importers.single_records import record_call
 
@@ -80,7 +82,7 @@ class Workspace:
         *,
         variant: str | None = None,
         sample: str | int | None = None,
-    ) -> "Call":
+    ) -> "StoredCall":
         """Grade a recorded call, from 0 to 1. A second grade corrects the first from now on."""
         from kobo.importers.single_records import record_grade
 
@@ -99,10 +101,11 @@ class Workspace:
         self, question: str, outcome: object = None, resolved_at: Moment | None = None, **columns: Any
     ) -> None:
         """Record what turned out true. A second outcome for a question corrects the first from now on."""
-        from kobo.importers.single_records import doubt_of_outcome
+        from kobo.importers.files.cell_text import cell_text
+        from kobo.recording.stored_calls import doubt_of_outcome
 
         self._record("outcomes", question=question, outcome=outcome, resolved_at=resolved_at, **columns)
-        if doubt := doubt_of_outcome(self._session.ledger, question):
+        if doubt := doubt_of_outcome(self._session.ledger, cell_text(question)):
             log.warning(doubt)
 
     def record_review(
@@ -158,9 +161,9 @@ class Workspace:
 
         if question is not None and not isinstance(question, str):
             question, calls = None, question
-        now = self._session.now()
-        poll = live_poll(self._session.ledger, question, calls, options, context, now)
-        return self._published().once(Forecaster).for_question(question).pool(poll)
+        published, now = self._published(), self._session.now()
+        poll = live_poll(self._session.ledger, published.snapshot, question, calls, options, context, now)
+        return published.once(Forecaster).for_question(question).pool(poll)
 
     def search(
         self, query: str, k: int = 10, as_of: Moment | None = None, *, layers: Collection[str] | None = None

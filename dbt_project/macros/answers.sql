@@ -1,8 +1,8 @@
 {# One text for answers that mean the same, from their row of answer_spellings. #}
-{% macro as_choice(spelled, is_market, is_literal="false") -%}
+{% macro as_choice(spelled, is_direction, is_literal="false") -%}
     case
         when {{ is_literal }} then lower({{ spelled }}.text)
-        when {{ is_market }} then coalesce({{ spelled }}.signal, {{ spelled }}.choice)
+        when {{ is_direction }} then coalesce({{ spelled }}.signal, {{ spelled }}.choice)
         else {{ spelled }}.choice
     end
 {%- endmacro %}

@@ -1,12 +1,13 @@
 sources:
   - name: ledger
     schema: main
-    description: The ledger's standing rows, one table for each kind of record.
+    description: The ledger's standing rows, one table for each type of record.
     tables:
       - name: run_context
         description: One row with the run's clock and the settings that the models need.
       - name: raw_imports
       - name: answer_spellings
+      - name: option_lists
       - name: question_aliases
       - name: raw_questions
       - name: raw_calls

@@ -11,12 +11,11 @@ from typing import Any
 
 from kobo.base.errors import unknown_name
 from kobo.base.garbage_collection import collector_paused
-from kobo.importers.cells.columns import ParsedColumn, parse_columns, parse_tags
+from kobo.importers.cells.columns import ParsedColumn, options_shown_by, parse_columns, parse_tags
 from kobo.importers.feeds.price_files import PriceFile
 from kobo.importers.feeds.series_files import SeriesFile
 from kobo.importers.file_kinds import series_of
 from kobo.importers.files.sheets import open_sheets
-from kobo.importers.findings import Findings, Fix, Refusal, quoted
 from kobo.importers.options import ImportOptions
 from kobo.importers.rejected_rows import write_rejects
 from kobo.importers.rows.record_file import POSITIONS, RecordFile
@@ -30,8 +29,10 @@ from kobo.importers.tables.wide import one_call_to_a_row
 from kobo.ledger.reading import IMPORT
 from kobo.ledger.store import Ledger
 from kobo.ledger.writing import DryRun, Receipt, Writer
+from kobo.recording.findings import Findings
 from kobo.recording.pseudonyms import stored_pseudonyms, under_pseudonyms
 from kobo.records.record_types import MARKET_SERIES
+from kobo.records.refusals import Fix, Refusal, quoted
 from kobo.settings import Settings
 
 __all__ = ["ColumnReading", "ImportOptions", "ImportResult", "ParsedFile", "import_file", "parse_file"]
@@ -77,10 +78,12 @@ class ImportResult:
     better_reading: Fix | None = None
     # Of a wide table, whose `rows` are its calls, the rows as the file has them.
     wide_rows: int | None = None
+    # The date order, decimal mark and scale that the file showed, as import options.
+    shown_options: Mapping[str, Any] = field(default_factory=dict)
 
 
 def begin_import(writer: Writer, path: Path) -> Callable[[Any], Any]:
-    """Name the file in the log with no forgotten name in it, and return what takes such names out."""
+    """Note the file's name in the write. Returns the function that puts pseudonyms for forgotten people."""
     renamed = partial(under_pseudonyms, stored_pseudonyms(writer))
     writer.name_source(renamed(path.name, "file"))
     return renamed
@@ -99,6 +102,7 @@ class ParsedFile:
     contents: RecordFile | SeriesFile | PriceFile
     findings: Findings
     header: tuple[str, ...]
+    shown_options: Mapping[str, Any]
     tool: str | None = None
     # A tool's log may hold decisions beside its calls.
     decisions: "ParsedFile | None" = None
@@ -144,6 +148,7 @@ class ParsedFile:
             header=self.header,
             tool=self.tool,
             better_reading=better_reading,
+            shown_options=self.shown_options,
             wide_rows=len(set(self.table.lines)) if self.options.wide or self.options.wide_as else None,
         )
 
@@ -234,6 +239,7 @@ def parse_file(
         contents,
         findings,
         tuple(filter(None, header.names)),
+        options_shown_by(parsed),
     )
 
 
@@ -288,6 +294,6 @@ def _readings(table: Table, parsed: dict[str, ParsedColumn]) -> list[ColumnReadi
     for name, column in reversed(parsed.items()):
         row = next((row for row, value in enumerate(column.values) if value is not None), None)
         example = () if row is None else (table.cells(name)[row], str(column.values[row]))
-        read_as = ", ".join(column.conventions) or None
+        read_as = ", ".join(column.convention.notes) or None
         readings[table.places[name]] = ColumnReading(table.name_of(name), name, read_as, *example)
     return [reading for reading in readings if reading.column]

@@ -9,7 +9,6 @@ from kobo.importers.chat_messages import plain_exchange
 from kobo.importers.documents.formats import storable
 from kobo.importers.files.json_rows import BrokenRow
 from kobo.importers.files.sheets import open_sheets
-from kobo.importers.findings import Findings, Refusal
 from kobo.importers.importing import ImportResult, begin_import
 from kobo.importers.options import ImportOptions
 from kobo.importers.rejected_rows import write_rejects
@@ -18,7 +17,12 @@ from kobo.importers.tables.table import Table, read_table
 from kobo.ledger.reading import IMPORT
 from kobo.ledger.store import Ledger
 from kobo.ledger.writing import Receipt, Writer
+from kobo.recording.door import record
+from kobo.recording.findings import Findings
+from kobo.records.field_rules import clean_agent
 from kobo.records.record_types import REVIEW, Fields
+from kobo.records.refusals import BadValue, Refusal
+from kobo.records.typed_records import Review
 from kobo.scoring.draft_edits import verdict_on_edit
 
 _NAMES = {
@@ -76,7 +80,7 @@ class _BadRow(Exception):
 
 
 def read_feedback(path: Path, options: ImportOptions, agent: str) -> FeedbackFile | None:
-    """None for a file of any other kind."""
+    """Read a file of revisions or preferences, or return None for a file of any other kind."""
     for sheet in open_sheets(path, options):
         try:
             names = next(sheet.rows(), (0, []))[1]
@@ -94,14 +98,13 @@ def read_feedback(path: Path, options: ImportOptions, agent: str) -> FeedbackFil
 
 
 def append_reviews(writer: Writer, reviews: list[Fields]) -> None:
-    """They are dated by their first import, so a second changes nothing."""
+    """Record the reviews. Each is dated by its first import, so a second import changes nothing."""
     dated = {
         each.get("task"): each["reviewed_at"]
         for each in writer.current(REVIEW, [each["task"] for each in reviews])
     }
-    writer.append(
-        REVIEW, [each | {"reviewed_at": dated.get(each["task"], stamp(writer.now))} for each in reviews]
-    )
+    timed = (each | {"reviewed_at": dated.get(each["task"], stamp(writer.now))} for each in reviews)
+    record(writer, map(Review.from_fields, timed))
 
 
 def _read(
@@ -141,6 +144,10 @@ def _read(
 
 def _reviews_of(row: dict[str, str], places: dict[str, int], agent: str) -> list[Fields]:
     prompt, reviews = row.get("prompt", ""), []
+    try:
+        agent = clean_agent(row.get("agent", agent))
+    except BadValue as error:
+        raise _BadRow("agent", str(error)) from None
     for field, judged in _verdicts(row, places).items():
         review = _in_plain_text(prompt, judged)
         if not review["prompt"]:
@@ -151,7 +158,7 @@ def _reviews_of(row: dict[str, str], places: dict[str, int], agent: str) -> list
         # Of the cells as written, so that a review which was stored as messages is mended, not doubled.
         identity = repr((prompt, judged["draft"], judged["verdict"]))
         task = f"feedback-{hashlib.sha256(identity.encode()).hexdigest()[:16]}"
-        reviews.append(review | {"task": task, "agent": row.get("agent", agent), "task_type": "imported"})
+        reviews.append(review | {"task": task, "agent": agent, "task_type": "imported"})
     return reviews
 
 

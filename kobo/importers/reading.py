@@ -8,7 +8,6 @@ from typing import Any
 from kobo.importers.documents.formats import storable
 from kobo.importers.files.cell_text import Rows, cell_text
 from kobo.importers.files.sheets import Sheet
-from kobo.importers.findings import Refusal
 from kobo.importers.importing import ParsedFile, parse_file
 from kobo.importers.options import ImportOptions
 from kobo.importers.saved_mappings import SavedMapping
@@ -17,6 +16,7 @@ from kobo.importers.tools.common.tool_log import LoggedCall, LoggedDecision, Too
 from kobo.importers.tools.registry import tool_named, tool_of
 from kobo.records.context import tag_name
 from kobo.records.question_ids import market_question
+from kobo.records.refusals import Refusal
 from kobo.settings import Settings
 
 Logged = LoggedCall | LoggedDecision

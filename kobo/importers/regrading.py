@@ -10,7 +10,9 @@ from kobo.importers.options import check_horizon
 from kobo.ledger.reading import Reader
 from kobo.ledger.store import Ledger
 from kobo.ledger.tables import records
-from kobo.records.record_types import GRADE, PRICE, QUESTION, Fields, RecordType
+from kobo.recording.door import record
+from kobo.records.record_types import GRADE, PRICE, QUESTION, RecordType
+from kobo.records.typed_records import Question
 
 REGRADE = "regrade"
 NO_PRICES = "There are no prices to regrade from. Import them first: `kobo import prices FILE`."
@@ -70,8 +72,10 @@ def regrade(ledger: Ledger, horizon_days: int | None) -> RegradeResult:
                 if question.get("is_regraded"):
                     already += 1
                 else:
-                    patches.append(_patch(name, symbol, days))
-            writer.append(QUESTION, patches, can_restore=True)
+                    patches.append(
+                        Question(question=name, symbol=symbol, horizon_days=days, is_regraded=True)
+                    )
+            record(writer, patches, restore=True)
             patched += len(patches)
         if not patched and not already:
             raise KoboError(_why_not(skipped, sorted(spans)))
@@ -80,10 +84,6 @@ def regrade(ledger: Ledger, horizon_days: int | None) -> RegradeResult:
 
 def has_prices(reader: Reader) -> bool:
     return any(reader.versions(PRICE, [symbol]) for symbol in _subjects(reader, PRICE))
-
-
-def _patch(name: str, symbol: str, horizon_days: int) -> Fields:
-    return {"question": name, "symbol": symbol, "horizon_days": horizon_days, "is_regraded": True}
 
 
 def _subjects(reader: Reader, kind: RecordType) -> list[str]:

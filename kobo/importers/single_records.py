@@ -1,30 +1,33 @@
-"""One record from Python, under the same rules as a row of a file."""
+"""The arguments of `Workspace.record_call` and its like, turned into typed records and recorded.
+
+A value may be given as it would stand in a file's cell: "58%", "2026-05-29" or "A|B|C".
+"""
 
 import math
 from collections.abc import Mapping
-from contextlib import suppress
+from datetime import datetime
 
 import numpy as np
 
 from kobo.base.clock import stamp
 from kobo.base.errors import unknown_name
-from kobo.importers.cells.columns import parse_columns
-from kobo.importers.cells.text import read_name
+from kobo.importers.cells import readers
+from kobo.importers.cells.dates import date_order
 from kobo.importers.files.cell_text import cell_text
-from kobo.importers.files.limits import MAX_ROW_CHARACTERS, TOO_DEEP, TOO_LONG, is_too_deep
-from kobo.importers.findings import BadCell, Findings, Refusal, quoted
-from kobo.importers.options import ImportOptions
-from kobo.importers.rows.record_file import RecordFile
+from kobo.importers.files.limits import TOO_DEEP, is_too_deep
+from kobo.importers.rows.flat_rows import RowLayout, complete_call, drop_grade_of_no_answer, spread_context
 from kobo.importers.tables.schemas import RECORD_SCHEMAS, Schema
-from kobo.importers.tables.table import Table
-from kobo.ledger.reading import RECORD
+from kobo.ledger.reading import RECORD, Key, Reader
 from kobo.ledger.store import Ledger
 from kobo.ledger.writing import Receipt, Writer
-from kobo.recording.call_states import is_stray
+from kobo.recording import door
 from kobo.recording.question_aliases import stored_id
-from kobo.recording.stored_calls import call_to_grade, nearest_question, stored_call
-from kobo.records.calls import Call
-from kobo.records.record_types import CALL, DECISION, GRADE, OUTCOME, QUESTION
+from kobo.recording.stored_calls import StoredCall, grade_call, stored_call
+from kobo.records.limits import MAX_ROW_CHARACTERS, TOO_LONG
+from kobo.records.question_ids import market_question
+from kobo.records.record_types import DECISION, OUTCOME, Fields
+from kobo.records.refusals import BadValue, Refusal, refusal_of
+from kobo.records.typed_records import Record
 
 _EVENT_TIMES = {
     "calls": "made_at",
@@ -34,115 +37,115 @@ _EVENT_TIMES = {
 }
 # A question has one of each, so a repeat with no time is the same event.
 _ONE_PER_QUESTION = {"decisions": DECISION, "outcomes": OUTCOME}
-# One value shows no scale, and a caller who repeats an earlier value means it.
-_OPTIONS = ImportOptions(decimal="point", scale="fraction", restore=True)
+_NESTED_TYPES = ("options", "weights", "context", "tags")
 
 
 def record(ledger: Ledger, kind: str, values: Mapping[str, object]) -> Receipt:
-    """Commit one call, question, decision, outcome or review. `kind` may be singular or plural."""
+    """Commit one row. `kind` is calls, questions, decisions, outcomes or reviews."""
     with ledger.write(RECORD) as writer:
-        append_record(writer, kind, values)
+        _record(writer, kind, values)
     return writer.receipt
 
 
-def record_call(ledger: Ledger, values: Mapping[str, object]) -> Call:
+def record_call(ledger: Ledger, values: Mapping[str, object]) -> StoredCall:
     with ledger.write(RECORD) as writer:
-        key = append_record(writer, "calls", values).last_call
-        assert key is not None
+        (key,) = _record(writer, "calls", values)
         return stored_call(writer, key)
 
 
-def record_grade(ledger: Ledger, values: Mapping[str, object]) -> Call:
+def record_grade(ledger: Ledger, values: Mapping[str, object]) -> StoredCall:
     """Grade a stored call. `values` name it by question, agent, variant and sample, and give the grade."""
-    schema, findings = RECORD_SCHEMAS["calls"], Findings()
-    table = _one_row(cells := _cells(schema, values))
-    said = {name: each.values[0] for name, each in parse_columns(table, schema, _OPTIONS, findings).items()}
-    for name in ("question", "agent", "correct"):
-        if name not in cells or said[name] is None:
-            findings.reject(0, name, "is missing")
-    if findings.problems:
-        raise table.refusal(findings.problems[0])
+    row = read_values(RECORD_SCHEMAS["calls"], values)
+    _require(row, (("question",), ("agent",), ("correct",)))
+    if "resolved_at" in row:
+        row["resolved_at"] = datetime.fromisoformat(row["resolved_at"])
     with ledger.write(RECORD) as writer:
-        call = call_to_grade(writer, said["question"], said["agent"], said.get("variant"), said.get("sample"))
-        key, grade = GRADE.key_of(call["key"]), call["key"] | {"correct": said["correct"]}
-        # A second grade corrects the first, whose time stands.
-        if said.get("resolved_at") or key not in writer.versions(GRADE, [call["question"]]):
-            grade["resolved_at"] = said.get("resolved_at") or stamp(writer.now)
-        if grade.get("resolved_at", call["made_at"]) < call["key"].get("made_at", ""):
-            raise Refusal(f"resolved_at is before the call, which was made at {call['made_at'][:19]} UTC.")
-        writer.append(GRADE, [grade], can_restore=True)
-        return stored_call(writer, key)
+        return grade_call(writer, **row)
 
 
-def doubt_of_outcome(ledger: Ledger, question: object) -> str | None:
-    """Why the outcome that was just recorded for this question may grade nobody."""
-    with ledger.read() as reader:
-        name = stored_id(reader, read_name(cell_text(question).strip()))
-        if not reader.is_about(name):
-            nearest = nearest_question(reader, name)
-            return f"Nobody has called {name!r}, so its outcome grades nobody yet.{nearest}"
-        asked, outcome = (next(iter(reader.current(kind, [name])), {}) for kind in (QUESTION, OUTCOME))
-        if "outcome" in outcome and is_stray(outcome["outcome"], asked, reader.current(CALL, [name])):
-            return (
-                f"Every answer to {name!r} is yes or no, so the outcome {outcome['outcome']!r} grades nobody."
-            )
-    return None
-
-
-def append_record(writer: Writer, kind: str, values: Mapping[str, object]) -> RecordFile:
-    """Add a record to a write that the caller holds. One that is refused appends nothing."""
-    schema = RECORD_SCHEMAS.get(kind) or RECORD_SCHEMAS.get(f"{kind}s")
-    if schema is None:
-        raise unknown_name("kind of record", kind, RECORD_SCHEMAS)
-    cells = _cells(schema, values) or {"question": ""}
-    time_field = _EVENT_TIMES.get(schema.kind)
-    waived = time_field if time_field not in cells and _is_stored(writer, schema.kind, cells) else None
-    if time_field and time_field not in cells and not waived:
-        cells[time_field] = cell_text(writer.now)
-    table, findings = _one_row(cells), Findings()
-    columns = {field: each.values for field, each in parse_columns(table, schema, _OPTIONS, findings).items()}
-    contents = RecordFile(schema.kind, table, columns, _OPTIONS, default_origin="live", waived=waived)
-    contents.store(writer, writer.now, findings)
-    if findings.problems:
-        raise table.refusal(findings.problems[0])
-    return contents
-
-
-def _one_row(cells: dict[str, str]) -> Table:
-    places = {field: place for place, field in enumerate(cells)}
-    return Table(None, list(cells), places, [[cell] for cell in cells.values()], [1])
-
-
-def _cells(schema: Schema, values: Mapping[str, object]) -> dict[str, str]:
-    cells = {}
-    for field, value in values.items():
-        if value is None:
-            continue
-        if field not in schema.columns:
-            raise unknown_name(f"field of {schema.kind}", str(field), schema.columns)
-        try:
-            # As text, a NaN would pass for a name or an answer.
-            if isinstance(value, float | np.floating) and not math.isfinite(value):
-                raise BadCell("is not a number. Pass None for a value that is absent")
-            if is_too_deep(value):
-                raise Refusal(f"{field} {TOO_DEEP}.")
-            text = cell_text(value)
-            is_nested = isinstance(value, Mapping | list | tuple)
-            if is_nested and schema.columns[field].type not in ("options", "weights", "context", "tags"):
-                raise BadCell("is not a single value")
-        except BadCell as error:
-            raise Refusal(f"{field}: {quoted(value)} {error}.") from None
-        if text.strip():
-            cells[field] = text
-    if sum(map(len, cells.values())) > MAX_ROW_CHARACTERS:
+def read_values(schema: Schema, values: Mapping[str, object]) -> Fields:
+    """Parse each value by its column's reader, leaving out those that are absent."""
+    texts = {field: _as_text(schema, field, value) for field, value in values.items() if value is not None}
+    if sum(map(len, texts.values())) > MAX_ROW_CHARACTERS:
         raise Refusal(f"The record {TOO_LONG}.")
-    return cells
+    types = {field: schema.columns[field].type for field in texts}
+    orders = {date_order(texts[field]) for field in texts if types[field] in readers.TIME_TYPES}
+    row = {}
+    for field, text in texts.items():
+        if text and text.lower() not in readers.blanks_for(field, types[field]):
+            try:
+                row[field] = _read(field, types[field], text, orders)
+            except BadValue as error:
+                raise refusal_of(field, text, str(error)) from None
+    return {field: value for field, value in row.items() if value is not None}
 
 
-def _is_stored(writer: Writer, kind: str, cells: dict[str, str]) -> bool:
-    """Whether this repeats or corrects a decision or outcome, whose time then stands."""
-    if kind in _ONE_PER_QUESTION:
-        with suppress(BadCell):
-            question = stored_id(writer, read_name(cells.get("question", "").strip()), DECISION)
-            return bool(writer.versions(_ONE_PER_QUESTION[kind], [question]))
-    return False
+def _record(writer: Writer, kind: str, values: Mapping[str, object]) -> list[Key]:
+    # A caller who repeats a value that has since been corrected means to bring it back.
+    return door.record(writer, _typed_records(writer, RECORD_SCHEMAS[kind], values), restore=True)
+
+
+def _typed_records(writer: Writer, schema: Schema, values: Mapping[str, object]) -> list[Record]:
+    row, time_field = read_values(schema, values), _EVENT_TIMES.get(schema.kind)
+    if time_field and time_field not in row and not _is_stored(writer, schema.kind, row):
+        row[time_field] = stamp(writer.now)
+    if "question" not in row and "symbol" in row and time_field:
+        row["question"] = market_question(row["symbol"], row[time_field][:10], row.get("horizon_days"))
+    _require(row, tuple(group for group in schema.required if group != (time_field,)))
+    if "context" in row and (reason := spread_context(row)):
+        raise refusal_of("context", cell_text(values["context"]), reason)
+    if schema.kind == "calls":
+        complete_call(row)
+        drop_grade_of_no_answer(row)
+    layout = RowLayout(schema.kind, row)
+    return [
+        record_type.typed.from_fields(fields)
+        for record_type in layout.names
+        if record_type.typed and (fields := layout.fields_of(record_type, row))
+    ]
+
+
+def _require(row: Fields, groups: tuple[tuple[str, ...], ...]) -> None:
+    for group in groups:
+        if row.keys().isdisjoint(group):
+            needs = f" (one of {' and '.join(group)} is needed)" if len(group) > 1 else ""
+            raise refusal_of(group[0], None, f"is missing{needs}")
+
+
+def _as_text(schema: Schema, field: str, value: object) -> str:
+    if field not in schema.columns:
+        raise unknown_name(f"field of {schema.kind}", str(field), schema.columns)
+    if is_too_deep(value):
+        raise Refusal(f"{field} {TOO_DEEP}.")
+    try:
+        # As text, a NaN would pass for a name or an answer.
+        if isinstance(value, float | np.floating) and not math.isfinite(value):
+            raise BadValue("is not a number. Pass None for a value that is absent")
+        text = cell_text(value)
+        if isinstance(value, Mapping | list | tuple) and schema.columns[field].type not in _NESTED_TYPES:
+            raise BadValue("is not a single value")
+    except BadValue as error:
+        raise refusal_of(field, value, str(error)) from None
+    return text.strip().rstrip("\0")
+
+
+def _read(field: str, type_: str, text: str, orders: set[str | None]) -> object:
+    """`orders` is what the row's dates show of whether the day or the month comes first."""
+    if type_ in readers.TEXT_READERS:
+        return readers.TEXT_READERS[type_](text)
+    if type_ in readers.SHARE_TYPES:
+        return readers.read_share(field, text)
+    if type_ not in readers.TIME_TYPES:
+        return readers.read_quantity(type_, "point", text)
+    if (order := date_order(text)) == "either":
+        if len(shown := orders - {None, "either"}) != 1:
+            raise BadValue("could have the day or the month first. Write it as 2026-05-29")
+        order = shown.pop()
+    return readers.read_time(type_, order, text)
+
+
+def _is_stored(reader: Reader, kind: str, row: Fields) -> bool:
+    """Whether this repeats or corrects a decision or an outcome, whose time then stands."""
+    if kind not in _ONE_PER_QUESTION or "question" not in row:
+        return False
+    return bool(reader.versions(_ONE_PER_QUESTION[kind], [stored_id(reader, row["question"], DECISION)]))

@@ -25,7 +25,7 @@ Key = tuple[Any, ...]
 class Version(NamedTuple):
     row_id: int
     known_at: str
-    # The whole record as this version left it: for a merged kind, with the earlier fields too.
+    # The whole record as this version left it: for a merged type, with the earlier fields too.
     fields: Fields
 
 
@@ -81,33 +81,35 @@ class Reader:
         removals = self.entries(UNDO, ERASE)
         return RowSet([*own, *(span for entry in removals for span in entry.details.get("imported", ()))])
 
-    def versions(self, kind: RecordType, subjects: Iterable[str] | None = None) -> dict[Key, list[Version]]:
+    def versions(
+        self, record_type: RecordType, subjects: Iterable[str] | None = None
+    ) -> dict[Key, list[Version]]:
         """Each record's standing versions, oldest first."""
         removed = self.removed_rows()
         found: dict[Key, list[Version]] = {}
-        for row_id, known_at, body in self._rows(kind, subjects):
+        for row_id, known_at, body in self._rows(record_type, subjects):
             if body is None or row_id in removed:
                 continue
             fields = json.loads(body)
-            earlier = found.setdefault(kind.key_of(fields), [])
-            if earlier and kind.is_merged:
+            earlier = found.setdefault(record_type.key_of(fields), [])
+            if earlier and record_type.is_merged:
                 fields = earlier[-1].fields | fields
             earlier.append(Version(row_id, known_at, fields))
         return found
 
-    def current(self, kind: RecordType, subjects: Iterable[str] | None = None) -> list[Fields]:
+    def current(self, record_type: RecordType, subjects: Iterable[str] | None = None) -> list[Fields]:
         """The latest version of each record about these subjects (questions, symbols or series), or all."""
-        return [versions[-1].fields for versions in self.versions(kind, subjects).values()]
+        return [versions[-1].fields for versions in self.versions(record_type, subjects).values()]
 
-    def latest_row(self, kinds: Iterable[RecordType]) -> int:
+    def latest_row(self, record_types: Iterable[RecordType]) -> int:
         """The id of the newest row of these kinds, or 0."""
-        query = select(func.max(records.c.id)).where(records.c.kind.in_([kind.name for kind in kinds]))
+        query = select(func.max(records.c.id)).where(records.c.kind.in_([each.name for each in record_types]))
         return self.connection.scalar(query) or 0
 
-    def subjects(self, *kinds: RecordType, rows: Iterable[Sequence[int]] | None = None) -> set[str]:
+    def subjects(self, *record_types: RecordType, rows: Iterable[Sequence[int]] | None = None) -> set[str]:
         """What the rows of these kinds are about, undone ones too, in all or in these ranges of ids."""
         query = select(records.c.subject).where(records.c.subject.is_not(None)).distinct()
-        names = [kind.name for kind in kinds]
+        names = [each.name for each in record_types]
         if rows is None:
             return set(self.connection.scalars(query.where(records.c.kind.in_(names))))
         # The kind is disguised so that the planner walks the range, and not the kind's whole index.
@@ -117,28 +119,31 @@ class Reader:
             found.update(self.connection.scalars(query.where(records.c.id.between(first, last))))
         return found
 
-    def subjects_with(self, kind: RecordType, field: str, value: str | bool | None = None) -> set[str]:
+    def subjects_with(self, record_type: RecordType, field: str, value: str | bool | None = None) -> set[str]:
         """The subjects of which some version has this field, or has this value in it."""
-        if field not in kind.fields:
-            raise LookupError(f"A {kind.name} has no field {field!r}.")
+        if field not in record_type.fields:
+            raise LookupError(f"A {record_type.name} has no field {field!r}.")
         # The search of the text only narrows the rows. A tag or a nested object may hold the same words.
         spelled = f"{encode(field)}:{'' if value is None else encode(value)}"
-        likely = (records.c.kind == kind.name) & records.c.body.contains(spelled, autoescape=True)
+        likely = (records.c.kind == record_type.name) & records.c.body.contains(spelled, autoescape=True)
         rows = self.connection.execute(select(records.c.subject, records.c.body).where(likely))
         found = ((row.subject, json.loads(row.body).get(field)) for row in rows)
         return {subject for subject, stored in found if stored is not None and value in (None, stored)}
 
-    def latest(self, kind: RecordType, count: int) -> list[Fields]:
+    def latest(self, record_type: RecordType, count: int) -> list[Fields]:
         """The newest rows of a kind whose records are never corrected, newest first."""
         newest = (
-            select(records.c.id).where(records.c.kind == kind.name).order_by(records.c.id.desc()).limit(count)
+            select(records.c.id)
+            .where(records.c.kind == record_type.name)
+            .order_by(records.c.id.desc())
+            .limit(count)
         )
         query = select(records.c.body).where(records.c.id.in_(newest)).order_by(records.c.id.desc())
         return [json.loads(row.body) for row in self.connection.execute(query) if row.body]
 
-    def latest_subjects(self, kind: RecordType, count: int) -> list[str]:
+    def latest_subjects(self, record_type: RecordType, count: int) -> list[str]:
         query = select(records.c.subject).where(
-            (records.c.kind == kind.name) & records.c.subject.is_not(None)
+            (records.c.kind == record_type.name) & records.c.subject.is_not(None)
         )
         return list(
             self.connection.scalars(
@@ -148,7 +153,7 @@ class Reader:
 
     def is_about(self, question: str) -> bool:
         """Whether any question, call or decision has this id."""
-        return any(self.versions(kind, [question]) for kind in (QUESTION, CALL, DECISION))
+        return any(self.versions(record_type, [question]) for record_type in (QUESTION, CALL, DECISION))
 
     def resolved(self, questions: Iterable[str]) -> set[str]:
         """Those of the questions that have an outcome which was not set back to pending."""
@@ -178,7 +183,7 @@ class Reader:
         return (_as_row(row) for row in rows if may_matter(row.body))
 
     def kinds_of(self, rows: Iterable[Sequence[int]]) -> Iterator[tuple[int, str]]:
-        """The id and kind of each row in these ranges, erased ones too."""
+        """The id and type of each row in these ranges, erased ones too."""
         query = select(records.c.id, records.c.kind).order_by(records.c.id)
         for first, last in rows:
             yield from self.connection.execute(query.where(records.c.id.between(first, last)))
@@ -197,8 +202,10 @@ class Reader:
         query = select(*columns).where(records.c.id > after_row).order_by(records.c.id)
         return self.connection.execute(streamed(query)).partitions(_ROWS_PER_BATCH)
 
-    def _rows(self, kind: RecordType, subjects: Iterable[str] | None) -> Iterator[Any]:
-        query = select(records.c.id, records.c.known_at, records.c.body).where(records.c.kind == kind.name)
+    def _rows(self, record_type: RecordType, subjects: Iterable[str] | None) -> Iterator[Any]:
+        query = select(records.c.id, records.c.known_at, records.c.body).where(
+            records.c.kind == record_type.name
+        )
         # By subject first, which lets the index give the order.
         query = query.order_by(records.c.subject, records.c.id)
         if subjects is None:

@@ -25,7 +25,7 @@ _ROWS_PER_INSERT = 50_000
 
 @dataclass
 class Receipt:
-    """What a write did, by kind of record. `entry_id` stays None when it left no entry."""
+    """What a write did, by type of record. `entry_id` stays None when it left no entry."""
 
     entry_id: int | None = None
     added: Counter[str] = field(default_factory=Counter)
@@ -44,7 +44,7 @@ class DryRun(Exception):
 
 
 class Writer(Reader):
-    """Holds the ledger's write lock, so what it reads stays true until it commits."""
+    """One transaction. It holds the ledger's write lock, so what it reads stays true until it commits."""
 
     def __init__(self, connection: Connection, action: str, now: datetime) -> None:
         super().__init__(connection)
@@ -52,7 +52,7 @@ class Writer(Reader):
         self.receipt = Receipt()
         # Goes into the audit entry, which can never be erased: ids and counts only, no user's text.
         self.detail: dict[str, Any] = {}
-        self._action = action
+        self.action = action
         self._recorded_at = stamp(now)
         head = self.head()
         self._entry_id = head.id + 1 if head else 1
@@ -64,24 +64,36 @@ class Writer(Reader):
         self._source: str | None = None
         self._pending: list[tuple[Any, ...]] = []
 
-    def append(self, kind: RecordType, batch: Sequence[Fields], *, can_restore: bool = False) -> None:
+    def append(self, record_type: RecordType, batch: Sequence[Fields], *, can_restore: bool = False) -> None:
         """Add what is new in `batch`; a record that differs from its stored version corrects it.
 
         A record equal to an older version is skipped unless `can_restore`.
         """
-        subjects = kind.subjects_of(batch)
-        stored = self.versions(kind, subjects)
-        if not stored and len(set(kind.keys_of(batch))) == len(batch):
-            known_at = [first_known(kind, fields, self._recorded_at) for fields in batch]
-            self._add_rows(kind, batch, subjects, known_at, False)
+        if record_type.typed:
+            raise TypeError(
+                f"A {record_type.name} must pass the rules: give it to kobo.recording.door.record."
+            )
+        self.append_past_rules(record_type, batch, can_restore=can_restore)
+
+    def append_past_rules(
+        self, record_type: RecordType, batch: Sequence[Fields], *, can_restore: bool = False
+    ) -> None:
+        """The same for any type of record. Only `kobo.recording.door` calls it, once it has checked them."""
+        subjects = record_type.subjects_of(batch)
+        stored = self.versions(record_type, subjects)
+        if not stored and len(set(record_type.keys_of(batch))) == len(batch):
+            known_at = [first_known(record_type, fields, self._recorded_at) for fields in batch]
+            self._add_rows(record_type, batch, subjects, known_at, False)
         else:
             for fields in batch:
-                self._compare_and_add(kind, fields, stored.setdefault(kind.key_of(fields), []), can_restore)
+                self._compare_and_add(
+                    record_type, fields, stored.setdefault(record_type.key_of(fields), []), can_restore
+                )
         self._flush()
 
-    def restate(self, kind: RecordType, change: Change, *, is_imported: bool) -> int:
+    def restate(self, record_type: RecordType, change: Change, *, is_imported: bool) -> int:
         """Add a row in place of one that an undo or an erasure removes, and return its id."""
-        row_id = self._add(kind, change)
+        row_id = self._add(record_type, change)
         self._imported += [row_id] * is_imported
         return row_id
 
@@ -106,7 +118,7 @@ class Writer(Reader):
         entry = Entry(
             id=self._entry_id,
             recorded_at=self._recorded_at,
-            action=self._action,
+            action=self.action,
             detail=encode(detail),
             first_row=self._first_row,
             row_count=self._next_row - self._first_row,
@@ -121,7 +133,7 @@ class Writer(Reader):
 
         It does not where a standing entry said just the same: the same file twice is one import.
         """
-        if self._action not in (IMPORT, RECORD) or not (said := self._repeats.ranges()):
+        if self.action not in (IMPORT, RECORD) or not (said := self._repeats.ranges()):
             return False
         traced = as_first_written(self)
         said = traced(said)
@@ -132,52 +144,53 @@ class Writer(Reader):
         standing = [each for each in candidates if each.id not in undone and each.action in (IMPORT, RECORD)]
         return not any(
             # A record from Python that repeats another may leave out the time that the first was given.
-            traced(rows_said_by(each)) == said
-            or (each.id == author and each.action == self._action == RECORD)
+            traced(rows_said_by(each)) == said or (each.id == author and each.action == self.action == RECORD)
             for each in standing
         )
 
     def _compare_and_add(
-        self, kind: RecordType, fields: Fields, versions: list[Version], can_restore: bool
+        self, record_type: RecordType, fields: Fields, versions: list[Version], can_restore: bool
     ) -> None:
-        place = repeated_version(kind, fields, versions, can_restore)
+        place = repeated_version(record_type, fields, versions, can_restore)
         relied_on = versions if place is None else versions[: place + 1]
         row_ids = []
-        if relied_on and (kind.is_merged or place is not None):
-            for row_id, names in rows_repeated(kind, fields, relied_on):
+        if relied_on and (record_type.is_merged or place is not None):
+            for row_id, names in rows_repeated(record_type, fields, relied_on):
                 if row_id < self._first_row:
                     self._repeats.rows[names].append(row_id)
                     row_ids.append(row_id)
         if place is None:
-            change = change_of(kind, fields, versions, self._recorded_at)
-            versions.append(after(kind, change, versions, self._add(kind, change)))
+            change = change_of(record_type, fields, versions, self._recorded_at)
+            versions.append(after(record_type, change, versions, self._add(record_type, change)))
             row_ids.append(versions[-1].row_id)
         else:
-            (self.receipt.unchanged if place == len(versions) - 1 else self.receipt.outdated)[kind.name] += 1
+            (self.receipt.unchanged if place == len(versions) - 1 else self.receipt.outdated)[
+                record_type.name
+            ] += 1
         self._repeats.restoring = self._repeats.restoring or []
         self._repeats.restoring += row_ids * can_restore
 
-    def _add(self, kind: RecordType, change: Change) -> int:
+    def _add(self, record_type: RecordType, change: Change) -> int:
         body, known_at, is_correction = change
-        self._add_rows(kind, [body], [kind.subject_of(body)], [known_at], is_correction)
+        self._add_rows(record_type, [body], [record_type.subject_of(body)], [known_at], is_correction)
         return self._next_row - 1
 
     def _add_rows(
         self,
-        kind: RecordType,
+        record_type: RecordType,
         bodies: Sequence[Fields],
         subjects: Sequence[str],
         known_at: Sequence[str],
         is_correction: bool,
     ) -> None:
-        """Column by column, since an import passes millions of rows through here."""
+        """Queue rows for insertion. It works column by column, since an import brings millions of rows."""
         if not (count := len(bodies)):
             return
         pool = os.urandom(SALT_BYTES * count)
         columns = (
             range(self._next_row, self._next_row + count),
             [self._entry_id] * count,
-            [kind.name] * count,
+            [record_type.name] * count,
             known_at,
             [is_correction] * count,
             subjects,
@@ -190,8 +203,8 @@ class Writer(Reader):
         self._pending += zip(*columns, digests, strict=True)
         if len(self._pending) >= _ROWS_PER_INSERT:
             self._flush()
-        if kind is not SOURCE:
-            (self.receipt.corrected if is_correction else self.receipt.added)[kind.name] += count
+        if record_type is not SOURCE:
+            (self.receipt.corrected if is_correction else self.receipt.added)[record_type.name] += count
 
     def _flush(self) -> None:
         if self._pending:
@@ -200,7 +213,11 @@ class Writer(Reader):
 
 
 def _spelled(body: Fields) -> str:
-    """orjson is ten times quicker, but takes fewer types, and writes null for a NaN that must be refused."""
+    """A record's stored JSON.
+
+    orjson is ten times quicker than `encode`, but takes fewer types, and writes null for a NaN that must be
+    refused. So `encode` has the last word on any doubtful record.
+    """
     try:
         text = orjson.dumps(body, option=orjson.OPT_SORT_KEYS).decode()
     except TypeError:

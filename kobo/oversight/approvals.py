@@ -9,7 +9,9 @@ from kobo.ledger.leases import is_leased, lease
 from kobo.ledger.reading import Reader
 from kobo.oversight.reviews import commit
 from kobo.oversight.signals import task_signals
-from kobo.records.record_types import ACTION, CALL, DRAFT, ERROR, QUESTION, TASK, Fields
+from kobo.recording.door import record
+from kobo.records.record_types import ACTION, DRAFT, ERROR, TASK, Fields
+from kobo.records.typed_records import Call, Question
 from kobo.scoring.credibility.autonomy import TIERS
 from kobo.serving.forecaster import Forecaster
 from kobo.session import Session
@@ -17,7 +19,9 @@ from kobo.session import Session
 
 def advance(session: Session, name: str) -> None:
     """Do whatever a task or an approved write needs next, short of a person's verdict."""
-    if not name.startswith("task-"):
+    with session.ledger.read() as reader:
+        is_action = bool(reader.current(ACTION, [name]))
+    if is_action:
         return carry_out(session, name)
     with lease(session.ledger, f"task:{name}"):
         with session.ledger.read() as reader:
@@ -95,15 +99,14 @@ def hand_in(session: Session, task: Fields, work: Work, cites: list[str]) -> Non
         now = stamp(writer.now)
         writer.append(DRAFT, [{"task": name, "work": work.model_dump(mode="json"), "cites": cites}])
         # A draft is a call, which its review grades. That is what certifies an agent's confidence.
-        writer.append(QUESTION, [{"question": name, "domain": domain_of(work)}])
-        call = {
-            "question": name,
-            "agent": route.agent,
-            "variant": work.variant,
-            "made_at": now,
-            "origin": "live",
-        }
-        writer.append(CALL, [call | ({} if work.confidence is None else {"confidence": work.confidence})])
+        call = Call(
+            question=name,
+            agent=route.agent,
+            variant=work.variant or None,
+            made_at=writer.now,
+            confidence=work.confidence,
+        )
+        record(writer, [Question(question=name, domain=domain_of(work)), call])
         fields = {
             "task": name,
             "agent": route.agent,

@@ -1,7 +1,12 @@
-"""A person's verdicts. Each is checked and written under the ledger's lock, so two at once record one."""
+"""A person's reviews of tasks, tool writes and councils.
+
+Each is checked and written under the ledger's lock, so of two reviews at once only one is recorded.
+"""
+
+from datetime import datetime
 
 from kobo.agents.council.minutes import Minutes
-from kobo.agents.council.recording import save
+from kobo.agents.council.recording import save_minutes
 from kobo.agents.tasks.running import read_task
 from kobo.base.clock import stamp
 from kobo.base.errors import KoboError, unknown_name
@@ -9,6 +14,10 @@ from kobo.importers.documents.importing import append_documents
 from kobo.ledger.store import Ledger
 from kobo.ledger.writing import Writer
 from kobo.oversight.signals import raise_signal
+from kobo.recording.door import record
+from kobo.recording.stored_calls import grade_call
+from kobo.records.answer_matching import option_for
+from kobo.records.question_kinds import kind_of
 from kobo.records.record_types import (
     ACCESS,
     ACTION,
@@ -17,11 +26,9 @@ from kobo.records.record_types import (
     DECISION,
     DRAFT,
     ERROR,
-    GRADE,
-    REVIEW,
     TASK,
-    Fields,
 )
+from kobo.records.typed_records import Review
 from kobo.scoring.credibility.autonomy import SEVERITIES
 from kobo.scoring.draft_edits import verdict_on_edit
 
@@ -42,7 +49,7 @@ def review_task(
     reason: str = "",
     edit_seconds: float | None = None,
 ) -> str:
-    """Returns the verdict. How much `text` differs from the draft tells a minor revision from a major one."""
+    """Record a review and return its verdict. How far `text` is from the draft grades an edit."""
     with ledger.write("review") as writer:
         task, work = read_task(writer, name)
         if task["status"] not in ("waiting", "window") and (task["status"] != "queued" or is_approved):
@@ -53,22 +60,18 @@ def review_task(
         verdict = "rejected"
         if work:
             verdict = verdict_on_edit(work.text, text) if is_approved else verdict
-            review = {
-                "task": name,
-                "agent": task["agent"],
-                "task_type": task["task_type"],
-                "verdict": verdict,
-                "reviewed_at": stamp(writer.now),
-            }
-            more = {"reviewer": reviewer, "reason": reason.strip(), "edit_seconds": edit_seconds}
-            writer.append(
-                REVIEW,
-                [
-                    review
-                    | {"was_flagged": work.was_flagged}
-                    | {key: value for key, value in more.items() if value}
-                ],
+            review = Review(
+                task=name,
+                agent=task["agent"],
+                task_type=task["task_type"],
+                verdict=verdict,
+                reviewed_at=writer.now,
+                reviewer=reviewer or None,
+                reason=reason.strip() or None,
+                edit_seconds=edit_seconds or None,
+                was_flagged=work.was_flagged,
             )
+            record(writer, [review])
             _grade(writer, name, verdict in ("approved", "minor_revision"))
         if is_approved:
             commit(writer, name, text, reviewer)
@@ -94,7 +97,7 @@ def review_task(
 
 
 def commit(writer: Writer, name: str, text: str, by: str) -> None:
-    """The approved text joins memory, where later work can cite it."""
+    """Finish an approved task, and add its text to memory, where later work can cite it."""
     (task,), (draft,) = writer.current(TASK, [name]), writer.current(DRAFT, [name])
     writer.append(TASK, [{"task": name, "status": "done", "settled_by": by, "settled_at": stamp(writer.now)}])
     writer.append(DRAFT, [draft | {"final_text": text}])
@@ -113,7 +116,7 @@ def commit(writer: Writer, name: str, text: str, by: str) -> None:
 
 
 def report_error(ledger: Ledger, name: str, severity: str, note: str = "") -> None:
-    """An error found after approval costs the agent trust, and takes the work out of memory."""
+    """Record an error found after approval. It costs the agent trust, and takes the work out of memory."""
     if severity not in SEVERITIES:
         raise unknown_name("severity", severity, SEVERITIES)
     with ledger.write("error") as writer:
@@ -140,7 +143,10 @@ def report_error(ledger: Ledger, name: str, severity: str, note: str = "") -> No
 
 
 def review_action(ledger: Ledger, action: str, is_approved: bool, reviewer: str) -> str:
-    """For a write that was cut short, approval says that it did happen. Neither answer runs it again."""
+    """Approve or decline a tool's write, and return its new status.
+
+    For a write that was cut short, approving says that it did happen. Neither answer runs it again.
+    """
     with ledger.write("review") as writer:
         if not (found := writer.current(ACTION, [action])):
             raise unknown_name("write", action, writer.subjects(ACTION))
@@ -160,7 +166,7 @@ def review_action(ledger: Ledger, action: str, is_approved: bool, reviewer: str)
 def review_council(
     ledger: Ledger, question: str, reviewer: str, answer: str | None = None, reason: str = "", note: str = ""
 ) -> str:
-    """Confirm its decision, override it with another option and a reason, or settle a split."""
+    """Confirm a council's decision, override it with another option and a reason, or settle a split."""
     with ledger.write("review") as writer:
         if not (found := writer.current(COUNCIL, [question])):
             raise unknown_name("council", question, writer.subjects(COUNCIL))
@@ -173,14 +179,8 @@ def review_council(
             raise AlreadySettled
         if minutes.status == "no_quorum":
             raise KoboError("This council had no quorum, so there is nothing to review.")
-        chosen = next(
-            (
-                each
-                for each in minutes.options
-                if each.casefold() == (answer or minutes.answer or "").casefold()
-            ),
-            None,
-        )
+        is_market = kind_of({"options": minutes.options}) == "market"
+        chosen = option_for(answer or minutes.answer or "", minutes.options, is_market)
         if chosen is None:
             raise KoboError(f"Choose one of: {', '.join(minutes.options)}.")
         did = (
@@ -190,12 +190,8 @@ def review_council(
             raise KoboError(f"An override needs one of these reasons: {', '.join(OVERRIDE_REASONS)}.")
         why = ": ".join(filter(None, [reason if did == "overridden" else "", note.strip()]))
         # Choosing between two sides overrules nobody: the council asked.
-        writer.append(
-            REVIEW,
-            []
-            if did == "settled"
-            else _reviews_of_backers(minutes, did, stamp(writer.now), reviewer, chosen, why),
-        )
+        if did != "settled":
+            record(writer, _reviews_of_backers(minutes, did, writer.now, reviewer, chosen, why))
         minutes.reviewed_by, minutes.review_note = reviewer, why
         if did != "approved":
             minutes.overridden, minutes.answer, minutes.decided_by, minutes.status = (
@@ -204,22 +200,23 @@ def review_council(
                 reviewer,
                 "decided",
             )
-        save(writer, minutes, found[0]["cites"], is_new_decision=did != "approved")
+        save_minutes(writer, minutes, found[0]["cites"], is_new_decision=did != "approved")
     return did
 
 
 def _reviews_of_backers(
-    minutes: Minutes, verdict: str, now: str, reviewer: str, answer: str, why: str
-) -> list[Fields]:
-    review = {
-        "question": minutes.question,
-        "verdict": verdict,
-        "reviewed_at": now,
-        "reviewer": reviewer,
-        "final_answer": answer,
-    }
+    minutes: Minutes, verdict: str, now: datetime, reviewer: str, answer: str, why: str
+) -> list[Review]:
     return [
-        review | {"agent": seat.member} | ({"reason": why} if why else {})
+        Review(
+            question=minutes.question,
+            agent=seat.member,
+            verdict=verdict,
+            reviewed_at=now,
+            reviewer=reviewer or None,
+            final_answer=answer,
+            reason=why or None,
+        )
         for seat in minutes.seats
         if seat.backs == minutes.answer
     ]
@@ -227,6 +224,4 @@ def _reviews_of_backers(
 
 def _grade(writer: Writer, task: str, is_right: bool) -> None:
     for call in writer.current(CALL, [task]):
-        key = {name: call[name] for name in CALL.key if name in call}
-        when = {} if writer.current(GRADE, [task]) else {"resolved_at": stamp(writer.now)}
-        writer.append(GRADE, [key | {"correct": float(is_right)} | when], can_restore=True)
+        grade_call(writer, task, call["agent"], float(is_right), call.get("variant"), call.get("sample"))

@@ -5,7 +5,9 @@ from kobo.base.clock import stamp
 from kobo.ledger.reading import Reader
 from kobo.ledger.store import Ledger
 from kobo.ledger.writing import Writer
-from kobo.records.record_types import QUESTION, SIGNAL, Fields
+from kobo.recording.door import record
+from kobo.records.record_types import SIGNAL, Fields
+from kobo.records.typed_records import Question
 
 PRIORITIES = {
     **dict.fromkeys(("decision_conflict", "error_after_approval", "budget"), "critical"),
@@ -50,7 +52,7 @@ def task_signals(writer: Writer, task: Fields, work: Work, acts_at_tier: str | N
             f'The task: "{task["goal"][:500]}"'
         )
         options = ["the decision stands", "the task goes ahead"]
-        writer.append(QUESTION, [{"question": question, "text": text, "options": options, "convene": True}])
+        record(writer, [Question(question=question, text=text, options=options, convene=True)])
         raise_signal(
             writer,
             "decision_conflict",

@@ -23,22 +23,24 @@ class StoredIds:
         }
         several = {alias for found in self._stored.values() if len(found) > 1 for alias in found}
         self._holders = {
-            (kind, key[0], key[1] if kind is CALL else None)
-            for kind in (CALL, DECISION)
-            for key in (reader.versions(kind, several) if several else ())
+            (record_type, key[0], key[1] if record_type is CALL else None)
+            for record_type in (CALL, DECISION)
+            for key in (reader.versions(record_type, several) if several else ())
         }
 
     def __bool__(self) -> bool:
         return bool(self._stored)
 
-    def of(self, question: str, kind: RecordType = QUESTION, agent: str | None = None) -> str:
+    def of(self, question: str, record_type: RecordType = QUESTION, agent: str | None = None) -> str:
         """Of several stored ids, the one with this agent's calls or the decision, so nothing is doubled."""
         stored = self._stored.get(question, [question])
-        return next((name for name in stored if (kind, name, agent) in self._holders), stored[0])
+        return next((name for name in stored if (record_type, name, agent) in self._holders), stored[0])
 
 
-def stored_id(reader: Reader, question: str, kind: RecordType = QUESTION, agent: str | None = None) -> str:
-    return StoredIds(reader, [question]).of(question, kind, agent)
+def stored_id(
+    reader: Reader, question: str, record_type: RecordType = QUESTION, agent: str | None = None
+) -> str:
+    return StoredIds(reader, [question]).of(question, record_type, agent)
 
 
 def id_for_council(reader: Reader, shared: str, text: str, own: str) -> str:

@@ -4,9 +4,10 @@ from collections.abc import Iterable, Mapping
 
 from kobo.ledger.reading import Key, Version
 from kobo.records.record_types import CALL, Fields
+from kobo.records.typed_records import Call
 
 # Two rows that differ in one of these are two tries, and no row that was written twice.
-_SIGNS_OF_A_TRY = ("cost_usd", "latency_seconds", "prompt", "response", "tags")
+_SIGNS_OF_A_TRY = (*Call.amounts(), "prompt", "response", "tags")
 
 
 def number_repeats(calls: Iterable[Fields], are_all_samples: bool) -> list[int]:

@@ -1,18 +1,42 @@
-"""Finding a stored call: to give it back to its caller, to grade it later, or to pool it."""
+"""Finding a stored call, to give it back to its caller, to grade it later or to pool it."""
 
 from collections.abc import Mapping
-from dataclasses import fields
-from datetime import datetime
+from dataclasses import dataclass, field, replace
+from datetime import datetime, timedelta
 
+from kobo.base.clock import stamp
 from kobo.base.errors import KoboError, nearest_name, unknown_name
 from kobo.ledger.reading import Reader, Version
-from kobo.records.calls import Call, in_order, standing_calls
+from kobo.ledger.store import Ledger
+from kobo.ledger.writing import Writer
+from kobo.recording.call_states import counting_calls, is_stray
+from kobo.recording.door import record
+from kobo.recording.question_aliases import stored_id
+from kobo.records.answer_matching import PENDING
 from kobo.records.context import CONTEXT_DIMENSIONS
+from kobo.records.field_rules import clean_name
 from kobo.records.question_ids import aliases_of
-from kobo.records.record_types import CALL, GRADE, QUESTION, Fields
+from kobo.records.record_types import CALL, GRADE, OUTCOME, QUESTION, Fields
+from kobo.records.refusals import Refusal
+from kobo.records.standing_calls import in_order, standing_calls
+from kobo.records.typed_records import Call, Grade
 
 # Comparing a name with more would hold up the caller.
 _QUESTIONS_COMPARED = 20_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class StoredCall(Call):
+    """A call as it is given back to whoever recorded it, with its grade and its whole context."""
+
+    made_at: datetime
+    status: str = "answered"
+    correct: float | None = None
+    # The question's context, with the call's own tags.
+    context: Mapping[str, str] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        """It is not checked again, since an earlier release may have stored what is now refused."""
 
 
 def as_made(versions: list[Version]) -> Fields:
@@ -24,8 +48,34 @@ def as_made(versions: list[Version]) -> Fields:
 
 
 def calls_on(reader: Reader, question: str) -> list[Fields]:
-    """In order, under any of the question's ids."""
+    """Every call on the question, under any of its ids, oldest first."""
     return in_order(map(as_made, reader.versions(CALL, aliases_of(question)).values()))
+
+
+def calls_that_count(
+    reader: Reader, question: str, priced_at: datetime | None = None, count_replays: bool = False
+) -> list[Fields]:
+    """The question's calls that dbt would grade, in order: none that was replaced, late or only replayed.
+
+    `priced_at` is when prices first settled one of them, if they have.
+    """
+    ids = aliases_of(question)
+    calls = {key: as_made(versions) for key, versions in reader.versions(CALL, ids).items()}
+    grades = {key: as_resolved(versions) for key, versions in reader.versions(GRADE, ids).items()}
+    outcomes = [as_resolved(versions) for versions in reader.versions(OUTCOME, ids).values()]
+    closes_at = priced_at and stamp(priced_at - timedelta(microseconds=1))
+    for outcome in outcomes:
+        if outcome.get("outcome") == PENDING:
+            grades = {}
+        elif "outcome" in outcome:
+            closes_at = outcome["resolved_at"]
+    _, standing = counting_calls(calls, grades, closes_at, count_replays)
+    return in_order(calls[key] for samples in standing for key in samples)
+
+
+def as_resolved(versions: list[Version]) -> Fields:
+    """A grade's or an outcome's latest version. With no date of its own, it dates from its first."""
+    return {"resolved_at": versions[0].known_at} | versions[-1].fields
 
 
 def context_of(question: Mapping[str, object]) -> dict[str, str]:
@@ -35,21 +85,59 @@ def context_of(question: Mapping[str, object]) -> dict[str, str]:
     return dimensions | (tags if isinstance(tags, dict) else {})
 
 
-def stored_call(reader: Reader, key: tuple[object, ...]) -> Call:
+def stored_call(reader: Reader, key: tuple[object, ...]) -> StoredCall:
     subject = [str(key[0])]
     call = as_made(reader.versions(CALL, subject)[key])
     grades = reader.versions(GRADE, subject).get(key)
     question = next(iter(reader.current(QUESTION, subject)), {})
-    values = {each.name: call[each.name] for each in fields(Call) if each.name in call}
+    values = {name: call[name] for name in CALL.fields if name in call}
     values["made_at"] = datetime.fromisoformat(call["made_at"])
-    return Call(
+    return StoredCall(
         **values,
         correct=grades[-1].fields["correct"] if grades else None,
         context=context_of(question) | call.get("tags", {}),
     )
 
 
-def call_to_grade(
+def grade_call(
+    writer: Writer,
+    question: str,
+    agent: str,
+    correct: float,
+    variant: str | None = None,
+    sample: str | None = None,
+    resolved_at: datetime | None = None,
+) -> StoredCall:
+    """Grade an agent's standing call. A second grade corrects the first, whose time stands."""
+    call = _call_to_grade(writer, question, agent, variant, sample)
+    key = GRADE.key_of(call["key"])
+    if resolved_at is None and key not in writer.versions(GRADE, [call["question"]]):
+        resolved_at = writer.now
+    if resolved_at and stamp(resolved_at) < call["key"].get("made_at", ""):
+        raise Refusal(f"resolved_at is before the call, which was made at {call['made_at'][:19]} UTC.")
+    grade = replace(Grade.from_fields(call["key"] | {"correct": correct}), resolved_at=resolved_at)
+    record(writer, [grade], restore=True)
+    return stored_call(writer, key)
+
+
+def doubt_of_outcome(ledger: Ledger, question: str) -> str | None:
+    """Why the outcome that was just recorded for this question may grade nobody."""
+    with ledger.read() as reader:
+        name = stored_id(reader, clean_name(question))
+        if not reader.is_about(name):
+            nearest = nearest_question(reader, name)
+            return f"Nobody has called {name!r}, so its outcome grades nobody yet.{nearest}"
+        asked, outcome = (
+            next(iter(reader.current(record_type, [name])), {}) for record_type in (QUESTION, OUTCOME)
+        )
+        if "outcome" in outcome and is_stray(outcome["outcome"], asked, reader.current(CALL, [name])):
+            return (
+                f"Every answer to {name!r} is yes or no, so the outcome {outcome['outcome']!r} grades nobody."
+            )
+    return None
+
+
+def _call_to_grade(
     reader: Reader, question: str, agent: str, variant: str | None, sample: str | None
 ) -> Fields:
     """The agent's one standing call on the question, among those of the variant and sample if given."""
@@ -76,5 +164,9 @@ def call_to_grade(
 
 def nearest_question(reader: Reader, question: str) -> str:
     """A sentence that names the likeliest question meant, or nothing."""
-    known = {name for kind in (CALL, QUESTION) for name in reader.latest_subjects(kind, _QUESTIONS_COMPARED)}
+    known = {
+        name
+        for record_type in (CALL, QUESTION)
+        for name in reader.latest_subjects(record_type, _QUESTIONS_COMPARED)
+    }
     return nearest_name(question, known - {question})

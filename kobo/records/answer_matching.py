@@ -2,10 +2,12 @@
 
 import re
 import unicodedata
+from collections.abc import Callable, Sequence
 from decimal import Decimal
-from functools import lru_cache
+from functools import lru_cache, partial
 
 YES, NO, NEUTRAL = "yes", "no", "neutral"
+DIRECTIONS = ("up", "down")
 VOID, PENDING = "void", "pending"
 # Outcomes that say how the chosen option went, and nothing of the others.
 CHOSEN_ONLY = ("worked", "failed")
@@ -76,7 +78,7 @@ def is_market_word(answer: str) -> bool:
 
 
 def is_yes_or_no(answer: str) -> bool:
-    """In words. 1 and 0 match yes and no, but may as well answer a sum."""
+    """Whether it is a word for yes or no. 1 and 0 are not, since they may as well answer a sum."""
     return spelling(answer) in _YES_OR_NO
 
 
@@ -85,16 +87,22 @@ def no_result(outcome: str) -> str | None:
     return _NO_RESULT.get(spelling(outcome))
 
 
-def option_for(answer: str, options: list[str]) -> str | None:
-    """The option that an answer names. Options such as 3.1 and 3.10 can only be told apart as written."""
-    return _option_for(answer, tuple(options))
+def option_for(answer: str, options: Sequence[str], is_market: bool = False) -> str | None:
+    """The one option that an answer names, if there is one. On a market question "buy" names "up".
+
+    Options such as 3.1 and 3.10 can only be told apart as written.
+    """
+    return _option_for(answer, tuple(options), is_market)
 
 
 @lru_cache(maxsize=2**12)
-def _option_for(answer: str, options: tuple[str, ...]) -> str | None:
+def _option_for(answer: str, options: tuple[str, ...], is_market: bool) -> str | None:
     # Among the options 1|2|3, "yes" does not mean 1.
     is_binary = {as_choice(option) for option in options} <= {YES, NO}
-    for key in (str.casefold, as_choice if is_binary else spelling):
+    keys: list[Callable[[str], str]] = [str.casefold, as_choice if is_binary else spelling]
+    if is_market:
+        keys.append(partial(as_choice, is_market=True))
+    for key in keys:
         if len(named := [option for option in options if key(option) == key(answer)]) == 1:
             return named[0]
     return None

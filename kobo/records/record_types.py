@@ -1,22 +1,19 @@
-"""The kinds of record: their fields, what identifies one, and when it became known."""
+"""Every type of record in the ledger: its fields, what identifies one, and when it became known.
+
+The six that users write take their fields from `typed_records`. The rest are KOBO's own bookkeeping.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
-from kobo.records.context import CONTEXT_DIMENSIONS
+from kobo.records.field_rules import UNATTRIBUTED as UNATTRIBUTED
+from kobo.records.field_rules import VERDICTS as VERDICTS
+from kobo.records.field_rules import StoredAs
+from kobo.records.typed_records import Call, CallKey, Decision, Grade, Outcome, Question, Record, Review
+from kobo.records.typed_records import Fields as Fields
 
-# A record's content as JSON values. An absent field is left out, never None. A "time" is spelled by
-# `clock.stamp`, a "date" is ISO, and "json" is a list or an object.
-Fields = dict[str, Any]
-FieldType = Literal["text", "number", "integer", "boolean", "time", "date", "json"]
-
-STATUSES = ("answered", "abstained", "failed")
-ORIGINS = ("live", "imported", "replay")
-VERDICTS = ("approved", "minor_revision", "major_revision", "rejected", "overridden")
 MARKET_SERIES = ("sp500", "vix", "fed_funds")
-# The row that takes the pnl which no agent earned, so no agent may have this name.
-UNATTRIBUTED = "unattributed"
 
 
 _BY_NAME: dict[str, "RecordType"] = {}
@@ -25,7 +22,7 @@ _BY_NAME: dict[str, "RecordType"] = {}
 @dataclass(frozen=True, eq=False)
 class RecordType:
     name: str
-    fields: Mapping[str, FieldType]
+    fields: Mapping[str, StoredAs]
     # Records with the same key are versions of one another. The first field present is the subject.
     key: tuple[str, ...]
     # The field that says when a first version became known. Without it, that is its import.
@@ -34,6 +31,8 @@ class RecordType:
     is_merged: bool = False
     # Whether it is a model's working, on which no score rests, so that an erasure takes it whole.
     is_derived: bool = False
+    # The class that checks such a record. One that has a class is stored only through `kobo.recording`.
+    typed: type[Record] | None = None
 
     def __post_init__(self) -> None:
         _BY_NAME[self.name] = self
@@ -59,112 +58,22 @@ def record_type_named(name: str) -> RecordType:
     return _BY_NAME[name]
 
 
-# A call of an undated batch has no `made_at`, so importing the batch again changes nothing.
-_CALL_KEY: dict[str, FieldType] = {
-    "question": "text",
-    "agent": "text",
-    "variant": "text",
-    "made_at": "time",
-    "sample": "text",
-}
+def _of_class(typed: type[Record], key: tuple[str, ...], **more: Any) -> RecordType:
+    fields = {name: rule.stored_as for name, rule in typed.rules().items()}
+    return RecordType(typed.__name__.lower(), fields, key, typed=typed, **more)
 
-QUESTION = RecordType(
-    "question",
-    {
-        "question": "text",
-        "text": "text",
-        "options": "json",
-        "symbol": "text",
-        "horizon_days": "integer",
-        "resolve_by": "time",
-        "convene": "boolean",
-        # Prices settle this question even where a grade was imported.
-        "is_regraded": "boolean",
-        **dict.fromkeys(CONTEXT_DIMENSIONS, "text"),
-        "tags": "json",
-    },
-    key=("question",),
-    is_merged=True,
-)
-# No status means answered. No origin means imported for a file and live for a single record.
-CALL = RecordType(
-    "call",
-    {
-        **_CALL_KEY,
-        "answer": "text",
-        "confidence": "number",
-        "probability": "number",
-        "status": "text",
-        "origin": "text",
-        "cost_usd": "number",
-        "latency_seconds": "number",
-        "prompt": "text",
-        "response": "text",
-        "tags": "json",
-        # The sample of a call that was first stored without one, and so keeps the key that it had.
-        "adopted_sample": "text",
-        # Rules remember nothing, so their replayed calls count.
-        "is_rule_based": "boolean",
-    },
-    key=tuple(_CALL_KEY),
-    event_time="made_at",
-)
-# A call's `correct`. It is a record of its own because it becomes known later than the call.
-GRADE = RecordType(
-    "grade",
-    {**_CALL_KEY, "correct": "number", "resolved_at": "time"},
-    key=tuple(_CALL_KEY),
-    event_time="resolved_at",
-    is_merged=True,
-)
-DECISION = RecordType(
-    "decision",
-    {
-        "question": "text",
-        "action": "text",
-        "decided_at": "time",
-        "decided_by": "text",
-        "size": "number",
-        "weights": "json",
-        "risk": "number",
-        "rationale": "text",
-        "pnl": "number",
-    },
-    key=("question",),
-    event_time="decided_at",
-    is_merged=True,
-)
-OUTCOME = RecordType(
-    "outcome",
-    {"question": "text", "outcome": "text", "pnl": "number", "resolved_at": "time"},
-    key=("question",),
-    event_time="resolved_at",
-    is_merged=True,
-)
-REVIEW = RecordType(
-    "review",
-    {
-        "question": "text",
-        "task": "text",
-        "agent": "text",
-        "verdict": "text",
-        "reviewed_at": "time",
-        "reviewer": "text",
-        "reason": "text",
-        "final_answer": "text",
-        "final_text": "text",
-        "rating": "number",
-        "edit_seconds": "number",
-        "task_type": "text",
-        # For work done elsewhere: what was asked, and what the agent wrote.
-        "prompt": "text",
-        "draft": "text",
-        # Whether the critic still objected to the draft.
-        "was_flagged": "boolean",
-    },
-    key=("question", "task", "agent", "reviewed_at"),
-    event_time="reviewed_at",
-)
+
+def record_type_of(record: Record) -> RecordType:
+    return _BY_NAME[type(record).__name__.lower()]
+
+
+QUESTION = _of_class(Question, ("question",), is_merged=True)
+CALL = _of_class(Call, tuple(CallKey.rules()), event_time="made_at")
+GRADE = _of_class(Grade, CALL.key, event_time="resolved_at", is_merged=True)
+DECISION = _of_class(Decision, ("question",), event_time="decided_at", is_merged=True)
+OUTCOME = _of_class(Outcome, ("question",), event_time="resolved_at", is_merged=True)
+REVIEW = _of_class(Review, ("question", "task", "agent", "reviewed_at"), event_time="reviewed_at")
+
 MARKET_VALUE = RecordType(
     "market_value",
     {"series": "text", "date": "date", "is_monthly": "boolean", "value": "number", "published_at": "time"},
@@ -282,7 +191,7 @@ DRAFT = RecordType(
     key=("task",),
     is_derived=True,
 )
-# One found after approval.
+# An error in a task's work that was found after its approval.
 ERROR = RecordType(
     "error",
     {
@@ -293,7 +202,7 @@ ERROR = RecordType(
     key=("task",),
     event_time="found_at",
 )
-# A write outside KOBO.
+# A tool call that changes something outside KOBO, and so waits for approval.
 ACTION = RecordType(
     "action",
     {
@@ -355,7 +264,7 @@ SOURCE = RecordType("source", {"entry": "text", "file": "text"}, key=("entry",))
 # Salted hashes by which later imports know a forgotten name, and the doubtful texts that meant the person.
 FORGOTTEN = RecordType("forgotten", {"person": "text", "name": "json", "also": "json"}, key=("person",))
 
-# The kinds that the warehouse loads.
+# The types that the warehouse loads.
 WAREHOUSE_TYPES = {
-    kind.name: kind for kind in (QUESTION, CALL, GRADE, DECISION, OUTCOME, REVIEW, ERROR, MARKET_VALUE, PRICE)
+    each.name: each for each in (QUESTION, CALL, GRADE, DECISION, OUTCOME, REVIEW, ERROR, MARKET_VALUE, PRICE)
 }

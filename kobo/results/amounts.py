@@ -2,9 +2,10 @@
 
 import pandas as pd
 
-from kobo.importers.files.limits import MAX_AMOUNT
+from kobo.records.limits import MAX_AMOUNT
+from kobo.records.typed_records import Call
 
-CALL_AMOUNTS = ("cost_usd", "latency_seconds", "market_return", "signed_return")
+CALL_AMOUNTS = (*Call.amounts(), "market_return", "signed_return")
 DECISION_AMOUNTS = ("pnl", "size", "market_return", "signed_return")
 
 

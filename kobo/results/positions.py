@@ -7,12 +7,12 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from kobo.records.answer_matching import CHOSEN_ONLY, NEUTRAL, as_choice, signal_word
+from kobo.records.answer_matching import CHOSEN_ONLY, DIRECTIONS, NEUTRAL, as_choice, signal_word
 from kobo.results.credibility.scorer import Scorer
 from kobo.settings import AttributionSettings
 
 # Answers that have an opposite, the positive one first.
-OPPOSITES = (("up", "down"), ("yes", "no"), CHOSEN_ONLY)
+OPPOSITES = (DIRECTIONS, ("yes", "no"), CHOSEN_ONLY)
 _SIDES = {choice: side for pair in OPPOSITES for choice, side in zip(pair, (1, -1), strict=True)}
 _SIGNALS = ("strong_bull", "bull", NEUTRAL, "bear", "strong_bear")
 
@@ -28,10 +28,12 @@ def sides_of(choices: pd.Series) -> np.ndarray:
     return _for_each_text(choices, lambda choice: _SIDES.get(choice, 0), missing=0)
 
 
-def choices_of(answers: pd.Series) -> pd.Series:
-    """Each answer in the one spelling of all that mean the same, with no market's synonyms."""
+def choices_of(answers: pd.Series, is_market: pd.Series | bool = False) -> pd.Series:
+    """`as_choice` for a whole column: each answer in the one spelling of all that mean the same."""
     codes, distinct = pd.factorize(answers)
-    return pd.Series([*map(as_choice, distinct), None], dtype="str").iloc[codes].set_axis(answers.index)
+    plain, as_signals = ([*(as_choice(each, flag) for each in distinct), None] for flag in (False, True))
+    rows = codes % len(plain) + len(plain) * np.asarray(is_market, bool)
+    return pd.Series([*plain, *as_signals], dtype="str").iloc[rows].set_axis(answers.index)
 
 
 def positions(calls: pd.DataFrame, questions: pd.DataFrame, scorer: Scorer) -> pd.DataFrame:
@@ -42,15 +44,15 @@ def positions(calls: pd.DataFrame, questions: pd.DataFrame, scorer: Scorer) -> p
     """
     calls = calls.reset_index(drop=True)
     place, side = places_of(calls["question"], questions["question"]), sides_of(calls["choice"])
-    # Where a third option is listed, "neutral" is an answer like any other.
-    is_market = (
-        questions["symbol"].notna() | questions["outcome_choice"].isin(OPPOSITES[0]) & ~_lists_many(questions)
+    # Such a question has two sides, whatever was said. If it lists a third option, "neutral" is an answer.
+    is_up_or_down = (
+        questions["symbol"].notna() | questions["outcome_choice"].isin(DIRECTIONS) & ~_lists_many(questions)
     ).to_numpy()[place]
-    choice = calls["choice"].mask(is_market & (side > 0), "up").mask(is_market & (side < 0), "down")
+    choice = calls["choice"].mask(is_up_or_down & (side > 0), "up").mask(is_up_or_down & (side < 0), "down")
     signal = _for_each_text(calls["answer"], _signal, missing=-1)
     signal[(choice == NEUTRAL).to_numpy()] = _SIGNALS.index(NEUTRAL)
     signal[~choice.isin((*OPPOSITES[0], NEUTRAL)).to_numpy() | _lists_many(questions).to_numpy()[place]] = -1
-    options = np.where(is_market, 2, _option_counts(place, choice, questions)[place])
+    options = np.where(is_up_or_down, 2, _option_counts(place, choice, questions)[place])
     return calls.assign(
         place=place,
         choice=choice,
@@ -84,7 +86,7 @@ def _lists_many(questions: pd.DataFrame) -> pd.Series:
 
 
 def _option_counts(place: np.ndarray, choice: pd.Series, questions: pd.DataFrame) -> np.ndarray:
-    """Those listed, or else the distinct answers and the outcome, and at least two."""
+    """How many answers each question has: those listed, else those given and the outcome, and 2 at least."""
     outcome = questions["outcome_choice"]
     codes, _ = pd.factorize(pd.concat([choice.astype("str"), outcome.mask(outcome.isin(CHOSEN_ONLY))]))
     named = (codes * len(questions) + np.concatenate([place, np.arange(len(questions))]))[codes >= 0]
@@ -94,7 +96,7 @@ def _option_counts(place: np.ndarray, choice: pd.Series, questions: pd.DataFrame
 
 
 def _confidences(calls: pd.DataFrame, options: np.ndarray, scorer: Scorer) -> np.ndarray:
-    """A missing one is the agent's credibility just before the call, or a guess's when it was unrated."""
+    """Each call's confidence. A missing one is the agent's credibility then, or chance if it was unrated."""
     confidence = calls["confidence"].to_numpy(float, copy=True)
     missing = np.flatnonzero(np.isnan(confidence))
     confidence[missing] = scorer.just_before(calls[["agent", "made_at"]].iloc[missing])

@@ -7,21 +7,22 @@ from numbers import Real
 from typing import Any
 
 from kobo.base.errors import KoboError, unknown_name
+from kobo.ledger.reading import Reader
 from kobo.ledger.store import Ledger
-from kobo.recording.stored_calls import calls_on, context_of, nearest_question
-from kobo.records.answer_matching import as_choice, is_market_word, option_for
-from kobo.records.calls import standing_calls
+from kobo.recording.stored_calls import calls_on, calls_that_count, context_of, nearest_question
+from kobo.records.answer_matching import option_for
 from kobo.records.context import CONTEXT_DIMENSIONS
 from kobo.records.question_ids import aliases_of
+from kobo.records.question_kinds import is_pooled_by_direction
 from kobo.records.record_types import CALL, QUESTION, Fields
+from kobo.records.standing_calls import standing_calls
 from kobo.results.credibility.scorer import checked_context
 from kobo.results.forecasts.ballots import Poll, arrange
 from kobo.results.frames import typed_frame
 from kobo.scoring.credibility.running_sums import MOMENT
+from kobo.warehouse.snapshot import Snapshot
 
-_CALL_COLUMNS = dict.fromkeys(
-    ("question", "agent", "variant", "sample", "answer", "choice", "tags"), "str"
-) | {
+_CALL_COLUMNS = dict.fromkeys(("question", "agent", "variant", "sample", "answer", "tags"), "str") | {
     "is_market": bool,
     "made_at": MOMENT,
     "confidence": float,
@@ -34,21 +35,20 @@ _QUESTION_COLUMNS = dict.fromkeys(
 
 def live_poll(
     ledger: Ledger,
+    snapshot: Snapshot,
     question: str | None,
     calls: Sequence[Mapping[str, Any]] | None,
     options: str | Sequence[str] | None,
     context: Mapping[str, object] | None,
     now: datetime,
 ) -> Poll:
+    """The poll of `calls`, or else of the question's recorded calls that count."""
     about: Fields = {}
     if question is not None:
         with ledger.read() as reader:
             about = next(iter(reader.current(QUESTION, aliases_of(question))), {})
             if calls is None:
-                calls = [_as_position(call) for call in calls_on(reader, question)]
-                if not calls:
-                    guess = nearest_question(reader, question)
-                    raise KoboError(f"No call on the question {question!r} has been recorded.{guess}")
+                calls = _recorded_calls(reader, snapshot, question, about)
     if options is not None:
         about["options"] = [
             str(each).strip() for each in (options.split("|") if isinstance(options, str) else options)
@@ -57,6 +57,24 @@ def live_poll(
     dimensions = {name: asked.pop(name) for name in CONTEXT_DIMENSIONS if name in asked}
     tags = about.get("tags", {}) | asked
     return poll_of(calls or [], about | dimensions | {"tags": tags}, now)
+
+
+def _recorded_calls(reader: Reader, snapshot: Snapshot, question: str, about: Fields) -> list[Fields]:
+    if not calls_on(reader, question):
+        guess = nearest_question(reader, question)
+        raise KoboError(f"No call on the question {question!r} has been recorded.{guess}")
+    priced_at = _first_priced(snapshot, question) if "symbol" in about else None
+    counted = calls_that_count(reader, question, priced_at, snapshot.settings.credibility.count_replays)
+    return list(map(_as_position, counted))
+
+
+def _first_priced(snapshot: Snapshot, question: str) -> datetime | None:
+    """When prices first settled a call on the question. Only dbt works out the windows, so it is asked."""
+    tables = (
+        snapshot.table("calls", ["resolved_at"], question=name, grade_source="prices")
+        for name in aliases_of(question)
+    )
+    return min((moment.to_pydatetime() for table in tables for moment in table["resolved_at"]), default=None)
 
 
 def _as_position(call: Fields) -> Fields:
@@ -68,18 +86,13 @@ def _as_position(call: Fields) -> Fields:
 
 
 def poll_of(calls: Sequence[Mapping[str, Any]], about: Fields, now: datetime) -> Poll:
-    """`about` is a question's record. `calls` are in the order in which they were made."""
+    """Lay out these calls, given oldest first, on the question whose record is `about`."""
     listed = about.get("options") or []
     if listed and len({each.lower() for each in listed}) < 2:
         raise KoboError("A question needs two or more options, as a list or as A|B|C.")
     standing = [call for samples in standing_calls(map(_checked, calls)) for call in samples]
     answered = [call for call in standing if call["status"] == "answered"]
-    # Elsewhere "hold" or "long" is an answer in its own right.
-    is_market = "symbol" in about or (
-        sorted(each.lower() for each in listed) == ["down", "up"]
-        if listed
-        else any(is_market_word(call["answer"] or "") for call in answered)
-    )
+    is_market = is_pooled_by_direction(about, (call["answer"] or "" for call in answered))
     rows = [
         _row(call, listed, is_market) | {"question": "", "made_at": now, "is_market": is_market}
         for call in answered
@@ -134,8 +147,7 @@ def _row(call: dict[str, Any], listed: list[str], is_market: bool) -> dict[str, 
         return call | {"confidence": max(probability, 1 - probability)}
     if not call["answer"]:
         raise KoboError(f"{call['agent']}'s call has neither an answer nor a probability.")
-    answer = option_for(call["answer"], listed) or call["answer"]
-    choice = as_choice(answer, is_market)
-    if listed and choice not in {as_choice(option, is_market) for option in listed}:
-        raise unknown_name("option", answer, listed)
-    return call | {"answer": answer, "choice": choice}
+    answer = option_for(call["answer"], listed, is_market) if listed else call["answer"]
+    if answer is None:
+        raise unknown_name("option", call["answer"], listed)
+    return call | {"answer": answer}

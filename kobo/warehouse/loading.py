@@ -1,4 +1,4 @@
-"""Copying what is new in the ledger into the warehouse's raw tables, one for each kind of record."""
+"""Copying what is new in the ledger into the warehouse's raw tables, one for each type of record."""
 
 import json
 from collections.abc import Sequence
@@ -14,7 +14,12 @@ from kobo.ledger.reading import ERASE, IMPORT, UNDO, Reader
 from kobo.ledger.store import Ledger
 from kobo.records.record_types import WAREHOUSE_TYPES, RecordType
 from kobo.settings import Settings
-from kobo.warehouse.lookup_tables import link_aliases, spell_new_answers, spelling_version
+from kobo.warehouse.lookup_tables import (
+    describe_new_options,
+    link_aliases,
+    spell_new_answers,
+    spelling_version,
+)
 from kobo.warehouse.store import Warehouse, quoted
 
 _SQL_TYPES = {
@@ -45,8 +50,8 @@ class Loaded:
     is_rebuilt: bool
 
 
-def raw_table(kind: RecordType) -> str:
-    return f"raw_{kind.name}s"
+def raw_table(record_type: RecordType) -> str:
+    return f"raw_{record_type.name}s"
 
 
 def load_ledger(ledger: Ledger, warehouse: Warehouse, settings: Settings, models: str = "") -> Loaded:
@@ -69,6 +74,7 @@ def load_ledger(ledger: Ledger, warehouse: Warehouse, settings: Settings, models
                 _insert(warehouse, batch)
             _note_imports(reader, warehouse, last_entry)
             spell_new_answers(warehouse, last_row)
+            describe_new_options(warehouse, last_row)
             has_lost_rows = _delete_removed(reader, warehouse, last_entry)
             link_aliases(warehouse)
             rules = {
@@ -101,7 +107,9 @@ def load_ledger(ledger: Ledger, warehouse: Warehouse, settings: Settings, models
 
 
 def _layout() -> str:
-    return json.dumps([{name: kind.fields for name, kind in WAREHOUSE_TYPES.items()}, spelling_version()])
+    return json.dumps(
+        [{name: record_type.fields for name, record_type in WAREHOUSE_TYPES.items()}, spelling_version()]
+    )
 
 
 def _resume_point(reader: Reader, warehouse: Warehouse) -> tuple[int, int]:
@@ -117,10 +125,12 @@ def _resume_point(reader: Reader, warehouse: Warehouse) -> tuple[int, int]:
 
 def _create_tables(warehouse: Warehouse) -> None:
     warehouse.connection.execute("create or replace table raw_imports (entry_id BIGINT)")
-    for kind in WAREHOUSE_TYPES.values():
-        fields = ", ".join(f"{quoted(name)} {_SQL_TYPES[type_]}" for name, type_ in kind.fields.items())
+    for record_type in WAREHOUSE_TYPES.values():
+        fields = ", ".join(
+            f"{quoted(name)} {_SQL_TYPES[type_]}" for name, type_ in record_type.fields.items()
+        )
         warehouse.connection.execute(
-            f"create or replace table {raw_table(kind)} "
+            f"create or replace table {raw_table(record_type)} "
             f"(row_id BIGINT, entry_id BIGINT, known_at TIMESTAMP, is_correction BOOLEAN, {fields})"
         )
 
@@ -129,10 +139,10 @@ def _insert(warehouse: Warehouse, rows: Sequence[Sequence[Any]]) -> None:
     batch = pa.table(list(zip(*rows, strict=True)), schema=_BATCH_SCHEMA)
     warehouse.connection.register("batch", batch)
     for name in batch["kind"].unique().to_pylist():
-        if kind := WAREHOUSE_TYPES.get(name):
-            shape = json.dumps({field: _SQL_TYPES[type_] for field, type_ in kind.fields.items()})
+        if record_type := WAREHOUSE_TYPES.get(name):
+            shape = json.dumps({field: _SQL_TYPES[type_] for field, type_ in record_type.fields.items()})
             warehouse.connection.execute(
-                f"insert into {raw_table(kind)} "
+                f"insert into {raw_table(record_type)} "
                 "select row_id, entry_id, known_at::TIMESTAMP, is_correction, "
                 f"unnest(from_json(body, '{shape}')) from batch where kind = ? and body is not null",
                 [name],
@@ -157,7 +167,7 @@ def _delete_removed(reader: Reader, warehouse: Warehouse, last_entry: int) -> bo
     if not removed.ranges:
         return False
     warehouse.connection.register("removed", pa.table({"row_id": pa.array(removed.ids(), pa.int64())}))
-    for kind in WAREHOUSE_TYPES.values():
-        warehouse.connection.execute(f"delete from {raw_table(kind)} where row_id in (from removed)")
+    for record_type in WAREHOUSE_TYPES.values():
+        warehouse.connection.execute(f"delete from {raw_table(record_type)} where row_id in (from removed)")
     warehouse.connection.unregister("removed")
     return True

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from kobo.records import answer_matching
+from kobo.records import answer_matching, question_kinds
 from kobo.records.question_ids import aliases_of
 from kobo.warehouse.store import Warehouse
 
@@ -23,6 +23,10 @@ _NEW_ANSWERS = """
     union select unnest(options::varchar[]) from raw_questions where row_id > $row
     except select text from answer_spellings
 """
+_NEW_OPTIONS = """
+    select options::varchar[] from raw_questions where row_id > $row and options is not null
+    except select options from option_lists
+"""
 # With a horizon of 0, a call before the open and one after the close are about different days.
 _MARKET_QUESTIONS = """
     select
@@ -37,8 +41,10 @@ _MARKET_QUESTIONS = """
 
 
 def spelling_version() -> str:
-    """Changes with the rules, so that a warehouse spelled by older ones is rebuilt."""
-    return hashlib.sha256(Path(answer_matching.__file__).read_bytes()).hexdigest()
+    """A hash of the rules' source, so that a warehouse which was filled under other rules is rebuilt."""
+    return hashlib.sha256(
+        b"".join(Path(str(each.__file__)).read_bytes() for each in (answer_matching, question_kinds))
+    ).hexdigest()
 
 
 def spell_new_answers(warehouse: Warehouse, after_row: int) -> None:
@@ -59,6 +65,27 @@ def spell_new_answers(warehouse: Warehouse, after_row: int) -> None:
     connection.register("spelled", pa.table(columns, schema=_SPELLINGS))
     connection.execute("insert into answer_spellings from spelled")
     connection.unregister("spelled")
+
+
+def describe_new_options(warehouse: Warehouse, after_row: int) -> None:
+    """Add to `option_lists` the lists of options in the ledger's rows after this one."""
+    connection = warehouse.connection
+    if not after_row:
+        connection.execute(
+            "create or replace table option_lists (options varchar[], implied_kind varchar, is_literal bool)"
+        )
+    lists = [options for (options,) in connection.execute(_NEW_OPTIONS, {"row": after_row}).fetchall()]
+    described = {
+        "options": pa.array(lists, pa.list_(pa.string())),
+        "implied_kind": pa.array([question_kinds.kind_of({"options": each}) for each in lists], pa.string()),
+        # Options such as 3.1 and 3.10 can only be told apart as they are written.
+        "is_literal": pa.array(
+            [len({*map(answer_matching.as_choice, each)}) < len(each) for each in lists], pa.bool_()
+        ),
+    }
+    connection.register("described", pa.table(described))
+    connection.execute("insert into option_lists from described")
+    connection.unregister("described")
 
 
 def link_aliases(warehouse: Warehouse) -> None:

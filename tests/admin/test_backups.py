@@ -15,7 +15,7 @@ def test_a_backup_made_during_a_write_restores_what_was_committed(office, tmp_pa
     office.know(memo="We ship on Tuesdays.")
     office.run("personas", "--copy", "pm")
     with office.ledger.write("record") as writer:
-        writer.append(OUTCOME, [{"question": "under way", "outcome": "no"}])
+        writer.append_past_rules(OUTCOME, [{"question": "under way", "outcome": "no"}])
         saved = office.run("backup", tmp_path).stdout.strip()
     assert "has a ledger" in office.run("restore", saved, status=2).stderr
     office.run("restore", saved, "-w", "copy")

@@ -44,6 +44,7 @@ GROUPS = {
         "audit_chain",
         "fetched_prices",
         "fred_series",
+        "option_lists",
         "question_aliases",
         "run_context",
         "raw_errors",

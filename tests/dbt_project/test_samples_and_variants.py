@@ -6,7 +6,7 @@ from forecasts_of import forecasts_of
 from pipeline import Team, build
 from results_of import results_of
 
-from kobo.records.calls import in_order, standing_calls
+from kobo.records.standing_calls import in_order, standing_calls
 
 
 def test_samples_are_averaged_into_one_observation(tmp_path, real_data):

@@ -24,7 +24,7 @@ LOSSES = (*DAMAGES, "behind", "replaced")
 def record(ledger, *questions):
     for question in questions:
         with ledger.write("record") as writer:
-            writer.append(OUTCOME, [{"question": question, "outcome": "yes"}])
+            writer.append_past_rules(OUTCOME, [{"question": question, "outcome": "yes"}])
 
 
 def questions_in(ledger):

@@ -11,7 +11,9 @@ def ledger(tmp_path):
     ledger = new_ledger(tmp_path)
     for entry in range(3):
         with ledger.write(IMPORT) as writer:
-            writer.append(QUESTION, [{"question": f"q{entry}{row}", "text": "Up?"} for row in range(3)])
+            writer.append_past_rules(
+                QUESTION, [{"question": f"q{entry}{row}", "text": "Up?"} for row in range(3)]
+            )
     return ledger
 
 

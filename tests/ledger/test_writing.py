@@ -28,7 +28,7 @@ def call(question="q", answer="up"):
 
 def write(ledger, kind, *records, **options):
     with ledger.write(IMPORT) as writer:
-        writer.append(kind, records, **options)
+        writer.append_past_rules(kind, records, **options)
     return writer.receipt
 
 
@@ -69,7 +69,7 @@ def test_two_files_can_each_add_fields_to_a_question(ledger):
 
 def test_a_failed_write_leaves_nothing(ledger):
     with pytest.raises(RuntimeError), ledger.write(IMPORT) as writer:
-        writer.append(CALL, [call()])
+        writer.append_past_rules(CALL, [call()])
         raise RuntimeError
     assert current(ledger, CALL) == []
 
@@ -120,3 +120,14 @@ def test_a_file_that_is_no_ledger_is_refused_untouched(tmp_path):
     with pytest.raises(KoboError, match="Cannot use the ledger"):
         Ledger(path)
     assert path.read_text().startswith("not a database")
+
+
+def test_subjects_are_found_by_a_field_and_not_by_words_in_another(importer):
+    importer.load(
+        "questions",
+        "question,symbol,horizon_days,convene,tags\nreal,X,1,yes,\ntagged,,,no,symbol=X|convene=true",
+    )
+    with importer.ledger.read() as reader:
+        assert reader.subjects_with(QUESTION, "symbol") == {"real"}
+        assert reader.subjects_with(QUESTION, "convene", True) == {"real"}
+        assert reader.subjects_with(QUESTION, "convene") == {"real", "tagged"}

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from kobo.base.errors import KoboError
-from kobo.importers.single_records import append_record, record
+from kobo.importers.single_records import record
 from kobo.records.record_types import DECISION
 
 CALL = {"question": "q", "agent": "Ann", "answer": "a"}
@@ -25,7 +25,7 @@ def test_python_values_give_the_same_records_as_a_file(importer):
         "variant": None,
         "outcome": pd.NA,
     }
-    assert record(importer.ledger, "call", CALL | values).added == {"question": 1, "call": 1, "grade": 1}
+    assert record(importer.ledger, "calls", CALL | values).added == {"question": 1, "call": 1, "grade": 1}
     again = importer.load(
         "calls",
         "question,agent,made_at,answer,confidence,correct,resolved_at,resolve_by,options,domain\n"
@@ -36,19 +36,19 @@ def test_python_values_give_the_same_records_as_a_file(importer):
 
 @pytest.mark.parametrize(
     ("kind", "values", "field"),
-    [("outcome", {"outcome": "up"}, "resolved_at"), ("decision", {"action": "up"}, "decided_at")],
+    [("outcomes", {"outcome": "up"}, "resolved_at"), ("decisions", {"action": "up"}, "decided_at")],
 )
 def test_the_time_defaults_to_the_clock_and_a_repeat_changes_nothing(importer, kind, values, field):
     record(importer.ledger, kind, {"question": "q"} | values)
     importer.now += timedelta(hours=1)
     assert record(importer.ledger, kind, {"question": " q "} | values).entry_id is None
-    assert importer.column(kind, field) == ["2026-09-01T12:00:00.000000Z"]
+    assert importer.column(kind[:-1], field) == ["2026-09-01T12:00:00.000000Z"]
 
 
 def test_a_pnl_added_later_is_not_dated_back_to_the_decision(importer):
-    record(importer.ledger, "decision", {"question": "q", "action": "up"})
+    record(importer.ledger, "decisions", {"question": "q", "action": "up"})
     importer.now += timedelta(days=1)
-    record(importer.ledger, "decision", {"question": "q", "action": "up", "pnl": 5})
+    record(importer.ledger, "decisions", {"question": "q", "action": "up", "pnl": 5})
     with importer.ledger.read() as reader:
         (versions,) = reader.versions(DECISION).values()
     assert [version.known_at[:10] for version in versions] == ["2026-09-01", "2026-09-02"]
@@ -62,40 +62,28 @@ def test_a_caller_can_return_to_an_earlier_value(importer):
 
 def test_only_an_origin_other_than_live_is_stored(importer):
     for origin in ("imported", "live"):
-        record(importer.ledger, "call", CALL | {"agent": origin, "origin": origin})
+        record(importer.ledger, "calls", CALL | {"agent": origin, "origin": origin})
     assert importer.column("call", "origin") == ["imported", None]
 
 
 @pytest.mark.parametrize(
     ("kind", "values", "fault"),
     [
-        ("call", CALL | {"confidence": 80}, "confidence: '80' is outside 0 to 1"),
-        ("call", CALL | {"answer": float("nan")}, "answer: 'nan' is not a number"),
-        ("call", CALL | {"agent": ["a"]}, "not a single value"),
-        ("call", CALL | {"agent": object()}, "cannot hold"),
-        ("call", CALL | {"confidnce": 0.5}, "Did you mean 'confidence'"),
-        ("call", CALL | {"made_at": "03/04/2024"}, "Write it as 2026-05-29"),
-        ("call", {"question": "q", "answer": "a"}, "agent is missing"),
-        ("question", {}, "question"),
-        ("outcome", {"question": "q"}, "outcome is missing"),
-        ("decision", {"question": "q", "action": "a", "weights": {"a": float("inf")}}, "weight for 'a'"),
-        ("decision", {"question": "q", "action": "a", "risk": 2}, "risk: '2' is outside"),
-        ("review", {"task": "t", "agent": "a", "verdict": "fine"}, "not one of approved"),
-        ("price", {}, "no kind of record"),
+        ("calls", CALL | {"confidence": 80}, "confidence: '80' is outside 0 to 1"),
+        ("calls", CALL | {"answer": float("nan")}, "answer: 'nan' is not a number"),
+        ("calls", CALL | {"agent": ["a"]}, "not a single value"),
+        ("calls", CALL | {"agent": object()}, "cannot hold"),
+        ("calls", CALL | {"confidnce": 0.5}, "Did you mean 'confidence'"),
+        ("calls", CALL | {"made_at": "03/04/2024"}, "Write it as 2026-05-29"),
+        ("calls", {"question": "q", "answer": "a"}, "agent is missing"),
+        ("questions", {}, "question"),
+        ("outcomes", {"question": "q"}, "outcome is missing"),
+        ("decisions", {"question": "q", "action": "a", "weights": {"a": float("inf")}}, "weight for 'a'"),
+        ("decisions", {"question": "q", "action": "a", "risk": 2}, "risk: '2' is outside"),
+        ("reviews", {"task": "t", "agent": "a", "verdict": "fine"}, "not one of approved"),
     ],
 )
 def test_a_bad_value_is_refused_by_field(importer, kind, values, fault):
     with pytest.raises(KoboError, match=fault):
         record(importer.ledger, kind, values)
     assert importer.head() is None
-
-
-def test_records_in_one_write_see_each_other_and_commit_together(importer):
-    with pytest.raises(KoboError, match="not among the options"), importer.ledger.write("council") as writer:
-        append_record(writer, "question", {"question": "q", "options": "B|C"})
-        append_record(writer, "call", CALL)
-    assert importer.head() is None
-    with importer.ledger.write("council") as writer:
-        append_record(writer, "call", CALL)
-        append_record(writer, "decision", {"question": "q", "action": "a", "weights": {"Ann": np.float64(1)}})
-    assert (importer.head().id, importer.head().row_count) == (1, 2)

@@ -28,8 +28,10 @@ def take_hedge_fund(team):
 def store_under_the_old_id(team):
     with team.ledger.write(IMPORT) as writer:
         about = {"symbol": "SPY", "horizon_days": 5, "domain": "SPY", "time_horizon": "5d"}
-        writer.append(QUESTION, [{"question": OLD_ID, **about}])
-        writer.append(CALL, [{"question": OLD_ID, "agent": "theirs", "made_at": AT, "answer": "bullish"}])
+        writer.append_past_rules(QUESTION, [{"question": OLD_ID, **about}])
+        writer.append_past_rules(
+            CALL, [{"question": OLD_ID, "agent": "theirs", "made_at": AT, "answer": "bullish"}]
+        )
 
 
 def test_a_table_and_a_tool_meet_on_one_market_question(tmp_path):

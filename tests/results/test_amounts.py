@@ -3,7 +3,8 @@ import pytest
 from pipeline import Team
 from results_of import publish_results, results_of
 
-from kobo.importers.cells import columns, numbers
+from kobo.importers.cells import readers
+from kobo.records import field_rules
 from kobo.results.verdicts.report_notes import amounts_left_out
 from kobo.warehouse.snapshot import open_snapshot
 
@@ -11,8 +12,8 @@ from kobo.warehouse.snapshot import open_snapshot
 def test_amounts_that_an_older_ledger_holds_are_left_out_and_named(tmp_path, monkeypatch):
     team = Team(tmp_path)
     with monkeypatch.context() as patch:
-        patch.setattr(numbers, "MAX_AMOUNT", np.inf)
-        patch.setattr(columns, "MIN_PRICE", 0)
+        patch.setattr(field_rules, "MAX_AMOUNT", np.inf)
+        patch.setattr(readers, "MIN_PRICE", 0)
         team.take("prices", "date,close,adj_close\n2026-01-05,1,1e-300\n2026-01-06,1,1e300", symbol="X")
         team.take("questions", "question,symbol,horizon_days\npriced,X,1\nsized,X,1")
         team.take(

@@ -37,8 +37,8 @@ def test_independent_calls(tmp_path):
     ]
     team = Team(tmp_path)
     with team.ledger.write("import") as writer:
-        writer.append(CALL, calls)
-        writer.append(GRADE, grades)
+        writer.append_past_rules(CALL, calls)
+        writer.append_past_rules(GRADE, grades)
     team.build()
     for method in ("simple", "multi_factor"):
         assert covered(team, skills, method)[1] == pytest.approx(0.95, abs=0.03)

@@ -53,13 +53,13 @@ positions as (
         questions.valid_to,
         questions.corrected_at,
         {{ with_tags("questions.tags", "calls.tags") }} as tags,
-        questions.is_market or coalesce(
-            questions.options is null and questions.outcome is null and has_market_word, false
-        ) as is_about_market,
+        -- This is `is_pooled_by_direction`, in which the outcome has no say.
+        questions.kind = 'market' or coalesce(questions.options is null and has_market_word, false) as is_market,
+        questions.is_by_direction or (is_market and questions.outcome is null) as is_read_as_direction,
         coalesce(
             are_all_yes_or_no
             and questions.options is null
-            and not questions.is_market
+            and not questions.is_by_direction
             and outcome_choice not in ('yes', 'no', 'void', 'worked', 'failed'),
             false
         ) as has_stray_outcome,
@@ -74,7 +74,7 @@ positions as (
         windows.exited_at,
         windows.market_return,
         case when probability > 0.5 then 'yes' when probability < 0.5 then 'no' end as favoured,
-        coalesce({{ as_choice("spelled", "is_about_market", "questions.is_literal") }}, favoured) as taken,
+        coalesce({{ as_choice("spelled", "is_read_as_direction", "questions.is_literal") }}, favoured) as taken,
         coalesce(greatest(probability, 1 - probability), calls.confidence) as confidence
     from calls
     join questions using (question, valid_from)
@@ -111,8 +111,8 @@ compared as (
                 when choice in ('yes', 'no') and action_choice is null
                     then (choice = 'yes') = (outcome_choice = 'worked')
             end::double
-            when is_about_market and 'neutral' in (choice, outcome_choice) then null
-            when is_about_market and side is not null and {{ side("outcome_choice") }} is not null
+            when is_read_as_direction and 'neutral' in (choice, outcome_choice) then null
+            when is_read_as_direction and side is not null and {{ side("outcome_choice") }} is not null
                 then (side = {{ side("outcome_choice") }})::double
             else (choice = outcome_choice)::double
         end as outcome_grade,
@@ -184,10 +184,9 @@ select
     choice,
     confidence,
     probability,
-    cost_usd,
-    latency_seconds,
+    {{ call_amounts() | join(", ") }},
     tags,
-    is_about_market as is_market,
+    is_market,
     has_stray_outcome,
     status,
     origin,

@@ -41,50 +41,42 @@ decisions as (
     group by all
 ),
 
--- Options such as 3.1 and 3.10 can only be told apart as they are written.
-literal_options as (
-    select options
-    from (select options, unnest(options) as option from (select distinct options from questions))
-    {{ join_spelling("option", "spelled") }}
-    group by options
-    having count(distinct spelled.choice) < count(*)
-),
-
 joined as (
     select
         epochs.*,
         questions.* exclude (question, valid_from, is_regraded),
         coalesce(questions.is_regraded, false) as is_regraded,
         list_transform(questions.options, lambda option: lower(option)) as lower_options,
-        coalesce(questions.options in (from literal_options), false) as is_literal,
+        coalesce(listed.is_literal, false) as is_literal,
         if(list_contains(lower_options, lower(outcomes.outcome)), null, result.no_result) as lacks_result,
         coalesce(lacks_result = 'pending', false) as is_reopened,
         if(is_reopened, null, outcomes.outcome) as outcome,
         if(is_reopened, null, outcomes.resolved_at) as resolved_at,
         decisions.* exclude (question, valid_from, pnl),
         coalesce(if(is_reopened, null, outcomes.pnl), decisions.pnl) as pnl,
-        -- Elsewhere "hold" or "long" is an answer in its own right.
-        coalesce(
+        if(questions.symbol is not null, 'market', coalesce(listed.implied_kind, 'choice')) as kind,
+        -- This is `is_graded_by_direction`. Until there is an outcome, calls are compared with the action.
+        kind = 'market' or coalesce(
             case
-                when questions.symbol is not null then true
-                when questions.options is not null then list_sort(lower_options) = ['down', 'up']
+                when questions.options is not null then false
                 when outcomes.outcome is not null and not is_reopened then result.choice in ('up', 'down')
                 else done.signal in ('up', 'down')
             end,
             false
-        ) as is_market
+        ) as is_by_direction
     from epochs
     left join questions using (question, valid_from)
     left join outcomes using (question, valid_from)
     left join decisions using (question, valid_from)
+    left join {{ source("ledger", "option_lists") }} as listed on listed.options = questions.options
     {{ join_spelling("outcomes.outcome", "result") }}
     {{ join_spelling("decisions.action", "done") }}
 )
 
 select
     joined.* exclude (lower_options, lacks_result),
-    coalesce(nullif(lacks_result, 'pending'), {{ as_choice("result", "is_market", "is_literal") }}) as outcome_choice,
-    {{ as_choice("done", "is_market", "is_literal") }} as action_choice,
+    coalesce(nullif(lacks_result, 'pending'), {{ as_choice("result", "is_by_direction", "is_literal") }}) as outcome_choice,
+    {{ as_choice("done", "is_by_direction", "is_literal") }} as action_choice,
     json_merge_patch('{}', json_object(
         {% for name in context_dimensions() %}'{{ name }}', {{ name }}{{ ", " if not loop.last }}{% endfor %}
     ), coalesce(tags, '{}'))::varchar as context

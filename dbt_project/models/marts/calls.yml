@@ -43,7 +43,7 @@ models:
       - name: tags
         description: The user's own context, as a JSON object.
       - name: is_market
-        description: Whether buy, bullish and the like mean up on this question.
+        description: Whether buy, bullish and the like are pooled as up on this question. The outcome has no say in it.
       - name: has_stray_outcome
         description: Whether every answer is yes or no and the outcome is neither, so that it grades nobody.
       - name: status

@@ -27,9 +27,8 @@ calls as (
     union all by name
     select * exclude (backers) replace (
         avg(probability) over tries as probability,
-        avg(signed_return) over tries as signed_return,
-        avg(cost_usd) over tries as cost_usd,
-        avg(latency_seconds) over tries as latency_seconds
+        {% for name in call_amounts() %}avg({{ name }}) over tries as {{ name }},
+        {% endfor %}avg(signed_return) over tries as signed_return
     )
     from sampled
     window tries as (partition by question, agent, variant)
@@ -47,8 +46,7 @@ select
     standing.regime,
     {{ with_tags("questions.context", "standing.tags") }} as context,
     standing.samples,
-    calls.cost_usd,
-    calls.latency_seconds,
+    calls.{{ call_amounts() | join(", calls.") }},
     calls.answer,
     calls.choice,
     calls.answer_grade,

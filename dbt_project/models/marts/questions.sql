@@ -15,7 +15,7 @@ called as (
 -- An outcome that nobody gave, and that one slip of the hand would make of a word that somebody did.
 slips as (
     select question, min(answer) filter (choice <> outcome_choice) as answer
-    from (from {{ ref("int_question_versions") }} where valid_to = 'infinity' and options is null and not is_market)
+    from (from {{ ref("int_question_versions") }} where valid_to = 'infinity' and options is null and not is_by_direction)
     join (select question, answer, choice from {{ ref("calls") }}) using (question)
     where if(
         length(outcome_choice) between 3 and 80 and length(choice) <= 80,

@@ -1,4 +1,4 @@
-"""Holding a council from its question to its locked decision. A rerun resumes where it stopped."""
+"""Holding a council from its question to its recorded decision. A rerun resumes where it stopped."""
 
 import math
 import re
@@ -10,9 +10,9 @@ from datetime import datetime
 
 from kobo.agents.council.analysts import market_evidence
 from kobo.agents.council.deliberation import Deliberation, require_options
-from kobo.agents.council.members import Brief, MemberSpec, choose_members, kind_of
+from kobo.agents.council.members import Brief, MemberSpec, choose_members, topic_of
 from kobo.agents.council.minutes import Minutes, read_minutes
-from kobo.agents.council.recording import lock
+from kobo.agents.council.recording import record_council
 from kobo.agents.council.vote_counting import count
 from kobo.agents.evidence import find_evidence
 from kobo.agents.messages import Evidence, Line
@@ -111,7 +111,7 @@ def pose(
 def hold(
     session: Session, question: str, named: Sequence[MemberSpec] = (), kind: str | None = None
 ) -> Minutes:
-    """The council on a recorded question. One that has been held is read back."""
+    """Hold the council on a recorded question, or read back its minutes if it has been held."""
     with lease(session.ledger, run_name(question)):
         with session.ledger.read() as reader:
             if held := [each for each in read_minutes(reader, [question]) if each.status != "no_quorum"]:
@@ -125,7 +125,7 @@ def hold(
             asked = next(iter(reader.current(QUESTION, [question])), {"question": question})
         gateway = session.gateway(run_name(question))
         minutes, rule_based = _deliberate(session, gateway, asked, named, kind)
-        lock(session.ledger, minutes, rule_based, sorted(gateway.checkpoints.cites))
+        record_council(session.ledger, minutes, rule_based, sorted(gateway.checkpoints.cites))
     return minutes
 
 
@@ -170,7 +170,7 @@ def _deliberate(
     kind = (
         "market"
         if "symbol" in asked
-        else kind or kind_of(f"{asked.get('text', question)} {asked.get('domain', '')}")
+        else kind or topic_of(f"{asked.get('text', question)} {asked.get('domain', '')}")
     )
     if kind == "market" and "symbol" not in asked:
         raise KoboError("A market council needs --symbol and --horizon-days.")
@@ -241,9 +241,9 @@ def _no_options(gateway: Gateway) -> list[str]:
 
 
 def _explain(gateway: Gateway, minutes: Minutes, may_use_model: bool) -> None:
-    """From the members' own words, and then by a model if there is one.
+    """Write the summary from the members' own words, and then have a model improve it if there is one.
 
-    The dissent is never a model's to drop.
+    The dissent always stays in the members' words, so that a model cannot drop it.
     """
     leading = minutes.answer or next(iter(minutes.totals))
     last = {(each.member, each.output.answer): each.output for each in minutes.positions if each.output}

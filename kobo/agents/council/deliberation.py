@@ -17,7 +17,8 @@ from kobo.agents.verification.verifier import CITING, Verifier
 from kobo.base.errors import KoboError
 from kobo.llm.gateway import ModelFailed
 from kobo.llm.replies import ReplyModel, Unreadable, brief, few, read_reply
-from kobo.records.answer_matching import as_choice
+from kobo.records.answer_matching import as_choice, option_for
+from kobo.records.question_kinds import kind_of
 
 _MAX_OPTIONS = 5
 _POSITION = f"Choose one of the options, on your own judgement. Answer {ABSTAIN} if you cannot tell."
@@ -188,6 +189,10 @@ class Deliberation:
             )
             if market:
                 fields["answer"] = as_choice(str(fields.get("answer")), True).replace("neutral", ABSTAIN)
+            elif option := option_for(
+                str(fields.get("answer")), options, kind_of({"options": options}) == "market"
+            ):
+                fields["answer"] = option
             return read_reply(
                 json.dumps(fields, default=float), Draft, {"answer": [*options, ABSTAIN]} if options else None
             )

@@ -13,11 +13,13 @@ from kobo.agents.guidance import variant_ratings
 from kobo.agents.messages import Evidence
 from kobo.agents.personas.loading import Persona, load_personas
 from kobo.base.errors import KoboError, unknown_name
+from kobo.records.field_rules import clean_agent
+from kobo.records.refusals import BadValue, refusal_of
 from kobo.serving.market_history import MarketView
 from kobo.session import Session
 
 MAX_MEMBERS = 16
-_KINDS = {
+_TOPIC_CUES = {
     "legal": r"legal|contract|licen[cs]e|complian|regulat|gdpr|lawsuit|privacy",
     "financial": r"budget|pric(e|ing)|revenue|cost|invest|fund|cash|margin|salar",
     "technical": r"architect|database|api\b|deploy|migrat|infra|code|server|security|dns|framework",
@@ -56,8 +58,9 @@ class Member:
 MemberSpec = str | Callable[[Brief], Any]
 
 
-def kind_of(text: str) -> str:
-    counts = {kind: len(re.findall(rf"\b(?:{cues})", text, re.I)) for kind, cues in _KINDS.items()}
+def topic_of(text: str) -> str:
+    """The kind of decision that a question's words suggest, which picks the personas who sit on it."""
+    counts = {kind: len(re.findall(rf"\b(?:{cues})", text, re.I)) for kind, cues in _TOPIC_CUES.items()}
     return max(counts, key=counts.__getitem__) if any(counts.values()) else "general"
 
 
@@ -80,6 +83,11 @@ def choose_members(
             if kind in persona.decides and (has_model or kind != "market")
         ]
     members = [_member(session, spec, personas, question) for spec in specs]
+    for member in members:
+        try:
+            clean_agent(member.name)
+        except BadValue as error:
+            raise refusal_of("member", member.name, str(error)) from None
     if len({member.name for member in members}) < len(members) or len(members) > MAX_MEMBERS:
         raise KoboError(f"A council has at most {MAX_MEMBERS} members, each with a name of its own.")
     if kind != "market" and any(member.is_rule_based for member in members):

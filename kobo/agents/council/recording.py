@@ -1,35 +1,38 @@
 """Writing a council's calls, decision and minutes to the ledger, all together or not at all."""
 
 from collections.abc import Collection
+from contextlib import suppress
 from datetime import datetime
 
 from kobo.agents.council.minutes import Minutes, Position, read_minutes
-from kobo.base.clock import stamp
 from kobo.base.errors import KoboError
 from kobo.importers.documents.importing import append_documents
 from kobo.ledger.store import Ledger
 from kobo.ledger.writing import Writer
+from kobo.recording.door import record
 from kobo.records.personal_data import redacted
-from kobo.records.record_types import CALL, COUNCIL, DECISION, QUESTION, Fields
+from kobo.records.record_types import COUNCIL, DECISION
+from kobo.records.refusals import Refusal
+from kobo.records.typed_records import Call, Decision, Question
 
 
-def call_of(question: str, position: Position, made_at: datetime, origin: str, is_rule_based: bool) -> Fields:
+def call_of(question: str, position: Position, made_at: datetime, origin: str, is_rule_based: bool) -> Call:
     output = position.output if position.status == "answered" else None
-    fields = {
-        "question": question,
-        "agent": position.member,
-        "variant": position.variant,
-        "made_at": stamp(made_at),
-        "status": position.status,
-        "origin": origin,
-        "answer": output and output.answer,
-        "confidence": output and output.confidence,
-        "is_rule_based": is_rule_based or None,
-    }
-    return {name: value for name, value in fields.items() if value is not None}
+    return Call(
+        question=question,
+        agent=position.member,
+        variant=position.variant or None,
+        made_at=made_at,
+        status=position.status,
+        origin=origin,
+        answer=output.answer if output else None,
+        confidence=output.confidence if output else None,
+        is_rule_based=is_rule_based or None,
+    )
 
 
-def lock(ledger: Ledger, minutes: Minutes, rule_based: Collection[str], cites: list[str]) -> None:
+def record_council(ledger: Ledger, minutes: Minutes, rule_based: Collection[str], cites: list[str]) -> None:
+    """Record each member's first position as a call, and the minutes. A second council changes nothing."""
     question = minutes.question
     with ledger.write("council") as writer:
         if any(each.status != "no_quorum" for each in read_minutes(writer, [question])):
@@ -39,16 +42,19 @@ def lock(ledger: Ledger, minutes: Minutes, rule_based: Collection[str], cites: l
                 f"{question!r} was decided or resolved while its council sat, so nothing is recorded."
             )
         if minutes.status != "no_quorum":
-            writer.append(QUESTION, [{"question": question, "options": minutes.options}])
+            # A question stays open-ended if somebody has already given an answer outside these options.
+            with suppress(Refusal):
+                record(writer, [Question(question=question, options=minutes.options)])
             first = [each for each in minutes.positions if not each.round]
-            writer.append(
-                CALL,
+            record(
+                writer,
                 [call_of(question, each, writer.now, "live", each.member in rule_based) for each in first],
             )
-        save(writer, minutes, cites)
+        save_minutes(writer, minutes, cites)
 
 
-def save(writer: Writer, minutes: Minutes, cites: list[str], is_new_decision: bool = True) -> None:
+def save_minutes(writer: Writer, minutes: Minutes, cites: list[str], is_new_decision: bool = True) -> None:
+    """Store the minutes and any decision, and add the reasons for it to memory."""
     question = minutes.question
     needs_review = minutes.status != "no_quorum" and not minutes.reviewed_by and not minutes.is_certified
     writer.append(
@@ -64,13 +70,15 @@ def save(writer: Writer, minutes: Minutes, cites: list[str], is_new_decision: bo
         ],
     )
     if minutes.status == "decided" and is_new_decision:
-        decision = {
-            "question": question,
-            "action": minutes.answer,
-            "decided_by": minutes.decided_by,
-            "weights": minutes.weights,
-        }
-        writer.append(DECISION, [decision | {"decided_at": stamp(writer.now)}])
+        assert minutes.answer is not None
+        decision = Decision(
+            question=question,
+            action=minutes.answer,
+            decided_at=writer.now,
+            decided_by=minutes.decided_by,
+            weights=minutes.weights,
+        )
+        record(writer, [decision])
     # The reasons quote documents, so they go in a record that is erased with those.
     if minutes.status == "decided" and minutes.model_calls:
         text = redacted(

@@ -18,10 +18,12 @@ from kobo.ledger.checkpoints import Checkpoints
 from kobo.ledger.leases import lease
 from kobo.llm.budget import Budget, OverBudget
 from kobo.llm.gateway import Gateway
+from kobo.recording.door import record
 from kobo.recording.question_aliases import stored_id
 from kobo.recording.stored_calls import calls_on
 from kobo.records.question_ids import market_question
-from kobo.records.record_types import CALL, QUESTION
+from kobo.records.record_types import QUESTION
+from kobo.records.typed_records import Question
 from kobo.serving.market_history import MarketHistory
 from kobo.session import Session
 
@@ -121,14 +123,13 @@ def replay(
                         f"Stopped at {day:%Y-%m-%d}, where every member failed. {positions[0].error}"
                     )
                     break
-                questions.append(asked)
+                questions.append(Question.from_fields(asked))
                 calls += [
                     call_of(name, each, day, "replay", member.is_rule_based)
                     for member, each in zip(members, positions, strict=True)
                 ]
             with session.ledger.write("replay") as writer:
-                writer.append(QUESTION, questions)
-                writer.append(CALL, calls)
+                record(writer, [*questions, *calls])
             done.questions, done.calls = done.questions + len(questions), done.calls + len(calls)
             if done.stopped:
                 break

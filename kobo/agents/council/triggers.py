@@ -6,9 +6,11 @@ import pandas as pd
 
 from kobo.base.clock import stamp
 from kobo.ledger.store import Ledger
+from kobo.recording.door import record
 from kobo.recording.question_aliases import id_for_council
 from kobo.records.question_ids import aliases_of, market_question
 from kobo.records.record_types import COUNCIL, DECISION, QUESTION
+from kobo.records.typed_records import Question
 from kobo.scoring.credibility.track_records import UNKNOWN_REGIME
 from kobo.session import Session
 
@@ -69,7 +71,10 @@ def ask_about_regime_change(session: Session) -> list[str]:
             if any(each.get("text") == text for each in writer.current(QUESTION, [own, *earlier])):
                 continue
             name = id_for_council(writer, market_question(symbol, f"{now:%Y-%m-%d}", horizon), text, own)
-            about = {"text": text, "symbol": symbol, "horizon_days": horizon, "domain": symbol}
-            asked.append({"question": name, **about, "convene": True})
-        writer.append(QUESTION, asked)
-    return [each["question"] for each in asked]
+            asked.append(
+                Question(
+                    question=name, text=text, symbol=symbol, horizon_days=horizon, domain=symbol, convene=True
+                )
+            )
+        record(writer, asked)
+    return [each.question for each in asked]

@@ -6,8 +6,9 @@ from contextlib import suppress
 
 from kobo.importers.cells.dates import date_order
 from kobo.importers.cells.numbers import decimal_mark, read_number
-from kobo.importers.findings import BadCell, Fix, Problem, Refusal
 from kobo.importers.tables.table import Table
+from kobo.recording.findings import Problem
+from kobo.records.refusals import BadValue, Fix, Refusal
 
 # Values up to here could as well be marks out of five or ten.
 _HIGHEST_MARK = 10
@@ -46,7 +47,7 @@ def date_orders(table: Table, distinct: Mapping[str, Collection[str]]) -> dict[s
         if len(shown) == 1 and own:
             orders[field] = shown.pop()
         elif own:
-            remedy = "Pass --date-order dmy or --date-order mdy" if table.path else "Write it as 2026-05-29"
+            remedy = "Pass --date-order dmy or --date-order mdy"
             raise _doubt(
                 table,
                 field,
@@ -64,7 +65,7 @@ def scale_of(table: Table, field: str, decimal: str) -> str:
     has_fractions = has_percentages = False
     example = ""
     for text, rows in Counter(table.cells(field)).items():
-        with suppress(BadCell):
+        with suppress(BadValue):
             value, has_percent_sign = read_number(text.strip(), decimal)
             if has_percent_sign:
                 continue

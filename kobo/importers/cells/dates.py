@@ -6,8 +6,9 @@ from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
 from functools import lru_cache
 
-from kobo.importers.findings import BadCell
 from kobo.market.hours import NEW_YORK
+from kobo.records.field_rules import check_year
+from kobo.records.refusals import BadValue
 
 _ISO_MOMENT = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:?\d\d|\d{8}T\d{4}")
 _NUMERIC_DAY = re.compile(r"(\d{1,2})([/.-]) ?(\d{1,2})\2 ?(\d{4}|\d\d)(?![\d/.-])")
@@ -35,7 +36,6 @@ _ZONE_HOURS = {"Z": 0, "UTC": 0, "GMT": 0, "EST": -5, "EDT": -4, "PST": -8, "PDT
 _SPREADSHEET_EPOCH = datetime(1899, 12, 30)
 # 1927 to 2119.
 _SERIALS = (10_000, 80_000)
-_YEARS = range(1800, 2200)
 _NOT_A_DATE = "is not a date. Write it as 2026-05-29 or 2026-05-29T14:30Z"
 
 
@@ -54,12 +54,11 @@ def read_moment(text: str, order: str = "mdy", *, allows_month: bool = False) ->
     """A date where the text gives no time, and a time with no zone where it gives none."""
     try:
         moment = _moment(text if text.isascii() else unicodedata.normalize("NFKC", text), order, allows_month)
-    except BadCell:
+    except BadValue:
         raise
     except (ValueError, OverflowError, OSError):
-        raise BadCell(_NOT_A_DATE) from None
-    if moment.year not in _YEARS:
-        raise BadCell(f"is not between the years {_YEARS[0]} and {_YEARS[-1]}")
+        raise BadValue(_NOT_A_DATE) from None
+    check_year(moment.year)
     return moment
 
 
@@ -105,7 +104,7 @@ def _day(text: str, order: str, allows_month: bool) -> date:
                 f"{day} {month} {match[4]}", "%d %m %Y" if len(match[4]) == 4 else "%d %m %y"
             ).date()
         except ValueError:
-            raise BadCell(f"is not a date with the {'day' if order == 'dmy' else 'month'} first") from None
+            raise BadValue(f"is not a date with the {'day' if order == 'dmy' else 'month'} first") from None
     words = " ".join(re.split(r"[\s,./-]+", _ORNAMENTS.sub("", text.lower()))).strip()
     for layout in _DAY_FORMATS + (_MONTH_FORMATS if allows_month else ()):
         with suppress(ValueError):
@@ -123,4 +122,4 @@ def _zone(name: str) -> tzinfo | None:
     if match := _OFFSET.fullmatch(name):
         offset = timedelta(hours=int(match[2]), minutes=int(match[3] or 0))
         return timezone(offset if match[1] == "+" else -offset)
-    raise BadCell("has a time zone that cannot be told. Write it as an offset, such as +01:00")
+    raise BadValue("has a time zone that cannot be told. Write it as an offset, such as +01:00")

@@ -6,8 +6,9 @@ import unicodedata
 from decimal import Decimal
 from typing import NamedTuple
 
-from kobo.importers.files.limits import MAX_AMOUNT, TOO_LARGE
-from kobo.importers.findings import BadCell
+from kobo.records.field_rules import clean_number
+from kobo.records.limits import TOO_LARGE
+from kobo.records.refusals import BadValue
 
 # What stands in a column of numbers or dates for a value that is not there.
 PLACEHOLDERS = frozenset({".", "-", "--", "–", "—", "na", "n/a", "#n/a", "null", "none", "nat"})
@@ -40,19 +41,18 @@ def read_number(text: str, decimal: str = "point") -> Number:
         digits = digits.translate(_SWAP_MARKS)
     if not _NUMBER.fullmatch(digits):
         if _NUMBER.fullmatch(digits.translate(_SWAP_MARKS)):
-            raise BadCell(f"is not a number with a decimal {decimal}")
-        raise BadCell("is not a number")
+            raise BadValue(f"is not a number with a decimal {decimal}")
+        raise BadValue("is not a number")
     value = float(digits.replace(",", ""))
     if not math.isfinite(value):
-        raise BadCell(TOO_LARGE)
+        raise BadValue(TOO_LARGE)
     return Number(value, has_percent_sign)
 
 
 def read_amount(text: str, decimal: str = "point") -> Number:
     """A number that will be summed or multiplied."""
     number = read_number(text, decimal)
-    if abs(number.value) > MAX_AMOUNT:
-        raise BadCell(TOO_LARGE)
+    clean_number(number.value)
     return number
 
 

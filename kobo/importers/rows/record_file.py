@@ -2,100 +2,89 @@
 
 import hashlib
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
 from kobo.base.clock import stamp
-from kobo.importers.cells.numbers import PLACEHOLDERS
-from kobo.importers.findings import Findings
 from kobo.importers.options import ImportOptions
-from kobo.importers.rows.row_grouping import Row, Splitter, merge_into, rows_at
-from kobo.importers.rows.rules import Rules, Stored
+from kobo.importers.rows.flat_rows import RowLayout, complete_call, drop_grade_of_no_answer, spread_context
+from kobo.importers.rows.row_grouping import Splitter, rows_at
 from kobo.importers.rows.settling import Settler, says_pending
 from kobo.importers.tables.schemas import RECORD_SCHEMAS
 from kobo.importers.tables.table import Table
-from kobo.ledger.reading import Key
 from kobo.ledger.writing import Writer
+from kobo.recording.door import append_checked, stored_about
+from kobo.recording.findings import Findings
+from kobo.recording.parts import Row
 from kobo.recording.pseudonyms import stored_pseudonyms, under_pseudonyms
 from kobo.recording.question_aliases import StoredIds
 from kobo.recording.reopened_questions import FILE_HASH, Reopening
-from kobo.records.answer_matching import NO, PENDING, YES, as_choice
+from kobo.recording.rules import Rules
+from kobo.records.answer_matching import NO, YES, as_choice
 from kobo.records.context import CONTEXT_DIMENSIONS
 from kobo.records.question_ids import market_question
 from kobo.records.record_types import CALL, DECISION, GRADE, OUTCOME, QUESTION, Fields, RecordType
+from kobo.records.typed_records import AGAINST_THE_ANSWER, is_against_answer
 
 _ROWS_PER_BATCH = 10_000
-_NO_ERROR = PLACEHOLDERS | {"", "false", "no", "0", "nan"}
 POSITIONS = frozenset({"answer", "probability", "correct", "confidence"})
 
 
 @dataclass
 class RecordFile:
-    """Parsed rows of one of the five kinds. Only one batch of them is ever held as records."""
+    """The parsed rows of a file of records. Only one batch of them is ever held as records."""
 
     kind: str
     table: Table
     columns: dict[str, list[Any]]
     options: ImportOptions
-    # The origin that the ledger assumes for this write, and so leaves out.
-    default_origin: str = "imported"
-    # A required field that the stored record has already.
-    waived: str | None = None
-    # The ledger key of the call that was stored last.
-    last_call: Key | None = field(default=None, init=False)
 
     def __post_init__(self) -> None:
-        self._required = [group for group in RECORD_SCHEMAS[self.kind].required if group != (self.waived,)]
+        self._required = list(RECORD_SCHEMAS[self.kind].required)
         if "question" not in self.columns and "symbol" in self.columns:
             self.columns = self.columns | {"question": self._questions_from_symbols()}
         if "question" in self.columns and self.kind != "reviews":
             self._required[0] = ("question",)
         if self.kind == "calls" and "made_at" in self.columns:
             self._required.append(("made_at",))
-        if in_ms := self.columns.get("latency_ms"):
-            in_seconds = self.columns.get("latency_seconds", [None] * len(in_ms))
-            pairs = zip(in_seconds, in_ms, strict=True)
-            self.columns["latency_seconds"] = [each if ms is None else ms / 1000 for each, ms in pairs]
 
     def store(self, writer: Writer | None, now: datetime, findings: Findings) -> None:
         """Append the good rows. With no writer, only check them, as against an empty ledger."""
         fields = [*self.columns, *((*CONTEXT_DIMENSIONS, "tags") if "context" in self.columns else ())]
         fields += ["status", "sample", "adopted_sample"] if self.kind == "calls" else []
-        splitter = Splitter(self.kind, fields, self.table, findings)
-        rules = Rules(self.options, stamp(now), findings)
+        fields += ["latency_seconds"] if "latency_ms" in self.columns else []
+        layout, options = RowLayout(self.kind, fields), self.options
+        rules = Rules(stamp(now), findings, options.restore, options.horizon_days, options.resolves_after)
         file_hash = self._hash_if_pending()
         reopening = Reopening(writer, file_hash) if writer and "outcome" in self.columns else None
-        settler = Settler(self.kind, self.table, splitter, rules, reopening)
+        settler = Settler(
+            self.kind, self.table, options, Splitter(layout, self.table, findings), rules, reopening
+        )
         for batch in self._batches(rules, writer):
-            stored = self._stored(writer, list(batch), splitter.kinds) if writer else {}
-            records: dict[RecordType, list[Fields]] = {kind: [] for kind in splitter.kinds}
+            stored = stored_about(writer, list(batch), self._types_to_consult(layout)) if writer else {}
+            records: dict[RecordType, list[Fields]] = {each: [] for each in layout.names}
             reopened = []
             for name, rows in batch.items():
                 parts, is_reopened = settler.settle(name, rows, stored.get(name, {}))
-                reopened += [{"question": name, "outcome": PENDING}] * is_reopened
-                for kind, own in parts.items():
-                    records[kind] += [part.fields for part in own]
+                reopened += [name] * is_reopened
+                for record_type, own in parts.items():
+                    records[record_type] += [part.fields for part in own]
             # After a bad row the write is rolled back, and the rest is only searched for more.
             if writer and (self.options.skip_bad_rows or not findings.problems):
-                self._drop_defaults(records.get(CALL, []))
-                for kind, batch_fields in records.items():
-                    writer.append(kind, batch_fields, can_restore=self.options.restore)
-                if reopened:
-                    writer.append(OUTCOME, reopened, can_restore=True)
-                self.last_call = CALL.key_of(records[CALL][-1]) if records.get(CALL) else None
+                append_checked(writer, records, reopened, self.options.restore)
         if writer and file_hash and (writer.receipt.added or writer.receipt.corrected):
             writer.detail[FILE_HASH] = file_hash
 
     def _hash_if_pending(self) -> str:
         """The hash of a file's outcomes, if any is pending, by which a second import of it is known."""
         outcomes = self.columns.get("outcome", [])
-        if not self.table.path or not any(says_pending(each, True) for each in set(outcomes) if each):
+        if not any(says_pending(each) for each in set(outcomes) if each):
             return ""
         return hashlib.sha256(repr((self.columns.get("question"), outcomes)).encode()).hexdigest()
 
     def _questions_from_symbols(self) -> list[str | None]:
-        """A log of signals has no question ids: a symbol, a day and a horizon make one."""
+        """Make each row's question id from its symbol, day and horizon, as a log of signals has no ids."""
         absent = [None] * len(self.table)
         moments = self.columns.get("made_at") or self.columns.get("decided_at") or absent
         horizons = [
@@ -108,8 +97,8 @@ class RecordFile:
         ]
 
     def _under_pseudonyms(self, writer: Writer | None, findings: Findings) -> dict[str, list[Any]]:
-        """A log that is read again must not bring a forgotten person back."""
-        if not (pseudonyms := stored_pseudonyms(writer) if writer and self.table.path else []):
+        """The columns with forgotten people's names replaced, so that a log read again brings none back."""
+        if not (pseudonyms := stored_pseudonyms(writer) if writer else []):
             return self.columns
         columns = {name: under_pseudonyms(pseudonyms, values, name) for name, values in self.columns.items()}
         pairs = zip(
@@ -155,18 +144,14 @@ class RecordFile:
         for group in self._required:
             if group[0] in values or not values.keys().isdisjoint(group):
                 continue
-            if group[0] == "outcome" and self.table.path:
+            if group[0] == "outcome":
                 findings.count("Rows with no outcome yet, left out", number)
                 findings.ends["open"] += 1
             else:
                 self._reject_as_missing(row, group, rules)
             return False
-        if "context" in values:
-            context = dict(values.pop("context"))
-            if tags := context.pop("tags", None):
-                values["tags"] = tags | values.get("tags", {})
-            if disputed := merge_into(values, context):
-                findings.reject(number, "context", f"contradicts the {disputed[0]} given beside it")
+        if "context" in values and (reason := spread_context(values)):
+            findings.reject(number, "context", reason)
         if self.kind == "calls":
             self._check_call(row, rules)
         return number not in findings.problems
@@ -182,53 +167,40 @@ class RecordFile:
         fix = {"values": {name: rules.now[:10]}} if is_undated else None
         rules.findings.reject(row.number, name, f"is missing{needs}", fix=fix)
 
-    def _stored(self, writer: Writer, names: list[str], kinds: list[RecordType]) -> dict[str, Stored]:
-        """What the rules need from the ledger, which depends on the columns that the file has."""
+    def _types_to_consult(self, layout: RowLayout) -> list[RecordType]:
+        """The stored records that the rules need, which depends on the columns that the file has."""
+        written = layout.names
         wanted = [] if self.kind == "reviews" else [QUESTION, OUTCOME]
-        if CALL in kinds or OUTCOME in kinds or "options" in self.columns:
+        if CALL in written or OUTCOME in written or "options" in self.columns:
             wanted.append(CALL)
-        if CALL in kinds or "symbol" in self.columns or self.options.resolves_after is not None:
+        if CALL in written or "symbol" in self.columns or self.options.resolves_after is not None:
             wanted.append(GRADE)
-        if DECISION in kinds:
+        if DECISION in written:
             wanted.append(DECISION)
-        stored: dict[str, Stored] = {}
-        for kind in wanted:
-            for key, versions in writer.versions(kind, names).items():
-                stored.setdefault(key[0], {}).setdefault(kind, {})[key] = versions
-        return stored
-
-    def _drop_defaults(self, calls: list[Fields]) -> None:
-        for name, default in (("status", "answered"), ("origin", self.default_origin)):
-            for call in calls:
-                if call.get(name) == default:
-                    del call[name]
+        return wanted
 
     def _check_call(self, row: Row, rules: Rules) -> None:
         number, values = row
         findings = rules.findings
-        if values.pop("failed_with", "").lower() not in _NO_ERROR:
-            values["status"] = "failed"
+        complete_call(values)
         if POSITIONS.isdisjoint(values) and "status" not in values and self.options.blank_answers:
             values["status"] = self.options.blank_answers
         if values.setdefault("status", "answered") != "answered":
-            if values.pop("correct", None) is not None:
+            if drop_grade_of_no_answer(values):
                 findings.count("Failures and abstentions with a grade, which is left out", number)
-        # From Python, or in a file of grades, this is a call whose grade comes later.
-        elif POSITIONS.isdisjoint(values) and self.table.path and "correct" not in self.columns:
+        # In a file of grades, this is a call whose grade comes later.
+        elif POSITIONS.isdisjoint(values) and "correct" not in self.columns:
             reason = (
                 "is missing, as are probability, confidence and correct. Give one, or the status abstained"
             )
             has_column = not POSITIONS.isdisjoint(self.columns)
             findings.reject(number, "answer", reason, fix={"blank_answers": "failed"} if has_column else None)
         elif "probability" in values and "answer" in values:
-            answer, probability = as_choice(values["answer"]), values["probability"]
             remedy = "If it is the chance of the answer, pass --map probability=confidence"
-            if (answer == YES and probability < 0.5) or (answer == NO and probability > 0.5):
+            if is_against_answer(values["probability"], values["answer"]):
                 fix = {"mapping": {self.table.name_of("probability"): "confidence"}}
-                findings.reject(
-                    number, "probability", f"is the chance of yes, against the answer. {remedy}", fix=fix
-                )
-            elif answer not in (YES, NO) and "confidence" not in values:
+                findings.reject(number, "probability", f"{AGAINST_THE_ANSWER}. {remedy}", fix=fix)
+            elif as_choice(values["answer"]) not in (YES, NO) and "confidence" not in values:
                 findings.count(
                     f"Calls graded on their probability of yes, not their answer ({remedy})", number
                 )

@@ -1,32 +1,19 @@
 """Splitting flat rows into records, and merging the rows that describe the same record."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import Any
 
-from kobo.importers.findings import Findings, Fix, quoted
+from kobo.importers.rows.flat_rows import RowLayout
 from kobo.importers.tables.table import Table
+from kobo.recording.findings import Findings
+from kobo.recording.parts import Part, Parts, Row
 from kobo.records.answer_matching import as_choice
-from kobo.records.record_types import CALL, DECISION, GRADE, OUTCOME, QUESTION, REVIEW, Fields, RecordType
-
-_KINDS_IN = {
-    "calls": (QUESTION, CALL, GRADE, OUTCOME),
-    "questions": (QUESTION, OUTCOME),
-    "decisions": (QUESTION, DECISION, OUTCOME),
-    "outcomes": (OUTCOME,),
-    "reviews": (REVIEW,),
-}
-# A row holds a record of these kinds only if it gives one of these fields.
-_SUBSTANCE = {QUESTION: set(QUESTION.fields) - {"question"}, GRADE: {"correct"}, OUTCOME: {"outcome", "pnl"}}
-
-
-class Row(NamedTuple):
-    number: int
-    values: Fields
+from kobo.records.record_types import CALL, GRADE, Fields, RecordType
+from kobo.records.refusals import quoted
 
 
 def rows_at(numbers: Sequence[int], columns: dict[str, list[Any]], findings: Findings) -> Iterator[Row]:
-    """These rows of the parsed columns, without the bad ones and without absent values."""
+    """The rows with these numbers, leaving out rejected rows and absent values."""
     picked = (map(column.__getitem__, numbers) for column in columns.values())
     for number, cells in zip(numbers, zip(*picked, strict=True), strict=True):
         if number not in findings.problems:
@@ -36,65 +23,32 @@ def rows_at(numbers: Sequence[int], columns: dict[str, list[Any]], findings: Fin
             yield Row(number, values)
 
 
-@dataclass(slots=True)
-class Part:
-    """One record, and the rows that it came from."""
-
-    fields: Fields
-    rows: list[Row]
-
-    def reject(self, findings: Findings, field: str, reason: str, fix: Fix | None = None) -> None:
-        for row in [row for row in self.rows if field in row.values] or self.rows:
-            findings.reject(row.number, field, reason, fix=fix)
-
-
-Parts = dict[RecordType, list[Part]]
-
-
 class Splitter:
-    def __init__(self, file_kind: str, fields: Iterable[str], table: Table, findings: Findings) -> None:
-        self._table = table
-        self._findings = findings
-        self._is_decisions = file_kind == "decisions"
-        present = set(fields)
-        self._names = {}
-        for kind in _KINDS_IN[file_kind]:
-            # Two calls on one question may have different tags, so a call keeps its own.
-            own = present - {"tags"} if (file_kind, kind) == ("calls", QUESTION) else present
-            if file_kind == "questions" or not own.isdisjoint(_SUBSTANCE.get(kind, own)):
-                self._names[kind] = [name for name in kind.fields if name in own]
-        # A file of questions may declare one by its id alone.
-        self._substance = {k: v for k, v in _SUBSTANCE.items() if (k, file_kind) != (QUESTION, "questions")}
+    """Turns the rows of one question into its records."""
 
-    @property
-    def kinds(self) -> list[RecordType]:
-        return list(self._names)
+    def __init__(self, layout: RowLayout, table: Table, findings: Findings) -> None:
+        self.layout, self._table, self._findings = layout, table, findings
 
     def split(self, rows: list[Row]) -> Parts:
-        return {kind: self._parts(kind, rows) for kind in self._names}
+        return {record_type: self._parts(record_type, rows) for record_type in self.layout.names}
 
-    def _parts(self, kind: RecordType, rows: list[Row]) -> list[Part]:
-        names, substance = self._names[kind], self._substance.get(kind)
+    def _parts(self, record_type: RecordType, rows: list[Row]) -> list[Part]:
+        names = self.layout.names[record_type]
         parts: dict[tuple[Any, ...], Part] = {}
         disputed = []
         # A log repeats its question and outcome on every call's row.
-        may_repeat = kind.key == ("question",) and not self._is_decisions
+        may_repeat = record_type.key == ("question",) and not self.layout.is_decisions
         part, last_cells = None, None
         for row in rows:
-            values = row.values
             if may_repeat:
-                cells = [*map(values.get, names)]
+                cells = [*map(row.values.get, names)]
                 if part and cells == last_cells:
                     part.rows.append(row)
                     continue
                 part, last_cells = None, cells
-            fields = {name: values[name] for name in names if name in values}
-            # A decision's pnl with a date of its own is known from then, so it goes with the outcome.
-            if self._is_decisions and (kind is DECISION) == ("resolved_at" in values):
-                fields.pop("pnl", None)
-            if substance and substance.isdisjoint(fields):
+            if (fields := self.layout.fields_of(record_type, row.values)) is None:
                 continue
-            key = kind.key_of(fields)
+            key = record_type.key_of(fields)
             part = parts.get(key)
             if part is None:
                 part = parts[key] = Part(fields, [row])
@@ -103,7 +57,7 @@ class Splitter:
             if fields != part.fields:
                 disputed += [(key, name) for name in merge_into(part.fields, fields)]
         for key, name in dict.fromkeys(disputed):
-            reject_contradiction(parts[key].rows, name, kind.name, self._table, self._findings)
+            reject_contradiction(parts[key].rows, name, record_type.name, self._table, self._findings)
         return list(parts.values())
 
 
@@ -113,7 +67,7 @@ def merge_into(merged: Fields, fields: Fields) -> list[str]:
 
 
 def reject_contradiction(rows: list[Row], field: str, what: str, table: Table, findings: Findings) -> None:
-    """Nothing says which row is right, so all that take a side are bad."""
+    """Reject every row that gives this field, since nothing says which of them is right."""
     first, *others = (row for row in rows if field in row.values)
     differing = [row for row in others if not _agree(field, first.values[field], row.values[field])]
     numbers = {row.number for row in differing}

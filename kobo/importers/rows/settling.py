@@ -2,14 +2,16 @@
 
 from dataclasses import dataclass
 
-from kobo.importers.cells.columns import NO_OUTCOME_YET
-from kobo.importers.rows.row_grouping import Part, Parts, Row, Splitter
-from kobo.importers.rows.rules import Rules, Stored, is_pending
+from kobo.importers.cells.readers import NO_OUTCOME_YET
+from kobo.importers.options import ImportOptions
+from kobo.importers.rows.row_grouping import Splitter
 from kobo.importers.tables.table import Table
 from kobo.recording.call_states import states_of
+from kobo.recording.parts import Part, Parts, Row
 from kobo.recording.reopened_questions import Reopening
+from kobo.recording.rules import Rules, Stored, is_pending
 from kobo.recording.samples import adopt_stored_calls, number_repeats
-from kobo.recording.stored_calls import as_made
+from kobo.recording.stored_calls import as_made, as_resolved
 from kobo.records.answer_matching import PENDING, no_result, option_for
 from kobo.records.record_types import CALL, DECISION, GRADE, OUTCOME, QUESTION, Fields
 
@@ -18,8 +20,11 @@ _OWN_KINDS = {"calls": CALL, "decisions": DECISION, "questions": QUESTION}
 
 @dataclass
 class Settler:
+    """Applies the rules to a question's rows, and again without any rows that they reject."""
+
     kind: str
     table: Table
+    options: ImportOptions
     splitter: Splitter
     rules: Rules
     # None while there is no ledger, or no row says "pending".
@@ -56,7 +61,7 @@ class Settler:
         calls, findings = [row.values for row in rows], self.rules.findings
         if len({call["agent"] for call in calls}) < len(calls):
             has_no_times = "made_at" not in self.table.places or "made_at" in self.table.given
-            for place in number_repeats(calls, has_no_times or self.rules.options.repeats_are_samples):
+            for place in number_repeats(calls, has_no_times or self.options.repeats_are_samples):
                 findings.count(
                     "Rows that repeat a question, agent and variant, taken as samples", rows[place].number
                 )
@@ -69,7 +74,7 @@ class Settler:
         pending = []
         for row in rows:
             word = row.values.get("outcome")
-            if word is None or not says_pending(word, is_in_file=self.table.path is not None):
+            if word is None or not says_pending(word):
                 continue
             asked = [
                 *(each.fields for each in stored.get(QUESTION, {}).get((name,), [])[-1:]),
@@ -89,7 +94,7 @@ class Settler:
             return False
         if any("outcome" in part.fields for part in parts.get(OUTCOME, ())):
             return False
-        return self.rules.options.restore or self._gave_outcome(name, stored)
+        return self.options.restore or self._gave_outcome(name, stored)
 
     def _gave_outcome(self, name: str, stored: Stored) -> bool:
         """Whether the stored outcome came from an earlier state of this file, as far as can be told."""
@@ -119,10 +124,7 @@ class Settler:
             ]
             ends.update("open" if each and not is_reopened else "taken" for each in is_left)
             return
-        grades = {
-            key: {"resolved_at": versions[0].known_at} | versions[-1].fields
-            for key, versions in stored.get(GRADE, {}).items()
-        }
+        grades = {key: as_resolved(versions) for key, versions in stored.get(GRADE, {}).items()}
         for part in parts.get(GRADE, ()):
             key = GRADE.key_of(part.fields)
             grades[key] = grades.get(key, {"resolved_at": now}) | part.fields
@@ -133,9 +135,9 @@ class Settler:
         ends["repeated"] += len(rows) - len(new)
 
 
-def says_pending(outcome: str, is_in_file: bool) -> bool:
-    """A spreadsheet has more ways to say it. From Python, "n/a" or "-" is taken at its word."""
-    return no_result(outcome) == PENDING or (is_in_file and outcome.lower() in NO_OUTCOME_YET)
+def says_pending(outcome: str) -> bool:
+    """Whether a cell says that there is no outcome yet. In a file, though not from Python, "n/a" does."""
+    return no_result(outcome) == PENDING or outcome.lower() in NO_OUTCOME_YET
 
 
 def _as_made(part: Part, first_stored_at: str) -> Fields:

@@ -1,11 +1,12 @@
 """The columns of each kind of file: what they hold, and the other names that they go by."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, cast
 
 from kobo.base.errors import unknown_name
 from kobo.records.context import CONTEXT_DIMENSIONS
 from kobo.records.record_types import MARKET_SERIES
+from kobo.records.typed_records import Call, Decision, Outcome, Question, Record, Review
 
 CellType = Literal[
     "name", "prose", "agent", "symbol", "status", "origin", "verdict", "boolean", "options", "weights",
@@ -67,9 +68,21 @@ _DATE = Column("day", "observation_date data datetime timestamp day trade_date e
 _CLOSE = "close close/last zamkniecie closing_price close_price last price"
 _ADJUSTED = "adj_close adjusted_close close_adjusted"
 
+
+def _schema(
+    kind: str, typed: type[Record], columns: dict[str, Column], required: tuple[tuple[str, ...], ...]
+) -> Schema:
+    """Any field of the record that `columns` leaves out is a column too, known by its own name alone."""
+    own = {name: rule for name, rule in typed.rules().items() if not rule.is_internal and name not in columns}
+    return Schema(
+        kind, columns | {name: Column(cast(CellType, rule.name)) for name, rule in own.items()}, required
+    )
+
+
 RECORD_SCHEMAS = {
-    "calls": Schema(
+    "calls": _schema(
         "calls",
+        Call,
         {
             "question": Column(
                 "name",
@@ -101,9 +114,10 @@ RECORD_SCHEMAS = {
         },
         (("question", "symbol"), ("agent",)),
     ),
-    "questions": Schema("questions", {"question": _OWN_ID, **_RESULT, **_ABOUT}, (("question",),)),
-    "decisions": Schema(
+    "questions": _schema("questions", Question, {"question": _OWN_ID, **_RESULT, **_ABOUT}, (("question",),)),
+    "decisions": _schema(
         "decisions",
+        Decision,
         {
             "question": _ID,
             "action": Column("name", "decision side"),
@@ -118,8 +132,9 @@ RECORD_SCHEMAS = {
         },
         (("question", "symbol"), ("action",), ("decided_at",)),
     ),
-    "outcomes": Schema(
+    "outcomes": _schema(
         "outcomes",
+        Outcome,
         {
             "question": _OWN_ID,
             "outcome": Column("name", f"{_OUTCOME.synonyms} result"),
@@ -128,8 +143,9 @@ RECORD_SCHEMAS = {
         },
         (("question",), ("outcome", "pnl")),
     ),
-    "reviews": Schema(
+    "reviews": _schema(
         "reviews",
+        Review,
         {
             "question": _ID,
             "task": Column("name", "task_id"),

@@ -1,11 +1,12 @@
 """Calls laid out for pooling: each question's options, and which of them each call chose."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from kobo.records.answer_matching import NEUTRAL, NO, YES
+from kobo.records.answer_matching import DIRECTIONS, NEUTRAL, NO, YES
 from kobo.results.positions import choices_of, places_of, sides_of
 from kobo.results.variants import parts_of_a_voice
 from kobo.scoring.forecasts.pooling import Ballots
@@ -25,7 +26,9 @@ class Poll:
 
 
 def arrange(calls: pd.DataFrame, questions: pd.DataFrame) -> Poll:
-    """Calls that name no answer, or take no side on a market, are left out."""
+    """Lay calls out as a poll, leaving out those that name no answer or take no side on a market."""
+    # The graded `choice` may have been read in the light of the outcome, which a forecast must not know.
+    calls = calls.assign(choice=choices_of(calls["answer"], calls["is_market"]))
     place = places_of(calls["question"], questions["question"])
     has_probability = calls["probability"].notna()
     is_listed = (questions["option_count"].astype(float) > 2).to_numpy()[place]
@@ -33,9 +36,7 @@ def arrange(calls: pd.DataFrame, questions: pd.DataFrame) -> Poll:
     takes_part = has_probability | (calls["choice"].notna() & ~takes_no_side)
     # A probability is the chance of yes, whatever answer stands beside it.
     side = np.where(has_probability, np.where(calls["probability"] < 0.5, -1, 1), sides_of(calls["choice"]))
-    calls = calls.assign(place=place, side=side, is_direction=calls["choice"].isin(("up", "down")))[
-        takes_part
-    ]
+    calls = calls.assign(place=place, side=side, is_direction=calls["choice"].isin(DIRECTIONS))[takes_part]
     calls = calls.sort_values(["place", "agent"], ignore_index=True)
     question, asked = pd.factorize(calls["place"])
     questions = questions.iloc[asked].reset_index(drop=True)
@@ -52,7 +53,9 @@ def arrange(calls: pd.DataFrame, questions: pd.DataFrame) -> Poll:
     options = _options(calls, questions, is_two_sided, is_market)
     first = np.searchsorted(options["asked"], np.arange(len(asked)))
     option, by_name = first[question] + (calls["side"].to_numpy() < 0) * 1.0, ~is_two_sided[question]
-    option[by_name] = _named_options(options, question[by_name], calls["answer"][by_name])
+    option[by_name] = _named_options(
+        options, question[by_name], calls["answer"][by_name], calls["is_market"][by_name]
+    )
     if np.isnan(option).any():
         return arrange(calls[~np.isnan(option)], questions)
     calls = _one_for_each_option(calls.assign(option=option.astype(int), part=parts_of_a_voice(calls)))
@@ -67,7 +70,7 @@ def arrange(calls: pd.DataFrame, questions: pd.DataFrame) -> Poll:
 
 
 def _one_for_each_option(calls: pd.DataFrame) -> pd.DataFrame:
-    """An agent's samples and variants that agree are one ballot, so that many samples stay quick to pool."""
+    """Merge an agent's samples and variants that agree into one ballot, which keeps pooling quick."""
     if (calls["part"] == 1).all():
         return calls
     keys = [calls["option"], calls["agent"]]
@@ -114,11 +117,15 @@ def _plainest(calls: pd.DataFrame) -> pd.DataFrame:
     return calls.iloc[shortest_first].drop_duplicates(["asked", "choice"])
 
 
-def _named_options(options: pd.DataFrame, asked: np.ndarray, answers: pd.Series) -> np.ndarray:
-    """The row of `options` that each answer names, or NaN. Options such as 3.1 and 3.10 match as written."""
+def _named_options(
+    options: pd.DataFrame, asked: np.ndarray, answers: pd.Series, is_direction: pd.Series
+) -> np.ndarray:
+    """The row of `options` that each answer names, or NaN. It is `option_for`, for whole columns."""
     rows, answers = np.full(len(asked), np.nan), answers.astype("str")
-    for key in (lambda texts: texts.str.lower(), choices_of):
-        if (left := np.isnan(rows) & answers.notna().to_numpy()).any():
+    by_direction = partial(choices_of, is_market=True)
+    for key in (lambda texts: texts.str.lower(), choices_of, by_direction):
+        may_match = answers.notna().to_numpy() & (is_direction.to_numpy() | (key is not by_direction))
+        if (left := np.isnan(rows) & may_match).any():
             keys = options.assign(key=key(options["label"]).mask(options["label"] == OTHER)).reset_index()
             named = pd.DataFrame({"asked": asked[left], "key": key(answers[left]).array})
             keys = keys.dropna(subset="key").drop_duplicates(["asked", "key"])
@@ -132,7 +139,9 @@ def true_options(poll: Poll) -> np.ndarray:
     asked, count = ballots.option_question, len(questions)
     outcome = questions["outcome"].mask(questions["is_two_sided"])
     options = pd.DataFrame({"asked": asked, "label": pd.Series(poll.labels, dtype="str")})
-    is_named = _named_options(options, np.arange(count), outcome)[asked] == np.arange(len(asked))
+    is_named = _named_options(
+        options, np.arange(count), outcome, questions["outcome_choice"].isin(DIRECTIONS)
+    )[asked] == np.arange(len(asked))
     is_other = (poll.labels == OTHER) & (np.bincount(asked, is_named, count) == 0)[asked]
     truth = np.where(outcome.isna().to_numpy()[asked], np.nan, is_named | is_other)
 

@@ -85,7 +85,7 @@ def test_a_refused_key_records_no_decision_and_a_rerun_recovers(office):
     )
     turns = iter(range(99))
     office.run(*COMMAND)
-    assert [call["status"] for call in office.stored("call")] == ["answered"] * 5
+    assert ["answer" in call for call in office.stored("call")] == [True] * 5
 
 
 def test_a_killed_council_resumes_without_repeating_a_finished_call(office):

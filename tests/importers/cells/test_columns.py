@@ -126,3 +126,9 @@ def test_any_amount_reads_back_with_either_mark(cents):
     text = f"{cents / 100:,.2f}"
     assert read_number(text).value == cents / 100
     assert read_number(text.translate(str.maketrans(",.", ".,")), "comma").value == cents / 100
+
+
+def test_the_options_that_a_file_showed_are_given_as_data(importer):
+    shown = importer.load("calls", "question;agent;made_at;confidence\nq;a;25/01/2026;72,5").shown_options
+    assert shown == {"date_order": "dmy", "decimal": "comma", "scale": "percent"}
+    assert importer.load("calls", "question,agent,made_at,confidence\nr,a,2026-01-25,0.7").shown_options == {}

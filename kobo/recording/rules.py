@@ -1,17 +1,27 @@
 """The rules that one question's records must meet, among themselves and against the ledger."""
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from kobo.base.clock import stamp
-from kobo.importers.files.limits import MAX_AGENTS_ON_A_QUESTION
-from kobo.importers.findings import Findings, quoted
-from kobo.importers.options import ImportOptions
-from kobo.importers.rows.row_grouping import Part, Parts
 from kobo.ledger.reading import Key, Version
 from kobo.recording.call_states import is_stray
-from kobo.records.answer_matching import CHOSEN_ONLY, NO, PENDING, YES, as_choice, no_result, option_for
+from kobo.recording.findings import Findings
+from kobo.recording.parts import Part, Parts
+from kobo.records.answer_matching import (
+    CHOSEN_ONLY,
+    DIRECTIONS,
+    NO,
+    PENDING,
+    YES,
+    as_choice,
+    no_result,
+    option_for,
+)
+from kobo.records.limits import MAX_AGENTS_ON_A_QUESTION
+from kobo.records.question_kinds import is_pooled_by_direction, kind_of
 from kobo.records.record_types import CALL, DECISION, GRADE, OUTCOME, QUESTION, Fields, RecordType
+from kobo.records.refusals import quoted
 
 _USUAL_HORIZON_DAYS = 5
 
@@ -21,13 +31,17 @@ Stored = dict[RecordType, dict[Key, list[Version]]]
 
 @dataclass(frozen=True)
 class Rules:
-    options: ImportOptions
     # The present, as the ledger spells it.
     now: str
     findings: Findings
+    # Whether a record that equals an earlier, corrected version brings that version back.
+    restore: bool = False
+    # What an import's flags say to assume where a file is silent.
+    horizon_days: int | None = None
+    resolves_after: timedelta | None = None
 
     def apply(self, name: str, parts: Parts, stored: Stored, is_reopened: bool) -> tuple[Fields, Fields]:
-        """Complete the records with what the options imply, and reject the rows that break a rule.
+        """Complete the records with what is assumed, and reject the rows that break a rule.
 
         Returns the question and its outcome as they will stand.
         """
@@ -56,8 +70,8 @@ class Rules:
                     )
                     call.reject(self.findings, "made_at", reason, {"values": {"made_at": self.now[:10]}})
         if "options" in question:
-            self._spell_as_options(parts, question["options"])
-        if self.options.resolves_after is not None:
+            self._spell_as_options(parts, question)
+        if self.resolves_after is not None:
             self._assume_dates(parts, stored, [*stored_calls, *(call.fields for call in calls)])
         if outcome_part and outcome_versions and outcome_versions[-1].fields.get("outcome") == PENDING:
             self._date_second_outcome(outcome_part, outcome_versions)
@@ -76,12 +90,12 @@ class Rules:
         if outcome_part and outcome:
             self._check_outcome(outcome_part, question, outcome, stored_calls)
         if question_part and "options" in question_part.fields:
-            self._check_options(question_part, question["options"], stored_calls, outcome, outcome_part)
+            self._check_options(question_part, question, stored_calls, outcome, outcome_part)
         self._check_grades(parts.get(GRADE, []))
         return question, outcome
 
     def _date_second_outcome(self, part: Part, versions: list[Version]) -> None:
-        """Without this, an undated outcome would inherit the date of the one that was taken back."""
+        """Date an outcome that follows one which was taken back, or it would inherit that one's date."""
         if "outcome" in part.fields and self._standing(versions, part).get("outcome") != PENDING:
             part.fields.setdefault("resolved_at", self.now)
 
@@ -103,42 +117,45 @@ class Rules:
         if part is None:
             return latest
         is_repeat = any(part.fields.items() <= version.fields.items() for version in versions)
-        return latest if is_repeat and not self.options.restore else latest | part.fields
+        return latest if is_repeat and not self.restore else latest | part.fields
 
     def _require_horizon(self, part: Part, versions: list[Version], has_result: bool) -> None:
         question = self._standing(versions, part)
         if "symbol" not in part.fields or "horizon_days" in part.fields:
             return
         # Said even where it is stored, so that it outlasts the undoing of another import.
-        if self.options.horizon_days is not None and question.get("horizon_days") in (
+        if self.horizon_days is not None and question.get("horizon_days") in (
             None,
-            self.options.horizon_days,
+            self.horizon_days,
         ):
-            part.fields["horizon_days"] = self.options.horizon_days
+            part.fields["horizon_days"] = self.horizon_days
         elif not has_result and "horizon_days" not in question:
             reason = "needs a horizon to be settled from prices. Give horizon_days, or pass --horizon-days N"
             part.reject(self.findings, "symbol", reason, {"horizon_days": _USUAL_HORIZON_DAYS})
 
-    def _spell_as_options(self, parts: Parts, options: list[str]) -> None:
-        for kind, field in ((CALL, "answer"), (OUTCOME, "outcome"), (DECISION, "action")):
-            for part in parts.get(kind, ()):
+    def _spell_as_options(self, parts: Parts, question: Fields) -> None:
+        options, is_market = question["options"], kind_of(question) == "market"
+        for record_type, field in ((CALL, "answer"), (OUTCOME, "outcome"), (DECISION, "action")):
+            for part in parts.get(record_type, ()):
                 word = part.fields.get(field)
                 if word is None or word in options:
                     continue
-                if option := option_for(word, options):
+                # An action such as "buy" says what was done, so it stays as written.
+                is_required = _must_be_an_option(record_type, part.fields)
+                if option := option_for(word, options, is_market and is_required):
                     part.fields[field] = option
-                elif _must_be_an_option(kind, part.fields):
+                elif is_required:
                     part.reject(self.findings, field, f"is not among the options {quoted('|'.join(options))}")
 
     def _assume_dates(self, parts: Parts, stored: Stored, calls: list[Fields]) -> None:
-        """An assumed date never replaces one that is stored."""
-        assert self.options.resolves_after is not None
+        """Date results `resolves_after` their calls. An assumed date never replaces one that is stored."""
+        assert self.resolves_after is not None
         last_call = max((call["made_at"] for call in calls if "made_at" in call), default=None)
-        for kind in (GRADE, OUTCOME):
-            for part in parts.get(kind, ()):
-                versions = stored.get(kind, {}).get(kind.key_of(part.fields))
+        for record_type in (GRADE, OUTCOME):
+            for part in parts.get(record_type, ()):
+                versions = stored.get(record_type, {}).get(record_type.key_of(part.fields))
                 if "resolved_at" not in part.fields and (start := part.fields.get("made_at", last_call)):
-                    assumed = stamp(datetime.fromisoformat(start) + self.options.resolves_after)
+                    assumed = stamp(datetime.fromisoformat(start) + self.resolves_after)
                     if not versions or versions[-1].fields.get("resolved_at", assumed) == assumed:
                         part.fields["resolved_at"] = assumed
 
@@ -163,12 +180,13 @@ class Rules:
             part.reject(self.findings, "outcome", "is no yes or no, which the stored probabilities need")
 
     def _check_options(
-        self, part: Part, options: list[str], calls: list[Fields], outcome: Fields, outcome_part: Part | None
+        self, part: Part, question: Fields, calls: list[Fields], outcome: Fields, outcome_part: Part | None
     ) -> None:
         said = [call["answer"] for call in calls if "answer" in call and _must_be_an_option(CALL, call)]
         if outcome_part is None and "outcome" in outcome and _must_be_an_option(OUTCOME, outcome):
             said.append(outcome["outcome"])
-        if stray := next((word for word in said if not option_for(word, options)), None):
+        options, is_market = question["options"], kind_of(question) == "market"
+        if stray := next((word for word in said if not option_for(word, options, is_market)), None):
             part.reject(self.findings, "options", f"leaves out {quoted(stray)}, a stored answer or outcome")
 
     def _check_grades(self, grades: list[Part]) -> None:
@@ -200,7 +218,7 @@ class Rules:
             if "answer" in grade.rows[0].values and grade.fields["correct"] != 0.5
         }
         if len(sides) > len(dict(sides)):
-            is_market = any(side in ("up", "down") for side, _ in sides) or "symbol" in question
+            is_market = is_pooled_by_direction(question, (side for side, _ in sides))
             notice = (
                 "Questions that grade one answer both right and wrong"
                 + " (--regrade settles from prices)" * is_market
@@ -213,10 +231,10 @@ def is_pending(outcome: Fields, question: Fields) -> bool:
     return word is not None and no_result(word) == PENDING and word not in question.get("options", ())
 
 
-def _must_be_an_option(kind: RecordType, fields: Fields) -> bool:
-    if kind is OUTCOME:
+def _must_be_an_option(record_type: RecordType, fields: Fields) -> bool:
+    if record_type is OUTCOME:
         return not _suits_any_question(fields["outcome"])
-    return kind is CALL and fields.get("status", "answered") == "answered"
+    return record_type is CALL and fields.get("status", "answered") == "answered"
 
 
 def _suits_any_question(outcome: str) -> bool:
@@ -224,9 +242,10 @@ def _suits_any_question(outcome: str) -> bool:
 
 
 def _is_yes_or_no(outcome: Fields, question: Fields) -> bool:
-    word = outcome.get("outcome", "void")
-    sides = (YES, NO, "up", "down") if "symbol" in question else (YES, NO)
-    return as_choice(word) in sides or _suits_any_question(word)
+    """Whether the outcome can grade a probability of yes. On a market question, yes means up."""
+    word, is_market = outcome.get("outcome", "void"), kind_of(question) == "market"
+    sides = (YES, NO, *DIRECTIONS) if is_market else (YES, NO)
+    return as_choice(word, is_market) in sides or _suits_any_question(word)
 
 
 def _shown(moment: str) -> str:

@@ -1,33 +1,9 @@
-"""A stored call, and which of a question's calls stand. A test holds this to dbt, which grades them."""
+"""Which of a question's calls stand, and which are replaced by later ones. A test holds this to dbt."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
-from datetime import datetime
 from typing import Any, TypeVar
 
 CallFields = TypeVar("CallFields", bound=Mapping[str, Any])
-
-
-@dataclass(frozen=True, kw_only=True)
-class Call:
-    """A call as the ledger holds it."""
-
-    question: str
-    agent: str
-    variant: str | None = None
-    sample: str | None = None
-    made_at: datetime
-    status: str = "answered"
-    answer: str | None = None
-    confidence: float | None = None
-    probability: float | None = None
-    correct: float | None = None
-    cost_usd: float | None = None
-    latency_seconds: float | None = None
-    prompt: str | None = None
-    response: str | None = None
-    # The question's context, with the call's own tags.
-    context: Mapping[str, str] = field(default_factory=dict)
 
 
 def in_order(calls: Iterable[CallFields]) -> list[CallFields]:

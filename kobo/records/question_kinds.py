@@ -1,0 +1,31 @@
+"""A question's kind, and when answers such as "buy" and "bullish" are read as one direction.
+
+dbt applies the same rules, through the tables `option_lists` and `answer_spellings` that are made from them.
+"""
+
+from collections.abc import Iterable, Mapping
+from typing import Any, Literal
+
+from kobo.records.answer_matching import DIRECTIONS, as_choice, is_market_word
+
+QuestionKind = Literal["choice", "market"]
+
+
+def kind_of(question: Mapping[str, Any]) -> QuestionKind:
+    """A market question has a symbol, or the options up and down. No call or outcome changes the kind."""
+    options = sorted(option.lower() for option in question.get("options") or ())
+    return "market" if question.get("symbol") or options == sorted(DIRECTIONS) else "choice"
+
+
+def is_pooled_by_direction(question: Mapping[str, Any], answers: Iterable[str]) -> bool:
+    """Whether calls are compared with each other as up or down. The outcome has no say, as it comes later."""
+    if kind_of(question) == "market":
+        return True
+    return not question.get("options") and any(map(is_market_word, answers))
+
+
+def is_graded_by_direction(question: Mapping[str, Any], outcome: str) -> bool:
+    """Whether calls are compared with this outcome as up or down. Otherwise "hold" is an answer like any."""
+    if kind_of(question) == "market":
+        return True
+    return not question.get("options") and as_choice(outcome) in DIRECTIONS

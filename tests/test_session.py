@@ -8,7 +8,7 @@ from kobo.session import Session
 from kobo.tuning.promotions import promote, register
 from kobo_assets.resources.workspace import WorkspaceResource
 
-QUERY = "Which plant was sold to Acme Corp?"
+QUERY = "Who sold the plant to Acme Corp?"
 CALLS = """question,agent,made_at,correct,resolved_at
 q1,ann,2026-01-01,1,2026-01-02"""
 

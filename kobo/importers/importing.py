@@ -91,7 +91,7 @@ def begin_import(writer: Writer, path: Path) -> Callable[[Any], Any]:
 
 @dataclass(frozen=True)
 class ParsedFile:
-    """A file that has been read, which is the slow part and needs no lock on the ledger."""
+    """A file that is parsed and not yet stored. Parsing is the slow part, and needs no lock."""
 
     path: Path
     kind: str
@@ -244,7 +244,7 @@ def parse_file(
 
 
 def _header(path: Path, heads: list[Head], schema: Schema, options: ImportOptions) -> Header:
-    """Fields that flags supply need no column. A refusal proposes flags from the rows under the header."""
+    """Find the header. A field that a flag supplies needs no column, and a refusal suggests flags."""
     supplied = {
         *options.values,
         *options.mapping.values(),

@@ -163,7 +163,7 @@ def _reviews_of(row: dict[str, str], places: dict[str, int], agent: str) -> list
 
 
 def _verdicts(row: dict[str, str], places: dict[str, int]) -> dict[str, Fields]:
-    """By the field that holds each judged text."""
+    """The review of each text that the row judges, by the field that holds the text."""
     sides = ("first", "second") if "first" in places else ("draft",)
     if blank := [side for side in sides if side not in row]:
         raise _BadRow(blank[0], "is missing")

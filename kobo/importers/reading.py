@@ -28,7 +28,7 @@ _ALWAYS_PRESENT = ("correct",)
 
 
 def read_file(path: Path, request: SavedMapping, settings: Settings) -> ParsedFile:
-    """A user who maps columns means the file to be read as a table."""
+    """Parse a file as a tool's log if it is one, and otherwise, or if --map is given, as a table."""
     tool = tool_named(request.tool) if request.tool else None
     if tool is None and request.kind == "calls" and not request.options.mapping:
         tool = tool_of(path)
@@ -101,7 +101,7 @@ def _rows(records: Sequence[Logged], horizons: Sequence[int]) -> Rows:
 
 
 def _asked(record: Logged, horizons: Sequence[int]) -> Iterator[dict[str, Any]]:
-    """A market call is a row for each horizon."""
+    """The rows for one logged record. A market call gives a row for each horizon."""
     row = {each.name: value for each in fields(record) if (value := getattr(record, each.name)) is not None}
     if tags := {name: value for key, value in row.pop("tags", {}).items() if (name := tag_name(key))}:
         row["tags"] = tags

@@ -63,7 +63,7 @@ class Reader:
         return [Entry(**row._asdict()) for row in self.connection.execute(query)]
 
     def entries_without_records(self, after: int) -> list[Entry]:
-        """Imports and records that only repeated what was stored. One row may name their file."""
+        """The entries that only repeated what was stored. Their one row, if any, names their file."""
         is_short = (
             (entries.c.id > after) & entries.c.action.in_((IMPORT, RECORD)) & (entries.c.row_count <= 1)
         )
@@ -102,12 +102,12 @@ class Reader:
         return [versions[-1].fields for versions in self.versions(record_type, subjects).values()]
 
     def latest_row(self, record_types: Iterable[RecordType]) -> int:
-        """The id of the newest row of these kinds, or 0."""
+        """The id of the newest row of these types, or 0."""
         query = select(func.max(records.c.id)).where(records.c.kind.in_([each.name for each in record_types]))
         return self.connection.scalar(query) or 0
 
     def subjects(self, *record_types: RecordType, rows: Iterable[Sequence[int]] | None = None) -> set[str]:
-        """What the rows of these kinds are about, undone ones too, in all or in these ranges of ids."""
+        """The subjects of rows of these types, undone ones included, in all or in these ranges of ids."""
         query = select(records.c.subject).where(records.c.subject.is_not(None)).distinct()
         names = [each.name for each in record_types]
         if rows is None:
@@ -131,7 +131,7 @@ class Reader:
         return {subject for subject, stored in found if stored is not None and value in (None, stored)}
 
     def latest(self, record_type: RecordType, count: int) -> list[Fields]:
-        """The newest rows of a kind whose records are never corrected, newest first."""
+        """The newest records of a type that is never corrected, newest first."""
         newest = (
             select(records.c.id)
             .where(records.c.kind == record_type.name)
@@ -178,7 +178,7 @@ class Reader:
         return list(map(_as_row, self.connection.execute(query.order_by(records.c.id))))
 
     def every_row(self, may_matter: Callable[[str], bool] = bool) -> Iterator[Row]:
-        """The rows whose stored JSON passes this test, which spares parsing the others."""
+        """Every row whose JSON text passes `may_matter`, a quick test that spares parsing the others."""
         rows = self.connection.execute(streamed(select(records).where(records.c.body.is_not(None))))
         return (_as_row(row) for row in rows if may_matter(row.body))
 
@@ -227,7 +227,7 @@ class Reader:
 
 
 def streamed(query: Select) -> Select:
-    """Or PostgreSQL's driver would hold all the rows at once."""
+    """Fetch a query's rows as they are needed. PostgreSQL's driver would otherwise hold them all at once."""
     return query.execution_options(stream_results=True, max_row_buffer=10_000)
 
 

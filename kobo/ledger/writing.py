@@ -98,7 +98,7 @@ class Writer(Reader):
         return row_id
 
     def name_source(self, file_name: str) -> None:
-        """Say which file this write came from, in a row, which can be erased as an entry cannot."""
+        """Note which file this write came from. It goes in a row, since an audit entry cannot be erased."""
         self._source = file_name.encode(errors="replace").decode()
 
     def seal(self) -> None:
@@ -129,9 +129,10 @@ class Writer(Reader):
         self.receipt.entry_id = entry.id
 
     def _repeats_anew(self) -> bool:
-        """Whether a write that adds nothing needs an entry, so that undoing another keeps what it said.
+        """Whether a write that adds no row still needs an audit entry.
 
-        It does not where a standing entry said just the same: the same file twice is one import.
+        It does if it repeats another write's records, so that undoing that one keeps them. It does not if a
+        standing entry said exactly the same: the same file twice is one import.
         """
         if self.action not in (IMPORT, RECORD) or not (said := self._repeats.ranges()):
             return False

@@ -34,7 +34,7 @@ class Regimes:
 def classify(
     sp500_yoy: np.ndarray, rate: np.ndarray, vix: np.ndarray, settings: RegimeSettings
 ) -> np.ndarray:
-    """The first rule that matches. A missing input gives "unknown", never "normal"."""
+    """Each day's regime, by the first rule that matches. A missing input gives "unknown", not "normal"."""
     is_bull, is_bear = sp500_yoy >= settings.bull_return, sp500_yoy < settings.bear_return
     is_dear = rate >= settings.high_rate
     rules = {
@@ -49,7 +49,7 @@ def classify(
 
 
 def market_regimes(market_values: pd.DataFrame, now: datetime, settings: RegimeSettings) -> Regimes:
-    """`market_values` holds every version of every value, as in `raw_market_values`."""
+    """Label every trading day, given every version of every value as in `raw_market_values`."""
     values = market_values[market_values["published_at"] <= now].sort_values("row_id")
     values = values.assign(date=values["date"].astype(MOMENT), is_monthly=values["is_monthly"].eq(True))
     key = ["series", "date", "is_monthly"]
@@ -69,7 +69,7 @@ def market_regimes(market_values: pd.DataFrame, now: datetime, settings: RegimeS
 
 
 def relabelled(versions: pd.DataFrame, settings: RegimeSettings) -> pd.DataFrame:
-    """The same days under other thresholds."""
+    """Label the same days again under other thresholds."""
     sp500_yoy, rate, vix = (versions[name].to_numpy(float) for name in _INPUTS)
     return versions.assign(regime=classify(sp500_yoy, rate, vix, settings))
 
@@ -110,7 +110,7 @@ def _label_days(values: pd.DataFrame, settings: RegimeSettings) -> pd.DataFrame:
 def _carried(
     series: pd.DataFrame, order: str, moments: np.ndarray, dates: np.ndarray, carry_days: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The last value at each moment, NaN once it is too old, and the moment that it becomes so."""
+    """Carry each value forward: the last at each moment (NaN once too old), and when it expires."""
     series = series.sort_values(order)
     place = np.searchsorted(series[order].to_numpy(MOMENT), moments, side="right")
     lasts_until = series["date"].to_numpy(MOMENT) + (carry_days + 1) * DAY

@@ -1,1 +1,1 @@
-"""People in the loop: the approval gateway, the queue, verdicts, signals and post-mortems."""
+"""People in the loop: approvals, the review queue, reviews, signals, digests and post-mortems."""

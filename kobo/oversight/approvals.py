@@ -1,4 +1,4 @@
-"""The approval gateway: which drafts wait for a person, and moving a task on when nobody need be asked."""
+"""Approvals: which drafts must wait for a person, and moving a task on when nobody need be asked."""
 
 from datetime import timedelta
 
@@ -56,7 +56,7 @@ def domain_of(work: Work) -> str:
 
 
 def reasons_to_wait(session: Session, reader: Reader, task: str, work: Work) -> tuple[list[str], str]:
-    """Why a person must look, if one must, and the lowest tier among those who drafted."""
+    """The reasons why a person must review the draft, and the lowest autonomy tier of its authors."""
     rules, route, published = session.settings.autonomy, work.route, session.published
     agents, reasons = {route.agent, *(part.subtask.agent for part in work.parts)}, []
     if any(each["task"] == task for each in reader.current(ACTION)):

@@ -1,4 +1,4 @@
-"""The signals that time raises, the digest and the weekly report, and sending them to a webhook."""
+"""Signals that come due with time, the daily digest and weekly report, and posting them to a webhook."""
 
 import json
 import os

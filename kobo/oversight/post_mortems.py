@@ -24,7 +24,10 @@ class Lesson(ReplyModel):
 
 
 def hold_post_mortems(session: Session) -> int:
-    """Badly is a loss by a council that was sure, or one among the worst tenth of the team's results."""
+    """Write a lesson for each decision that missed badly.
+
+    That is a loss by a council that was sure, or one among the worst tenth of the team's results.
+    """
     if session.published is None or "decision_outcomes" not in session.published.snapshot.files:
         return 0
     snapshot, held = session.published.snapshot, 0

@@ -22,7 +22,7 @@ class Item:
 
 
 def waiting_items(reader: Reader) -> list[Item]:
-    """What blocks something first, and then the oldest."""
+    """Everything that waits for a person: first what blocks other work, and then the oldest."""
     items = []
     for each in sorted(reader.current(ACTION), key=lambda each: each["at"]):
         if each["status"] in ("proposed", "unknown"):

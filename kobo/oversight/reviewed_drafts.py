@@ -67,7 +67,7 @@ def read_examples(reader: Reader) -> list[Example]:
 
 
 def _plain_texts(review: Fields) -> Fields:
-    """A review of work done elsewhere may hold chat messages as JSON."""
+    """A review's texts in plain form, since one of work done elsewhere may hold chat messages as JSON."""
     texts = {}
     # The draft goes last, since the turns before it are what the agent was asked.
     for name in ("final_text", "draft"):

@@ -20,7 +20,7 @@ _FEW_DOCUMENTS = 3
 
 
 def raise_signal(writer: Writer, kind: str, cause: str, text: str, **about: str) -> None:
-    """`about` may name a task, a question or an agent."""
+    """Raise a signal, unless its cause has one already. `about` may name a task, question or agent."""
     if not writer.current(SIGNAL, [name := f"{kind}:{cause}"]):
         fields = {
             "signal": name,

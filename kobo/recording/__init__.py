@@ -1,1 +1,1 @@
-"""The rules for a new record that depend on what the ledger already holds."""
+"""The door to the ledger (`door.py`), and the rules that depend on what is already stored."""

@@ -58,7 +58,7 @@ def counting_calls(
 
 
 def is_stray(outcome: str, question: Fields, calls: Sequence[Fields]) -> bool:
-    """Whether every answer is yes or no and the outcome is neither."""
+    """Whether the outcome can grade nobody, since every answer is yes or no and it is neither."""
     if "options" in question or kind_of(question) == "market" or answer_matching.no_result(outcome):
         return False
     if answer_matching.as_choice(outcome) in (YES, NO, "up", "down", *CHOSEN_ONLY):

@@ -27,7 +27,7 @@ class Pseudonym:
         return {"person": self.name.salt, "name": asdict(self.name), "also": sorted(self.also)}
 
     def of(self, spelling: str) -> str:
-        """Each spelling has its own, so that two agents or questions never become one."""
+        """The pseudonym for one spelling. Each has its own, so that two agents or questions never merge."""
         return f"person-{self.name.hashed(spelling)[:_DIGITS]}"
 
     def matches(self, text: str, field: str = "") -> tuple[str, list[Match]]:
@@ -77,7 +77,7 @@ def texts_in(value: Any, field: str = "") -> Iterator[tuple[str, str]]:
 
 
 def stored_pseudonyms(reader: Reader) -> list[Pseudonym]:
-    """In the order of their erasures, since one may change what the next finds."""
+    """Every pseudonym, oldest erasure first, since one replacement may change what the next finds."""
     records = [versions[-1].fields for versions in sorted(reader.versions(FORGOTTEN).values())]
     return [Pseudonym(Name(**each["name"]), set(each["also"])) for each in records]
 
@@ -89,5 +89,5 @@ def under_pseudonyms(pseudonyms: list[Pseudonym], value: Any, field: str = "") -
 
 
 def _inner(field: str, name: str) -> str:
-    """Inside a field's JSON a key may be the user's, so only one that holds names counts."""
+    """The field name that applies to a nested value. Only a key that is known to hold names changes it."""
     return name if not field or name in _NAME_FIELDS else field

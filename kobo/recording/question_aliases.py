@@ -32,7 +32,7 @@ class StoredIds:
         return bool(self._stored)
 
     def of(self, question: str, record_type: RecordType = QUESTION, agent: str | None = None) -> str:
-        """Of several stored ids, the one with this agent's calls or the decision, so nothing is doubled."""
+        """The stored id to use. Of several, it is the one that has this agent's calls or the decision."""
         stored = self._stored.get(question, [question])
         return next((name for name in stored if (record_type, name, agent) in self._holders), stored[0])
 
@@ -44,9 +44,9 @@ def stored_id(
 
 
 def id_for_council(reader: Reader, shared: str, text: str, own: str) -> str:
-    """The market question's `shared` id, or the council's `own` where that is stored or the other is taken.
+    """Choose between the market question's `shared` id and the council's `own` id.
 
-    A question has one council and one decision, so another council on that symbol and day needs its own.
+    A question has one council and one decision, so another council on that symbol and day needs its own id.
     """
     if reader.versions(QUESTION, [own]):
         return own

@@ -19,10 +19,11 @@ class Reopening:
     _rows_by_entry: dict[int, RowSet | None] = field(default_factory=dict)
 
     def is_news(self, outcome: Version, own_rows: Iterable[int] | None) -> bool:
-        """`own_rows` are the question's stored rows of the file's own kind, or None for a file of outcomes.
+        """Whether "pending" in this file is newer than the stored outcome, and so takes it back.
 
-        It is no news in a file that was imported before the outcome came. Nor is it in a log of calls whose
-        outcomes come from elsewhere, since nobody updates that log's column.
+        It is not if the same file was imported before the outcome came. Nor is it in a log of calls whose
+        outcomes come from elsewhere, since nobody updates that log's column. `own_rows` are the question's
+        stored rows of the file's own type, or None for a file of outcomes.
         """
         entry_id = self.reader.entry_id_of(outcome.row_id)
         if entry_id not in self._rows_by_entry:
@@ -40,7 +41,7 @@ class Reopening:
         )
 
     def _rows_of(self, entry_id: int) -> RowSet:
-        """Those that the entry wrote or repeated."""
+        """The rows that an audit entry wrote or repeated."""
         entry = self.reader.entry(entry_id)
         assert entry is not None
         return all_rows_said_by(entry)

@@ -32,7 +32,7 @@ def number_repeats(calls: Iterable[Fields], are_all_samples: bool) -> list[int]:
 
 
 def adopt_stored_calls(calls: Iterable[Fields], stored: Mapping[Key, list[Version]]) -> None:
-    """A call that was stored with no sample, and now comes with one, is the same call and keeps its key."""
+    """Give a call that comes with a sample the key of the same call stored without one."""
     calls = list(calls)
     taken = {CALL.key_of(call) for call in calls}
     adopted: dict[Key, object] = {}

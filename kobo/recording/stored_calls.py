@@ -36,7 +36,7 @@ class StoredCall(Call):
     context: Mapping[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        """It is not checked again, since an earlier release may have stored what is now refused."""
+        """Skip the checks, since an earlier release may have stored what is refused today."""
 
 
 def as_made(versions: list[Version]) -> Fields:
@@ -63,7 +63,7 @@ def calls_that_count(
     calls = {key: as_made(versions) for key, versions in reader.versions(CALL, ids).items()}
     grades = {key: as_resolved(versions) for key, versions in reader.versions(GRADE, ids).items()}
     outcomes = [as_resolved(versions) for versions in reader.versions(OUTCOME, ids).values()]
-    closes_at = priced_at and stamp(priced_at - timedelta(microseconds=1))
+    closes_at = stamp(priced_at - timedelta(microseconds=1)) if priced_at else None
     for outcome in outcomes:
         if outcome.get("outcome") == PENDING:
             grades = {}

@@ -23,7 +23,7 @@ _ALWAYS_NAMED = 5
 
 
 def account_of(counts: Mapping[str, int]) -> str:
-    """Such as "2 calls count, 0 were replaced by revisions, 6 are further samples, ..."."""
+    """One sentence, such as "2 calls count, 0 were replaced by revisions, 6 are further samples"."""
     parts = [
         f"{counts.get(state, 0):,} {one if counts.get(state) == 1 else several}"
         for place, (state, (one, several)) in enumerate(_WORDS.items())

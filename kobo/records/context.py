@@ -16,12 +16,12 @@ def dimension_name(name: str) -> str | None:
 
 
 def mistyped_dimension(name: str) -> str | None:
-    """The dimension that a tag's name looks like a slip for."""
+    """The dimension of which this tag's name looks like a misspelling, if any."""
     alike = [each for each in CONTEXT_DIMENSIONS if each[0] == name[:1].casefold()]
     return next(iter(get_close_matches(name.casefold(), alike, 1, _ALIKE)), None)
 
 
 def tag_name(name: str) -> str | None:
-    """In lower case, or None for a name that cannot be a tag."""
+    """A tag's name as it is stored, in lower case, or None for a name that cannot be a tag."""
     plain = " ".join(name.casefold().split())
     return None if not plain or plain in _RESERVED or dimension_name(name) else plain

@@ -88,7 +88,7 @@ class Name:
         return _hashed(self.salt, text)
 
     def matches(self, text: str, *, is_a_name: bool = False) -> Iterator[Match]:
-        """`is_a_name` says that the text stands where a person's name belongs."""
+        """Find the name in a text. `is_a_name` says that the text is a field that holds a person's name."""
         text = text.translate(_SAME_MARKS)
         words, end = list(_WORD.finditer(text)), 0
         for first, last in zip(words, words[self.words - 1 :], strict=False):
@@ -131,14 +131,14 @@ class Name:
 
 
 def loosely(text: str) -> str:
-    """Without case, accents and Unicode's other ways to write a letter."""
+    """The text without case, accents or Unicode variants of a letter, for a rough first search."""
     if text.isascii():
         return text.lower()
     return _ACCENT.sub("", unicodedata.normalize("NFKD", text.casefold())).translate(_STROKED)
 
 
 def glance_for(person: str) -> regex.Pattern[str]:
-    """What `loosely(unescaped(text))` must hold for the name to be in a text. It is quick to search for."""
+    """What `loosely(unescaped(text))` must contain if the name is in the text: a quick filter."""
     word = max(_WORD.findall(person.translate(_SAME_MARKS)), key=len)
     edge = "" if regex.match(_UNSPACED, word) else r"[a-z0-9]"
     found = regex.escape(loosely(word))
@@ -146,7 +146,7 @@ def glance_for(person: str) -> regex.Pattern[str]:
 
 
 def unescaped(text: str) -> str:
-    """JSON inside a text may spell a letter as \\u00e9, and put \\n right before a name."""
+    """Undo JSON's escapes, which can hide an accented letter or the space before a name."""
 
     def letter(escape: regex.Match[str]) -> str:
         try:

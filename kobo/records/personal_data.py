@@ -1,4 +1,4 @@
-"""Finding personal data by its shape. A name alone has no shape, and is not found."""
+"""Finding personal data, such as email addresses, by pattern. It cannot find a bare name."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -40,7 +40,7 @@ _ANY_SIGN = re.compile(r"@|\d\d")
 
 
 def personal_data(text: str) -> list[str]:
-    """The kinds that the text holds."""
+    """The kinds of personal data that the text holds."""
     return sorted({kind for kind, _ in _found(text)})
 
 

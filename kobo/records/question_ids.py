@@ -11,7 +11,7 @@ _FORMS = (
 
 
 def market_question(symbol: str, day: str, horizon_days: int | None) -> str:
-    """`day` is the ISO date of the call."""
+    """The id of the question about a symbol on a day, which is given as an ISO date."""
     over = "" if horizon_days is None else f" over {horizon_days}d"
     return f"{symbol.upper()} on {day}{over}"
 

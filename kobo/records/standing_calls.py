@@ -7,7 +7,7 @@ CallFields = TypeVar("CallFields", bound=Mapping[str, Any])
 
 
 def in_order(calls: Iterable[CallFields]) -> list[CallFields]:
-    """By time. A call with no sample comes first among those of one moment, so it revises none of them."""
+    """Sort calls by time. At equal times one with no sample goes first, so it replaces no sample."""
     return sorted(calls, key=lambda call: (call["made_at"], "sample" in call))
 
 

@@ -27,7 +27,7 @@ AGAINST_THE_ANSWER = "is the chance of yes, against the answer"
 class Record:
     def __post_init__(self) -> None:
         characters = 0
-        for name, field_rule, is_required in _declared(type(self)):
+        for name, field_rule, is_required in self._declared():
             value = getattr(self, name)
             if value is None and is_required:
                 raise refusal_of(name, None, "is missing")
@@ -40,8 +40,17 @@ class Record:
             raise Refusal(f"The record {TOO_LONG}.")
 
     @classmethod
+    @cache
+    def _declared(cls) -> list[tuple[str, FieldRule, bool]]:
+        """Each field's name and rule, and whether it is required."""
+        return [
+            (each.name, each.type.__metadata__[0], each.default is MISSING)  # type: ignore[union-attr]
+            for each in fields(cls)
+        ]
+
+    @classmethod
     def rules(cls) -> dict[str, FieldRule]:
-        return {name: field_rule for name, field_rule, _ in _declared(cls)}
+        return {name: field_rule for name, field_rule, _ in cls._declared()}
 
     @classmethod
     def amounts(cls) -> list[str]:
@@ -55,21 +64,12 @@ class Record:
         return cls(**{**stored, **{name: datetime.fromisoformat(stored[name]) for name in times & {*stored}}})
 
     def as_fields(self) -> Fields:
-        values = ((name, getattr(self, name)) for name, _, _ in _declared(type(self)))
+        values = ((name, getattr(self, name)) for name, _, _ in self._declared())
         return {
             name: stamp(value) if isinstance(value, datetime) else value
             for name, value in values
             if value is not None
         }
-
-
-@cache
-def _declared(record: type[Record]) -> list[tuple[str, FieldRule, bool]]:
-    """Each field's name and rule, and whether it is required."""
-    return [
-        (each.name, each.type.__metadata__[0], each.default is MISSING)  # type: ignore[union-attr]
-        for each in fields(record)
-    ]
 
 
 @dataclass(frozen=True, kw_only=True)

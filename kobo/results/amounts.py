@@ -14,6 +14,6 @@ def is_too_large(amounts: pd.Series) -> pd.Series:
 
 
 def without_too_large(rows: pd.DataFrame, names: tuple[str, ...]) -> pd.DataFrame:
-    """Such an amount counts as absent, so that one slip does not make every total infinite."""
+    """Blank out amounts over the limit, so that one slip does not make every total infinite."""
     found = {name: is_too_large(rows[name]) for name in names if name in rows}
     return rows.assign(**{name: rows[name].mask(places) for name, places in found.items() if places.any()})

@@ -44,7 +44,7 @@ class Forecaster:
         return replace(pooled, is_challenger=self.is_challenger)
 
     def for_question(self, question: str | None) -> "Forecaster":
-        """The challenger for its share of questions. A question's id decides, so a repeat gets the same."""
+        """The challenger's forecaster for its share of questions, else this one. The id decides which."""
         settings = self._snapshot.settings
         if question is None or not settings.promoted.challenger:
             return self

@@ -78,7 +78,7 @@ def _first_priced(snapshot: Snapshot, question: str) -> datetime | None:
 
 
 def _as_position(call: Fields) -> Fields:
-    """A stored call that names no answer, since it is only a grade or waits for one, takes no side."""
+    """A stored call's fields. One with no answer, such as a bare grade, is treated as abstaining."""
     is_silent = call.keys().isdisjoint(("answer", "probability", "status"))
     return {name: call[name] for name in CALL.fields if name in call} | (
         {"status": "abstained"} if is_silent else {}

@@ -29,7 +29,7 @@ class ModelVersion:
 
 @dataclass
 class Standing:
-    """Where one model's versions stand. With no champion, the defaults are in force."""
+    """One model's champions and challenger. With no champion, the defaults are in force."""
 
     versions: dict[int, ModelVersion] = field(default_factory=dict)
     # The last is in force, and a rollback returns to the one before.

@@ -69,7 +69,7 @@ def pose(
     context: Mapping[str, object] | None = None,
     question: str | None = None,
 ) -> str:
-    """Record a question and give its id: its text, or for a market the id that all calls of that day have."""
+    """Record a question and return its id: its text, or the shared id of a market question."""
     if not text.strip():
         raise KoboError("The question is empty.")
     if (symbol is None) != (horizon_days is None) or (symbol and options):

@@ -80,7 +80,7 @@ class Deliberation:
     def reviews(
         self, number: int, latest: Mapping[str, Output], evidence: Sequence[Evidence]
     ) -> list[Position]:
-        """Rules and functions do not argue, so only personas review."""
+        """One round of cross-review. Only personas take part, since rules and functions cannot argue."""
         reviewers = [
             member for member in self.members if member.persona and member.name in latest and len(latest) > 1
         ]
@@ -160,7 +160,7 @@ class Deliberation:
         return self._once(f"review {number}:{member.name}", member, number, work)
 
     def _once(self, step: str, member: Member, number: int, work: Callable[[], Position]) -> Position:
-        """A failure is not checkpointed, so a rerun asks that member again."""
+        """Run a member's step, or read its checkpoint. A failure has none, so a rerun asks again."""
         try:
             return self.verifier.gateway.checkpoints.once(step, Position, work)
         except (ModelFailed, _MemberFailed) as error:

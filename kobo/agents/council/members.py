@@ -108,7 +108,7 @@ def _member(session: Session, spec: MemberSpec, personas: Mapping[str, Persona],
 
 
 def load_function(spec: str, session: Session) -> Callable[..., Any]:
-    """`module:name`, or `file.py:name` with the file here or in the workspace."""
+    """Load a user's function: `module:name`, or `file.py:name` with the file here or in the workspace."""
     place, _, name = spec.rpartition(":")
     try:
         if place.endswith(".py"):

@@ -69,7 +69,7 @@ class Minutes(BaseModel):
     @field_validator("totals")
     @classmethod
     def _highest_first(cls, totals: dict[str, float]) -> dict[str, float]:
-        """The ledger stores keys in alphabetical order."""
+        """Put the highest value first again, since the ledger stores keys in alphabetical order."""
         return dict(sorted(totals.items(), key=lambda pair: -pair[1]))
 
     @property
@@ -138,6 +138,6 @@ class Minutes(BaseModel):
 
 
 def read_minutes(reader: Reader, questions: list[str] | None, latest: int = 0) -> list[Minutes]:
-    """Of these questions, or else of the latest so many."""
+    """The minutes of these questions' councils, or else of the most recent councils."""
     wanted = reader.latest_subjects(COUNCIL, latest) if questions is None else questions
     return [Minutes.model_validate(each["minutes"]) for each in reader.current(COUNCIL, wanted)]

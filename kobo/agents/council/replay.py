@@ -46,7 +46,7 @@ class Replayed:
 
 
 class _Unrecorded(Checkpoints):
-    """Rules cost nothing to run again, so their steps are not worth a write each."""
+    """Checkpoints that are not saved, for rule-based members, which cost nothing to run again."""
 
     def once(self, step: str, shape: Any, work: Any) -> Any:
         return work()
@@ -62,7 +62,7 @@ def replay(
     named: Sequence[MemberSpec] = (),
     budget_usd: float | None = None,
 ) -> Replayed:
-    """Calls already recorded are not made again."""
+    """Have the members call each past date in the range, skipping calls that are already recorded."""
     history, models = MarketHistory(session.ledger, session.settings), session.settings.models
     for symbol in symbols:
         history.require(symbol)

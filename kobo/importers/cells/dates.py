@@ -51,7 +51,7 @@ def date_order(text: str) -> str | None:
 
 
 def read_moment(text: str, order: str = "mdy", *, allows_month: bool = False) -> date | datetime:
-    """A date where the text gives no time, and a time with no zone where it gives none."""
+    """Parse a date or a time. It is a date if the text gives no time, and naive if it gives no zone."""
     try:
         moment = _moment(text if text.isascii() else unicodedata.normalize("NFKC", text), order, allows_month)
     except BadValue:
@@ -84,7 +84,7 @@ def _moment(text: str, order: str, allows_month: bool) -> date | datetime:
 
 
 def _counted(text: str) -> date | datetime:
-    """A spreadsheet's count of days, or Unix time in seconds or thousandths of them."""
+    """Read a number as a time: a spreadsheet's count of days, or Unix time in seconds or milliseconds."""
     number, digits = float(text), len(text.partition(".")[0])
     if _SERIALS[0] <= number < _SERIALS[1]:
         moment = _SPREADSHEET_EPOCH + timedelta(seconds=round(number * 86_400))

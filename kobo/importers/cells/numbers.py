@@ -29,7 +29,7 @@ class Number(NamedTuple):
 
 
 def hundredth(value: float) -> float:
-    """Exact in decimal, so that 58% and 0.58 are the same record."""
+    """Divide by 100 in decimal arithmetic, so that 58% and 0.58 give the same float."""
     return float(Decimal(repr(value)) / 100)
 
 
@@ -50,7 +50,7 @@ def read_number(text: str, decimal: str = "point") -> Number:
 
 
 def read_amount(text: str, decimal: str = "point") -> Number:
-    """A number that will be summed or multiplied."""
+    """Parse a number that will be summed or multiplied, and so must be within the limit."""
     number = read_number(text, decimal)
     clean_number(number.value)
     return number

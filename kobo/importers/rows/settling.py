@@ -31,7 +31,7 @@ class Settler:
     reopening: Reopening | None
 
     def settle(self, name: str, rows: list[Row], stored: Stored) -> tuple[Parts, bool]:
-        """The records, to which no rejected row contributes, and whether the stored outcome is taken back."""
+        """The records of the rows that pass, and whether they take the stored outcome back."""
         findings = self.rules.findings
         if self.kind == "calls":
             self._give_samples(rows, stored)
@@ -70,7 +70,7 @@ class Settler:
             adopt_stored_calls(calls, stored[CALL])
 
     def _take_pending(self, name: str, rows: list[Row], stored: Stored) -> list[Row]:
-        """The rows whose outcome says that there is none yet. It is removed from them."""
+        """Remove the outcome from rows where it says "pending", and return those rows."""
         pending = []
         for row in rows:
             word = row.values.get("outcome")

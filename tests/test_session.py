@@ -14,7 +14,7 @@ q1,ann,2026-01-01,1,2026-01-02"""
 
 
 def test_search_uses_promoted_retrieval_weights_as_agents_do(office):
-    office.know(a="We sold the plant to Acme Corp.", b="The plant that was sold makes glue.")
+    office.know(a="# Acme Corp\n\nIt bought the plant.", b="The plant that was sold makes glue.")
     before = [hit.score for hit in office.workspace.search(QUERY)]
     values = {"memory.entity_weight": 0.25}
     promote(office.ledger, register(office.ledger, "retrieval", values, datetime(2026, 1, 1), "run"), "")

@@ -1,1 +1,4 @@
-"""Agents at work: personas, the gates on what they say, councils and tasks."""
+"""The agents that KOBO runs: councils, tasks, answers from memory, personas and the checks on their output.
+
+Calling a model belongs in `kobo.llm`, and approving or reviewing the work in `kobo.oversight`.
+"""

@@ -1,4 +1,4 @@
-"""A written answer from memory that has passed the gates, or an abstention that says what is missing."""
+"""Answering a question from memory with verified claims, or abstaining and saying what is missing."""
 
 import hashlib
 from contextlib import suppress
@@ -68,7 +68,7 @@ def answer(session: Session, question: str, as_of: datetime | None = None) -> An
     gateway, moment = session.gateway(f"ask:{uuid4().hex}"), as_of or session.now()
     gateway.require_model()
     found = find_evidence(session, gateway.checkpoints, question, moment)
-    # An answer is filed under its evidence, so any change to that is a miss.
+    # An answer is cached under a hash of its evidence, so any change to the evidence is a cache miss.
     basis = hashlib.sha256(
         repr((as_of, sorted((each.citation, each.text) for each in found))).encode()
     ).hexdigest()
@@ -92,7 +92,7 @@ def _cached(session: Session, question: str, basis: str, moment: datetime) -> An
             if each["at"] > oldest
         ]
     for each in reversed(kept):
-        # Its own retrievals may have gone beyond the basis.
+        # The cached answer may have retrieved more passages than the hash covers, so check those too.
         passages = {(passage.doc_id, passage.text[:200]) for passage in each.evidence}
         is_same = means_the_same(question, each.question, session.settings.memory, rules.cache_cosine)
         if each.is_answered and is_same and session.memory.still_holds(passages, moment):
@@ -113,7 +113,7 @@ def _written(
                 is_answered=False,
                 flags=flags,
             )
-        # The imagined passage may reorder what is found, but cannot make evidence of nothing.
+        # The hypothetical passage (HyDE) may improve a search that found something, but not an empty one.
         found = found and (
             find_evidence(session, gateway.checkpoints, question, moment, like=plan.passage) or found
         )

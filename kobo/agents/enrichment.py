@@ -1,4 +1,4 @@
-"""What a model adds to memory: entities and causes, diagrams' descriptions, summaries and distilled facts."""
+"""Enriching memory with a model: entities and causes, descriptions of diagrams, summaries and facts."""
 
 import hashlib
 import io
@@ -42,7 +42,7 @@ class Description(ReplyModel):
 
 
 class Enricher:
-    """Each piece is a run of its own, so a second pass pays only for what is new."""
+    """Enriches a workspace's memory. Each item is its own run, so a second pass pays only for what is new."""
 
     def __init__(self, session: Session) -> None:
         models = session.settings.models
@@ -148,7 +148,7 @@ class Enricher:
             )
 
     def _distil(self, layer: str, task: str, passages: list[tuple[str, str]]) -> None:
-        """Only claims that pass the check are kept."""
+        """Ask for a summary or facts from these passages, and store only the claims that are verified."""
         evidence = [
             Evidence(label=f"E{at}", doc_id=name, citation=name, text=text)
             for at, (name, text) in enumerate(passages, 1)
@@ -171,7 +171,7 @@ class Enricher:
 
 
 def _images(fields: Fields) -> list[tuple[int, bytes]]:
-    """The pictures in a PDF, if its file is still there and unchanged."""
+    """Return the page number and PNG of each picture in a PDF, if its file still exists and is unchanged."""
     from pypdf import PdfReader
 
     found = []

@@ -21,9 +21,10 @@ def find_evidence(
     known: Iterable[Evidence] = (),
     without: str = "",
 ) -> list[Evidence]:
-    """Labelled passages that were known at `moment`, or none if memory does not cover the query.
+    """Return labelled passages that were known at `moment`, or none if memory does not cover the query.
 
-    `known` passages and the document `without` are left out. The run is noted as citing the rest.
+    The `known` passages and the document `without` are left out. The run's checkpoints cite the rest, so that
+    forgetting a document erases the work that drew on it.
     """
     hits = session.memory.search(query, k, moment, like=like)
     pack = pack_evidence(hits, session.settings.memory.budget_tokens, moment)

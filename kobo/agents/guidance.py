@@ -12,7 +12,7 @@ _LESSONS = 5
 
 
 def variant_ratings(session: Session, agent: str) -> dict[str, tuple[float, int]]:
-    """The Elo rating and the number of games of each of an agent's variants."""
+    """Return the Elo rating and the number of games of each of an agent's variants."""
     if session.published is None or "elo_ratings" not in session.published.snapshot.files:
         return {}
     table = session.published.snapshot.table("elo_ratings", agent=agent)
@@ -22,7 +22,7 @@ def variant_ratings(session: Session, agent: str) -> dict[str, tuple[float, int]
 def guidance_for(
     session: Session, checkpoints: Checkpoints, agent: str, moment: datetime | None = None
 ) -> dict[str, list[str]]:
-    """The lessons and preferences known at `moment`, under the names that they have in a prompt."""
+    """Return the lessons and preferences known at `moment`, keyed by their names in a prompt."""
     known_at = moment or session.now()
     found = {
         "lessons_from_your_past_work": checkpoints.once(

@@ -1,1 +1,5 @@
-"""Bringing files into the ledger: tables as people save them, other tools' logs, and the inbox."""
+"""Reading outside data into records: tables, other tools' logs, documents, market feeds and the inbox.
+
+The record types are in `kobo.records`, and the rules that depend on what is already stored are in
+`kobo.recording`.
+"""

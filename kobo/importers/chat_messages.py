@@ -1,4 +1,4 @@
-"""Prompts and answers that come as chat messages, turned into plain texts."""
+"""Converting prompts and answers that are logged as chat messages into plain text."""
 
 import ast
 import json
@@ -28,9 +28,10 @@ class _Turn(NamedTuple):
 
 
 def plain_exchange(prompt: str, answer: str) -> tuple[str, str]:
-    """What was asked and what was answered. The answer is empty if its messages do not end in one.
+    """Return the prompt and the answer as plain text.
 
-    Turns that come before the answer belong to the prompt, which then reads as a transcript.
+    The answer is empty if its messages do not end with the assistant's. Turns that come before the answer are
+    added to the prompt, which then reads as a transcript.
     """
     prompt, asked = _text_and_turns(prompt)
     answer, said = _text_and_turns(answer)
@@ -48,7 +49,7 @@ def plain_exchange(prompt: str, answer: str) -> tuple[str, str]:
 
 
 def _joined(asked: list[_Turn], history: list[_Turn]) -> list[_Turn]:
-    """Many datasets repeat the prompt at the start of each answer's messages, and some reword it."""
+    """Join a prompt's turns to those before the answer, dropping any that the history repeats or rewords."""
     repeated = {turn.text for turn in history}
     asked = [turn for turn in asked if turn.text not in repeated]
     opener = next((turn.role for turn in history if turn.role != "system"), None)
@@ -58,11 +59,11 @@ def _joined(asked: list[_Turn], history: list[_Turn]) -> list[_Turn]:
 
 
 def _text_and_turns(text: str) -> tuple[str, list[_Turn] | None]:
-    """A message's content may come without its message, as a list of text parts."""
-    value = _opened(text)
-    if isinstance(value, list) and value and all(map(_is_text_part, map(_opened, value))):
+    """Return a cell's text, with any list of text parts joined, and its turns if it holds messages."""
+    value = _parsed_if_nested(text)
+    if isinstance(value, list) and value and all(map(_is_text_part, map(_parsed_if_nested, value))):
         text = _content(value).strip()
-        value = _opened(text)
+        value = _parsed_if_nested(text)
     return text, _turns(value)
 
 
@@ -71,13 +72,13 @@ def _is_text_part(part: Any) -> bool:
 
 
 def _turns(value: Any) -> list[_Turn] | None:
-    """None for anything but chat messages, so that an answer which is other JSON stays as it is."""
+    """Return the turns of chat messages, or None for any other value, so that other JSON stays as it is."""
     if isinstance(value, dict):
-        value = _opened(value["messages"]) if "messages" in value else [value]
+        value = _parsed_if_nested(value["messages"]) if "messages" in value else [value]
     if not isinstance(value, list) or not value:
         return None
     turns = []
-    for message in map(_opened, value):
+    for message in map(_parsed_if_nested, value):
         if not isinstance(message, dict) or message.keys().isdisjoint(_BODIES):
             return None
         if (role := _ROLES.get(str(message.get("role") or message.get("from")).lower())) is None:
@@ -89,17 +90,17 @@ def _turns(value: Any) -> list[_Turn] | None:
 
 
 def _typed_parts(parts: Any) -> Any:
-    """Gemini's parts name no type, may be bare texts, and may hold the model's thoughts."""
-    if not isinstance(parts := _opened(parts), list):
+    """Give Gemini's parts the type that other providers' parts have, and drop the model's thoughts."""
+    if not isinstance(parts := _parsed_if_nested(parts), list):
         return parts
-    opened = [part if isinstance(part := _opened(each), dict) else {"text": each} for each in parts]
+    opened = [part if isinstance(part := _parsed_if_nested(each), dict) else {"text": each} for each in parts]
     return [part | {"type": "text"} for part in opened if not part.get("thought")]
 
 
 def _content(content: Any) -> str:
-    """A message's text, which may be in parts beside images and tool calls."""
-    if isinstance(parts := _opened(content), list):
-        parts = list(map(_opened, parts))
+    """Return a message's text, without any images and tool calls among its parts."""
+    if isinstance(parts := _parsed_if_nested(content), list):
+        parts = list(map(_parsed_if_nested, parts))
         is_typed = all(isinstance(part, dict) and "type" in part for part in parts)
         if is_typed and (isinstance(content, list) or any(part["type"] == "text" for part in parts)):
             return "\n".join(str(part["text"]) for part in parts if part.get("text"))
@@ -108,8 +109,8 @@ def _content(content: Any) -> str:
     return json.dumps(content, ensure_ascii=False, default=str)
 
 
-def _opened(value: Any) -> Any:
-    """A cell holds nested values as JSON, a Parquet cell at each level, and pandas' CSV as Python."""
+def _parsed_if_nested(value: Any) -> Any:
+    """Parse text that holds a nested value as JSON or as a Python literal. Return anything else as it is."""
     if isinstance(value, str) and _OPENING.match(value):
         with suppress(ValueError, RecursionError):
             return json.loads(value)

@@ -1,4 +1,4 @@
-"""Telling what a file holds when nobody says: by its folder, its name and its columns."""
+"""Recognising which kind of records a file holds from its folder, its name and its columns."""
 
 import re
 from pathlib import Path
@@ -7,17 +7,17 @@ from kobo.importers.findings import Refusal
 from kobo.importers.tables.header import Head, Header, best_header, folded, series_named
 from kobo.importers.tables.schemas import IMPORT_KINDS, PRICES, RECORD_SCHEMAS
 
-# The more a kind requires, the less likely it is to fit by chance.
+# The kinds that require the most columns come first, since they are the least likely to fit by chance.
 _SCHEMAS = [
     *(RECORD_SCHEMAS[kind] for kind in ("reviews", "calls", "decisions", "outcomes", "questions")),
     PRICES,
 ]
-# Any broken calls file has the columns that these require.
+# These kinds require so few columns that a faulty calls file would also fit them.
 _UNDEMANDING = ("outcomes", "questions")
 
 
-def recognise(path: Path, folders: tuple[str, ...], heads: list[Head]) -> tuple[str, str | None]:
-    """The kind of import, and the series if it is market data."""
+def recognise_kind(path: Path, folders: tuple[str, ...], heads: list[Head]) -> tuple[str, str | None]:
+    """Return the kind of import that a file needs, and its series if it is market data."""
     headers = {schema.kind: header for schema in _SCHEMAS if (header := best_header(heads, schema, {}))}
     kind = next((folded(name) for name in folders if folded(name) in IMPORT_KINDS), None)
     if kind and kind != "market":
@@ -36,7 +36,10 @@ def recognise(path: Path, folders: tuple[str, ...], heads: list[Head]) -> tuple[
 
 
 def is_prose(path: Path, heads: list[Head]) -> bool:
-    """Whether a file that could be a table holds documents: text with no known header, or ids and texts."""
+    """Return whether a file that could be a table holds documents instead.
+
+    That is so for a .txt file with no known header, and for JSON Lines of ids and texts.
+    """
     headers = {schema.kind: header for schema in _SCHEMAS if (header := best_header(heads, schema, {}))}
     if path.suffix.lower() == ".txt":
         return not any(len(header.places) > 1 for header in headers.values())
@@ -50,7 +53,7 @@ def is_prose(path: Path, heads: list[Head]) -> bool:
 
 
 def series_of(path: Path, heads: list[Head]) -> str | None:
-    """The market series that a file's columns name, or else its own name."""
+    """Return the market series that the file's columns name, or else the one that its file name does."""
     header = best_header(heads, PRICES, {})
     return _only_series(header.names if header else []) or _only_series([path.stem, *_words(path)])
 

@@ -12,7 +12,7 @@ from kobo.base.errors import KoboError
 from kobo.base.folder import Folder
 from kobo.importers.documents.formats import CODE_SUFFIXES, PROSE_SUFFIXES
 from kobo.importers.documents.importing import DocumentImport, read_documents, store_documents
-from kobo.importers.file_kinds import is_prose, recognise
+from kobo.importers.file_kinds import is_prose, recognise_kind
 from kobo.importers.files.sheets import files_under, open_sheets
 from kobo.importers.findings import Refusal
 from kobo.importers.importing import ImportOptions, ImportResult, parse_file
@@ -42,16 +42,18 @@ class Delivery:
 
 
 def import_inbox(folder: Folder, ledger: Ledger, settings: Settings) -> list[Delivery]:
-    """Import each file that has stopped changing. A second caller leaves them to the first."""
+    """Import each file that has stopped changing. Do nothing if another process is already doing so."""
     if not folder.inbox.is_dir():
         return []
     try:
         with FileLock(folder.root / "inbox.lock", blocking=False):
             for name in (mapped := mapping_names(folder)):
                 (folder.inbox / name).mkdir(exist_ok=True)
-            deliveries = [_deliver(path, folder, ledger, settings) for path in _waiting(folder.inbox, mapped)]
+            deliveries = [
+                _import_and_move(path, folder, ledger, settings) for path in _waiting(folder.inbox, mapped)
+            ]
             deliveries += [
-                _follow(path, name, folder, ledger, settings)
+                _import_growing_log(path, name, folder, ledger, settings)
                 for name in mapped
                 for path in without_companions(files_under(folder.inbox / name, is_one=_is_log))
             ]
@@ -65,7 +67,7 @@ def _waiting(inbox: Path, mapped: list[str]) -> list[Path]:
     found = files_under(inbox, skipped_folders=(IMPORTED, REFUSED), is_one=_is_log)
     paths = without_companions([path for path in found if path.relative_to(inbox).parts[0] not in mapped])
     return sorted(
-        paths, key=lambda path: ("question" not in str(path.relative_to(inbox)).lower(), _state(path))
+        paths, key=lambda path: ("question" not in str(path.relative_to(inbox)).lower(), _time_and_size(path))
     )
 
 
@@ -73,8 +75,8 @@ def _is_log(path: Path) -> bool:
     return tool_of(path) is not None
 
 
-def _state(path: Path) -> tuple[float, int]:
-    """When a file, or a folder that is one log, last changed, and its size."""
+def _time_and_size(path: Path) -> tuple[float, int]:
+    """Return the modification time and size of a file, or of a folder that is one log."""
     try:
         statuses = [each.stat() for each in ([path, *path.rglob("*")] if path.is_dir() else [path])]
     except FileNotFoundError:
@@ -88,10 +90,15 @@ def _is_quiet(state: tuple[float, int], settings: Settings) -> bool:
     return size >= 0 and abs(time.time() - modified) >= settings.schedule.inbox_quiet_seconds
 
 
-def _follow(path: Path, name: str, folder: Folder, ledger: Ledger, settings: Settings) -> Delivery | None:
-    """A log in a mapping's folder stays where its writer expects it, and is read whenever either changes."""
-    state, relative = _state(path), path.relative_to(folder.inbox)
-    version = json.dumps([state, _state(folder.mappings / f"{name}.json")])
+def _import_growing_log(
+    path: Path, name: str, folder: Folder, ledger: Ledger, settings: Settings
+) -> Delivery | None:
+    """Import a log in a saved mapping's folder, if the log or the mapping has changed since last time.
+
+    The log is not moved, because another program is still writing to it.
+    """
+    state, relative = _time_and_size(path), path.relative_to(folder.inbox)
+    version = json.dumps([state, _time_and_size(folder.mappings / f"{name}.json")])
     seen = folder.cache / "inbox" / relative
     if not _is_quiet(state, settings) or (seen.is_file() and seen.read_text(encoding="utf-8") == version):
         return None
@@ -113,10 +120,11 @@ def _write(path: Path, text: str) -> None:
     path.write_text(text, encoding="utf-8", errors="backslashreplace")
 
 
-def _deliver(path: Path, folder: Folder, ledger: Ledger, settings: Settings) -> Delivery | None:
-    state, inbox = _state(path), folder.inbox
+def _import_and_move(path: Path, folder: Folder, ledger: Ledger, settings: Settings) -> Delivery | None:
+    """Import a file that has stopped changing, and move it to the imported or the refused folder."""
+    state, inbox = _time_and_size(path), folder.inbox
     companions = tool.companions(path) if (tool := tool_of(path)) else []
-    if not all(_is_quiet(_state(each), settings) for each in (path, *companions)):
+    if not all(_is_quiet(_time_and_size(each), settings) for each in (path, *companions)):
         return None
 
     def moved(outcome: str, reason: str | None = None) -> Path:
@@ -126,20 +134,21 @@ def _deliver(path: Path, folder: Folder, ledger: Ledger, settings: Settings) -> 
 
     try:
         write = _read(path, folder, settings)
-        if _state(path) != state:
+        if _time_and_size(path) != state:
             return None
         result = write(ledger)
     # Any other error is the ledger's or the machine's, and the file waits for the next try.
     except Refusal as refusal:
-        if _state(path) != state:
+        if _time_and_size(path) != state:
             return None
         return Delivery(path, moved(REFUSED, str(refusal)), reason=str(refusal))
-    return Delivery(path, moved(IMPORTED) if _state(path) == state else None, result)
+    return Delivery(path, moved(IMPORTED) if _time_and_size(path) == state else None, result)
 
 
 def _read(
     path: Path, folder: Folder, settings: Settings
 ) -> Callable[[Ledger], ImportResult | DocumentImport]:
+    """Parse a file as whatever it appears to be, and return a function that writes it to the ledger."""
     inbox = folder.inbox
     folders = path.relative_to(inbox).parts[:-1]
     is_told = bool(folders) and folders[0].lower() in _DOCUMENT_FOLDERS
@@ -151,7 +160,7 @@ def _read(
         if saved and folders in ((), (saved.kind,)):
             return read_file(path, saved, settings).write
         if folders or not is_prose(path, heads):
-            kind, series = recognise(path, folders, heads)
+            kind, series = recognise_kind(path, folders, heads)
             return parse_file(kind, path, ImportOptions(series=series), settings, heads).write
     documents, refusals = read_documents([path], inbox / folders[0] if is_told else inbox)
     if refusals:

@@ -1,4 +1,4 @@
-"""What a user can say about a file that the file does not say itself."""
+"""The options of an import, by which a user says what a file does not show."""
 
 import math
 import re
@@ -16,7 +16,7 @@ _UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 
 @dataclass(frozen=True)
 class ImportOptions:
-    """Each is the flag of the same name. What is left as None is worked out from the file."""
+    """Each field is the command-line flag of the same name. None means that it is inferred from the file."""
 
     # A column's header, and the field that it holds; an empty field leaves the column out.
     mapping: Mapping[str, str] = field(default_factory=dict)
@@ -44,7 +44,7 @@ class ImportOptions:
     restore: bool = False
     insist: bool = False
     dry_run: bool = False
-    # No flag: a program is appending to the file, so its last line may be half written.
+    # This has no flag. A program is appending to the file, so its last line may be half written.
     is_growing: bool = False
 
     def __post_init__(self) -> None:

@@ -14,7 +14,7 @@ from kobo.importers.tables.table import Table
 
 
 def numbered_paths(path: Path) -> Iterator[Path]:
-    """The path, then others like it, for a caller that must overwrite nothing."""
+    """Yield the path, then "name (2)", "name (3)" and so on, for a caller that must not overwrite a file."""
     yield path
     yield from (path.with_stem(f"{path.stem} ({number})") for number in count(2))
 
@@ -22,7 +22,10 @@ def numbered_paths(path: Path) -> Iterator[Path]:
 def write_rejects(
     folder: Path, table: Table, problems: Iterable[Problem], renamed: Callable[[str], str]
 ) -> Path:
-    """`renamed` takes forgotten names out of a cell."""
+    """Write the rejected rows and their reasons to a CSV file, and return its path.
+
+    `renamed` replaces the names of forgotten people in a cell.
+    """
     assert table.path is not None
     rows = [[*REJECTS_COLUMNS, *table.names]]
     for problem in sorted(problems):
@@ -47,7 +50,10 @@ def write_rejects(
 
 
 def rename_in_rejects(path: Path, renamed: Callable[[str], str]) -> bool:
-    """Whether it changed. The other rows stay, since the ledger does not hold them."""
+    """Replace forgotten names in a rejects file, and return whether it changed.
+
+    The file is rewritten and not deleted, since the ledger does not hold its rows.
+    """
     with suppress(UnicodeError, csv.Error):
         rows = list(csv.reader(io.StringIO(path.read_bytes().decode("utf-8-sig"), newline="")))
         if (mended := [list(map(renamed, row)) for row in rows]) != rows:

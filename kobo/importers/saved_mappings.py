@@ -21,9 +21,9 @@ _INBOX_FOLDERS = (*IMPORT_KINDS, "docs", "documents", "imported", "refused")
 class SavedMapping:
     kind: str
     options: ImportOptions
-    # The header of the file that it was saved from, by which others like it are known.
+    # The header of the file that the mapping was saved from. Files with the same header get the mapping.
     columns: tuple[str, ...] = ()
-    # For another tool's own log.
+    # The `--from` name and the horizons, where the file is another tool's log.
     tool: str | None = None
     horizons: tuple[int, ...] = ()
 
@@ -39,7 +39,7 @@ def check_name(name: str) -> None:
 
 
 def save_mapping(folder: Folder, name: str, mapping: SavedMapping) -> Path:
-    """Returns the inbox folder whose files it reads."""
+    """Save a mapping under a name, and return the inbox folder whose files it will read."""
     check_name(name)
     # These two overrule a safeguard for one file that a person has looked at.
     options = replace(mapping.options, restore=False, insist=False)
@@ -65,13 +65,13 @@ def load_mapping(folder: Folder, name: str) -> SavedMapping:
 
 
 def mapping_for(folder: Folder, path: Path, heads: list[Head]) -> SavedMapping | None:
-    """The mapping that was saved from a file with this one's columns."""
+    """Return the mapping that was saved from a file with the same columns as this one, if there is one."""
     headers = [{folded(cell) for cell in cells} - {""} for _, rows in heads for cells in rows]
     saved = {name: load_mapping(folder, name) for name in mapping_names(folder)}
     fitting = [
         name
         for name, each in saved.items()
-        # Every download of prices has the same columns, and what was said of one is false of the next.
+        # All price downloads have the same columns, and one's symbol or series is wrong for the next.
         if each.columns
         and each.kind not in ("market", "prices")
         and set(map(folded, each.columns)) in headers

@@ -1,4 +1,4 @@
-"""Ending a refusal with a command that reads the file. Each command is tried before it is offered."""
+"""Finding a command that would import a refused file. Each command is tried before it is suggested."""
 
 import shlex
 from collections.abc import Callable, Iterator
@@ -18,13 +18,16 @@ _PAIRS = {"mapping": "--map", "values": "--set"}
 def working_options(
     refusal: Refusal, options: ImportOptions, dry_run: Callable[[ImportOptions], ImportResult]
 ) -> ImportOptions | None:
-    """A depth-first search through the fixes that each refusal proposes."""
+    """Return options under which the file imports, or None if none are found.
+
+    This is a depth-first search through the fixes that each refusal proposes, with a dry run for each.
+    """
     waiting, tried = [with_fix(options, fix) for fix in refusal.fixes], [options]
     while waiting and len(tried) <= _MOST_TRIES:
         if (candidate := waiting.pop(0)) in tried:
             continue
         tried.append(candidate)
-        # It is proposed only where good rows remain, so a long file need not be read again.
+        # Skipping bad rows is proposed only where good rows remain, so it needs no dry run.
         if candidate.skip_bad_rows and not options.skip_bad_rows:
             return candidate
         try:
@@ -43,7 +46,7 @@ def working_options(
 
 
 def with_fix(options: ImportOptions, fix: Fix) -> ImportOptions:
-    """A column that the fix gives a field takes it from any other."""
+    """Return the options with a fix applied. A field that the fix maps is unmapped from any other column."""
     mapped = fix.get("mapping", {})
     kept = {
         column: field
@@ -56,6 +59,7 @@ def with_fix(options: ImportOptions, fix: Fix) -> ImportOptions:
 
 
 def command_for(path: Path, request: SavedMapping, *more: str) -> str:
+    """Return the `kobo import` command line that makes this request."""
     words = ["kobo", "import", request.kind, str(path), *(["--from", request.tool] if request.tool else [])]
     words += [word for horizon in request.horizons for word in ("--horizon-days", str(horizon))]
     options = replace(request.options, horizon_days=None) if request.horizons else request.options

@@ -1,1 +1,4 @@
-"""Models: the gateway for every call, and embeddings."""
+"""Calling language models: the gateway, providers, budgets, typed replies, embeddings and local models.
+
+Prompts and what agents do with the replies belong in `kobo.agents`.
+"""

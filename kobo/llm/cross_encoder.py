@@ -1,4 +1,4 @@
-"""Models that read two texts together: a reranker, or a judge of entailment. They need the `train` extra."""
+"""Cross-encoders, which score a pair of texts, for reranking and entailment. They need the `train` extra."""
 
 from collections.abc import Sequence
 from functools import cache
@@ -26,7 +26,7 @@ class CrossEncoder:
         self.labels = [label.lower() for _, label in sorted(self._model.config.id2label.items())]
 
     def __call__(self, firsts: Sequence[str], seconds: Sequence[str]) -> np.ndarray:
-        """The logits of each label, for each pair."""
+        """Return the logits of each label for each pair of texts."""
         import torch
 
         parts = []

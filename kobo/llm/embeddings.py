@@ -16,7 +16,7 @@ _BATCH = 16
 
 
 class Unavailable(Exception):
-    """The model cannot be had just now. The message says why."""
+    """The embedding model could not be loaded or reached. The message says why."""
 
 
 class Embedder(Protocol):
@@ -24,7 +24,7 @@ class Embedder(Protocol):
 
 
 def embedder_name(settings: MemorySettings) -> str:
-    """Vectors under different names cannot be compared."""
+    """Return the name that identifies an embedding model. Vectors of different models are not comparable."""
     return f"{settings.embeddings} {settings.embedding_model}"
 
 
@@ -33,7 +33,7 @@ def open_embedder(settings: MemorySettings) -> Embedder:
 
 
 def model_file(model: str, name: str) -> str:
-    """From a folder, else from the Hugging Face cache, else downloaded into it with a progress bar."""
+    """Return the path of a model's file, from a local folder, the Hugging Face cache or a download."""
     if Path(model).is_dir():
         return str(Path(model) / name)
     from huggingface_hub import hf_hub_download, try_to_load_from_cache

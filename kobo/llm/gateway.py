@@ -1,4 +1,4 @@
-"""The one way to call a model: budgeted, retried, failed over, recorded, and never paid for twice."""
+"""The gateway for every model call: budgets, retries, failover, and recording and replaying replies."""
 
 import hashlib
 import json
@@ -35,14 +35,16 @@ class ModelFailed(KoboError):
 
 
 @dataclass(frozen=True)
-class Answered(Generic[ReplyType]):
+class ModelAnswer(Generic[ReplyType]):
+    """A model's parsed reply, with the model's name and its mean token probability where that is known."""
+
     value: ReplyType
     model: str
     token_probability: float | None
 
 
 class Gateway:
-    """For one run. Its threads may share it."""
+    """Makes the model calls of one run, such as a council or a task. The run's threads may share it."""
 
     def __init__(
         self, checkpoints: Checkpoints, settings: ModelSettings, budget: Budget | None = None
@@ -85,8 +87,12 @@ class Gateway:
         tier: Tier = "t2",
         choices: Mapping[str, list[str]] | None = None,
         png: bytes | None = None,
-    ) -> Answered[ReplyType]:
-        """`step` is a purpose, then after a colon whatever tells this call from the run's others."""
+    ) -> ModelAnswer[ReplyType]:
+        """Return a model's reply as a `shape`, from the ledger if this run has already made the same request.
+
+        `step` is the call's purpose, then after a colon whatever distinguishes it from the run's other calls.
+        `given` is sent as JSON, and `choices` lists the values allowed in some fields of the reply.
+        """
         schema = schema_of(shape, choices or {})
         request = Request(
             f"{system}\n\n{_DATA_RULE}\n{json.dumps(schema, ensure_ascii=False)}",
@@ -98,7 +104,7 @@ class Gateway:
         key = hashlib.sha256(repr((step, request.system, request.prompt, png)).encode()).hexdigest()[:32]
         for call in self.calls:
             if call["request"] == key and call["status"] == OK:
-                return Answered(
+                return ModelAnswer(
                     read_reply(call["reply"], shape, choices), call["model"], call.get("token_probability")
                 )
         self.require_model()
@@ -121,7 +127,8 @@ class Gateway:
         shape: type[ReplyType],
         choices: Mapping[str, list[str]] | None,
         has_fallback: bool,
-    ) -> Answered[ReplyType]:
+    ) -> ModelAnswer[ReplyType]:
+        """Ask one route, retrying transient failures with backoff and an unreadable reply once."""
         problem, bad_replies = self._key_rejections.get(route, ""), 0
         for attempt in range(0 if problem else self.settings.attempts):
             try:
@@ -162,10 +169,11 @@ class Gateway:
                 )
             else:
                 self._record(call | {"status": OK})
-                return Answered(value, route.model, reply.token_probability)
+                return ModelAnswer(value, route.model, reply.token_probability)
         raise ModelFailed(problem)
 
     def _send(self, route: Route, request: Request, about: Fields) -> tuple[Reply, Fields]:
+        """Make one request within the budget, and return the reply and the record of the call."""
         price_in, price_out = routing.price_of(route, self.settings)
         # No token is shorter than a byte, so this is a true ceiling. The schema is sent twice.
         size = (

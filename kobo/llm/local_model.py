@@ -34,7 +34,7 @@ class LocalModel:
         self._probe = json.loads(probe.read_text(encoding="utf-8")) if adapter and probe.exists() else None
 
     def read(self, prompt: Messages, answer: str) -> tuple[float, np.ndarray]:
-        """The answer's mean loss for each token, and its mean hidden state in the middle layer."""
+        """Return the answer's mean loss per token, and its mean hidden state in the middle layer."""
         import torch
 
         asked = self._ids(prompt)[-MAX_TOKENS // 2 :]
@@ -50,7 +50,7 @@ class LocalModel:
         return float(result.loss), middle[0, len(asked) :].mean(dim=0).float().cpu().numpy()
 
     def write(self, prompt: Messages, max_tokens: int) -> tuple[str, float | None]:
-        """Its answer, and the probe's confidence in it if there is a probe."""
+        """Return a generated answer, and the linear probe's confidence in it if there is a probe."""
         import torch
 
         ids = torch.tensor([self._ids(prompt)], device=self.model.device)

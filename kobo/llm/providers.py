@@ -1,4 +1,4 @@
-"""One request to Claude, or to an OpenAI-compatible server. Retries are the gateway's, and not the SDKs'."""
+"""Sending one request to Claude, an OpenAI-compatible server or a local adapter. The gateway retries."""
 
 import base64
 import json
@@ -29,9 +29,11 @@ _STATUS_HINTS = {
 
 @dataclass(frozen=True)
 class Route:
+    """A model and the provider that serves it."""
+
     provider: Literal["anthropic", "openai", "local", "adapter"]
     model: str
-    # Empty for the SDK's own default. An adapter's is its folder.
+    # The server's address, which is empty for the SDK's default. For an adapter it is the adapter's folder.
     url: str = ""
 
 
@@ -48,7 +50,7 @@ class Request:
 class Reply:
     text: str
     stop: Literal["done", "refusal", "cut_off"]
-    # None where the server does not say.
+    # None if the server reports no token usage.
     input_tokens: int | None
     output_tokens: int = 0
     cache_read_tokens: int = 0
@@ -112,8 +114,9 @@ def send(route: Route, request: Request, timeout_seconds: float, wants_logprobs:
 
 
 def _ask_adapter(route: Route, request: Request) -> Reply:
-    """It was trained on plain text, so it gets the instruction and the text alone, and fills the
-    one field.
+    """Ask a local LoRA adapter, and put its text in the reply's one field.
+
+    The adapter was trained on plain text, so it gets the instruction and the text without JSON or a schema.
     """
     from kobo.llm.local_model import open_local_model
 

@@ -24,16 +24,17 @@ class Unreadable(ValueError):
 
 
 def brief(characters: int, default: Any = ...) -> Any:
-    """A limit that a server may enforce. A longer reply is still read."""
+    """Declare a text field with a maximum length. A server may enforce it, but a longer reply is accepted."""
     return Field(default, json_schema_extra={"maxLength": characters})
 
 
 def few(items: int) -> Any:
+    """Declare a list field with a maximum length. A server may enforce it, but a longer reply is accepted."""
     return Field(default_factory=list, json_schema_extra={"maxItems": items})
 
 
 def schema_of(shape: type[ReplyModel], choices: Mapping[str, list[str]]) -> dict[str, Any]:
-    """With every field required, since a small model leaves out whatever it may."""
+    """Return a reply's JSON schema with every field required, since small models skip optional ones."""
     schema = shape.model_json_schema()
     for part in (schema, *schema.get("$defs", {}).values()):
         part.pop("description", None)
@@ -49,7 +50,10 @@ def schema_of(shape: type[ReplyModel], choices: Mapping[str, list[str]]) -> dict
 def read_reply(
     text: str, shape: type[ReplyType], choices: Mapping[str, list[str]] | None = None
 ) -> ReplyType:
-    """The JSON object in a reply that may be fenced or chatty. `choices` lists what some fields may be."""
+    """Parse the JSON object in a reply, which may have code fences or prose around it.
+
+    `choices` lists the values allowed in some fields.
+    """
     found, problem = [], "it holds no whole JSON object"
     for fields in _objects(text):
         try:

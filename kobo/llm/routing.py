@@ -1,4 +1,4 @@
-"""Which tier a piece of work gets, and which models serve a tier, the healthiest first."""
+"""Choosing the model tier for a piece of work, and ordering the models that serve a tier by their health."""
 
 import os
 import statistics
@@ -26,6 +26,7 @@ def tier_for(task_type: str, stakes: str, complexity: float, can_afford_frontier
 
 
 def routes_for(tier: Tier, settings: ModelSettings) -> list[Route]:
+    """Return the routes that serve a tier, in order of preference, with slow or failing ones last."""
     routes = []
     if tier == "t4" and settings.t4_adapter:
         routes.append(Route("adapter", settings.t4_base, settings.t4_adapter))
@@ -40,7 +41,7 @@ def routes_for(tier: Tier, settings: ModelSettings) -> list[Route]:
 
 
 def price_of(route: Route, settings: ModelSettings) -> tuple[float, float]:
-    """Dollars for a million tokens in, and out."""
+    """Return a model's prices in dollars for a million input tokens and a million output tokens."""
     if route.provider == "adapter":
         return 0, 0
     if route.model not in settings.all_prices:

@@ -1,4 +1,4 @@
-"""A task's working memory. Each save is a new version in the ledger, so a crash loses none of it."""
+"""A task's working memory, which `agents.tasks.anchoring` keeps. Each save is a new version in the ledger."""
 
 from pydantic import BaseModel, ConfigDict
 
@@ -15,11 +15,12 @@ class TaskState(BaseModel):
     constraints: tuple[str, ...] = ()
     plan_steps: tuple[str, ...] = ()
     open_questions: tuple[str, ...] = ()
-    # The ids of the documents that it has drawn on.
+    # The ids of the documents that the task has read.
     evidence_links: tuple[str, ...] = ()
 
 
 def save_state(writer: Writer, state: TaskState) -> None:
+    """Store a new version of the state. It cites its evidence, so that forgetting a document erases it."""
     writer.append(
         TASK_STATE, [state.model_dump(mode="json") | {"cites": list(state.evidence_links)}], can_restore=True
     )

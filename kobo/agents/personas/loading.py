@@ -1,4 +1,4 @@
-"""Personas: YAML files in the package, which a file of the same name in the workspace replaces."""
+"""Loading personas from YAML. A file in the workspace replaces the built-in persona of the same name."""
 
 import hashlib
 import re
@@ -32,7 +32,7 @@ class Persona(Section):
     # These two shape only the wording, after the reasoning is done.
     tone: str = ""
     format: str = ""
-    # The kinds of decision that it sits on, and of task that it drafts.
+    # The kinds of decision whose councils it joins, and the kinds of task that it drafts.
     decides: list[str] = []
     drafts: list[str] = []
     variants: dict[str, dict[Literal["role", "risk"], str]] = {}
@@ -48,7 +48,7 @@ class Persona(Section):
         return "\n".join(filter(None, parts))
 
     def all_variants(self) -> dict[str, "Persona"]:
-        """By label. The hash makes any edit a new variant, with a rating of its own."""
+        """Return each variant by its label, which hashes the prompt so that an edit gets a new rating."""
         each = {"": self} | {
             f"{name}-": self.model_copy(update=dict(changes.items()))
             for name, changes in self.variants.items()
@@ -58,8 +58,9 @@ class Persona(Section):
         }
 
     def chosen(self, question: str, ratings: Mapping[str, tuple[float, int]]) -> tuple[str, "Persona"]:
-        """The variant with the best Elo rating, but for new ones and a share of questions that keep
-        all in play.
+        """Choose the variant for a question, epsilon-greedily by Elo rating, and return it with its label.
+
+        Variants with too few games are tried first. The choice is the same each time for one question.
         """
         variants, lot = self.all_variants(), int(_hash(f"{self.name} {question}"), 16)
         untried = [label for label in variants if ratings.get(label, (0, 0))[1] < _GAMES_BEFORE_JUDGING]
@@ -89,7 +90,7 @@ def load_personas(folder: Folder) -> dict[str, Persona]:
 
 
 def styled(gateway: Gateway, name: str, persona: Persona, text: str) -> str:
-    """The text in the persona's voice, or as it was if that would add or drop a claim, number or citation."""
+    """Reword a text in the persona's voice, unless that would add or drop a claim, number or citation."""
     if not (persona.tone or persona.format):
         return text
     with suppress(ModelFailed):
@@ -98,7 +99,7 @@ def styled(gateway: Gateway, name: str, persona: Persona, text: str) -> str:
             f"{persona.tone}\nFormat: {persona.format}"
         )
         new = gateway.ask(f"style:{name}", system, {"text": text}, Styled, "t4").value.text
-        if new != text and _anchors(new) == _anchors(text):
+        if new != text and _numbers_and_citations(new) == _numbers_and_citations(text):
             system = "Does the rewording add a claim that the original lacks, or drop one that it makes?"
             same = gateway.ask(
                 f"style check:{name}", system, {"original": text, "rewording": new}, Sameness, "t3"
@@ -107,7 +108,7 @@ def styled(gateway: Gateway, name: str, persona: Persona, text: str) -> str:
     return text
 
 
-def _anchors(text: str) -> tuple[object, ...]:
+def _numbers_and_citations(text: str) -> tuple[object, ...]:
     return numbers_in(text), set(re.findall(r"\[[A-Z][\w.]*\]", text))
 
 

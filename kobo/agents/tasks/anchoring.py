@@ -25,7 +25,7 @@ class GoalAnchor:
     goal: str
 
     def start(self, plan_steps: Iterable[str], decisions: Sequence[Evidence]) -> None:
-        """Store the plan, with these standing decisions as constraints, unless the task is resuming it."""
+        """Store the plan, with these decisions as constraints. A resumed task keeps its stored state."""
         planned = TaskState(
             task=self.task,
             goal=self.goal,

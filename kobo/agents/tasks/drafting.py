@@ -1,4 +1,4 @@
-"""One subtask: its tools, its draft, the critic, and at most two revisions."""
+"""Drafting one subtask: its tool calls, its draft, the critic's objections and at most two revisions."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -48,7 +48,7 @@ class Part(BaseModel):
     subtask: Subtask
     output: Output
     evidence: list[Evidence]
-    # The critic's, at each pass. The last still stand.
+    # The critic's objections at each pass. Those of the last pass are unresolved.
     objections: list[list[str]]
     refusals: list[str] = []
 
@@ -122,7 +122,7 @@ class Drafter:
         closing: dict[str, Any],
         evidence: list[Evidence],
     ) -> list[str]:
-        """Adds each result to the evidence, and returns the refusals."""
+        """Let the agent call tools, append each result to `evidence`, and return any refusals."""
         gateway, refusals = self.verifier.gateway, []
         tools = self.executor.offered(agent)
         system = (

@@ -1,4 +1,4 @@
-"""A task's first steps: what kind it is, what it conflicts with, and its graph of subtasks."""
+"""Planning a task: classifying it, finding what it conflicts with, and splitting it into subtasks."""
 
 import math
 import re
@@ -58,7 +58,10 @@ def route(
     stated_stakes: str,
     task_type: str | None = None,
 ) -> Route:
-    """Stakes come from rules and from the user, so no reply of a model can lower them."""
+    """Classify a task, and choose its stakes, model tier and drafting agent.
+
+    The stakes are the higher of the user's and those that rules give, so a model cannot lower the user's.
+    """
     drafters = {kind: name for name, persona in personas.items() for kind in persona.drafts}
     system = "Classify the task, and rate from 0 to 1 how deep its reasoning must be."
     found = gateway.ask(
@@ -91,12 +94,13 @@ def route(
 
 
 def learned_complexity(goal: str, settings: ModelSettings) -> float | None:
-    """The chance that a first draft falls short, once a refitted router has been promoted."""
+    """Return the learned chance that a first draft falls short, or None if no router has been promoted."""
     odds = sum(settings.router_words.get(word, 0) for word in {"", *key_words(goal)})
     return 0.5 + math.tanh(odds / 2) / 2 if settings.router_words else None
 
 
 def conflicts(gateway: Gateway, goal: str, others: Sequence[Evidence]) -> list[Evidence]:
+    """Return the standing decisions and other tasks that a model says this task would contradict."""
     if not others:
         return []
     system = (
@@ -112,9 +116,9 @@ def conflicts(gateway: Gateway, goal: str, others: Sequence[Evidence]) -> list[E
 def plan(
     gateway: Gateway, goal: str, chosen: Route, personas: Mapping[str, Persona], evidence: Sequence[Evidence]
 ) -> list[list[Subtask]]:
-    """Waves of subtasks, each needing only earlier waves.
+    """Return the subtasks in waves, each of which depends only on earlier waves.
 
-    A plan that is no such graph gives way to one step.
+    If the model's plan is not a valid dependency graph, the whole task becomes one subtask.
     """
     system = (
         "Split the task into as few subtasks as it needs, each for one agent. `needs` lists the ids "

@@ -1,4 +1,4 @@
-"""A task from its goal to a draft at the approval gateway. Each step is checkpointed."""
+"""Running a task from its goal to a draft that is ready for approval. Each step is checkpointed."""
 
 import secrets
 from collections.abc import Mapping
@@ -40,7 +40,7 @@ class Work(BaseModel):
     text: str
     confidence: float | None
     parts: list[Part]
-    # What the verifier and the checks hold against it.
+    # The problems that the verifier and the checks found.
     problems: list[str] = []
     contradicted_decisions: list[Evidence] = []
     contradicted_tasks: list[str] = []
@@ -54,7 +54,7 @@ class Work(BaseModel):
 
     @property
     def sources(self) -> set[str]:
-        """The documents behind its verified claims."""
+        """The ids of the documents that its verified claims cite."""
         cited = {claim.evidence for part in self.parts for claim in part.output.verified}
         return {
             each.doc_id
@@ -68,6 +68,7 @@ class Work(BaseModel):
 
 
 def submit(ledger: Ledger, goal: str, stakes: str = "low", task_type: str | None = None) -> str:
+    """Queue a task, and return its id."""
     if not (goal := storable(goal).strip()) or len(goal) > _MAX_GOAL_CHARACTERS:
         raise KoboError(f"A goal has from 1 to {_MAX_GOAL_CHARACTERS:,} characters.")
     if stakes not in planning.STAKES:
@@ -99,7 +100,7 @@ def tasks_with(reader: Reader, *statuses: str) -> list[Fields]:
 
 
 def do_work(session: Session, gateway: Gateway, task: Fields) -> Work:
-    """For a caller that holds the task's lease."""
+    """Route, plan and draft a task, resuming from its checkpoints. The caller must hold the task's lease."""
     gateway.require_model()
     checkpoints, goal, personas = gateway.checkpoints, task["goal"], load_personas(session.folder)
     started, moment = session.now(), checkpoints.once("as_of", datetime, session.now)
@@ -115,7 +116,7 @@ def do_work(session: Session, gateway: Gateway, task: Fields) -> Work:
     clashes = checkpoints.once(
         "conflicts",
         list[Evidence],
-        lambda: planning.conflicts(gateway, goal, _standing(session, gateway, task, moment)),
+        lambda: planning.conflicts(gateway, goal, _possible_conflicts(session, gateway, task, moment)),
     )
     session.say("Planning...")
     waves = checkpoints.once(
@@ -159,7 +160,8 @@ def do_work(session: Session, gateway: Gateway, task: Fields) -> Work:
     return work
 
 
-def _standing(session: Session, gateway: Gateway, task: Fields, moment: datetime) -> list[Evidence]:
+def _possible_conflicts(session: Session, gateway: Gateway, task: Fields, moment: datetime) -> list[Evidence]:
+    """Return the standing decisions and the other active tasks that this task could conflict with."""
     hits = [
         hit for hit in session.memory.search(task["goal"], 5, moment, ["decision"]) if not hit.superseded_by
     ]

@@ -1,6 +1,4 @@
-"""Running an agent's Python in bubblewrap: no network, no files but the system's programs, 512 MB
-and 30 s.
-"""
+"""Running an agent's Python in bubblewrap, with no network or user files, for at most 512 MB and 30 s."""
 
 import shutil
 import subprocess
@@ -18,12 +16,12 @@ class NoSandbox(KoboError):
 
 
 def run_code(code: str, seconds: float = 30) -> str:
-    """What it printed, and how it ended."""
+    """Run Python code in the sandbox, and return what it printed and its exit status."""
     bubblewrap, prlimit = shutil.which("bwrap"), shutil.which("prlimit")
     if not bubblewrap or not prlimit:
         raise NoSandbox("Code is not run, because there is no sandbox. Install bubblewrap, on Linux.")
     python = Path(sys.base_prefix).resolve() / "bin" / f"python3.{sys.version_info.minor}"
-    # The interpreter's own folders alone: binding / would expose the ledger.
+    # Only the system's and the interpreter's folders are bound, since binding / would expose the ledger.
     shown = ["/usr", "/lib", "/lib64", "/bin", *(str(python.parents[1] / part) for part in ("bin", "lib"))]
     box = [
         bubblewrap,

@@ -1,4 +1,4 @@
-"""The executor of agents' tool calls. Permissions come from the settings, and no prompt has a say."""
+"""Executing agents' tool calls. Permissions come only from the settings, so no prompt can change them."""
 
 import asyncio
 import hashlib
@@ -33,6 +33,8 @@ class ToolFailed(KoboError):
 
 @dataclass
 class Executor:
+    """Runs one task's tool calls: reads run at once, and writes are stored to wait for approval."""
+
     session: Session
     task: str
 
@@ -40,7 +42,7 @@ class Executor:
         self._listed = cache(self._list)
 
     def offered(self, agent: str) -> list[dict[str, Any]]:
-        """The tools that this role may ask for. A server that does not start offers none."""
+        """Return the tools that this agent may call. A server that does not start offers none."""
         tools: list[dict[str, Any]] = []
         for name, server in self.session.settings.tools.servers.items():
             if allowed := {tool for tool, roles in (server.reads | server.writes).items() if agent in roles}:
@@ -64,7 +66,7 @@ class Executor:
         return tools
 
     def execute(self, agent: str, tool: str, arguments: dict[str, Any], cites: list[str]) -> tuple[str, str]:
-        """How it went (done, proposed, refused or failed), and what the agent is told."""
+        """Handle and record a call. Return its status (done, proposed, refused or failed) and its result."""
         status, said = self._attempt(agent, tool, arguments, cites)
         with self.session.ledger.write("tool_refused" if status == "refused" else "tool_use") as writer:
             use = {
@@ -121,7 +123,7 @@ class Executor:
 
 
 def carry_out(session: Session, action: str) -> None:
-    """Run an approved write, at most once. One that was cut short goes to a person."""
+    """Run an approved write at most once. One that was interrupted is marked for a person to check."""
 
     def mark(status: str, result: str = "") -> None:
         with session.ledger.write("action") as writer:
@@ -147,6 +149,7 @@ def carry_out(session: Session, action: str) -> None:
 
 
 def read_arguments(text: str) -> dict[str, Any] | None:
+    """Parse a tool call's arguments, or return None if they are not a JSON object that can be stored."""
     with suppress(ValueError, RecursionError):
         arguments = json.loads(text or "{}")
         encode(arguments).encode()

@@ -1,1 +1,1 @@
-"""Checking what a model wrote: its claims against their sources, and its confidence."""
+"""Checking what a model wrote: verifying its claims against their sources, and discounting its confidence."""

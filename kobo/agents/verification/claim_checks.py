@@ -1,4 +1,4 @@
-"""Checking a claim against the passage that it cites. No judge can pass what fails the mechanical checks."""
+"""Checking a claim against the passage that it cites: first its quote and numbers, then by a judge."""
 
 import re
 import unicodedata
@@ -7,7 +7,7 @@ from decimal import Decimal
 
 from kobo.agents.messages import CheckedClaim, Claim, Evidence
 
-# For pairs of a claim and its passage, whether the passage supports the claim.
+# Given pairs of a claim and its passage, it returns whether each passage supports its claim.
 Judge = Callable[[Sequence[tuple[str, str]]], list[bool]]
 
 _SHORTEST_QUOTE = 8
@@ -39,16 +39,18 @@ _INSTRUCTING = re.compile("|".join(_INSTRUCTIONS))
 
 
 def tries_to_instruct(text: str) -> bool:
+    """Return whether a text matches a known pattern of prompt injection."""
     return bool(_INSTRUCTING.search(plain(text)))
 
 
 def plain(text: str) -> str:
+    """Normalise a text for comparison: its case, spacing, quotes, dashes and Markdown emphasis."""
     marks = str.maketrans("‘’“”–—−", "''\"\"---", "*_`\u200b")
     return " ".join(unicodedata.normalize("NFKC", text).translate(marks).casefold().split())
 
 
 def numbers_in(text: str) -> set[tuple[Decimal, bool]]:
-    """Each value with its sign and scale, and whether it is a percentage."""
+    """Return each number in a text, with its sign and scale applied, and whether it is a percentage."""
     found = set()
     for match in _NUMBER.finditer(plain(_LABEL.sub("", text))):
         value = Decimal(_SPELLED.get(match["value"]) or match["value"].replace(",", ""))
@@ -62,6 +64,7 @@ def numbers_in(text: str) -> set[tuple[Decimal, bool]]:
 
 
 def mechanical_problem(claim: Claim, passage: Evidence | None) -> str:
+    """Return why a claim fails the checks that need no model, or "" if it passes them."""
     if not claim.evidence:
         return "it cites no evidence"
     if passage is None:
@@ -71,7 +74,7 @@ def mechanical_problem(claim: Claim, passage: Evidence | None) -> str:
     quote = plain(claim.quote or "").strip("\"'. ")
     if len(quote) < min(_SHORTEST_QUOTE, len(plain(passage.text)) - 1) or quote not in plain(passage.text):
         return "its quote is not in the passage"
-    # Against the quote too, or one number of a passage could stand in for another.
+    # The numbers must be in the quote too, or one number of a passage could stand in for another.
     if not numbers_in(claim.text) <= numbers_in(passage.text) & numbers_in(quote):
         return "a number in it is not in the quote"
     return ""
@@ -80,7 +83,10 @@ def mechanical_problem(claim: Claim, passage: Evidence | None) -> str:
 def check_claims(
     claims: Sequence[Claim], evidence: Sequence[Evidence], judge: Judge | None
 ) -> list[CheckedClaim]:
-    """With no judge, only a claim that repeats a whole sentence of its passage is verified."""
+    """Check each claim against the passage that it cites.
+
+    A claim that repeats a whole sentence of its passage needs no judge. Any other needs the judge's support.
+    """
     passages = {each.label: each for each in evidence}
     checked, open_to_judgement = [], []
     for claim in claims:

@@ -1,6 +1,4 @@
-"""The gates between a model's draft and anyone who relies on it: types, claims, verification and
-confidence.
-"""
+"""The gates that a model's draft must pass: types, claim checks, chain of verification and confidence."""
 
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -44,6 +42,8 @@ class Contradictions(ReplyModel):
 
 @dataclass(frozen=True)
 class Verifier:
+    """Gets drafts from a model and checks them against the evidence that was known at `moment`."""
+
     session: Session
     gateway: Gateway
     moment: datetime
@@ -112,6 +112,7 @@ class Verifier:
     def checked(
         self, name: str, draft: Draft, evidence: Sequence[Evidence], may_use_model: bool = True
     ) -> Output:
+        """Check a draft's claims. An uncited claim becomes an assumption, and a failed one is flagged."""
         claims = check_claims(draft.claims, evidence, self._judge(name) if may_use_model else None)
         cited = [checked for checked, claim in zip(claims, draft.claims, strict=True) if claim.evidence]
         return Output(
@@ -144,7 +145,10 @@ class Verifier:
         return judge if self.gateway.has_model else None
 
     def _contradictions(self, name: str, draft: Draft, evidence: Sequence[Evidence]) -> list[str]:
-        """Chain of verification: the draft's checks are answered by a call that never sees the draft."""
+        """Return what contradicts the draft, by chain of verification.
+
+        The draft's check questions are answered by a call that never sees the draft.
+        """
         if not (self.settings.verifies and draft.checks and evidence):
             return []
         try:
@@ -165,6 +169,7 @@ class Verifier:
     def _second_retrieval(
         self, name: str, draft: Draft, output: Output, evidence: Sequence[Evidence], prefix: str
     ) -> list[Evidence]:
+        """Search for more evidence on the claims that are unverified or have low confidence."""
         sure = {claim.text for claim in output.verified}
         doubtful = [
             claim.text
@@ -183,7 +188,10 @@ class Verifier:
 
 
 def with_confidence(output: Output, settings: GateSettings, guess: float = 0.0) -> Output:
-    """The signals can only pull a stated confidence toward a guess. A well-cited 55% is still 55%."""
+    """Set the output's confidence: the stated one, shrunk toward `guess` where the signals are weak.
+
+    The signals never raise it, so a well-cited 55% is still 55%.
+    """
     output.signals["unflagged"] = 0.5 ** len(output.flags)
     weights = {name: getattr(settings, f"{name}_weight") for name in output.signals}
     support = sum(weights[name] * value for name, value in output.signals.items()) / (

@@ -1,1 +1,4 @@
-"""Importing documents into memory: Markdown, text, HTML, PDF and JSON Lines."""
+"""Importing documents into the ledger: Markdown, text, code, HTML, PDF and JSON Lines.
+
+Chunking, indexing and searching them belong in `kobo.memory`.
+"""

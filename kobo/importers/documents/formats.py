@@ -23,14 +23,14 @@ CODE_SUFFIXES = (
     ".php", ".swift", ".scala", ".sh", ".sql", ".r", ".tf", ".toml", ".yaml", ".yml", ".css",
 )  # fmt: skip
 _FRONT_MATTER = re.compile(r"\A---\n(.*?)\n---\n", re.DOTALL)
-# The memory that a byte of text, a tag of HTML and a character of YAML come to.
+# The estimated memory for each byte of text, each HTML tag and each character of YAML.
 _TEXT_BYTES, _TAG_BYTES, _YAML_BYTES = 30, 2000, 400
 _LINES_OF_HEADER = 15
 _BLOCKS = ["p", "div", "section", "article", "ul", "ol", "table", "blockquote", "pre", "dl", "header"]
 
 
 def read_document(path: Path) -> Fields:
-    """Its text and format, and whatever it says of its title, author, date and links."""
+    """Return a file's text and format, with any title, author, date and links that it states."""
     data, suffix = read_bytes(path), path.suffix.lower()
     if not data.strip():
         raise Refusal(f"{path} is empty.")
@@ -51,7 +51,7 @@ def read_document(path: Path) -> Fields:
 
 
 def storable(value: Any) -> Any:
-    """Text without the NULs and lone surrogates that a database refuses."""
+    """Remove NULs from a text and replace its lone surrogates, since databases refuse both."""
     return value.replace("\0", "").encode(errors="replace").decode() if isinstance(value, str) else value
 
 
@@ -104,7 +104,7 @@ def ids_in(value: object) -> list[str]:
 
 
 def _written_at(text: str | None) -> str | None:
-    """A date that cannot be read for certain is left out, and the document is known from its import."""
+    """Return a date as a timestamp, or None if it is ambiguous or unreadable."""
     if text and date_order(text) != "either":
         with suppress(BadCell, ValueError):
             return stamp(to_utc(read_moment(text, date_order(text) or "mdy")))

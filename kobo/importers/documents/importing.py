@@ -1,4 +1,4 @@
-"""Importing documents. A file that cannot be read is named, and the rest go in together."""
+"""Importing documents. An unreadable file is reported, and the others are stored in one transaction."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -37,7 +37,10 @@ class DocumentImport:
 
 
 def read_documents(paths: Sequence[Path], root: Path | None = None) -> tuple[list[Fields], list[str]]:
-    """The documents and the refusals. A file's id is its path from `root`, or from the folder named."""
+    """Return the documents in these files and folders, and a message for each file that was refused.
+
+    A document's id is its path relative to `root`, or else to the folder that was given.
+    """
     documents: list[Fields] = []
     refusals = []
     for path in paths:
@@ -85,7 +88,7 @@ def append_documents(
         fields = fields | {"document": name}
         if personal := personal_data("\n".join(fields.get(part, "") for part in ("title", "author", "text"))):
             fields["personal"] = personal
-        # The same content from another place is no new version.
+        # The same content from another path is not a new version.
         if name in stored and _content(stored[name]) == _content(fields):
             fields = stored[name]
         batch[name] = stored[name] = fields
@@ -106,6 +109,7 @@ def append_documents(
 
 
 def is_held(version: Version, access: Fields) -> bool:
+    """Return whether this version holds personal data that no consent covers yet."""
     return "personal" in version.fields and version.row_id > access.get("consented_through", 0)
 
 
@@ -125,7 +129,7 @@ def set_access(
 
 
 def _consent(writer: Writer, names: Sequence[str]) -> None:
-    """Consent covers the versions so far. A later one with personal data is held again."""
+    """Record consent for the versions stored so far. A later version with personal data is held again."""
     latest = writer.versions(DOCUMENT, names).items()
     writer.append(
         ACCESS, [{"document": name, "consented_through": versions[-1].row_id} for (name,), versions in latest]
@@ -137,7 +141,7 @@ def _content(fields: Fields) -> Fields:
 
 
 def _ids_of(fields: Fields) -> list[str]:
-    """The id asked for, then longer and longer ends of the file's path."""
+    """Return a document's candidate ids: the one asked for, then ever longer suffixes of its path."""
     parts = Path(fields["path"]).parts[1:] if "path" in fields else ()
     return [fields["document"], *("/".join(parts[-count:]) for count in range(1, len(parts) + 1))]
 
@@ -147,7 +151,7 @@ def _possible_ids(documents: Sequence[Fields]) -> set[str]:
 
 
 def _own_id(fields: Fields, stored: dict[str, Fields]) -> str:
-    """A file keeps the id that it had, and never becomes a version of another file that still exists."""
+    """Choose a document's id: the one that its file had before, or else one that no other file uses."""
     if "path" not in fields:
         return fields["document"]
     names = _ids_of(fields)

@@ -1,1 +1,4 @@
-"""Market series and prices, from FRED, Yahoo or files, with stock splits allowed for."""
+"""Importing market series and stock prices from FRED, Yahoo or files, and adjusting for stock splits.
+
+Symbols, exchange hours and regimes belong in `kobo.market`.
+"""

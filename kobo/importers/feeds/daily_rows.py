@@ -1,4 +1,4 @@
-"""What market series and prices share: one row for each day, and values that differ only by rounding."""
+"""Code shared by market series and prices: keeping one row for each day, and comparing rounded values."""
 
 from collections.abc import Sequence
 from datetime import date
@@ -21,7 +21,7 @@ _ROWS_TO_TELL_SPACING = 12
 def daily_rows(
     table: Table, columns: dict[str, list[Any]], values: Sequence[str], findings: Findings
 ) -> list[Row]:
-    """The rows that have one of `values`, in order of symbol and date, one for each."""
+    """Return one row for each symbol and date, in that order, leaving out rows with none of `values`."""
     by_day: dict[tuple[str, str], list[Row]] = {}
     for row in rows_at(range(len(table)), columns, findings):
         if row.values.keys().isdisjoint(values):
@@ -43,13 +43,14 @@ def daily_rows(
 
 
 def rounding_error(value: float) -> float:
-    """How far a value may be from the one that it was rounded from."""
+    """Return how far a value may be from the one that it was rounded from."""
     text = repr(value)
     places = 15 if "e" in text else max(_CENTS, len(text.partition(".")[2]))
     return 0.5 * 10.0**-places + _NOISE * abs(value)
 
 
 def is_same(one: float, other: float) -> bool:
+    """Return whether two values differ by no more than rounding."""
     return one == other or abs(one - other) <= max(rounding_error(one), rounding_error(other))
 
 
@@ -58,12 +59,16 @@ def days_between(earlier: str, later: str) -> int:
 
 
 def spacing_doubt(days: Sequence[str]) -> str | None:
-    """A weekly or monthly bar is dated at its start and closes at its end, which would show the future."""
+    """Return why these dates do not look daily, or None if they do.
+
+    A weekly or monthly bar is dated at its start and closes at its end, which would be look-ahead bias.
+    """
     if len(days) < _ROWS_TO_TELL_SPACING:
         return None
     gap = median(days_between(*pair) for pair in pairwise(days))
     return f"its rows are {gap:.0f} days apart, and daily closes are needed" if gap >= 7 else None
 
 
-def questioned(source: object, what: str, doubt: str) -> Refusal:
+def implausible_data_refusal(source: object, what: str, doubt: str) -> Refusal:
+    """Return the refusal of data that looks implausible, which `--insist` overrides."""
     return Refusal(f"{source} does not look like {what}: {doubt}. If it is right as it is, pass --insist.")

@@ -49,8 +49,8 @@ class FetchResult:
         return [each.error for each in self.series if each.error]
 
 
-class _Unavailable(Exception):
-    """A failure that another try may not meet."""
+class _TransientFailure(Exception):
+    """A transient failure, which is worth retrying."""
 
 
 class _Client(Fred):
@@ -71,12 +71,12 @@ class _Client(Fred):
             with urlopen(f"{url}&api_key={self.api_key}", timeout=self._timeout_seconds) as response:
                 root = fromstring(response.read())
         except HTTPError as error:
-            is_passing = error.code in (408, 429) or error.code >= 500
-            raise (_Unavailable if is_passing else ValueError)(_http_message(error)) from None
+            is_transient = error.code in (408, 429) or error.code >= 500
+            raise (_TransientFailure if is_transient else ValueError)(_http_message(error)) from None
         except ParseError:
-            raise _Unavailable("the reply was not XML") from None
+            raise _TransientFailure("the reply was not XML") from None
         except (OSError, HTTPException) as error:
-            raise _Unavailable(str(getattr(error, "reason", error))) from None
+            raise _TransientFailure(str(getattr(error, "reason", error))) from None
         if root.tag != "observations":
             raise ValueError(root.get("message", "the reply held no observations"))
         return root
@@ -105,6 +105,7 @@ def fetch_series(ledger: Ledger, settings: MarketSettings, api_key: str) -> Fetc
 
 
 def _start(ledger: Ledger, series: str, settings: MarketSettings) -> date | None:
+    """Return the first day to ask FRED for, or None to ask for the whole history."""
     with ledger.read() as reader:
         days = [day for _, day, is_monthly in reader.versions(MARKET_VALUE, [series]) if not is_monthly]
         was_fetched = any(entry.details["series"] == series for entry in reader.entries(FETCH))
@@ -117,10 +118,10 @@ def _start(ledger: Ledger, series: str, settings: MarketSettings) -> date | None
 def _download(
     settings: MarketSettings, api_key: str, fred_id: str, start: date | None
 ) -> dict[str, float] | str:
-    """The values by date, or why there are none. No exception leaves, as any might hold the key."""
+    """Return the values by date, or an error message. Nothing is raised, as an error may hold the key."""
     client = _Client(settings, api_key)
     retrying = Retrying(
-        retry=retry_if_exception_type(_Unavailable),
+        retry=retry_if_exception_type(_TransientFailure),
         stop=stop_after_attempt(settings.attempts),
         wait=wait_exponential(multiplier=_FIRST_WAIT_SECONDS, max=settings.timeout_seconds),
         reraise=True,

@@ -16,16 +16,16 @@ from kobo.market.hours import market_close
 from kobo.records.record_types import CALL, PRICE, QUESTION
 from kobo.settings import Settings
 
-# For a symbol and a first day: a frame indexed by date, with Close, and Open and Adj Close if it has them.
+# Given a symbol and a first day, it returns a frame by date with Close, and optionally Open and Adj Close.
 PriceSource = Callable[[str, date], pd.DataFrame]
-# Days in common with the stored prices are what put a download on their basis.
+# A download overlaps the stored prices, so that it can be rescaled to their split adjustment.
 _OVERLAP = timedelta(days=14)
-# Holidays, and a day for the close to be published.
+# The slack before a question is overdue, which allows for holidays and for the close to be published.
 _GRACE_TRADING_DAYS, _HOLIDAY_SHARE = 2, 0.04
 
 
 @dataclass(frozen=True)
-class Fetched:
+class PriceFetch:
     symbol: str
     added: int = 0
     error: str = ""
@@ -37,8 +37,13 @@ def from_yahoo(symbol: str, start: date) -> pd.DataFrame:
     return yfinance.Ticker(symbol).history(start=start, auto_adjust=False, actions=False, timeout=20)
 
 
-def fetch_prices(ledger: Ledger, settings: Settings, source: PriceSource, settled: set[str]) -> list[Fetched]:
-    """For questions that are not among `settled`. A symbol that fails is reported, and the others go on."""
+def fetch_prices(
+    ledger: Ledger, settings: Settings, source: PriceSource, settled: set[str]
+) -> list[PriceFetch]:
+    """Fetch prices for the market questions that are neither resolved nor in `settled`.
+
+    A symbol that fails is reported, and the others go on.
+    """
     starts: dict[str, date] = {}
     with ledger.read() as reader:
         waiting = reader.subjects_with(QUESTION, "symbol") - settled
@@ -61,32 +66,32 @@ def fetch_prices(ledger: Ledger, settings: Settings, source: PriceSource, settle
     return [_fetch(ledger, settings, source, symbol, start) for symbol, start in sorted(starts.items())]
 
 
-def _fetch(ledger: Ledger, settings: Settings, source: PriceSource, symbol: str, start: date) -> Fetched:
+def _fetch(ledger: Ledger, settings: Settings, source: PriceSource, symbol: str, start: date) -> PriceFetch:
     try:
         prices = source(symbol, start)
         prices = prices.set_axis(pd.Index([day.date() for day in pd.to_datetime(prices.index)], name="date"))
     # A user's function, or Yahoo's client, may raise anything, and its message may hold a key.
     except Exception as error:
-        return Fetched(symbol, error=f"its source raised {type(error).__name__}")
+        return PriceFetch(symbol, error=f"its source raised {type(error).__name__}")
     # A day still trading has a last price, and no close yet.
     prices = prices.loc[[market_close(day) <= ledger.clock() for day in prices.index]]
     if prices.empty:
-        return Fetched(symbol, error="its source gave no prices")
+        return PriceFetch(symbol, error="its source gave no prices")
     with TemporaryDirectory() as scratch:
         prices.to_csv(path := Path(scratch) / "download.csv")
         try:
-            return Fetched(
+            return PriceFetch(
                 symbol,
                 import_file(
                     ledger, "prices", path, ImportOptions(symbol=symbol), settings
                 ).receipt.added.total(),
             )
         except Refusal as refusal:
-            return Fetched(symbol, error=str(refusal).replace(str(path), "the download"))
+            return PriceFetch(symbol, error=str(refusal).replace(str(path), "the download"))
 
 
 def overdue_questions(calls: pd.DataFrame, questions: pd.DataFrame, now: datetime) -> pd.DataFrame:
-    """Open market questions whose window should have ended."""
+    """Return the open market questions whose horizon should have ended by now."""
     called = calls[calls["state"] == "open"].groupby("question", as_index=False)["made_at"].max()
     asked = called.merge(questions[["question", "symbol", "horizon_days"]].dropna(), on="question")
     days = (

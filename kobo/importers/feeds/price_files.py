@@ -1,4 +1,4 @@
-"""A file of prices: whose they are, which rows are trading days, and whether a split hides in them."""
+"""Importing a file of prices: finding its symbol, dropping holidays and refusing unadjusted splits."""
 
 import re
 from dataclasses import dataclass
@@ -8,7 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from kobo.base.clock import stamp
-from kobo.importers.feeds.daily_rows import NOT_YET_PUBLISHED, daily_rows, questioned, spacing_doubt
+from kobo.importers.feeds.daily_rows import (
+    NOT_YET_PUBLISHED,
+    daily_rows,
+    implausible_data_refusal,
+    spacing_doubt,
+)
 from kobo.importers.feeds.stock_splits import append_prices, is_split_like
 from kobo.importers.findings import Findings, Refusal
 from kobo.importers.options import ImportOptions
@@ -27,7 +32,7 @@ _FILLER = re.compile(
 
 
 def symbol_in_name(path: Path) -> str | None:
-    """AAPL from AAPL.csv, aapl_us_d.csv or "AAPL prices 2024 (1).csv". None unless it is plain."""
+    """Return AAPL for AAPL.csv, aapl_us_d.csv or "AAPL prices 2024 (1).csv", and None if it is unclear."""
     stem = re.sub(r"([._]US)?_D(?= |$)|\.US$|-(PRICES?|DAILY|DATA|\d[\d-]*)$", "", path.stem.upper())
     words = [word for word in re.split(r"[ _]", stem) if not _FILLER.fullmatch(word)]
     return words[0] if len(words) == 1 and _SYMBOL.fullmatch(words[0]) else None
@@ -50,7 +55,7 @@ class PriceFile:
             if findings.problems and not self.options.skip_bad_rows:
                 continue
             if not self.options.insist and (doubt := self._doubt(records, has_adjusted)):
-                raise questioned(self.table.path, f"daily prices of {symbol}", doubt)
+                raise implausible_data_refusal(self.table.path, f"daily prices of {symbol}", doubt)
             if writer and records:
                 findings.notices += append_prices(
                     writer,

@@ -1,4 +1,4 @@
-"""The three market series: when a value is published, whether it is plausible, and storing it."""
+"""Importing the S&P 500, VIX and fed funds series: publication times, plausibility checks and storage."""
 
 import math
 from dataclasses import dataclass
@@ -12,8 +12,8 @@ from kobo.importers.feeds.daily_rows import (
     NOT_YET_PUBLISHED,
     daily_rows,
     days_between,
+    implausible_data_refusal,
     is_same,
-    questioned,
     spacing_doubt,
 )
 from kobo.importers.findings import Findings, Refusal
@@ -55,7 +55,7 @@ def market_value(series: str, day: str, value: float, is_monthly: bool = False) 
 
 def append_values(writer: Writer, records: list[Fields], stored: Versions, *, can_restore: bool) -> None:
     def as_stored(fields: Fields) -> Fields:
-        """The stored version that differs only by rounding, which the writer then counts as a repeat."""
+        """Return the stored version if it differs only by rounding, so that it counts as a repeat."""
         versions = reversed(stored.get(MARKET_VALUE.key_of(fields), []))
         return next((old.fields for old in versions if is_same(old.fields["value"], fields["value"])), fields)
 
@@ -63,7 +63,7 @@ def append_values(writer: Writer, records: list[Fields], stored: Versions, *, ca
 
 
 def doubt_about(series: str, records: list[Fields], stored: Versions, settings: MarketSettings) -> str | None:
-    """Why these values cannot be the series that they are said to be, if they cannot."""
+    """Return why these values are implausible for the series, or None if they are plausible."""
     new = {fields["date"]: fields["value"] for fields in records}
     if series == "fed_funds":
         return _range_doubt(new, settings.fed_funds_range) or _fraction_doubt(new)
@@ -97,7 +97,7 @@ def _level_doubt(values: dict[str, float], settings: MarketSettings) -> str | No
 
 
 def _jump_doubt(new: dict[str, float], old: dict[str, float], settings: MarketSettings) -> str | None:
-    """Catches a slipped decimal mark, and a fund's prices joined to the index's."""
+    """Describe an implausible jump in the index, as from a slipped decimal mark or a fund's prices."""
     for (before, first), (day, second) in pairwise(sorted((old | new).items())):
         if before in new or day in new:
             allowed = math.log1p(settings.max_index_jump) + math.sqrt(days_between(before, day) / 365)
@@ -132,7 +132,7 @@ class SeriesFile:
         if not self.options.insist:
             doubt = self._shape_doubt(rows) or doubt_about(self.series, records, stored, self.settings)
             if doubt:
-                raise questioned(self.table.path, self.series, doubt)
+                raise implausible_data_refusal(self.table.path, self.series, doubt)
         if writer:
             append_values(writer, records, stored, can_restore=self.options.restore)
 

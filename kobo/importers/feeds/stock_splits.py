@@ -1,7 +1,8 @@
-"""Joining new prices to stored ones, so that no return ever spans two adjustments.
+"""Rescaling new prices to match stored ones, so that no return spans two different split adjustments.
 
-Each download scales its adjusted closes to the splits and dividends known on its day. Where it shares
-days with a stored basis, or meets one end to end, the ratio between the two scales can be measured.
+Each download scales its adjusted closes to the splits and dividends known on its day. A basis is a set of
+stored prices on one such scale. Where a download shares days with a basis, or meets one end to end, the ratio
+between the two scales can be measured.
 """
 
 from bisect import bisect_left
@@ -24,15 +25,15 @@ _DRIFT = 2e-6
 
 
 def is_split_like(ratio: float, settings: MarketSettings) -> bool:
-    """Three for two, or anything from two for one up, in either direction and on a lively day."""
+    """Return whether a price ratio looks like a split or reverse split: 3 for 2, or 2 for 1 and above."""
     size = max(ratio, 1 / ratio)
     tolerance = settings.split_tolerance
     return abs(size / _SMALLEST_SPLIT - 1) <= tolerance or size >= _NEXT_SPLIT * (1 - tolerance)
 
 
 @dataclass
-class Link:
-    """What the new adjusted closes must be multiplied by to be on one stored basis."""
+class BasisFactor:
+    """The factor that puts the new adjusted closes on one stored basis."""
 
     ratio: float
     # Where the two disagree on a dividend or split, the ratio changes along the shared days.
@@ -47,7 +48,7 @@ class Link:
 def append_prices(
     writer: Writer, records: list[Fields], settings: MarketSettings, *, has_adjusted: bool, can_restore: bool
 ) -> list[str]:
-    """Store one symbol's prices, given in order of date and with no basis. Returns notices."""
+    """Store one symbol's prices, given in order of date and with no basis, and return notices."""
     symbol = records[0]["symbol"]
     history = dict(sorted((key[1], each) for key, each in writer.versions(PRICE, [symbol]).items()))
     stored = {day: versions[-1].fields for day, versions in history.items()}
@@ -59,11 +60,15 @@ def append_prices(
     for day, fields in stored.items():
         bases.setdefault(fields["basis"], {})[day] = fields
     current = {day: fields for day, fields in new.items() if day not in outdated}
-    links = {name: link for name, days in bases.items() if (link := _link(current, days, stored, settings))}
+    links = {
+        name: link
+        for name, days in bases.items()
+        if (link := _factor_to_basis(current, days, stored, settings))
+    }
     basis = max(links, key=lambda name: len(bases[name]), default=None) or _new_label(min(new), history)
     ratio = links[basis].ratio if links else 1.0
 
-    moved = _moved(bases, links, basis, current)
+    moved = _rescaled_stored_prices(bases, links, basis, current)
     writer.append(PRICE, list(moved.values()), can_restore=True)
     standing = stored | moved
     batch = []
@@ -97,7 +102,7 @@ def append_prices(
 
 
 def _has_old_close(fields: Fields, versions: list[Version] | None) -> bool:
-    """Whether this is a close that has since been corrected."""
+    """Return whether this close was stored before and has since been corrected."""
     if not versions or is_same(fields["close"], versions[-1].fields["close"]):
         return False
     return any(is_same(fields["close"], version.fields["close"]) for version in versions[:-1])
@@ -108,22 +113,22 @@ def _was_stored(fields: Fields, versions: list[Version], basis: str, ratio: floa
 
 
 def _with_stored_adjustment(new: Days, stored: Days) -> Days:
-    """Raw closes borrow the stored days' dividends, which they would otherwise seem to deny."""
+    """Give a file of raw closes the stored adjustment, so that it does not erase the stored dividends."""
     shared = [day for day in new if day in stored]
     if not shared or _agreeing(new, stored, shared, "close") <= _agreeing(new, stored, shared, "adjusted"):
         return new
-    factors = Link(1.0, [(day, stored[day]["adjusted"] / stored[day]["close"]) for day in shared])
+    factors = BasisFactor(1.0, [(day, stored[day]["adjusted"] / stored[day]["close"]) for day in shared])
     return {day: each | {"adjusted": each["close"] * factors.ratio_near(day)} for day, each in new.items()}
 
 
 def _agreeing(new: Days, stored: Days, shared: list[str], name: str) -> int:
-    """On how many days the new closes are one multiple of this stored field."""
+    """Count the days on which the new closes are the same multiple of this stored field."""
     ratio = median_low(stored[day][name] / new[day]["close"] for day in shared)
     return sum(_fits(new[day], stored[day] | {"adjusted": stored[day][name]}, ratio) for day in shared)
 
 
 def _fits(new: Fields, old: Fields, ratio: float) -> bool:
-    """Whether two adjusted closes are the same but for scale and rounding."""
+    """Return whether two adjusted closes agree, within rounding, once the new one is scaled by `ratio`."""
     if new["adjusted"] * ratio == old["adjusted"]:
         return True
     # A rescaled value no longer shows how it was rounded, but its raw close does.
@@ -136,22 +141,23 @@ def _slack(prices: tuple[Fields, Fields], names: tuple[str, str]) -> float:
     return _DRIFT + max(rounding_error(each[name]) / each[name] for each in prices for name in names)
 
 
-def _link(new: Days, basis: Days, stored: Days, settings: MarketSettings) -> Link | None:
+def _factor_to_basis(new: Days, basis: Days, stored: Days, settings: MarketSettings) -> BasisFactor | None:
+    """Measure the factor from the new prices to a stored basis, or return None if the two do not meet."""
     shared = [day for day in new if day in basis]
     if not shared:
-        return _seam(new, basis, settings)
+        return _factor_across_gap(new, basis, settings)
     ratios = {day: basis[day]["adjusted"] / new[day]["adjusted"] for day in shared}
 
     def support(ratio: float) -> int:
         return sum(_fits(new[day], basis[day], ratio) for day in shared)
 
     measured = median_low(ratios.values())
-    # The stored scale, on the view that the raw closes did not split.
+    # The factor that would hold if the raw closes had not split between the two downloads.
     unsplit = median_low(
         (basis[day]["adjusted"] / basis[day]["close"]) / (new[day]["adjusted"] / new[day]["close"])
         for day in shared
     )
-    if support(measured) < 2 and _is_errata(new, basis, stored, settings):
+    if support(measured) < 2 and _are_corrections(new, basis, stored, settings):
         ratio = 1.0 if support(1.0) else min(1.0, unsplit, key=lambda each: abs(each - measured))
     else:
         ratio = max(1.0, unsplit, measured, key=support)
@@ -164,11 +170,11 @@ def _link(new: Days, basis: Days, stored: Days, settings: MarketSettings) -> Lin
         # A lone day with a ratio of its own is a wrong value, not a change of scale.
         elif any(_fits(new[other], basis[other], ratios[day]) for other in neighbours):
             steps.append((day, ratios[day]))
-    return Link(ratio, steps)
+    return BasisFactor(ratio, steps)
 
 
-def _is_errata(new: Days, basis: Days, stored: Days, settings: MarketSettings) -> bool:
-    """Days that agree on no ratio are corrections if they add no day and sit near the stored closes."""
+def _are_corrections(new: Days, basis: Days, stored: Days, settings: MarketSettings) -> bool:
+    """Return whether the new prices are corrections: they add no day, and are near the stored closes."""
     if not new.keys() <= stored.keys():
         return False
     first = min(new.keys() & basis.keys())
@@ -178,20 +184,22 @@ def _is_errata(new: Days, basis: Days, stored: Days, settings: MarketSettings) -
     return not is_split_like(basis[nearest]["close"] / new[first]["close"], settings)
 
 
-def _seam(new: Days, basis: Days, settings: MarketSettings) -> Link | None:
-    """With no day in common, the raw closes on both sides of a short gap give the return across it."""
+def _factor_across_gap(new: Days, basis: Days, settings: MarketSettings) -> BasisFactor | None:
+    """Measure the factor across a short gap from the raw closes on each side, where no day is shared."""
     both = new | basis
     for before, after in pairwise(sorted(both)):
         if (before in new) == (after in new) or days_between(before, after) > settings.max_gap_days:
             continue
         if abs(both[after]["close"] / both[before]["close"] - 1) < settings.max_seam_move:
             own, old = (both[before], both[after]) if before in new else (both[after], both[before])
-            return Link((old["adjusted"] / old["close"]) / (own["adjusted"] / own["close"]))
+            return BasisFactor((old["adjusted"] / old["close"]) / (own["adjusted"] / own["close"]))
     return None
 
 
-def _moved(bases: dict[str, Days], links: dict[str, Link], basis: str, new: Days) -> Days:
-    """The stored prices that must change scale for everything linked to be on one basis."""
+def _rescaled_stored_prices(
+    bases: dict[str, Days], links: dict[str, BasisFactor], basis: str, new: Days
+) -> Days:
+    """Return the stored prices that must be rescaled to put all linked prices on one basis."""
     moved = {}
     for name, link in links.items():
         for day, fields in bases[name].items():
@@ -202,7 +210,7 @@ def _moved(bases: dict[str, Days], links: dict[str, Link], basis: str, new: Days
 
 
 def _with_open(old: Fields, new: Fields) -> Fields:
-    """The stored price, with the new open where it had none or a different one."""
+    """Return the stored price, with the new open if it had none or a different one."""
     if "open" not in new:
         return old
     scale = 1 if is_same(old["close"], new["close"]) else old["close"] / new["close"]

@@ -1,4 +1,4 @@
-"""Typed values as the text that a CSV file would hold, so that every format meets one parser."""
+"""Converting typed values to the text that a CSV file would hold, so that one parser serves every format."""
 
 import json
 from collections.abc import Iterator, Mapping
@@ -15,15 +15,16 @@ Rows = Iterator[tuple[int, list[str]]]
 
 
 class UnstoredFormula(str):
-    """Stands for a workbook's formula whose value was never computed, and holds its text."""
+    """The text of a workbook's formula whose value was never computed and saved."""
 
 
 def cell_text(value: object) -> str:
+    """Return a value as the text of a CSV cell. Lists and mappings become JSON."""
     if isinstance(value, Enum):
         return cell_text(value.value)
     if isinstance(value, str):
         return str(value)
-    # pandas' NA and NaT are told by name, to spare its import.
+    # pandas' NA and NaT are recognised by their type's name, to avoid importing pandas.
     if value is None or type(value).__name__ in ("NAType", "NaTType"):
         return ""
     if isinstance(value, bool | np.bool_):

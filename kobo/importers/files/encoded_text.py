@@ -1,4 +1,4 @@
-"""A file's text, decoded a piece at a time, since the whole can take four times the file's size."""
+"""Decoding a file's text piece by piece, since the whole text can take four times the file's size."""
 
 import codecs
 import io
@@ -21,6 +21,7 @@ class EncodedText:
     errors: str = "strict"
 
     def pieces(self) -> Iterator[str]:
+        """Yield the text a megabyte at a time, and refuse bytes that do not fit the encoding."""
         end = 0
         try:
             # Unlike the decoder, this refuses codecs that are not for text, such as zlib.
@@ -39,14 +40,17 @@ class EncodedText:
             ) from None
 
     def lines(self) -> Iterator[str]:
-        """A line that is beyond the limit is refused unread."""
+        """Yield each line, and refuse one that exceeds the length limit before reading all of it."""
         for number, line in enumerate(self.bounded_lines(), 1):
             if len(line) > MAX_ROW_CHARACTERS and len(line.rstrip("\r\n")) > MAX_ROW_CHARACTERS:
                 raise Refusal(f"{self.path}, line {number} {TOO_LONG}.")
             yield line
 
     def bounded_lines(self, breaks: str = "") -> Iterator[str]:
-        """A line beyond the limit comes in parts, of which only the last has a line break."""
+        """Yield each line, splitting one that exceeds the length limit into parts.
+
+        Only the last part of such a line ends in a line break. `breaks` is `open`'s `newline` argument.
+        """
         file = io.TextIOWrapper(io.BytesIO(self.data), self.encoding, self.errors, newline=breaks)
         read = partial(file.readline, MAX_ROW_CHARACTERS + 3)
         if first := read().removeprefix("\ufeff"):
@@ -54,7 +58,7 @@ class EncodedText:
         yield from iter(read, "")
 
     def has_an_object_on_each_line(self, breaks: str = "") -> bool:
-        """Whether it is JSON Lines, going by its first line and by there being a second."""
+        """Return whether this looks like JSON Lines: the first line is an object, and another follows."""
         parts = (each for each in self.bounded_lines(breaks) if each.strip() and not each.startswith("```"))
         last = next(parts, "")
         if not last.lstrip().startswith("{"):

@@ -1,4 +1,4 @@
-"""Keeping users' text from running as a formula when a file of ours is opened in a spreadsheet."""
+"""Escaping users' text so that a spreadsheet does not run it as a formula (CSV injection)."""
 
 import re
 

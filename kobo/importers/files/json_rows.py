@@ -1,4 +1,4 @@
-"""JSON and JSON Lines as rows of text, under a header made of every key that occurs."""
+"""Reading JSON and JSON Lines as rows of text, under a header made of every key that occurs."""
 
 import json
 from collections.abc import Callable, Iterable, Iterator
@@ -16,12 +16,12 @@ from kobo.importers.tables.schemas import RECORD_SCHEMAS
 _CALLS = RECORD_SCHEMAS["calls"]
 _AGENT_KEYS = frozenset(_CALLS.names_of("agent"))
 _QUESTION_KEYS = frozenset((*_CALLS.names_of("question"), *_CALLS.names_of("symbol")))
-# Numbers keep their spelling, so that an id of 1.10 and a NaN meet the same rules as in a CSV file.
+# Numbers stay as written, so that an id of 1.10 or a NaN is treated as it would be in a CSV file.
 decode = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str).decode
 
 
 class BrokenRow(list[str]):
-    """Stands for a line that is no JSON object, and holds its text."""
+    """A line that is not a JSON object, held as a row whose only cell is the line's text."""
 
 
 def jsonl_rows(path: Path, lines: Callable[[], Iterable[str]]) -> Rows:
@@ -52,7 +52,10 @@ def json_rows(text: EncodedText) -> Rows:
 
 
 def _records_in(document: Any) -> Iterable[Any]:
-    """Records that the document does not hold as such are made one at a time, as all may not fit."""
+    """Return the records of a JSON document, whether it is laid out by rows, by columns or by keys.
+
+    Records that must be assembled are yielded one at a time, since all of them may not fit in memory.
+    """
     if isinstance(document, list):
         if document and all(isinstance(row, list) and len(row) == len(document[0]) for row in document):
             names = list(map(cell_text, document[0]))
@@ -65,7 +68,7 @@ def _records_in(document: Any) -> Iterable[Any]:
         return _records_in([document["columns"], *document["data"]])
     tables = [each for each in values if isinstance(each, list) and each and isinstance(each[0], dict)]
     if len(tables) == 1:
-        # What a run says once of all its rows.
+        # A model that is named once at the top of the file applies to every row.
         models = {f"file.{name}": each for name, each in document.items() if name in _AGENT_KEYS}
         if not models or not _AGENT_KEYS.isdisjoint(tables[0][0]):
             return tables[0]
@@ -73,7 +76,7 @@ def _records_in(document: Any) -> Iterable[Any]:
     if all(isinstance(each, list) and len(each) == len(values[0]) for each in values):
         return (dict(zip(document, row, strict=True)) for row in zip(*values, strict=True))
     if all(isinstance(each, dict) for each in values):
-        # pandas writes a column, or a row, under each key. Row numbers tell which.
+        # pandas writes either a column or a row under each key. A column's inner keys are row numbers.
         if all(key.isdigit() for key in values[0]):
             labels = dict.fromkeys(label for column in values for label in column)
             return ({name: column.get(label) for name, column in document.items()} for label in labels)

@@ -1,4 +1,4 @@
-"""What JSON will take in memory, told before it is parsed. `{},` is three bytes, and twenty times that."""
+"""Estimating the memory that JSON will take before it is parsed. The three bytes `{},` can take sixty."""
 
 import json
 import re
@@ -7,14 +7,14 @@ from collections.abc import Iterable
 
 from kobo.importers.files.limits import Allowance, text_bytes
 
-# What CPython builds for each mark outside a string: a dict, a list, a key with its slot, and a value.
+# The bytes that CPython allocates for each mark outside a string: a dict, a list, a key and a value.
 _BYTES_OF_MARK = {"{": 180, "[": 140, ":": 70, ",": 60}
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
 _SLICE_CHARACTERS = 2**20
 
 
 class JsonSize:
-    """Takes the pieces of a JSON text in order, and counts their values against an allowance."""
+    """Estimates the parsed size of a JSON text, given piece by piece, and charges it to an allowance."""
 
     def __init__(self, allowance: Allowance) -> None:
         self._allowance = allowance
@@ -36,20 +36,20 @@ class JsonSize:
 
 
 def _unescaped_bytes(strings: list[str]) -> int:
-    """An escaped character widens its string as a written one does, and a surrogate pair the most."""
+    """Estimate the memory of these strings once decoded, when an escape can widen every character."""
     escaped = (each for each in strings if "\\u" in each)
     widened = sum(len(each) * (3 if "\\ud83" in each else "\\u2" in each) for each in escaped)
     return text_bytes(strings) + widened
 
 
 def whole_json_text(pieces: Iterable[str], allowance: Allowance) -> str:
-    """The pieces as one text, if it and its values fit the allowance."""
+    """Join the pieces into one text, and refuse if it and its parsed values would exceed the allowance."""
     size = JsonSize(allowance)
     kept: list[str] = []
     length, widest = 0, 1
     for piece in pieces:
         size.add(piece)
-        kept.append(piece := _narrowed(piece) if len(piece) > _SLICE_CHARACTERS // 8 or kept else piece)
+        kept.append(piece := _with_escapes(piece) if len(piece) > _SLICE_CHARACTERS // 8 or kept else piece)
         before = length * widest
         length += len(piece)
         widest = max(widest, round((sys.getsizeof(piece) - sys.getsizeof("")) / (len(piece) + 64)))
@@ -57,8 +57,8 @@ def whole_json_text(pieces: Iterable[str], allowance: Allowance) -> str:
     return "".join(kept)
 
 
-def _narrowed(piece: str) -> str:
-    """One emoji would make a long text four times the size, so a few are written as JSON's escapes."""
+def _with_escapes(piece: str) -> str:
+    """Write sparse non-ASCII characters as JSON escapes, since one emoji quadruples a string's memory."""
     if piece.isascii() or len(piece.encode(errors="replace")) > 1.2 * len(piece):
         return piece
     return _NOT_ASCII.sub(lambda found: json.dumps(found[0])[1:-1], piece)

@@ -9,23 +9,23 @@ from kobo.importers.files.cell_text import Rows
 from kobo.importers.findings import Refusal
 
 MAX_FILE_BYTES = 10**9
-# Of a workbook or Parquet file, once unpacked.
+# The largest size of a workbook or Parquet file once it is unpacked.
 MAX_UNPACKED_BYTES = 4 * 10**9
-# What reading one file may take, by an estimate, so that the whole import fits in 4 GB.
+# The most memory that reading one file may take, by estimate, so that the whole import fits in 4 GB.
 MAX_MEMORY_BYTES = 3 * 10**9
 MAX_ROWS = 2 * 10**6
-# Rows times columns. An empty cell takes its place like any other.
+# The most rows times columns. Empty cells count.
 MAX_CELLS = 10**8
 MAX_ROW_CHARACTERS = 10**7
 MAX_COLUMNS = 2_000
 MAX_NESTING = 50
 MAX_AGENTS_ON_A_QUESTION = 1_000
-# Of money, sizes, costs, times, weights and prices. Their products, squares and sums then stay finite.
+# The largest sum of money, size, cost, time, weight or price. Products and sums of these stay finite.
 MAX_AMOUNT = 1e18
-# A return divides by a price.
+# Computing a return divides by a price, so no price may be nearer to zero than this.
 MIN_PRICE = 1e-18
 
-# What a row comes to once it is parsed into records, and what a value takes beside its text.
+# The memory of a row once it is parsed into records, and the overhead of a value beyond its text.
 ROW_BYTES, VALUE_BYTES = 800, 100
 _POINTER_BYTES = 8
 # A text is in memory as it was read, and again as the ledger stores it.
@@ -59,7 +59,10 @@ def check_shape(place: Path | str, rows: int, cells: int = 0) -> None:
 
 
 class Allowance:
-    """The memory that reading a file will take. It is counted, so that every machine gives one verdict."""
+    """A running estimate of the memory that reading a file takes, which refuses the file at the limit.
+
+    The memory is estimated and not measured, so that every machine accepts the same files.
+    """
 
     def __init__(self, place: Path | str) -> None:
         self.place = place
@@ -76,7 +79,7 @@ class Allowance:
 
 @contextmanager
 def refused_if_memory_ends(place: Path | str) -> Iterator[None]:
-    """For a machine with less memory than the limits allow for."""
+    """Turn a `MemoryError` into a refusal, for a machine with less memory than the limits assume."""
     try:
         yield
     except MemoryError:
@@ -84,13 +87,16 @@ def refused_if_memory_ends(place: Path | str) -> Iterator[None]:
 
 
 def text_bytes(texts: Iterable[str]) -> int:
-    """One emoji makes every character of its text take four bytes."""
+    """Return the memory that these texts take. One emoji makes each character of its text four bytes."""
     return sum(len(text) if text.isascii() else sys.getsizeof(text) for text in texts)
 
 
 def within_limits(path: Path, unit: str, rows: Callable[[], Rows], allowance: Allowance) -> Rows:
-    """The same rows, up to the first that passes a limit. A repeated value counts each time."""
-    # The header is no row. A worksheet's blank rows are counted apart, as they cost only time.
+    """Yield the rows, and refuse the file at the first row that exceeds a limit.
+
+    A repeated value counts toward the allowance each time that it occurs.
+    """
+    # The header is not counted. A worksheet's blank rows are counted separately, as they cost only time.
     filled, blank, cell_count, width = -1, 0, 0, 0
     with refused_if_memory_ends(path):
         for number, cells in rows():

@@ -1,4 +1,4 @@
-"""What a workbook or a Parquet file will take in memory, told before it is unpacked."""
+"""Estimating the memory that a workbook or a Parquet file will take, before it is unpacked."""
 
 import re
 import zipfile
@@ -18,14 +18,17 @@ from kobo.importers.findings import Refusal
 
 _PIECE_BYTES = 2**20
 _NEVER_OPENED = re.compile(r"xl/(media|pivotCache|embeddings|model)/|xl/calcChain|.*\.bin$")
-# What openpyxl keeps of a shared string, and builds for any other element that it holds.
+# The memory that openpyxl takes for a shared string, and for any other XML element that it holds.
 _SHARED_STRING_BYTES, _ELEMENT_BYTES = 200, 1000
 _ITEM_BYTES = 24
 _BATCH_BYTES, _MOST_BATCH_ROWS = 2**27, 2**14
 
 
 def check_workbook(path: Path, archive: zipfile.ZipFile) -> None:
-    """Rows are read one at a time, but shared strings, styles and the cells of one row are held whole."""
+    """Refuse a workbook that would take too much memory.
+
+    openpyxl streams the rows, so only the parts that it holds whole count, such as shared strings and styles.
+    """
     check_unpacked_size(path, sum(part.file_size for part in archive.infolist()))
     allowance = Allowance(path)
     for part in (each for each in archive.infolist() if not _NEVER_OPENED.match(each.filename)):
@@ -40,7 +43,10 @@ def check_workbook(path: Path, archive: zipfile.ZipFile) -> None:
 
 
 def parquet_batch_rows(path: Path, data: bytes, metadata: Any) -> int:
-    """How many rows can be unpacked at once. A value is stored once, however often it is repeated."""
+    """Return how many rows can safely be unpacked at once, or refuse a file that is too large.
+
+    Parquet stores a repeated value once, so a small file can unpack to any size.
+    """
     import pyarrow
     import pyarrow.parquet
 
@@ -81,13 +87,13 @@ def parquet_batch_rows(path: Path, data: bytes, metadata: Any) -> int:
 
 
 def unpacked_bytes(columns: list[Any]) -> int:
-    """Of some rows of Parquet. An item of a list may take Arrow one bit, and becomes a text of its own."""
+    """Estimate the memory of these Arrow columns as text, where each item of a list becomes a string."""
     items = sum(len(leaf) for column in columns for leaf in _leaves(column))
     return sum(column.nbytes for column in columns) + _ITEM_BYTES * items
 
 
 def _repeated_bytes(column: Any) -> tuple[int, int]:
-    """The length of all of a dictionary-encoded column's values, and of the longest."""
+    """Return the total length of a dictionary-encoded column's values, and the length of the longest."""
     import pyarrow
     from pyarrow import compute
 

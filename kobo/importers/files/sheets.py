@@ -1,4 +1,4 @@
-"""Opening a file of any format as rows of text."""
+"""Opening a file as sheets of text rows: detecting its format and encoding, and trying each separator."""
 
 import csv
 import re
@@ -56,16 +56,16 @@ class Sheet:
     worksheet: str | None = None
     separator: str | None = None
     notice: str | None = None
-    # The same rows, for a reader that holds them to the limits with an allowance of its own.
+    # The rows without the checks on limits, for a caller that applies them with its own allowance.
     unchecked_rows: Callable[[], Rows] | None = None
 
 
 def files_under(
     folder: Path, skipped_folders: Collection[str] = (), is_one: Callable[[Path], bool] = lambda _: False
 ) -> list[Path]:
-    """The files in a folder and below it, but for hidden ones, unfinished downloads and editors' locks.
+    """List the files in and below a folder, except hidden ones, unfinished downloads and editors' locks.
 
-    A folder of which `is_one` is true stands in place of its files.
+    A folder for which `is_one` is true is listed itself, in place of its files.
     """
     found = []
     try:
@@ -83,6 +83,7 @@ def files_under(
 
 
 def read_bytes(path: Path) -> bytes:
+    """Return a file's bytes, or refuse one that is unreadable or over the size limit."""
     try:
         check_file_size(path, path.stat().st_size)
         with path.open("rb") as file, refused_if_memory_ends(path):
@@ -95,7 +96,10 @@ def read_bytes(path: Path) -> bytes:
 
 
 def open_sheets(path: Path, options: ImportOptions) -> list[Sheet]:
-    """Read the file once, so that a log which is still growing is seen at a single moment."""
+    """Return each way to read the file as a table.
+
+    The file is read only once, so that a log which is still growing is seen at a single moment.
+    """
     with refused_if_memory_ends(path):
         return [
             replace(sheet, rows=partial(_checked_rows, path, sheet), unchecked_rows=sheet.rows)
@@ -117,10 +121,10 @@ def _sheets(path: Path, data: bytes, options: ImportOptions) -> list[Sheet]:
     if data.startswith(b"PAR1"):
         return [Sheet("Parquet", "row", partial(workbooks_and_parquet.parquet_rows, path, data))]
     sheets = _text_sheets(path, data, options.encoding)
-    # Half a JSON object shows itself, but half a cell does not.
+    # A half-written JSON line fails to parse, but a half-written CSV line may look complete.
     end = max(data.rfind(b"\n"), data.rfind(b"\r")) + 1
     if options.is_growing and sheets[0].separator and data[end:].strip(b"\0 "):
-        # UTF-16 may have the rest of its line break here.
+        # In little-endian UTF-16, the line break has one more byte.
         whole = data[: end + data.startswith(b"\xff\xfe")]
         notice = "The last line is left until it ends with a line break."
         return [replace(sheet, notice=notice) for sheet in _text_sheets(path, whole, options.encoding)]
@@ -138,7 +142,7 @@ def _text_sheets(path: Path, data: bytes, given_encoding: str | None) -> list[Sh
         if text.has_an_object_on_each_line():
             return [Sheet("JSON Lines", "line", partial(jsonl_rows, path, text.lines), notice=notice)]
         return [Sheet("JSON", "record", partial(json_rows, text), notice=notice)]
-    # Before any line is split into cells, since a refusal at one separator only rules that one out.
+    # Check the lines' lengths now. Later, a refusal would only rule out the separator being tried.
     if len(data) > MAX_ROW_CHARACTERS:
         deque(text.lines(), maxlen=0)
     return [

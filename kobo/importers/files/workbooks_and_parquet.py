@@ -1,4 +1,4 @@
-"""Workbooks and Parquet files as rows of text."""
+"""Reading Excel workbooks and Parquet files as rows of text."""
 
 import io
 import warnings
@@ -16,7 +16,7 @@ from kobo.importers.files.limits import MAX_ROW_CHARACTERS, TOO_LONG, refused_if
 from kobo.importers.files.packed_size import check_workbook, parquet_batch_rows, unpacked_bytes
 from kobo.importers.findings import Refusal
 
-# As Python's objects, the same values can take ten times as much.
+# Converted to Python objects, Arrow's values can take ten times as much memory.
 _BYTES_CONVERTED_AT_ONCE = 2**22
 
 
@@ -33,6 +33,7 @@ def _readable(path: Path, what: str) -> Iterator[None]:
 
 
 def worksheets(path: Path, data: bytes, chosen: str | None) -> dict[str, Callable[[], Rows]]:
+    """Return a reader of rows for each worksheet by name, or only for the `chosen` one."""
     import openpyxl
 
     with _readable(path, "an Excel workbook"), warnings.catch_warnings(action="ignore"):
@@ -107,7 +108,7 @@ def parquet_rows(path: Path, data: bytes) -> Rows:
 
 
 def _as_strings(column: Any) -> Any:
-    """A nested or binary column stays as it is."""
+    """Cast an Arrow column to strings. A column that cannot be cast, such as a nested one, is unchanged."""
     import pyarrow
 
     try:

@@ -1,4 +1,4 @@
-"""The habits of benchmarks' tables: a label for the right answer, attempts, and a status for the grade."""
+"""Recognising the usual columns of benchmarks' tables: gold labels, attempts and pass/fail statuses."""
 
 from statistics import median
 
@@ -17,14 +17,15 @@ _FAILED = ("fail", "failed", "failure")
 _MOST_WORDS_OF_AN_ANSWER = 2
 
 
-def free_place(table: Table, options: ImportOptions, names: str) -> int | None:
+def _unused_column(table: Table, options: ImportOptions, names: str) -> int | None:
+    """Return the index of the unused column with the first of these space-separated names, if any."""
     free = {folded(table.names[place]): place for place in table.free_places(options.mapping)}
     return next((free[name] for name in map(folded, names.split()) if name in free), None)
 
 
 def find_right_answers(table: Table, options: ImportOptions, findings: Findings, has_grades: bool) -> None:
-    """The right answer is the label, or it is the `answer` beside the model's prediction."""
-    label, said = free_place(table, options, _LABELS), free_place(table, options, _PREDICTIONS)
+    """Choose the outcome column: a gold label, or else a column named `answer` beside a prediction."""
+    label, said = _unused_column(table, options, _LABELS), _unused_column(table, options, _PREDICTIONS)
     if label is not None and said is not None and not has_grades and not are_sentences(table.columns[said]):
         table.places.setdefault("answer", said)
     if "answer" not in table.places or "outcome" in table.places:
@@ -45,15 +46,15 @@ def find_right_answers(table: Table, options: ImportOptions, findings: Findings,
 
 
 def find_reference(table: Table, options: ImportOptions) -> None:
-    """In a wide table, a single column of labels or answers is no agent's."""
+    """In a wide table, take a column of gold labels or a lone `answer` column as the outcome."""
     if "outcome" not in table.places:
-        place = free_place(table, options, _LABELS)
+        place = _unused_column(table, options, _LABELS)
         if (place := table.places.pop("answer", None) if place is None else place) is not None:
             table.places["outcome"] = place
 
 
 def find_probabilities(table: Table, options: ImportOptions, findings: Findings) -> None:
-    """A prediction of 0.8, where every outcome is yes or no, is the chance of yes."""
+    """Read answers such as 0.8 as the probability of yes, where every outcome is yes or no."""
     if "probability" in table.places or "answer" in options.mapping.values() or "answer" not in table.places:
         return
     cells = table.cells("answer")
@@ -66,8 +67,8 @@ def find_probabilities(table: Table, options: ImportOptions, findings: Findings)
 
 
 def find_samples(table: Table, options: ImportOptions, findings: Findings) -> None:
-    """Tries that each have their own grade are no revisions of one another."""
-    place = free_place(table, options, _TRIES)
+    """Take a column such as `attempt` or `seed` as the sample, so that tries are not read as revisions."""
+    place = _unused_column(table, options, _TRIES)
     if (
         place is None
         or "sample" in table.places
@@ -83,8 +84,11 @@ def find_samples(table: Table, options: ImportOptions, findings: Findings) -> No
 
 
 def settle_status(table: Table, options: ImportOptions, findings: Findings, is_grade_guessed: bool) -> None:
-    """A status of "failed" may mean a wrong answer, which counts, or no answer at all, which does not."""
-    if (place := free_place(table, options, _ERRORS)) is not None and numbers_in(
+    """Leave out a status column that only repeats the grade, and point out an unused column of errors.
+
+    A status of "failed" may mean a wrong answer, which is graded, or no answer at all, which is not.
+    """
+    if (place := _unused_column(table, options, _ERRORS)) is not None and numbers_in(
         table.columns[place]
     ) is None:
         name = table.names[place]

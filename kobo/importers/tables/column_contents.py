@@ -1,4 +1,4 @@
-"""What a column looks like, by its name and by its cells."""
+"""Tests of what a column appears to hold, by its name and by its cells."""
 
 import re
 from collections.abc import Iterable
@@ -12,17 +12,18 @@ _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 
 
 def is_named(name: str, words: str) -> bool:
-    """Whether a header such as modelName or info.model_name has one of these words in its last part."""
+    """Return whether the last part of a header, such as modelName or info.model_name, has one of `words`."""
     return not {word.lower() for word in _WORD.findall(name.rpartition(".")[2])}.isdisjoint(words.split())
 
 
 def filled(cells: Iterable[str]) -> set[str]:
+    """Return the distinct values of these cells, without blanks and placeholders such as n/a."""
     texts = {cell.strip() for cell in set(cells)}
     return {text for text in texts if text and text.lower() not in PLACEHOLDERS}
 
 
 def numbers_in(cells: Iterable[str]) -> list[float] | None:
-    """The distinct numbers, or None if any cell holds something else."""
+    """Return the distinct numbers in these cells, or None if any cell holds something else."""
     try:
         return [
             read_number(text, "comma" if decimal_mark(text) == "comma" else "point").fraction

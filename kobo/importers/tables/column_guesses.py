@@ -1,4 +1,4 @@
-"""Checking the columns that were placed by a name which may also mean something else."""
+"""Checking columns that were matched to a field by an ambiguous name, such as `score` or `run`."""
 
 from collections.abc import Collection
 from statistics import median
@@ -28,6 +28,7 @@ _LONGEST_LIKELY_SECONDS = 100
 def settle_guesses(
     table: Table, kind: str, guessed: Collection[str], options: ImportOptions, findings: Findings
 ) -> None:
+    """Keep each guessed column whose cells fit its field, and leave out the others with a notice."""
     if kind == "calls":
         settle_time(table, options, findings)
         _refuse_objects_as_agents(table, options)
@@ -60,7 +61,10 @@ def _refuse_objects_as_agents(table: Table, options: ImportOptions) -> None:
 def _settle_position(
     table: Table, is_grade_guessed: bool, options: ImportOptions, findings: Findings
 ) -> None:
-    """Short answers are matched with the right one. A score beside sentences is their grade."""
+    """Decide whether the calls are graded against a right answer or by a score column.
+
+    Short answers are compared with the right answer. A score beside whole sentences is their grade.
+    """
     is_prose = (
         is_grade_guessed
         and "answer" in table.places
@@ -75,6 +79,7 @@ def _settle_position(
 
 
 def _doubt(table: Table, field: str) -> str | None:
+    """Return why a guessed column may not hold this field, or None if its cells fit."""
     name, cells = table.name_of(field), table.cells(field)
     if field in ("sample", "correct") and any(text.startswith("{") for text in filled(cells)):
         return f"it holds objects. --map {name}.KEY={field} takes one of their values"
@@ -95,7 +100,10 @@ def _doubt(table: Table, field: str) -> str | None:
 
 
 def _doubt_of_grade(table: Table) -> str | None:
-    """Beside an answer, a score may be its strength, and a success that of the request."""
+    """Return why a guessed column may not be the grade, or None if it is.
+
+    Beside an answer, a score may be a confidence, and a success may mean only that the request worked.
+    """
     places, cells = table.places.keys(), table.cells("correct")
     remedy = f"If it is the grade, pass --map {table.name_of('correct')}=correct"
     if places.isdisjoint(("answer", "probability")):

@@ -22,10 +22,12 @@ _UNIT = re.compile(r"\((%|\$|usd|utc|percent|0-1|0-100)\)|\[(%|\$|usd|utc)\]|[ _
 
 @dataclass(frozen=True)
 class Header:
+    """A row taken as the header of a sheet, with the field that each of its columns holds."""
+
     sheet: Sheet
     rows_above: int
     names: list[str]
-    # Each field's place among the names.
+    # The index in `names` of each field's column.
     places: dict[str, int]
     missing: list[tuple[str, ...]]
     # The fields that were placed by one of their `guesses`.
@@ -42,18 +44,19 @@ class MissingColumns(Refusal):
         self.header = header
 
 
+# A sheet and its first rows.
 Head = tuple[Sheet, list[list[str]]]
 
 
 @lru_cache(maxsize=4096)
 def folded(name: str) -> str:
-    """A header without its case, accents, spacing and unit."""
+    """Normalise a header for comparison, by removing its case, accents, punctuation and unit."""
     plain = _UNIT.sub("", unicodedata.normalize("NFKD", name).casefold().strip())
     return "".join(filter(str.isalnum, plain))
 
 
 def is_derived(name: str) -> bool:
-    """Whether this may name a nested field (info.task), joined columns (suite+case) or an unnamed index."""
+    """Return whether a name may be a nested field (info.task), joined columns (suite+case) or #1."""
     return "." in name or "+" in name or name == "#1"
 
 
@@ -64,7 +67,7 @@ def series_named(name: str) -> str | None:
 
 
 def rows_of(sheet: Sheet) -> Rows:
-    """The sheet's rows, with yfinance's three header rows turned into one and a ticker column."""
+    """Yield the sheet's rows, with yfinance's three header rows turned into one and a ticker column."""
     rows = sheet.rows()
     top: list[tuple[int, list[str]]] = []
     for row in rows:
@@ -90,10 +93,10 @@ def _one_ticker_to_a_row(names: list[str], tickers: list[str], rows: Rows) -> Ro
 
 
 def heads_of(sheets: list[Sheet]) -> list[Head]:
-    """The first rows of each sheet, where its header must be."""
+    """Return each sheet with its first rows, which are the ones searched for a header."""
     heads: list[Head] = [(sheet, []) for sheet in sheets]
     for sheet, rows in heads:
-        # Text split at the wrong separator need not parse. At the right one, reading it all fails again.
+        # Text may fail to parse at the wrong separator. A real fault is raised again when it is read.
         with suppress(Refusal) if sheet.separator else nullcontext():
             for _, cells in islice(rows_of(sheet), _ROWS_SEARCHED):
                 rows.append(cells)
@@ -101,11 +104,12 @@ def heads_of(sheets: list[Sheet]) -> list[Head]:
 
 
 def best_header(heads: list[Head], schema: Schema, mapping: Mapping[str, str]) -> Header | None:
-    """The row that names the most fields, which may still lack some that are required."""
+    """Return the row that names the most fields. It may still lack some that are required."""
     return max(_candidates(heads, schema, mapping), key=_fit, default=None)
 
 
 def find_header(path: Path, heads: list[Head], schema: Schema, mapping: Mapping[str, str]) -> Header:
+    """Return the header for this schema, or refuse the file and say which column is missing or doubled."""
     for field in filter(None, mapping.values()):
         if field not in schema.columns:
             raise Refusal(f"--map takes COLUMN=FIELD. {unknown_name('field', field, schema.columns)}")
@@ -173,6 +177,7 @@ def _candidates(heads: list[Head], schema: Schema, mapping: Mapping[str, str]) -
 
 
 def _places(names: list[str], schema: Schema, mapping: Mapping[str, str]) -> tuple[dict[str, int], list[str]]:
+    """Return the column index of each field, and the fields that were matched only by a guess."""
     free: dict[str, int] = {}
     for place, name in enumerate(names):
         free.setdefault(folded(name[:200]), place)
@@ -185,7 +190,7 @@ def _places(names: list[str], schema: Schema, mapping: Mapping[str, str]) -> tup
     guessed = []
     for field, column in schema.columns.items():
         match = next((name for name in map(folded, column.guesses.split()) if name in free), None)
-        # A symbol and a day make a question too.
+        # A symbol and a day already identify a question, so none is guessed beside a symbol.
         if match and field not in places and not (field == "question" and "symbol" in places):
             # A prompt that serves as the question's id is still the prompt.
             places[field] = free[match] if field == "question" else free.pop(match)

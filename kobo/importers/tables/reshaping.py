@@ -1,4 +1,4 @@
-"""Columns that a file does not have as such: nested fields, joined columns, `--set` values and tags."""
+"""Adding derived columns to a table: nested fields, joined columns, `--set` values and tags."""
 
 from contextlib import suppress
 from typing import Any
@@ -20,7 +20,7 @@ _ROWS_SEARCHED = 20
 
 
 def add_named_columns(table: Table, schema: Schema, options: ImportOptions) -> None:
-    """Add what `--set`, `--map` and `--tag` ask for, and place it."""
+    """Add the columns that `--set`, `--map` and `--tag` ask for, and assign them to their fields."""
     header, tags = set(map(folded, table.names)), {folded(name) for name in options.tags}
     for field, value in options.values.items():
         if field not in schema.columns and folded(field) not in tags:
@@ -42,7 +42,7 @@ def add_named_columns(table: Table, schema: Schema, options: ImportOptions) -> N
 
 
 def column_named(table: Table, name: str) -> list[str]:
-    """The cells of a column, of a field nested in one, or of several joined by +."""
+    """Return the cells of a column, of a field nested in one, or of several columns joined by +."""
     if (place := _place_of(table, name)) is not None:
         return table.columns[place]
     if name == "#1":
@@ -62,7 +62,7 @@ def column_named(table: Table, name: str) -> list[str]:
 
 
 def nested_names(table: Table) -> list[str]:
-    """The single values inside the cells that hold JSON objects, as `--map` names them."""
+    """Return the dotted names, as `--map` takes them, of the scalars inside cells that hold JSON objects."""
     names: dict[str, None] = {}
 
     def search(name: str, value: Any, depth: int) -> None:
@@ -74,12 +74,12 @@ def nested_names(table: Table) -> list[str]:
 
     for name, cells in zip(table.names, table.columns, strict=True):
         for cell in cells[:_ROWS_SEARCHED]:
-            search(name, _opened(cell), 0)
+            search(name, _parsed_if_nested(cell), 0)
     return list(names)
 
 
 def _place_of(table: Table, name: str) -> int | None:
-    # The last, so that a value from --set stands before the file's own column.
+    # The last column of a name wins, so that a value from --set overrides the file's own column.
     places = {folded(each): place for place, each in enumerate(table.names) if each}
     return places.get(folded(name))
 
@@ -87,15 +87,15 @@ def _place_of(table: Table, name: str) -> int | None:
 def _nested(cell: str, steps: list[str]) -> str:
     value: Any = cell
     for step in steps:
-        value = _opened(value)
+        value = _parsed_if_nested(value)
         if isinstance(value, list):
             value = dict(zip(map(str, range(len(value))), value, strict=True))
         value = value.get(step) if isinstance(value, dict) else None
     return orjson.dumps(value).decode() if isinstance(value, dict | list) else cell_text(value)
 
 
-def _opened(value: Any) -> Any:
-    """A CSV or Parquet cell holds nested values as JSON text."""
+def _parsed_if_nested(value: Any) -> Any:
+    """Parse a cell that holds a JSON object or list. Return any other value as it is."""
     if isinstance(value, str) and value.startswith(("{", "[")):
         with suppress(ValueError, RecursionError):
             return decode(value)

@@ -1,4 +1,4 @@
-"""The flags that might read a refused table, the likeliest first. `advice` tries them."""
+"""Proposing flags that might read a refused table, the likeliest first. `suggested_commands` tries them."""
 
 import re
 from collections.abc import Collection, Iterator, Sequence
@@ -47,7 +47,7 @@ Columns = dict[str, list[str]]
 def for_missing_columns(
     table: Table, kind: str, missing: Sequence[tuple[str, ...]], options: ImportOptions
 ) -> Iterator[Fix]:
-    """One step at a time: the import that follows is refused for whatever is still missing."""
+    """Propose fixes for one missing column. The next dry run is refused for any that is still missing."""
     free, fields = _free_columns(table, options), [group[0] for group in missing]
     named_agents = [name for name in _named(free, "agent") if _could_name_agents(free[name])]
     if "agent" in fields and named_agents:
@@ -57,7 +57,7 @@ def for_missing_columns(
     elif "agent" in fields:
         if kind == "calls" and _is_wide(table, options):
             yield {"wide": True}
-        if (name := _separating(table, free)) and _could_name_agents(free[name]):
+        if (name := _distinguishing_column(table, free)) and _could_name_agents(free[name]):
             yield _mapped(name, "agent")
         assert table.path is not None
         yield {"values": {"agent": re.sub(r"[^\w.-]+", "-", table.path.stem)}}
@@ -70,7 +70,7 @@ def for_missing_columns(
 
 
 def for_missing_position(table: Table, options: ImportOptions) -> Iterator[Fix]:
-    """For a calls file with no column of answers, probabilities or grades."""
+    """Propose fixes for a calls file that has no column of answers, probabilities or grades."""
     free = _free_columns(table, options)
     free |= {
         table.name_of(field): table.cells(field)
@@ -98,7 +98,7 @@ def for_missing_position(table: Table, options: ImportOptions) -> Iterator[Fix]:
 def for_bad_rows(
     table: Table, kind: str, first: Problem, problems: Collection[Problem], options: ImportOptions
 ) -> Iterator[Fix]:
-    """Where many rows fail in one way, the rows are probably good and the reading is wrong."""
+    """Propose fixes for rejected rows. If many fail in the same way, a column was probably misread."""
     alike = sum(problem.field == first.field for problem in problems)
     is_widespread = alike == len(table) or alike >= max(_WIDESPREAD * len(table), 2)
     is_contradiction = any(problem.is_echo for problem in problems)
@@ -120,7 +120,7 @@ def for_bad_rows(
 
 
 def for_repeats(table: Table, options: ImportOptions) -> Iterator[Fix]:
-    """A column that tells apart the rows of one question and agent."""
+    """Propose a column that distinguishes rows which have the same question and agent."""
     free = _free_columns(table, options)
     contexts = {
         table.name_of(field): table.cells(field) for field in CONTEXT_DIMENSIONS if field in table.places
@@ -128,7 +128,7 @@ def for_repeats(table: Table, options: ImportOptions) -> Iterator[Fix]:
     # A column named prompt may hold the name of one.
     if table.places.get("prompt") not in (None, table.places.get("question")):
         free[table.name_of("prompt")] = table.cells("prompt")
-    if "question" not in table.places or not (name := _separating(table, free | contexts)):
+    if "question" not in table.places or not (name := _distinguishing_column(table, free | contexts)):
         return
     if is_named(name, _WORDS["part"]) or name in contexts:
         yield _mapped(f"{name}+{table.name_of('question')}", "question")
@@ -150,7 +150,7 @@ def _mapped(column: str, field: str) -> Fix:
 
 
 def _free_columns(table: Table, options: ImportOptions) -> Columns:
-    """Those that hold no field yet, with nested ones in place of the objects that hold them."""
+    """Return the columns that hold no field yet, with JSON objects expanded into their nested values."""
     columns = table.free_columns(options.mapping)
     # pandas saves its index under no name.
     if not table.names[0] and "#1" not in options.mapping:
@@ -176,7 +176,10 @@ def _could_name_agents(cells: list[str]) -> bool:
 
 
 def _questions(table: Table, free: Columns) -> list[str]:
-    """An id is named like one, and several agents share it. Of those, the one with the most values."""
+    """Rank the columns that could be the question's id.
+
+    The best is named like an id, has values that several agents share, and has the most distinct values.
+    """
     free = free | ({table.name_of("text"): table.cells("text")} if "text" in table.places else {})
     has_team = "agent" in table.places and len(set(table.cells("agent"))) > 1
 
@@ -197,8 +200,8 @@ def _questions(table: Table, free: Columns) -> list[str]:
     return sorted(ids, key=fit, reverse=True)
 
 
-def _separating(table: Table, columns: Columns) -> str | None:
-    """The column with few values that leaves hardly any row with the same key as another."""
+def _distinguishing_column(table: Table, columns: Columns) -> str | None:
+    """Return the column of few values that best distinguishes rows with the same key, if one does it well."""
     keys = list(zip(*(table.cells(field) for field in _KEY if field in table.places), strict=True))
     repeats = len(keys) - len(set(keys))
     left = {

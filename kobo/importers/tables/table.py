@@ -1,4 +1,4 @@
-"""A file's rows as columns of text, each row with its place in the file."""
+"""A file's contents as columns of text, with the line number of each row."""
 
 from array import array
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -18,6 +18,8 @@ _CELLS_PER_CHUNK = 200_000
 
 @dataclass
 class Table:
+    """The columns of one file. `places` gives the index of the column that holds each field."""
+
     # None for a record from Python, which has no file or line to name.
     path: Path | None
     names: list[str]
@@ -29,24 +31,24 @@ class Table:
     separator: str | None = None
     # Rows that do not fit the header, as they were found.
     misshapen: dict[int, list[str]] = field(default_factory=dict)
-    # Each tag's place among the names.
+    # The index of each tag's column.
     tags: dict[str, int] = field(default_factory=dict)
     # The fields that --set gave.
     given: set[str] = field(default_factory=set)
-    # The names of columns that are left out, and that a notice has spoken of.
+    # The names of unused columns that a notice has already explained.
     explained: set[str] = field(default_factory=set)
 
     def __len__(self) -> int:
         return len(self.lines)
 
     def add(self, name: str, cells: list[str]) -> int:
-        """Append a column, and return its place."""
+        """Append a column, and return its index."""
         self.names.append(name)
         self.columns.append(cells)
         return len(self.names) - 1
 
     def free_places(self, mapping: Mapping[str, str]) -> list[int]:
-        """Those of the columns that hold no field or tag, and that --map does not name, whole or in part."""
+        """Return the indexes of the columns that hold no field or tag, and that `--map` does not mention."""
         taken = {*self.places.values(), *self.tags.values()}
         named = {folded(part) for name in (*mapping, *REJECTS_COLUMNS) for part in (name, *name.split("+"))}
         return [
@@ -68,14 +70,14 @@ class Table:
         return f"{self.unit} {self.lines[row]}"
 
     def counted(self, findings: Findings) -> list[str]:
-        """A notice for each thing that was counted."""
+        """Return a notice for each thing that the findings counted, with the line where it first occurs."""
         return [
             f"{notice}: {count:,}, first on {self.line_of(findings.first_rows[notice])}."
             for notice, count in findings.counts.items()
         ]
 
     def explain(self, problem: Problem) -> str:
-        """A problem's column, value and reason."""
+        """Describe a problem by its column, value and reason."""
         if problem.field not in self.places:
             return f"{problem.field} {problem.reason}" if problem.field else problem.reason
         assert problem.field is not None
@@ -127,7 +129,7 @@ def read_table(path: Path, header: Header, findings: Findings, most_rows: int | 
 def _fitted_rows(
     header: Header, table: Table, lines: "array[int]", findings: Findings, allowance: Allowance
 ) -> Iterator[list[str]]:
-    """The data rows at the header's width. It notes each one's line as it goes."""
+    """Yield the data rows, padded or cut to the header's width, and append each one's number to `lines`."""
     width = len(header.names)
     named = max(place for place, name in enumerate(header.names) if name) + 1
     first_name = header.names[0]
@@ -151,6 +153,7 @@ def _fitted_rows(
 
 
 def _misfit(cells: list[str], named: int, header: Header) -> str | None:
+    """Return why a row does not fit the header, or None if it does."""
     if isinstance(cells, BrokenRow):
         return f"{quoted(cells[0])} is not a whole JSON object"
     # A worksheet leaves out empty cells, and a note beside its table shifts nothing.

@@ -1,4 +1,4 @@
-"""Which of a table's columns is the call's time."""
+"""Deciding which of a table's columns holds the time of each call."""
 
 from kobo.importers.findings import Findings, Refusal
 from kobo.importers.options import ImportOptions
@@ -21,7 +21,10 @@ _TIME_NAMES = (
 
 
 def settle_time(table: Table, options: ImportOptions, findings: Findings) -> None:
-    """A column such as created_at may be the question's time. Ask if another looks like the call's."""
+    """Ask the user which column is the call's time, where an unused column is a likely one.
+
+    A vaguely named column, such as created_at, may be the question's time and not the call's.
+    """
     is_dated = "made_at" in table.places
     is_vague = is_dated and folded(table.name_of("made_at")) in map(folded, ANY_TIME.split())
     was_said = "made_at" in table.given or "made_at" in options.mapping.values()
@@ -54,7 +57,10 @@ def settle_time(table: Table, options: ImportOptions, findings: Findings) -> Non
 
 
 def _other_times(table: Table, options: ImportOptions) -> list[tuple[str, list[str]]]:
-    """The likeliest to be the call's first: one that is named so, then one that differs within a question."""
+    """Return the unused columns of times, with the likeliest to be the call's time first.
+
+    A column that is named for the call ranks highest, and then one that varies within a question.
+    """
     found = [
         (name, cells)
         for name, cells in table.free_columns(options.mapping).items()
@@ -65,12 +71,12 @@ def _other_times(table: Table, options: ImportOptions) -> list[tuple[str, list[s
 
 
 def _are_amounts(cells: list[str]) -> bool:
-    """A response time of 45000 would pass for a spreadsheet's day. Unix times are far larger."""
+    """Return whether these numbers are too small for Unix times. 45000 ms would parse as an Excel date."""
     return max(numbers_in(cells) or [10**9]) < 10**9
 
 
 def _varies(table: Table, cells: list[str]) -> bool:
-    """Whether two rows of one question ever differ here."""
+    """Return whether these cells ever differ between two rows of the same question."""
     if "question" not in table.places:
         return False
     questions = table.cells("question")

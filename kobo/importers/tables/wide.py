@@ -1,4 +1,4 @@
-"""A table with a column for each agent, turned into one with a row for each call."""
+"""Unpivoting a wide table, which has columns for each agent, into one with a row for each call."""
 
 import re
 from array import array
@@ -34,12 +34,16 @@ _JOINT = re.compile(r"[ _./|:-]+")
 # Such a column describes the question, though its values may pass for grades.
 _NO_AGENT = "id index idx unnamed difficulty level weight split fold category subject topic is has"
 
-# Each agent's fields, and their places in the table.
+# For each agent, the column index of each of its fields.
 Agents = dict[str, dict[str, int]]
 
 
 def agent_columns(table: Table, options: ImportOptions) -> Agents:
-    """A column such as gpt_response is that field of that agent. A column named gpt holds its position."""
+    """Find each agent's columns.
+
+    A column such as gpt_response holds that field for the agent gpt. A column named only gpt holds its grade,
+    answer or probability.
+    """
     agents: Agents = {}
     bare = {}
     for place in table.free_places(options.mapping):
@@ -64,7 +68,7 @@ def agent_columns(table: Table, options: ImportOptions) -> Agents:
 
 
 def one_call_to_a_row(table: Table, options: ImportOptions, findings: Findings) -> Table:
-    """An agent whose cells on a row are all empty made no call there."""
+    """Unpivot a wide table. An agent whose cells on a row are all empty made no call there."""
     find_reference(table, options)
     agents = agent_columns(table, options)
     if not agents:
@@ -122,14 +126,14 @@ def _agent_and_field(name: str) -> tuple[str, str] | None:
 
 
 def _splits(name: str) -> Iterator[tuple[str, str]]:
-    """Each way to part a name into an agent and a field, the longest field first, and suffixes first."""
+    """Yield each way to split a header into an agent and a field: suffixes first, and longer ones first."""
     joints = [joint for joint in _JOINT.finditer(name) if joint.start() > 0 and joint.end() < len(name)]
     yield from ((name[: joint.start()], name[joint.end() :]) for joint in joints)
     yield from ((name[joint.end() :], name[: joint.start()]) for joint in reversed(joints))
 
 
 def _position_in(table: Table, cells: list[str]) -> str | None:
-    """The field that a column named after an agent holds, if it looks like any."""
+    """Return whether an agent's column holds "correct", "answer" or "probability", or None if unclear."""
     if "outcome" not in table.places:
         return "correct" if are_grades(cells) else None
     outcomes = {as_choice(text) for text in filled(table.cells("outcome")) if not no_result(text)}

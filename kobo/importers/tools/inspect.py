@@ -1,4 +1,4 @@
-"""Inspect's logs, as .eval (a zip with a JSON member for each sample) or .json: a call for each epoch."""
+"""Importing Inspect's logs, as .eval (a zip of JSON files) or .json. Each epoch of a sample is a call."""
 
 import io
 import json
@@ -17,11 +17,17 @@ from kobo.importers.files.cell_text import cell_text
 from kobo.importers.files.limits import ROW_BYTES, Allowance, check_file_size, check_unpacked_size, text_bytes
 from kobo.importers.files.sheets import read_bytes
 from kobo.importers.findings import Refusal, quoted
-from kobo.importers.tools.common.json_files import glance, json_records, parse_json, written_by
+from kobo.importers.tools.common.json_files import file_start, json_records, parse_json, refused_if_malformed
 from kobo.importers.tools.common.scores import choose_score, ungraded_notices
 from kobo.importers.tools.common.short_names import fingerprint, short_name
 from kobo.importers.tools.common.tool_log import LoggedCall, Tool, ToolLog
-from kobo.importers.tools.common.values import context_tags, is_missing, is_short_answer, positive, utc_time
+from kobo.importers.tools.common.values import (
+    context_tags,
+    is_missing,
+    is_short_answer,
+    positive_or_none,
+    utc_time,
+)
 
 _OPENING = re.compile(
     r'\s*\{\s*"version":\s*\d,\s*"status":\s*"\w+",\s*"eval":\s*\{[^{}]*"task_id":[^{}]*"task_version":'
@@ -42,7 +48,7 @@ class _Score:
 
 @dataclass(frozen=True)
 class _Sample:
-    """What is kept of a sample while the score is chosen. Its transcript can run to many megabytes."""
+    """A sample without its transcript, which can take many megabytes, kept until the score is chosen."""
 
     call: LoggedCall
     finished_at: datetime
@@ -50,12 +56,12 @@ class _Sample:
 
 
 def _recognises(path: Path) -> bool:
-    start = glance(path)
+    start = file_start(path)
     if start.startswith("PK\x03\x04"):
         return path.suffix.lower() == ".eval" or _START in start
     if _OPENING.match(start):
         return True
-    # With its keys in another order a log shows itself only when parsed, which few files are worth.
+    # A log with its keys in another order must be parsed, so first rule out files with no "eval" key.
     try:
         if not start.lstrip().startswith("{") or not ('"eval"' in start or b'"eval"' in read_bytes(path)):
             return False
@@ -67,17 +73,17 @@ def _recognises(path: Path) -> bool:
 
 def _companions(path: Path) -> list[Path]:
     indexes = (path.with_name(name) for name in _FOLDER_INDEXES if name != path.name)
-    return [index for index in indexes if '"task_id"' in glance(index)]
+    return [index for index in indexes if '"task_id"' in file_start(index)]
 
 
 def _read(path: Path, score: str | None) -> ToolLog:
-    with written_by("Inspect", str(path)):
-        header, records = _open_zip(path) if glance(path).startswith("PK") else _open_json(path)
+    with refused_if_malformed("Inspect", str(path)):
+        header, records = _open_zip(path) if file_start(path).startswith("PK") else _open_json(path)
         samples, allowance = [], Allowance(path)
         for record in records:
             samples.append(sample := _sample(record, header))
             texts = filter(None, (sample.call.prompt, sample.call.response))
-            # With room for the next sample to be parsed, and for the copy that the table makes.
+            # The factor leaves room to parse the next sample, and for the copy that the table makes.
             allowance.take(3 * (ROW_BYTES + text_bytes(texts)))
         samples = list({(each.call.question, each.call.sample): each for each in samples}.values())
         if not samples:
@@ -115,7 +121,7 @@ def _header_and_samples(path: Path) -> Iterator[Any]:
             for name in [header, *filter(_SAMPLE_MEMBER.fullmatch, members)]:
                 check_file_size(path / name, members[name].file_size)
                 with archive.open(members[name]) as member:
-                    # No further than the stated size, which may be false.
+                    # Read no more than the stated size, which may be false.
                     yield parse_json(member.read(members[name].file_size), f"{path}, {name},")
     except (zipfile.BadZipFile, zlib.error, ZstdError, EOFError, OSError, RuntimeError) as error:
         raise Refusal(f"{path} is damaged, or still being written ({error}).") from None
@@ -128,7 +134,7 @@ def _sample(record: Any, header: Any) -> _Sample:
     response = _text(replies[0] if replies else output.get("completion"), attachments)
     first_event = (record.get("events") or [{}])[0]
     made_at = utc_time(record.get("started_at") or first_event.get("timestamp") or spec["created"])
-    finished_at = made_at + timedelta(seconds=positive(record.get("total_time")) or 0)
+    finished_at = made_at + timedelta(seconds=positive_or_none(record.get("total_time")) or 0)
     # Other models in the sample's usage are as a rule its graders.
     usage = (record.get("model_usage") or {}).get(spec["model"]) or {}
     # A retry keeps the task's id, and a new run gets another.
@@ -140,9 +146,9 @@ def _sample(record: Any, header: Any) -> _Sample:
         sample=f"{run}-{record.get('epoch', 1)}",
         made_at=made_at,
         status="failed" if record.get("error") else "answered",
-        cost_usd=positive(usage.get("total_cost")),
+        cost_usd=positive_or_none(usage.get("total_cost")),
         # Working time leaves out the waits for rate limits and for other samples.
-        latency_seconds=positive(
+        latency_seconds=positive_or_none(
             record.get("working_time") or record.get("total_time") or output.get("time")
         ),
         prompt=_prompt(record, attachments) or None,
@@ -171,7 +177,7 @@ def _variant(spec: Any) -> str | None:
 
 
 def _text(content: Any, attachments: Mapping[str, str]) -> str:
-    """A message's text without its images and reasoning. Inspect may keep a long text as an attachment."""
+    """Return a message's text without its images and reasoning, looking up any attachment that holds it."""
     if isinstance(content, list):
         return "\n".join(_text(part["text"], attachments) for part in content if "text" in part)
     text = content or ""
@@ -186,7 +192,7 @@ def _prompt(record: Any, attachments: Mapping[str, str]) -> str:
 
 
 def _scores(record: Any, header: Any, response: str) -> dict[str, _Score]:
-    """A sample's scores by name. Each part of a dictionary or list is a score of its own."""
+    """Return a sample's scores by name. Each part of a dictionary or list is a score of its own."""
     by_scorer = record.get("scores") or {}
     # Version 1 had one scorer, and named it only in the results.
     if record.get("score"):
@@ -206,13 +212,13 @@ def _scores(record: Any, header: Any, response: str) -> dict[str, _Score]:
 
 
 def _short_answer(answer: str, response: str) -> str | None:
-    """Many scorers give the whole response as the answer, which it is only if it is one word."""
+    """Return a scorer's answer if it is short, unless it only repeats a response of several words."""
     is_whole_response = answer.casefold() == response.strip().casefold() and " " in answer
     return answer if is_short_answer(answer) and not is_whole_response else None
 
 
 def _grade(value: Any) -> float | None:
-    """A score as Inspect reads it, or None if that is no number from 0 to 1."""
+    """Convert a score to a number as Inspect does. Return None if the result is not from 0 to 1."""
     if isinstance(value, str):
         value = _LETTER_GRADES.get(value, _WORD_GRADES.get(value.lower(), value))
     try:
@@ -224,7 +230,7 @@ def _grade(value: Any) -> float | None:
 def _choose_score(
     samples: Sequence[_Sample], spec: Any, wanted: str | None, path: Path
 ) -> tuple[str | None, list[str]]:
-    """The score that the user named, or else the task's headline or first score that runs from 0 to 1."""
+    """Choose the score that the user named, or else the headline or first one that runs from 0 to 1."""
     scores = [named for sample in samples for named in sample.scores.items()]
     if not scores:
         return None, []

@@ -1,4 +1,4 @@
-"""promptfoo's JSON and JSON lines output: a call for each test, prompt and provider."""
+"""Importing promptfoo's JSON and JSON Lines output. Each test, prompt and provider makes a call."""
 
 import json
 import re
@@ -12,16 +12,16 @@ from typing import Any
 from kobo.importers.files.cell_text import cell_text
 from kobo.importers.files.sheets import read_bytes
 from kobo.importers.findings import Refusal, quoted
-from kobo.importers.tools.common.json_files import glance, json_records, written_by
+from kobo.importers.tools.common.json_files import file_start, json_records, refused_if_malformed
 from kobo.importers.tools.common.scores import choose_score, ungraded_notices
 from kobo.importers.tools.common.short_names import fingerprint, short_name, shortened
 from kobo.importers.tools.common.tool_log import LoggedCall, Tool, ToolLog
-from kobo.importers.tools.common.values import context_tags, is_missing, positive, utc_time
+from kobo.importers.tools.common.values import context_tags, is_missing, positive_or_none, utc_time
 
 _OPENING = re.compile(
     r'\s*\{\s*"evalId":\s*("[^"]*"|null),\s*"results":\s*\{\s*"version":\s*\d,\s*"(timestamp|results)":'
 )
-_TELLING_KEYS = ('"successes"', '"promptIdx"')
+_DISTINCTIVE_KEYS = ('"successes"', '"promptIdx"')
 _PROMPT_FROM_FILE = re.compile(r"(?:\S*[/\\])?([^\s/\\]+\.\w{1,5}): (.+)", re.DOTALL)
 _PROVIDER_IN_LABEL = re.compile(r"\[(\S+)\] (.*)", re.DOTALL)
 _TIME_IN_ID = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d")
@@ -32,7 +32,7 @@ _FAILED_ASSERTION, _ERROR = 1, 2
 @dataclass(frozen=True)
 class _Run:
     results: Sequence[Any]
-    # A text for each result, which tells it from other tries at the same test.
+    # An id for each result, which distinguishes it from other tries at the same test.
     samples: Sequence[str]
     started_at: datetime | None = None
     config: Any = field(default_factory=dict)
@@ -41,7 +41,7 @@ class _Run:
 
 
 def _summary(record: Any) -> Any:
-    """The part of an output file that holds the results. The library and early versions write only that."""
+    """Return the part of an output file that holds the results. Some versions write only that part."""
     for part in (record.get("results"), record):
         if isinstance(part, dict) and isinstance(part.get("results"), list) and "version" in part:
             return part
@@ -49,16 +49,16 @@ def _summary(record: Any) -> Any:
 
 
 def _recognises(path: Path) -> bool:
-    start = glance(path)
+    start = file_start(path)
     if _OPENING.match(start):
         return True
-    # Other forms show themselves only when parsed, which few files are worth.
+    # Other layouts must be parsed, so first rule out files that have none of promptfoo's keys.
     try:
         if not start.lstrip().startswith(("{", "[")):
             return False
-        if not any(key in start for key in _TELLING_KEYS):
+        if not any(key in start for key in _DISTINCTIVE_KEYS):
             data = read_bytes(path)
-            if not any(key.encode() in data for key in _TELLING_KEYS):
+            if not any(key.encode() in data for key in _DISTINCTIVE_KEYS):
                 return False
         record = next(json_records(path))[1]
         if summary := _summary(record):
@@ -69,7 +69,7 @@ def _recognises(path: Path) -> bool:
 
 
 def _companions(path: Path) -> list[Path]:
-    """`-o run.json run.jsonl` writes the same results twice, and the first file names the second."""
+    """Return the JSON Lines copy of these results, which `-o run.json run.jsonl` also writes."""
     lines = path.with_suffix(".jsonl")
     try:
         is_twin = lines != path and _recognises(lines) and f'{lines.name}"'.encode() in read_bytes(path)
@@ -79,7 +79,7 @@ def _companions(path: Path) -> list[Path]:
 
 
 def _read(path: Path, score: str | None) -> ToolLog:
-    with written_by("promptfoo", str(path)):
+    with refused_if_malformed("promptfoo", str(path)):
         records = [record for _, record in json_records(path)]
         is_lines = not all(map(_summary, records))
         runs = [_run_of_lines(records)] if is_lines else [_run_of_file(record) for record in records]
@@ -111,7 +111,7 @@ def _run_of_file(record: Any) -> _Run:
 
 
 def _run_of_lines(results: Sequence[Any]) -> _Run:
-    """JSON lines name no run and no time, so a result's own id tells it from other tries."""
+    """Build a run from JSON Lines. They name no run or time, so each result's own id is its sample."""
     telling = ("testIdx", "promptIdx", "latencyMs", "response", "success")
     contents = [fingerprint([result.get(key) for key in telling]) for result in results]
     # Some versions write each result twice: as it comes with no id, and again at the end with one.
@@ -124,7 +124,7 @@ def _run_of_lines(results: Sequence[Any]) -> _Run:
 
 
 def _with_tests(results: Sequence[Any], table: Any) -> Sequence[Any]:
-    """Before version 3 only the table describes the tests, and its rows are in another order."""
+    """Attach each result's test case. Before version 3 only the table has them, and in another order."""
     rows = [row for row in table["body"] if row and row.get("test")] if isinstance(table, dict) else []
     if not rows:
         return results
@@ -146,7 +146,7 @@ def _with_tests(results: Sequence[Any], table: Any) -> Sequence[Any]:
 
 
 def _calls(run: _Run) -> Iterator[tuple[LoggedCall, dict[str, Any]]]:
-    """Each result as a call that has no grade yet, and its scores by name."""
+    """Yield each result as a call that has no grade yet, with its scores by name."""
     tests = [result.get("testCase") or {} for result in run.results]
     # These variables hold what a model said earlier, or a session's id, so they differ from run to run.
     volatile = {
@@ -160,13 +160,13 @@ def _calls(run: _Run) -> Iterator[tuple[LoggedCall, dict[str, Any]]]:
         or '"assert": [{' in json.dumps(run.config)
         or any(not result["success"] and not _is_failure(result) for result in run.results)
     )
-    contestants = _contestants(run)
+    contestants = _agents_and_variants(run)
     for result, test, sample, (agent, variant) in zip(
         run.results, tests, run.samples, contestants, strict=True
     ):
         response = result.get("response") or {}
         # A cached reply took no time to fetch, and only newer versions keep the time that it first took.
-        latency_ms = positive((response if response.get("cached") else result).get("latencyMs"))
+        latency_ms = positive_or_none((response if response.get("cached") else result).get("latencyMs"))
         call = LoggedCall(
             question=_question(test, test.get("vars") or result.get("vars") or {}, volatile),
             agent=agent,
@@ -174,7 +174,7 @@ def _calls(run: _Run) -> Iterator[tuple[LoggedCall, dict[str, Any]]]:
             sample=sample,
             made_at=run.started_at,
             status="failed" if _is_failure(result) else "answered",
-            cost_usd=positive(result.get("cost") or response.get("cost")),
+            cost_usd=positive_or_none(result.get("cost") or response.get("cost")),
             latency_seconds=latency_ms and latency_ms / 1000,
             prompt=_text(result["prompt"].get("raw")),
             response=_text(response.get("output")),
@@ -191,7 +191,7 @@ def _text(value: object) -> str | None:
 
 
 def _question(test: Any, variables: Any, volatile: set[str | None]) -> str:
-    """Words for a person, and a fingerprint of the whole test, since descriptions such as "Row #1" recur."""
+    """Return a test's id: readable words, then a hash of the test, as descriptions like "Row #1" recur."""
     fixed = {name: value for name, value in variables.items() if name not in volatile and name[:2] != "__"}
     description = cell_text(test.get("description"))
     words = description or ", ".join(f"{name}={cell_text(fixed[name])}" for name in sorted(fixed)) or "test"
@@ -199,12 +199,12 @@ def _question(test: Any, variables: Any, volatile: set[str | None]) -> str:
 
 
 def _checks(holder: Any) -> list[Any]:
-    """What the assertions ask, without the settings of the models that grade them."""
+    """Return what the assertions check, without the settings of the models that grade them."""
     return [[each.get("type"), each.get("value"), _checks(each)] for each in holder.get("assert") or []]
 
 
-def _contestants(run: _Run) -> list[tuple[str | None, str | None]]:
-    """Each result's agent and variant. A provider listed again with other settings and no label is "#2"."""
+def _agents_and_variants(run: _Run) -> list[tuple[str | None, str | None]]:
+    """Return each result's agent and variant. A provider that is listed again with no label gets "#2"."""
     columns = [
         (result.get("promptIdx", 0), *_provider_and_prompt(result, run.config)) for result in run.results
     ]
@@ -220,7 +220,7 @@ def _contestants(run: _Run) -> list[tuple[str | None, str | None]]:
 def _provider_and_prompt(result: Any, config: Any) -> tuple[str | None, str]:
     provider = result.get("provider") or {}
     label = result["prompt"].get("label") or result["prompt"].get("display") or ""
-    # Early versions put the provider before the prompt where there were several, and the first nowhere else.
+    # Early versions prefix the prompt's label with the provider, and the first names it nowhere else.
     if (both := _PROVIDER_IN_LABEL.fullmatch(label)) and provider.get("id") in (None, both[1]):
         provider, label = {"id": both[1], **provider}, both[2]
     agent = provider.get("label") or provider.get("id") or _only_provider(config)
@@ -238,7 +238,7 @@ def _only_provider(config: Any) -> str | None:
 
 
 def _is_failure(result: Any) -> bool:
-    """`error` holds a failed assertion's reason too, so it does not tell."""
+    """Return whether the provider gave no answer. `error` cannot tell, as a failed assertion sets it too."""
     if result.get("failureReason") in (_FAILED_ASSERTION, _ERROR):
         return result["failureReason"] == _ERROR
     response = result.get("response") or {}

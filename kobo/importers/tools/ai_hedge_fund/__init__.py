@@ -1,1 +1,1 @@
-"""The logs of ai-hedge-fund."""
+"""The importer of ai-hedge-fund's logs: `fund_files` recognises them, and `reader` turns them into calls."""

@@ -1,4 +1,4 @@
-"""ai-hedge-fund: the runs of version 1, the ledgers that forks keep, and the records of version 2."""
+"""Importing ai-hedge-fund's logs: version 1's runs, the ledgers that forks keep, and version 2's records."""
 
 import math
 import re
@@ -13,7 +13,7 @@ from zoneinfo import ZoneInfo
 
 from kobo.importers.findings import Refusal
 from kobo.importers.tools.ai_hedge_fund.fund_files import is_record, sessions_in
-from kobo.importers.tools.common.json_files import json_records, written_by
+from kobo.importers.tools.common.json_files import json_records, refused_if_malformed
 from kobo.importers.tools.common.scores import refuse_any_score
 from kobo.importers.tools.common.short_names import fingerprint
 from kobo.importers.tools.common.tool_log import LoggedCall, LoggedDecision, Tool, ToolLog
@@ -23,7 +23,7 @@ from kobo.importers.tools.common.values import after_the_close
 RECOGNITION_ORDER = 2
 _NAME = "ai-hedge-fund"
 _LOGGED_ERROR = re.compile(r"\s*(error\b|abstained: .{0,20}\bfail|parsing error)", re.I)
-# Not analysts: they size and place what the analysts call.
+# These agents make no calls. They size and place trades from the analysts' calls.
 _NOT_CALLERS = ("risk_management", "portfolio_manag")
 
 Entry = LoggedCall | LoggedDecision
@@ -38,7 +38,7 @@ def read(path: Path, score: str | None) -> ToolLog:
     entries: list[Entry] = []
     for file in sessions_in(path) or [path]:
         for place, record in json_records(file):
-            with written_by(_NAME, place):
+            with refused_if_malformed(_NAME, place):
                 is_fund = "fund" in record and not {"signals", "analyst_signals"} & record.keys()
                 entries += _fund_record(record) if is_fund else _run(record)
     calls = [each for each in entries if isinstance(each, LoggedCall)]
@@ -50,7 +50,7 @@ def read(path: Path, score: str | None) -> ToolLog:
 
 
 def _run(run: Any) -> Iterator[Entry]:
-    """Version 1 files its signals by analyst, and a fork's ledger by ticker."""
+    """Yield a version 1 run's calls and decisions. Signals are keyed by analyst, or by ticker in forks."""
     dates = [str(run[name]) for name in ("asof", "end_date", "date", "ts", "timestamp") if run.get(name)]
     if not dates:
         raise ValueError("it has no date, such as `date` or `end_date`")
@@ -72,7 +72,7 @@ def _run(run: Any) -> Iterator[Entry]:
 
 
 def _fund_record(record: Any) -> Iterator[Entry]:
-    """Version 2 wraps its assessments in backtests, sessions, proposals and cycles."""
+    """Yield the calls and decisions in a version 2 backtest, session, proposal or cycle."""
     if "records" in record:
         for each in [*record["records"], *record.get("pending", [])]:
             yield from _fund_record(each)
@@ -81,7 +81,7 @@ def _fund_record(record: Any) -> Iterator[Entry]:
         if record["decision"]:
             yield from _assessment(record["decision"], record["nav"])
     else:
-        # A cycle may have been assessed again before it traded. The first view is the one of its date.
+        # A cycle may have been reassessed before it traded. The first assessment belongs to its date.
         first = record.get("proposal") or record.get("original_assessment") or record
         yield from _assessment(first, record.get("equity_before"))
 
@@ -90,7 +90,7 @@ def _assessment(assessment: Any, equity: float | None) -> Iterator[Entry]:
     as_of = datetime.fromisoformat(assessment["as_of"])
     day = as_of.date()
     is_timed = assessment["as_of"] != str(day)
-    # A fund that trades by the minute keeps the exchange's clock.
+    # An intraday fund logs its times in the exchange's time zone.
     made_at = (
         as_of.replace(tzinfo=as_of.tzinfo or ZoneInfo("America/New_York"))
         if is_timed
@@ -109,7 +109,7 @@ def _assessment(assessment: Any, equity: float | None) -> Iterator[Entry]:
             call = LoggedCall(symbol=ticker, day=day, agent=agent, sample=sample, made_at=made_at)
             details = signal.get("metadata") or {}
             call = _with_view(call, {**signal, "abstained": details.get("abstained")})
-            confidence = _share(details.get("confidence")) if call.answer else None
+            confidence = _as_fraction(details.get("confidence")) if call.answer else None
             yield replace(call, confidence=confidence, response=signal.get("reasoning"))
     yield from _decisions(assessment["final_weights"], equity, day, made_at)
 
@@ -120,8 +120,8 @@ def _with_view(call: LoggedCall, signal: Any) -> LoggedCall:
     if signal.get("abstained"):
         return replace(call, status="abstained")
     if "value" not in signal:
-        return replace(call, answer=signal["signal"], confidence=_share(signal.get("confidence")))
-    # A value is a strength of conviction, and no chance of being right.
+        return replace(call, answer=signal["signal"], confidence=_as_fraction(signal.get("confidence")))
+    # A value measures conviction and is not a probability, so it gives no confidence.
     return replace(call, answer=_direction(signal["value"]) or "neutral")
 
 
@@ -138,8 +138,8 @@ def _direction(value: float) -> str | None:
     return "up" if value > 0 else "down" if value < 0 else None
 
 
-def _share(percent: Any) -> float | None:
-    """This tool's confidence runs from 0 to 100. Divided in decimal, 57.1 gives exactly 0.571."""
+def _as_fraction(percent: Any) -> float | None:
+    """Convert a confidence from 0 to 100 into a fraction, in decimal so that 57.1 gives exactly 0.571."""
     return None if percent is None else float(Decimal(str(float(percent))) / 100)
 
 

@@ -1,1 +1,1 @@
-"""What the readers of all tools' logs share."""
+"""Code shared by the importers of tools' logs. Nothing here is specific to one tool."""

@@ -13,23 +13,23 @@ from kobo.importers.files.limits import TOO_DEEP, Allowance, check_shape, is_too
 from kobo.importers.files.sheets import encoding_of, read_bytes
 from kobo.importers.findings import Refusal
 
-_GLANCE_BYTES = 2**16
+_START_BYTES = 2**16
 
 
-def glance(path: Path) -> str:
-    """The start of a file, for telling whose it is. Empty for a folder, a pipe or an unreadable file."""
+def file_start(path: Path) -> str:
+    """Return the first 64 kB of a file as ASCII, or "" for a folder, a pipe or an unreadable file."""
     try:
         if not path.is_file():
             return ""
         with path.open("rb") as file:
-            # Keys are ASCII, so without its NULs UTF-16 shows them too.
-            return file.read(_GLANCE_BYTES).replace(b"\0", b"").decode("ascii", "ignore")
+            # JSON keys are ASCII, so dropping the NULs makes them visible in UTF-16 too.
+            return file.read(_START_BYTES).replace(b"\0", b"").decode("ascii", "ignore")
     except OSError:
         return ""
 
 
 def parse_json(text: str | bytes, place: str) -> Any:
-    """`place` names the text in a refusal, as in "run.json, line 3"."""
+    """Parse JSON within the limits. `place` names the text in a refusal, as in "run.json, line 3"."""
     if isinstance(text, bytes):
         return _whole(EncodedText(Path(place), text, json.detect_encoding(text), "replace"), place)
     JsonSize(Allowance(place)).add(text)
@@ -55,7 +55,7 @@ def _parsed(text: str, place: str) -> Any:
 
 
 def json_records(path: Path) -> Iterator[tuple[str, Any]]:
-    """A file's JSON lines, its list's items or its one object, each with its place for a message."""
+    """Yield each JSON line, each item of a top-level list, or the one object, with its place in the file."""
     data = read_bytes(path)
     text = EncodedText(path, data, encoding_of(path, data)[0], "replace")
     if text.has_an_object_on_each_line("\n"):
@@ -69,7 +69,7 @@ def json_records(path: Path) -> Iterator[tuple[str, Any]]:
 
 
 def _json_lines(text: EncodedText) -> Iterator[tuple[str, Any]]:
-    """One allowance serves all the lines, as a reader may keep them all."""
+    """Parse each line. All lines share one memory allowance, since the caller may keep them all."""
     (allowance := Allowance(text.path)).take(len(text.data))
     size, parts, number = JsonSize(allowance), [], 0
     for part in chain(text.bounded_lines("\n"), "\n"):
@@ -84,8 +84,8 @@ def _json_lines(text: EncodedText) -> Iterator[tuple[str, Any]]:
 
 
 @contextmanager
-def written_by(tool: str, place: str) -> Iterator[None]:
-    """Turns a missing or mistyped field into a refusal that names the place."""
+def refused_if_malformed(tool: str, place: str) -> Iterator[None]:
+    """Turn the error from a missing or mistyped field into a refusal that names the tool and the place."""
     try:
         with refused_if_memory_ends(place):
             yield

@@ -1,4 +1,4 @@
-"""Which of a log's scores is the grade, and what the user is told about it."""
+"""Choosing which of a log's scores is the grade, and telling the user."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,7 +9,7 @@ from kobo.importers.tools.common.tool_log import LoggedCall
 
 
 def choose_score(names: Sequence[str], wanted: str | None, path: Path) -> tuple[str, list[str]]:
-    """The score that the user named, or else the first, with a notice where there were others."""
+    """Return the score that the user named, or else the first, and a notice that lists any others."""
     if wanted is not None and wanted not in names:
         raise Refusal(f"{path}: {unknown_name('score', wanted, names)}", {"score": names[0]})
     chosen = wanted or names[0]
@@ -23,6 +23,6 @@ def refuse_any_score(wanted: str | None, tool: str, path: Path) -> None:
 
 
 def ungraded_notices(calls: Sequence[LoggedCall], which: str) -> list[str]:
-    """`which` says it in the tool's words, as in "Samples with no score"."""
+    """Count the answered calls with no grade in a notice. `which` names them, as "Samples with no score"."""
     count = sum(call.status == "answered" and call.correct is None for call in calls)
     return [f"{which}, and so no grade: {count:,} of {len(calls):,}."] if count else []

@@ -10,6 +10,7 @@ _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+>")
 
 
 def fingerprint(value: object, length: int = 10) -> str:
+    """Return a short hash of a JSON value that is the same in every run."""
     text = _ADDRESS.sub(">", json.dumps(value, sort_keys=True))
     return hashlib.sha256(text.encode()).hexdigest()[:length]
 
@@ -20,5 +21,5 @@ def shortened(text: str) -> str:
 
 
 def short_name(text: str) -> str:
-    """The text if it is one short line, or else its start and a fingerprint that keeps it apart."""
+    """Return a text that is one short line as it is. Shorten any other, and add a hash to keep it unique."""
     return text if shortened(text) == text else f"{shortened(text)} {fingerprint(text)}"

@@ -1,4 +1,4 @@
-"""The times, amounts, answers and tags of a tool's log, read the same way whichever tool wrote them."""
+"""Reading the times, amounts, answers and tags of a tool's log, in the same way for every tool."""
 
 import math
 import re
@@ -11,7 +11,8 @@ from kobo.importers.files.cell_text import cell_text
 _LONGEST_ANSWER = 80
 _LONGEST_TAG = 80
 _MOST_TAGS = 20
-# Told by name, since counting a tag's values would change earlier calls as a log grows.
+# Metadata that is not context is recognised by its name. Counting its distinct values instead would change
+# earlier calls as a log grows.
 _NOT_CONTEXT = re.compile(
     r"^_|[a-z]Id$|(?i:(^|[\W_])(id|uu?id|idx|index|hash|url|path|question|prompt|input|text|output|response"
     r"|answer|target|expected|solution|explanation)$)"
@@ -19,18 +20,18 @@ _NOT_CONTEXT = re.compile(
 
 
 def utc_time(text: str) -> datetime:
-    """A time with no zone counts as UTC, so that it reads the same on every machine."""
+    """Parse an ISO 8601 time. One with no zone is taken as UTC, so that it is the same on every machine."""
     written = datetime.fromisoformat(text)
     return written.astimezone(UTC) if written.tzinfo else written.replace(tzinfo=UTC)
 
 
 def after_the_close(day: date) -> datetime:
-    """A market call with no time of its own is taken to have seen the day's close."""
+    """Return the time given to a market call that has only a day: late enough to have seen the close."""
     return datetime.combine(day, time(23, 59), UTC)
 
 
-def positive(amount: float | None) -> float | None:
-    """A cost or a duration. Tools write 0 for one that they do not know."""
+def positive_or_none(amount: float | None) -> float | None:
+    """Return a cost or duration if it is positive and finite, or else None. Tools write 0 for unknown."""
     return float(amount) if amount and 0 < amount < math.inf else None
 
 
@@ -43,7 +44,7 @@ def is_short_answer(text: str) -> bool:
 
 
 def context_tags(metadata: Mapping[str, Any]) -> dict[str, str]:
-    """The short, single values of a tool's metadata. Ids and longer values are content, and no context."""
+    """Return the short scalar values of a tool's metadata as tags, leaving out ids and content."""
     texts = {
         name: cell_text(metadata[name]).strip()
         for name in sorted(metadata)

@@ -1,4 +1,4 @@
-"""lm-evaluation-harness: each document of each task is a call, graded by one metric under one filter."""
+"""Importing lm-evaluation-harness's logs. Each document of a task is a call, graded by one metric."""
 
 import re
 from collections import Counter, defaultdict
@@ -8,7 +8,7 @@ from typing import Any
 
 from kobo.importers.files.cell_text import cell_text
 from kobo.importers.findings import Refusal
-from kobo.importers.tools.common.json_files import json_records, written_by
+from kobo.importers.tools.common.json_files import json_records, refused_if_malformed
 from kobo.importers.tools.common.scores import choose_score, ungraded_notices
 from kobo.importers.tools.common.short_names import fingerprint
 from kobo.importers.tools.common.tool_log import LoggedCall, Tool, ToolLog
@@ -39,10 +39,10 @@ class _Score:
 @dataclass(frozen=True)
 class _Task:
     name: str
-    # For each score that can be a grade, the task's calls as it grades them.
+    # The task's calls, as graded by each score that can serve as a grade.
     graded: dict[_Score, list[LoggedCall]]
     no_grades: list[_Score]
-    # Only for a task with no metric at all, as after --predict_only.
+    # The ungraded calls of a task that has no metric at all, as after --predict_only.
     unscored: list[LoggedCall]
 
 
@@ -77,7 +77,7 @@ def read(path: Path, score: str | None) -> ToolLog:
     if not calls:
         raise Refusal(f"{path} holds no samples. Run lm-eval with --log_samples.")
     notices = [
-        notice if len(names) == len(tasks) else f"{_some(names)}: {notice}"
+        notice if len(names) == len(tasks) else f"{_short_list(names)}: {notice}"
         for notice, names in tasks_of_notice.items()
     ]
     notices += ungraded_notices(calls, "Samples with no score")
@@ -87,7 +87,7 @@ def read(path: Path, score: str | None) -> ToolLog:
 
 
 def _check_score(tasks: list[_Task], wanted: str | None, path: Path) -> None:
-    """Tasks have metrics of their own, so it is enough that one task has the score."""
+    """Refuse if no task has the wanted score, or if the run has metrics and none can serve as a grade."""
     grades = [score for task in tasks for score in task.graded]
     no_grades = [score for task in tasks for score in task.no_grades]
     if any(score.is_called(wanted) for score in grades):
@@ -99,13 +99,13 @@ def _check_score(tasks: list[_Task], wanted: str | None, path: Path) -> None:
     if names:
         choose_score(names, wanted, path)
     elif no_grades or wanted:
-        found = _some(list(map(str, no_grades))) or "none"
+        found = _short_list(list(map(str, no_grades))) or "none"
         raise Refusal(f"{path} has no metric that grades each answer from 0 to 1. It has: {found}.")
 
 
 def _choose_calls(task: _Task, wanted: str | None, path: Path) -> tuple[list[LoggedCall], list[str]]:
     if not task.graded:
-        notice = f"Left out, as no metric grades each answer: {_some(list(map(str, task.no_grades)))}."
+        notice = f"Left out, as no metric grades each answer: {_short_list(list(map(str, task.no_grades)))}."
         return task.unscored, [notice] if task.no_grades else []
     chosen = next((score for score in task.graded if score.is_called(wanted)), next(iter(task.graded)))
     _, notices = choose_score([str(score) for score in task.graded], str(chosen), path)
@@ -115,7 +115,7 @@ def _choose_calls(task: _Task, wanted: str | None, path: Path) -> tuple[list[Log
 
 
 def _read_task(file: Path, task: str, run: Run) -> _Task:
-    with written_by(NAME, str(file)):
+    with refused_if_malformed(NAME, str(file)):
         rows_of_filter = _rows_by_filter(file, task, run)
         is_better_high = run.results.get("higher_is_better", {}).get(task) or {}
         graded, no_grades = {}, []
@@ -134,13 +134,13 @@ def _read_task(file: Path, task: str, run: Run) -> _Task:
 
 
 def _rows_by_filter(file: Path, task: str, run: Run) -> dict[str, list[Any]]:
-    """A document has a row for each filter. Older versions do not name it, but keep the task's order."""
+    """Group a task's rows by filter. Older versions name no filter, but write them in the task's order."""
     config = run.results.get("configs", {}).get(task, {})
     in_order = dict(enumerate(each["name"] for each in config.get("filter_list") or [{"name": "none"}]))
     rows: defaultdict[str, dict[Any, Any]] = defaultdict(dict)
     seen: Counter[Any] = Counter()
     for place, row in json_records(file) if file.stat().st_size else ():
-        with written_by(NAME, place):
+        with refused_if_malformed(NAME, place):
             doc_id = row["doc_id"]
             name = row.get("filter") or in_order.get(seen[doc_id], f"filter-{seen[doc_id] + 1}")
             seen[doc_id] += 1
@@ -162,7 +162,11 @@ def _call(row: Any, metric: str | None, task: str, run: Run) -> LoggedCall:
     if isinstance(requests, dict):
         requests = [list(each.values()) for each in requests.values()]
     response, answer = None, None
-    if row["resps"] and isinstance(generated := _first(row["resps"][0]), str) and not _is_scored(requests):
+    if (
+        row["resps"]
+        and isinstance(generated := _first(row["resps"][0]), str)
+        and not _asks_for_likelihoods(requests)
+    ):
         response, answer = generated, _extracted(_first(row["filtered_resps"][0]), generated)
     elif len(requests) > 1 and metric in ("acc", "acc_norm") and grade in (0, 1):
         answer = _chosen_option(requests, row["filtered_resps"], metric)
@@ -186,7 +190,7 @@ def _call(row: Any, metric: str | None, task: str, run: Run) -> LoggedCall:
 
 
 def _variant(results: Any, task: str) -> str | None:
-    """What the command line can change about how a model is asked."""
+    """Name the variant by the prompting settings: shots, chat template, system prompt and sampling."""
     shots = results.get("n-shot", {}).get(task)
     system = results.get("system_instruction")
     sampling = (results.get("config") or {}).get("gen_kwargs")
@@ -205,8 +209,8 @@ def _first(value: Any) -> Any:
     return value[0] if isinstance(value, list) and value else value
 
 
-def _is_scored(requests: list[Any]) -> bool:
-    """Whether the model rated given continuations. A request to generate has settings in their place."""
+def _asks_for_likelihoods(requests: list[Any]) -> bool:
+    """Return whether the requests asked for the log-likelihoods of continuations, and not for generation."""
     return bool(requests) and isinstance(requests[0][-1], str)
 
 
@@ -218,7 +222,7 @@ def _extracted(filtered: object, response: str) -> str | None:
 
 
 def _chosen_option(requests: list[Any], responses: list[Any], metric: str) -> str | None:
-    """The option of the highest log-likelihood, which acc_norm takes for each character."""
+    """Return the option with the highest log-likelihood, which acc_norm divides by the option's length."""
     # acc_mutual_info asks for each option a second time, with no context.
     options = [option.removeprefix(" ") for context, option, *_ in requests if context or not requests[0][0]]
     likelihoods = [float(each[0]) for each in responses[: len(options)]]
@@ -232,7 +236,7 @@ def _chosen_option(requests: list[Any], responses: list[Any], metric: str) -> st
     return options[best].strip() if are_distinct and are_short else f"option {best + 1}"
 
 
-def _some(names: list[str]) -> str:
+def _short_list(names: list[str]) -> str:
     distinct = list(dict.fromkeys(names))
     return ", ".join(distinct[:5]) + (f" and {len(distinct) - 5:,} more" if len(distinct) > 5 else "")
 

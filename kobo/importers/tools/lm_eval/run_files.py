@@ -1,4 +1,4 @@
-"""Which of lm-evaluation-harness's files make up one run, and what its results file says about the run."""
+"""Finding the files of one lm-evaluation-harness run, and reading its model and time from its results."""
 
 import re
 from dataclasses import dataclass
@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from kobo.importers.findings import Refusal
-from kobo.importers.tools.common.json_files import glance, json_records, written_by
+from kobo.importers.tools.common.json_files import file_start, json_records, refused_if_malformed
 from kobo.importers.tools.common.short_names import fingerprint
 
 NAME = "lm-eval"
 # Since 0.4.3 a run's files end in the same local time.
 _STAMPED = re.compile(r"(?P<name>.+)_(?P<stamp>\d{4}-\d\d-\d\dT\d\d-\d\d-\d\d(\.\d+)?)\.jsonl?")
-# An adapter comes with its base model, and is the one that was tested.
+# Adapters come first, since a run that names an adapter and its base model tested the adapter.
 _MODEL_ARGUMENTS = ("peft", "delta", "pretrained", "model", "path", "engine")
 
 
@@ -28,21 +28,21 @@ class Run:
 
 
 def is_results(path: Path) -> bool:
-    start = glance(path).lstrip()
+    start = file_start(path).lstrip()
     marks = [r'"results"\s*:\s*\{', r'_stderr,[^"]+"\s*:|"(n-shot|group_subtasks|bootstrap_iters)"\s*:']
     return start.startswith("{") and all(re.search(mark, start) for mark in marks)
 
 
 def is_samples(path: Path) -> bool:
-    start = glance(path).lstrip()
+    start = file_start(path).lstrip()
     keys = {key for key in ("doc_id", "doc", "resps", "filtered_resps") if re.search(rf'"{key}"\s*:', start)}
-    # A long document or prompt pushes the responses out of sight, and then the name must tell.
+    # A long document can push the responses past the part that was read. The file's name then decides.
     is_named = path.name.startswith("samples_") and _stamp(path) is not None
     return start.startswith(("{", "[")) and (len(keys) == 4 or (is_named and "doc_id" in keys))
 
 
 def run_of(path: Path) -> Run:
-    """The run of a results file, or that part of a run which one samples file holds."""
+    """Return the run of a results file. For a samples file, return its run with only that file's task."""
     if not is_samples(path):
         return _read_results(path)
     for other in _siblings(path):
@@ -54,7 +54,7 @@ def run_of(path: Path) -> Run:
 
 
 def _read_results(path: Path) -> Run:
-    with written_by(NAME, str(path)):
+    with refused_if_malformed(NAME, str(path)):
         records = [record for _, record in json_records(path)]
         if len(records) != 1 or not isinstance(records[0]["results"], dict):
             raise Refusal(f"{path} is neither a results file nor a samples file of {NAME}.")

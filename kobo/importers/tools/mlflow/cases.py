@@ -1,4 +1,4 @@
-"""MLflow's evaluated traces and table rows as calls, each still with all of its scores."""
+"""Converting MLflow's evaluated traces and table rows into calls, before a score is chosen as the grade."""
 
 import json
 import re
@@ -10,7 +10,7 @@ from typing import Any
 
 from kobo.importers.files.json_size import JsonSize
 from kobo.importers.files.limits import Allowance
-from kobo.importers.tools.common.json_files import json_records, parse_json, written_by
+from kobo.importers.tools.common.json_files import json_records, parse_json, refused_if_malformed
 from kobo.importers.tools.common.short_names import LONGEST_NAME, fingerprint, shortened
 from kobo.importers.tools.common.tool_log import LoggedCall
 from kobo.importers.tools.common.values import context_tags
@@ -72,13 +72,13 @@ def table_cases(run: Run, store: Store) -> Iterator[Case]:
     tries: Counter[str] = Counter()
     for file in run.tables:
         for place, table in json_records(file):
-            with written_by("MLflow", place):
+            with refused_if_malformed("MLflow", place):
                 for cells in table["data"]:
                     yield _row_case(dict(zip(table["columns"], cells, strict=True)), run, store, tries)
 
 
 def _row_case(cells: dict[Any, Any], run: Run, store: Store, tries: Counter[str]) -> Case:
-    """A table does not say what its columns are, but keeps an order: inputs, target, prediction, metrics."""
+    """Convert a table's row, going by the order of its columns: inputs, target, output, metrics."""
     row = {str(name): value for name, value in cells.items()}
     plain = [name for name in row if not _METRIC_COLUMN.search(name) and not _RETRIEVED_COLUMN.search(name)]
     outputs = [name for name in plain if _RESPONSE_COLUMN.search(name) and not _TARGET_COLUMN.search(name)]
@@ -142,7 +142,7 @@ def _linked_prompts(tags: dict[str, str]) -> str | None:
 
 
 def _question(prompt: Any, case: Any) -> str:
-    """MLflow gives a case no id that lasts from run to run, so its content is its name."""
+    """Return a case's id, made from its content because MLflow gives it no id that lasts between runs."""
     return f"{shortened(_text(prompt) or '')} {fingerprint(case, 12)}".strip()
 
 
@@ -181,7 +181,7 @@ def _parent_of(span: Any) -> Any:
 
 
 def _attribute(span: Any, name: str) -> Any:
-    """MLflow's attributes are JSON inside the span's JSON."""
+    """Return a span's attribute, decoded from the JSON text that MLflow stores it as."""
     text = (span.get("attributes") or {}).get(name)
     return _decoded(text, text)
 

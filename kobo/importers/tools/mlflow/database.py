@@ -1,4 +1,4 @@
-"""Reads an MLflow tracking database with plain SQLite, since MLflow's own client would migrate it."""
+"""Reading an MLflow tracking database with plain SQLite, since MLflow's own client would migrate it."""
 
 import sqlite3
 from collections import defaultdict
@@ -11,7 +11,7 @@ from urllib.request import url2pathname
 
 from kobo.importers.files.limits import check_file_size
 from kobo.importers.findings import Refusal
-from kobo.importers.tools.common.json_files import glance, parse_json
+from kobo.importers.tools.common.json_files import file_start, parse_json
 from kobo.importers.tools.mlflow.store import (
     EXACT_MATCH,
     SCORED_IN_RUN,
@@ -20,7 +20,7 @@ from kobo.importers.tools.mlflow.store import (
     Store,
     Trace,
     lists_a_table,
-    moment,
+    parse_time,
     spans_in,
     tables_in,
 )
@@ -31,13 +31,13 @@ _OWN_TABLES = {"experiments", "runs", "params", "tags", "metrics", "alembic_vers
 
 
 def is_database(path: Path) -> bool:
-    if not glance(path).startswith("SQLite format 3"):
+    if not file_start(path).startswith("SQLite format 3"):
         return False
     try:
         with closing(_Database(path)) as database:
             return database.tables >= _OWN_TABLES
     except (sqlite3.Error, OSError):
-        # Damaged or locked. If it is MLflow's, reading it will say which.
+        # It is damaged or locked. If it seems to be MLflow's, claim it so that reading it reports why.
         return "mlflow" in path.name
 
 
@@ -67,7 +67,7 @@ class _Database:
         self.tables = {name for (name,) in names}
 
     def rows(self, table: str, condition: str = "true") -> Iterator[dict[str, Any]]:
-        """None from a table that this version of MLflow does not have yet."""
+        """Yield a table's rows, or nothing if this version of MLflow does not have the table."""
         if table in self.tables:
             yield from map(dict, self._connection.execute(f"SELECT * FROM {table} WHERE {condition}"))
 
@@ -78,7 +78,7 @@ class _Database:
         return pairs
 
     def artifacts(self, uri: str, depth: int) -> Path:
-        """The local folder of an address, whose last `depth` parts start with the experiment's id."""
+        """Return the local folder of an artifact URI, whose last `depth` parts start with the experiment."""
         address = urlsplit(uri)
         written = Path(url2pathname(address.path))
         # A store that was copied or moved still holds its old addresses, so look beside it first.
@@ -104,7 +104,7 @@ def _runs(database: _Database) -> Iterator[Run]:
             id=run_id,
             name=row["name"] or tags[run_id].get("mlflow.runName", ""),
             experiment=experiment["name"],
-            started_at=moment(row["start_time"]) if row["start_time"] else None,
+            started_at=parse_time(row["start_time"]) if row["start_time"] else None,
             is_deleted="deleted" in (row["lifecycle_stage"], experiment["lifecycle_stage"]),
             params=params[run_id],
             tags=tags[run_id],
@@ -124,7 +124,7 @@ def _traces(database: _Database) -> Iterator[Trace]:
         value, details = (parse_json(row[name] or "null", place) for name in ("value", "assessment_metadata"))
         run_id = (details or {}).get(SCORED_IN_RUN) or row["run_id"]
         feedback[row["trace_id"]].append(
-            Feedback(row["name"], value, moment(row["created_timestamp"]), run_id)
+            Feedback(row["name"], value, parse_time(row["created_timestamp"]), run_id)
         )
     for row in database.rows("spans", "content != ''"):
         spans[row["trace_id"]].append(parse_json(row["content"], f"{database.path}, span {row['span_id']},"))
@@ -133,7 +133,7 @@ def _traces(database: _Database) -> Iterator[Trace]:
         location = tags[trace_id].get("mlflow.artifactLocation", "")
         yield Trace(
             id=trace_id,
-            started_at=moment(row["timestamp_ms"]),
+            started_at=parse_time(row["timestamp_ms"]),
             duration_ms=row["execution_time_ms"],
             is_error=row["status"] == "ERROR",
             metadata=metadata[trace_id],

@@ -1,4 +1,4 @@
-"""Reads MLflow's file store, an `mlruns` folder, which newer versions of its client refuse to open."""
+"""Reading MLflow's file store, an `mlruns` folder, which newer versions of its client refuse to open."""
 
 import re
 from pathlib import Path
@@ -9,7 +9,7 @@ import yaml
 from kobo.importers.files.limits import MAX_NESTING, TOO_DEEP, Allowance
 from kobo.importers.files.sheets import read_bytes
 from kobo.importers.findings import Refusal
-from kobo.importers.tools.common.json_files import glance
+from kobo.importers.tools.common.json_files import file_start
 from kobo.importers.tools.mlflow.store import (
     EXACT_MATCH,
     SCORED_IN_RUN,
@@ -18,13 +18,13 @@ from kobo.importers.tools.mlflow.store import (
     Store,
     Trace,
     lists_a_table,
-    moment,
+    parse_time,
     spans_in,
     tables_in,
 )
 
-# A store has several small files for each trace, and the loader in C is ten times as quick.
 _YAML_NODE_BYTES = 1000
+# A store has several small files for each trace, and the loader in C is ten times as quick.
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
@@ -41,7 +41,7 @@ def experiments_in(folder: Path) -> list[Path]:
 
 
 def read_folder(folder: Path) -> Store:
-    """A whole store, or the experiment of an experiment's or a run's folder."""
+    """Read a whole store. Given an experiment's or a run's folder, read that experiment."""
     if is_run(folder) and not is_experiment(folder.parent):
         return Store([_run(folder, {})])
     experiments = experiments_in(folder) or [folder.parent if is_run(folder) else folder]
@@ -70,7 +70,7 @@ def _run(folder: Path, experiment: Any) -> Run:
         id=run_id_of(folder),
         name=str(about.get("run_name") or tags.get("mlflow.runName", "")),
         experiment=experiment.get("name"),
-        started_at=moment(about["start_time"]) if about.get("start_time") else None,
+        started_at=parse_time(about["start_time"]) if about.get("start_time") else None,
         is_deleted="deleted" in (about.get("lifecycle_stage"), experiment.get("lifecycle_stage")),
         params=_pairs(folder / "params"),
         tags=tags,
@@ -87,7 +87,7 @@ def _trace(folder: Path) -> Trace:
         Feedback(
             str(each["assessment_name"]),
             each["feedback"].get("value"),
-            moment(each["create_time"]),
+            parse_time(each["create_time"]),
             (each.get("metadata") or {}).get(SCORED_IN_RUN),
         )
         for each in map(_yaml, sorted(folder.glob("assessments/*.yaml")))
@@ -96,7 +96,7 @@ def _trace(folder: Path) -> Trace:
     # The second name of each pair is MLflow 2's.
     return Trace(
         id=folder.name,
-        started_at=moment(about.get("request_time") or about["timestamp_ms"]),
+        started_at=parse_time(about.get("request_time") or about["timestamp_ms"]),
         duration_ms=about.get("execution_duration_ms", about.get("execution_time_ms")),
         is_error=about.get("state", about.get("status")) == "ERROR",
         metadata=_pairs(folder / "request_metadata"),
@@ -107,12 +107,12 @@ def _trace(folder: Path) -> Trace:
 
 
 def _has_keys(folder: Path, *keys: str) -> bool:
-    about = glance(folder / "meta.yaml")
+    about = file_start(folder / "meta.yaml")
     return all(re.search(f"^{key}:", about, re.M) for key in keys)
 
 
 def _pairs(folder: Path) -> dict[str, str]:
-    """A file's name is the key, and its text the value."""
+    """Read a folder of params or tags, where each file's name is a key and its text is the value."""
     files = sorted(each for each in folder.rglob("*") if each.is_file())
     return {each.relative_to(folder).as_posix(): read_bytes(each).decode(errors="replace") for each in files}
 

@@ -1,4 +1,4 @@
-"""MLflow's evaluation runs: the traces of `mlflow.genai.evaluate` and the tables of `mlflow.evaluate`."""
+"""Importing MLflow's evaluations: the traces of `mlflow.genai.evaluate` and tables of `mlflow.evaluate`."""
 
 import math
 import re
@@ -9,7 +9,7 @@ from typing import Any
 
 from kobo.importers.files.limits import TOO_DEEP
 from kobo.importers.findings import Refusal
-from kobo.importers.tools.common.json_files import glance, written_by
+from kobo.importers.tools.common.json_files import file_start, refused_if_malformed
 from kobo.importers.tools.common.scores import choose_score, ungraded_notices
 from kobo.importers.tools.common.tool_log import LoggedCall, Tool, ToolLog
 from kobo.importers.tools.common.values import is_missing
@@ -20,7 +20,7 @@ from kobo.importers.tools.mlflow.store import RUN_ID, TABLE_NAME, Run, Store, Tr
 
 _TABLE_START = re.compile(r'\s*\{\s*"columns"\s*:\s*\[(?P<columns>.*?)\]\s*,\s*"data"\s*:', re.S)
 _VERDICTS = {"yes": 1, "true": 1, "pass": 1, "no": 0, "false": 0, "fail": 0, "unknown": None}
-# MLflow's own metrics that can fall between 0 and 1 and be no grade: low is good, or the scale is 1 to 5.
+# MLflow's metrics that are not grades even when from 0 to 1: lower is better, or the scale is 1 to 5.
 _NO_GRADE = re.compile(
     r"(toxicity|perplexity|\w+_grade_level)(/v\d+)?"
     r"|(answer_(similarity|correctness|relevance)|faithfulness|relevance)/v\d+"
@@ -39,7 +39,7 @@ def recognises(path: Path) -> bool:
 
 
 def companions(path: Path) -> list[Path]:
-    """A database's artifacts, which are read with it."""
+    """Return a database's artifact folders and their files, which are read with it."""
     folders = [path.parent / name for name in ARTIFACT_FOLDERS] if is_database(path) else []
     folders = [each for each in folders if each.is_dir() and not _is_file_store(each)]
     return [each for folder in folders for each in (folder, *folder.rglob("*"))]
@@ -47,7 +47,7 @@ def companions(path: Path) -> list[Path]:
 
 def read(path: Path, score: str | None) -> ToolLog:
     try:
-        with written_by("MLflow", str(path)):
+        with refused_if_malformed("MLflow", str(path)):
             store = _open(path.resolve())
             cases = _cases(store)
     except OSError as error:
@@ -72,7 +72,7 @@ def read(path: Path, score: str | None) -> ToolLog:
 
 
 def _is_table(path: Path) -> bool:
-    start = _TABLE_START.match(glance(path))
+    start = _TABLE_START.match(file_start(path))
     return start is not None and (path.name.endswith(TABLE_NAME) or '\\/score"' in start["columns"])
 
 
@@ -82,30 +82,30 @@ def _is_file_store(folder: Path) -> bool:
 
 
 def _database_of(folder: Path) -> Path | None:
-    """The database whose artifacts a folder holds: all of them, or one run's."""
+    """Return the database that this folder of artifacts belongs to, whether it is the root or one run's."""
     root = folder.parent.parent if RUN_ID.fullmatch(folder.name) else folder
     beside = sorted(root.parent.glob("*.db")) if root.name in ARTIFACT_FOLDERS else []
     return next(filter(is_database, beside), None)
 
 
 def _bare_runs(folder: Path) -> list[Run]:
-    """Runs of which only the artifacts are at hand."""
+    """Return the runs in a folder of artifacts that has no store beside it."""
     folders = sorted(folder.glob("*/*")) if folder.name in ARTIFACT_FOLDERS else [folder]
     runs = [each for each in folders if RUN_ID.fullmatch(each.name)]
     return [Run(id=run.name, tables=tables) for run in runs if (tables := tables_in(run / "artifacts"))]
 
 
 def _open(path: Path) -> Store:
-    """Part of a store is read through the store, so that it gives the same calls as the whole."""
+    """Open a store or a part of one. A part is read through its store, so that it gives the same calls."""
     if path.is_dir():
         if _is_file_store(path):
             store = file_store.read_folder(path)
-            return _only(store, file_store.run_id_of(path)) if file_store.is_run(path) else store
+            return _narrowed_to_run(store, file_store.run_id_of(path)) if file_store.is_run(path) else store
         if database := _database_of(path):
             store = read_database(database)
-            return _only(store, path.name) if RUN_ID.fullmatch(path.name) else store
+            return _narrowed_to_run(store, path.name) if RUN_ID.fullmatch(path.name) else store
         return Store(_bare_runs(path))
-    if glance(path).startswith("SQLite"):
+    if file_start(path).startswith("SQLite"):
         return read_database(path)
     if path.parent.name == "artifacts":
         store = _open(path.parent.parent)
@@ -114,8 +114,11 @@ def _open(path: Path) -> Store:
     return Store([Run(tables=[path])])
 
 
-def _only(store: Store, run_id: str) -> Store:
-    """Traces that the run only scored again belong to the run that made them, which stays for its names."""
+def _narrowed_to_run(store: Store, run_id: str) -> Store:
+    """Narrow a store to the tables and traces that one run made or scored.
+
+    The other runs stay, without their tables, because a trace takes its names from the run that made it.
+    """
     traces = [each for each in store.traces if run_id in (each.run_id, *(f.run_id for f in each.feedback))]
     runs = [
         run if run.id == run_id else replace(run, tables=[], has_logged_table=False) for run in store.runs
@@ -138,7 +141,7 @@ def _cases(store: Store) -> list[Case]:
 
 
 def _was_evaluated(trace: Trace, run: Run) -> bool:
-    """A store also holds the traces of ordinary use, and those of the scorers themselves."""
+    """Return whether a trace is an evaluated case, and not one of ordinary use or of a scorer itself."""
     if "mlflow.trace.sourceScorer" in trace.tags:
         return False
     is_scored = any(each.run_id for each in trace.feedback)
@@ -177,7 +180,7 @@ def _graded(case: Case, name: str) -> LoggedCall:
 
 
 def _number(value: Any) -> float | None:
-    """None where a scorer gave nothing, and infinity, which fits no scale, where it gave no number."""
+    """Convert a score to a number: None if it is missing, and infinity, which is no grade, if unreadable."""
     if is_missing(value):
         return None
     if isinstance(value, str):

@@ -1,4 +1,4 @@
-"""Runs and traces as an MLflow store holds them, whether it is a database or a folder."""
+"""The runs and traces of an MLflow store, in one form for both a database and a folder."""
 
 import re
 from dataclasses import dataclass, field
@@ -30,7 +30,7 @@ class Run:
     model_id: str | None = None
     has_exact_match: bool = False
     has_logged_table: bool = False
-    # Those that are on this machine.
+    # The run's evaluation tables that exist on this machine.
     tables: list[Path] = field(default_factory=list)
 
 
@@ -50,7 +50,7 @@ class Trace:
     is_error: bool
     metadata: dict[str, str]
     tags: dict[str, str]
-    # Without what a person has overridden.
+    # Assessments that a person has overridden are left out.
     feedback: list[Feedback]
     spans: list[Any]
 
@@ -68,8 +68,8 @@ class Store:
     model_names: dict[str, str] = field(default_factory=dict)
 
 
-def moment(value: Any) -> datetime:
-    """MLflow writes a time as milliseconds or in ISO 8601."""
+def parse_time(value: Any) -> datetime:
+    """Parse a time that MLflow wrote as Unix milliseconds or in ISO 8601."""
     if isinstance(value, int | float):
         return datetime.fromtimestamp(value / 1000, UTC)
     return utc_time(str(value))

@@ -1,1 +1,1 @@
-"""The logs of TradingAgents."""
+"""The importer of TradingAgents' state logs, with the text rules that find each report's rating."""

@@ -72,7 +72,7 @@ _PROPOSAL, _PROSE = "transaction proposal", "prose"
 
 
 def own_rating(report: str, agent: str) -> str | None:
-    """One of buy, overweight, hold, underweight and sell, or None where the report leaves it in doubt."""
+    """Return the report's own rating (buy, overweight, hold, underweight or sell), or None if unclear."""
     sides: defaultdict[str, set[str]] = defaultdict(set)
     sentences = [*sentences_of(report, _LABEL_ALONE, _SIDE_ALONE), Sentence("", "", "", "", False)]
     for number, (sentence, following) in enumerate(pairwise(sentences)):
@@ -95,6 +95,7 @@ def own_rating(report: str, agent: str) -> str | None:
 
 
 def _is_own(sentence: Sentence, before: str, form: str, agent: str) -> bool:
+    """Return whether a rating is the writer's own, and not reported, conditional or negated."""
     before = _ASIDE.sub("", before)
     if _REPORTED.search(before) or _CONDITION.search(before) or _DOUBTED.search(before):
         return False
@@ -107,14 +108,14 @@ def _is_own(sentence: Sentence, before: str, form: str, agent: str) -> bool:
         return False
     if _SPEAKER.match(_without_name(sentence.opening, agent)):
         return False
-    # Only a label leans on the sentence before it: "Northbank upgraded. Rating: Buy."
+    # Only a bare label depends on the sentence before it, as in "Northbank upgraded. Rating: Buy."
     leans = sentence.text.lower().startswith(("rating", "recommendation"))
     lead_ins = [sentence.introduction, sentence.previous if leans else ""]
-    return not any(_gives_away(_without_name(each, agent), form, agent) for each in lead_ins)
+    return not any(_is_attributed_elsewhere(_without_name(each, agent), form, agent) for each in lead_ins)
 
 
-def _gives_away(lead_in: str, form: str, agent: str) -> bool:
-    """Whether the words before a rating make it somebody else's, or one for another case."""
+def _is_attributed_elsewhere(lead_in: str, form: str, agent: str) -> bool:
+    """Return whether the words before a rating make it somebody else's, or a hypothetical one."""
     if _REPORTED.search(lead_in):
         return True
     if form == _PROPOSAL and not agent.endswith("manager"):

@@ -1,4 +1,4 @@
-"""TradingAgents' state logs: each report in them is a call, and the last is also the decision."""
+"""Importing TradingAgents' state logs. Each report is a call, and the last is also the decision."""
 
 import re
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from kobo.importers.findings import Refusal
-from kobo.importers.tools.common.json_files import glance, json_records, written_by
+from kobo.importers.tools.common.json_files import file_start, json_records, refused_if_malformed
 from kobo.importers.tools.common.scores import refuse_any_score
 from kobo.importers.tools.common.short_names import fingerprint
 from kobo.importers.tools.common.tool_log import LoggedCall, LoggedDecision, Tool, ToolLog
@@ -32,7 +32,7 @@ _KEYS = ["company_of_interest", "trade_date", "|".join(_AGENT_OF_REPORT)]
 
 
 def recognises(path: Path) -> bool:
-    start = glance(path).lstrip()
+    start = file_start(path).lstrip()
     return start.startswith(("{", "[")) and all(re.search(rf'"({key})"\s*:', start) for key in _KEYS)
 
 
@@ -40,7 +40,7 @@ def read(path: Path, score: str | None) -> ToolLog:
     refuse_any_score(score, _NAME, path)
     calls: list[LoggedCall] = []
     for place, log in json_records(path):
-        with written_by(_NAME, place):
+        with refused_if_malformed(_NAME, place):
             # Older versions file all of a session's states by date.
             for state in [log] if "trade_date" in log else log.values():
                 calls += _calls(state)
@@ -78,7 +78,7 @@ def _calls(state: Any) -> Iterator[LoggedCall]:
 
 
 def _text(report: Any) -> str:
-    """Some providers reply in a list of parts, which the tool logs as it came."""
+    """Return a report's text, joining it if the provider replied with a list of parts."""
     if isinstance(report, list):
         return "\n".join(part if isinstance(part, str) else part.get("text", "") for part in report)
     return report or ""

@@ -1,4 +1,4 @@
-"""A Markdown report as plain sentences, each with the words that introduce it and so tell whose it is."""
+"""Splitting a Markdown report into plain sentences, each with the context that shows who is speaking."""
 
 import re
 import unicodedata
@@ -33,7 +33,10 @@ class _Line(NamedTuple):
 
 
 def sentences_of(report: str, label: re.Pattern[str], value: re.Pattern[str]) -> Iterator[Sentence]:
-    """Quotations are left out. A `label` on a line of its own is joined to a `value` that opens the next."""
+    """Yield a report's sentences without their quotations.
+
+    A `label` on a line of its own is joined to a `value` that opens the next line.
+    """
     introduction, depth, is_first = "", _UNLISTED, True
     for line in _joined(list(_lines(report)), label, value):
         # An introduction covers the list below it, or else the one line that follows it.

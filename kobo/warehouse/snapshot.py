@@ -18,7 +18,8 @@ import pyarrow.parquet as pq
 
 from kobo.base.errors import KoboError, unknown_name
 from kobo.base.folder import Folder
-from kobo.records.record_types import CALL, WAREHOUSE_TYPES
+from kobo.records.record_types import WAREHOUSE_TYPES
+from kobo.records.typed_records import Call
 from kobo.settings import Settings
 
 if TYPE_CHECKING:
@@ -30,12 +31,12 @@ _POINTER = "CURRENT"
 _MANIFEST = "manifest.json"
 _ROWS_PER_GROUP = 20_000
 _PARQUET_END = b"PAR1"
-_CALL_NUMBERS = {name: pa.float64() for name, type_ in CALL.fields.items() if type_ == "number"}
+_CALL_AMOUNTS = dict.fromkeys(Call.amounts(), pa.float64())
 # A snapshot of an earlier release may lack these. They read as empty until the next refresh.
 _LATER_COLUMNS = {
-    "calls": _CALL_NUMBERS,
+    "calls": _CALL_AMOUNTS,
     "graded_call_versions": {"tags": pa.string()},
-    "graded_calls": {"tags": pa.string(), "answer_grade": pa.float64(), **_CALL_NUMBERS},
+    "graded_calls": {"tags": pa.string(), "answer_grade": pa.float64(), **_CALL_AMOUNTS},
     "questions": {"outcome_doubt": pa.string()},
     "agent_report": dict.fromkeys(
         ("superseded", "void", "further_samples", "cost_usd", "latency_seconds"), pa.float64()

@@ -26,6 +26,7 @@ _DESCRIPTIONS = {
     "run_context": "One row: the moment and the ledger entry that this refresh computes for.",
     "raw_imports": "The ledger entries that were imports of files.",
     "answer_spellings": "Each answer and outcome as it was written, and the spelling that it is graded by.",
+    "option_lists": "Each list of options, with the kind of question that it implies.",
     "question_aliases": "Ids of market questions that are also stored under an earlier id, which they go by.",
     **{
         raw_table(kind): f"Every standing version of each {kind.name.replace('_', ' ')} in the ledger."

@@ -11,7 +11,7 @@ CALLS = """
 
 
 @pytest.mark.parametrize("table", ["calls", "graded_calls"])
-def test_a_number_that_calls_gained_after_the_snapshot_reads_as_empty(tmp_path, table):
+def test_an_amount_that_calls_gained_after_the_snapshot_reads_as_empty(tmp_path, table):
     folder = build(tmp_path, CALLS).folder
     path = folder.snapshots / current_version(folder) / f"{table}.parquet"
     pq.write_table(pq.read_table(path).drop_columns("latency_seconds"), path)

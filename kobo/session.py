@@ -80,10 +80,11 @@ class Session:
 
     @cached_property
     def settings(self) -> Settings:
-        """The settings in force, tuned champions included. Reading them creates no workspace."""
+        """The settings in force, tuned champions included. Reading them creates no ledger."""
+        from kobo.ledger.store import has_ledger
         from kobo.serving.settings_in_force import settings_in_force
 
-        if not self.folder.exists():
+        if not has_ledger(self.folder):
             return written_settings(self.folder)
         return settings_in_force(self.folder, self.ledger)
 

@@ -4,6 +4,7 @@ from datetime import datetime
 
 from pipeline import build
 
+from kobo.importers.documents.importing import store_documents
 from kobo.session import Session
 from kobo.tuning.promotions import promote, register
 from kobo_assets.resources.workspace import WorkspaceResource
@@ -14,7 +15,10 @@ q1,ann,2026-01-01,1,2026-01-02"""
 
 
 def test_search_uses_promoted_retrieval_weights_as_agents_do(office):
-    office.know(a="# Acme Corp\n\nIt bought the plant.", b="The plant that was sold makes glue.")
+    office.know(glue="The plant that was sold makes glue.")
+    store_documents(
+        office.ledger, [{"document": "acme", "title": "Acme Corp", "text": "It bought the plant."}]
+    )
     before = [hit.score for hit in office.workspace.search(QUERY)]
     values = {"memory.entity_weight": 0.25}
     promote(office.ledger, register(office.ledger, "retrieval", values, datetime(2026, 1, 1), "run"), "")

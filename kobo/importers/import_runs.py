@@ -8,7 +8,6 @@ from tempfile import TemporaryDirectory
 from kobo.base.clock import system_clock
 from kobo.base.errors import KoboError
 from kobo.base.folder import Folder
-from kobo.importers.cells.columns import as_flags
 from kobo.importers.files.sheets import SUFFIXES, files_under
 from kobo.importers.findings import Refusal
 from kobo.importers.importing import ImportResult
@@ -66,8 +65,7 @@ class ImportRun:
         if not columns and not result.tool:
             raise KoboError("No mapping was saved: revisions and preferences have no columns to map.")
         # A later file may be too short to show the date order, decimal mark or scale that this one did.
-        shown = as_flags({each.field: each.read_as for each in result.columns if each.field and each.read_as})
-        options = replace(self.request.options, **{flag: value for flag, value in shown.items() if value})
+        options = replace(self.request.options, **result.shown_options)
         mapping = replace(self.request, options=options, columns=columns, tool=result.tool)
         return save_mapping(self.folder, name, mapping)
 

@@ -14,17 +14,13 @@ def settings(output_format: str) -> None:
     """Every setting with its value. Change them in the workspace's kobo.toml."""
     import pandas as pd
 
-    from kobo.ledger.store import has_ledger
     from kobo.settings import Settings
-    from kobo.settings.workspace import written_settings
 
     session = any_session()
     folder = session.folder
     if workspace_name() and not folder.exists():
         raise KoboError(f"There is no workspace {folder.name!r}.")
-    # Listing the settings must not create a ledger.
-    in_force = session.settings if has_ledger(folder) else written_settings(folder)
-    values, defaults = in_force.flattened(), Settings().flattened()
+    values, defaults = session.settings.flattened(), Settings().flattened()
     rows = [(name, value, defaults[name]) for name, value in values.items()]
     frame = pd.DataFrame(rows, columns=["setting", "value", "default"], dtype=object)
     print_frame(frame.map(str) if output_format == "table" else frame, output_format)

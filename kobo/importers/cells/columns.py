@@ -97,17 +97,6 @@ def options_shown_by(columns: Mapping[str, ParsedColumn]) -> dict[str, str]:
     return {name: value for name, value in shown.items() if value}
 
 
-def as_flags(notes: Mapping[str, str]) -> dict[str, Any]:
-    """The options that would have made a file read as it did, from each field's conventions in words."""
-    orders = {order for order, said in _ORDERS.items() if any(said in note for note in notes.values())}
-    chances = [notes[field] for field in ("confidence", "probability") if field in notes]
-    return {
-        "date_order": orders.pop() if len(orders) == 1 else None,
-        "decimal": "comma" if any("decimal comma" in note for note in notes.values()) else None,
-        "scale": "percent" if chances and all("0 to 100" in note for note in chances) else None,
-    }
-
-
 def parse_tags(table: Table, findings: Findings) -> list[dict[str, str] | None]:
     """Each row's tags, from the columns that --tag named."""
     names = [tag_name(name) for name in table.tags]

@@ -1,0 +1,180 @@
+"""A workspace that a released version made, with its MLflow and Dagster history, opened by this version.
+
+The released code is taken from git, so these tests are skipped in a checkout that lacks its commit.
+"""
+
+import io
+import json
+import os
+import subprocess
+import sys
+import tarfile
+import time
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from http.client import HTTPConnection
+from pathlib import Path
+
+import dagster as dg
+import numpy as np
+import pytest
+from simulated import as_csv, yes_no_log
+
+from kobo.base.folder import Folder
+from kobo.tracking.store import open_client
+from kobo_assets.runtime import processes
+from kobo_assets.runtime.addresses import HOST
+from kobo_assets.runtime.environment import server_environment
+from kobo_assets.runtime.instance import open_instance
+from kobo_assets.runtime.servers import code_locations
+
+RELEASE = "b143543"
+HALF_LIFE = "credibility.half_life_days"
+# Skill that swings every 60 days rewards a short memory, so tuning promotes the shorter half-life.
+SWINGS = np.where(np.arange(600) // 60 % 2, 0.95, 0.2)
+GRADED_CALLS = ("show", "graded_calls", "--limit", "2000", "--format", "json")
+HISTORY = """{
+  runsOrError { ... on Runs { results { runId status jobName } } }
+  assetNodeOrError(assetKey: {path: ["credibility_scores"]}) {
+    ... on AssetNode { assetMaterializations { runId } }
+  }
+}"""
+
+
+@dataclass
+class Kobo:
+    """The `kobo` command on one home: the released one if `site` is given, otherwise this checkout's."""
+
+    home: Path
+    site: Path | None = None
+
+    def python(self, *arguments):
+        environment = {name: os.environ[name] for name in ("PATH", "HOME")} | {"KOBO_HOME": str(self.home)}
+        environment |= {"PYTHONPATH": str(self.site)} if self.site else {}
+        command = [sys.executable, "-P", *arguments]
+        result = subprocess.run(
+            command, cwd=self.home.parent, env=environment, capture_output=True, text=True
+        )
+        assert result.returncode == 0, result.stderr
+        return result.stdout
+
+    def __call__(self, *arguments, workspace="old"):
+        return self.python("-m", "kobo.cli", *arguments, "-w", workspace)
+
+
+@dataclass
+class Upgraded:
+    kobo: Kobo
+    folder: Folder
+    backup: str
+    released_grades: list
+    released_models: list
+
+
+def is_same_table(released, today):
+    """Whether the rows are the same in the released columns. A later version may add columns."""
+    columns = list(released[0])
+    before, after = (
+        sorted(str([row[name] for name in columns]) for row in rows) for rows in (released, today)
+    )
+    return before == after
+
+
+def install_release(site):
+    archive = subprocess.run(["git", "archive", RELEASE], cwd=Path(__file__).parents[1], capture_output=True)
+    if archive.returncode:
+        pytest.skip(f"This checkout's history does not have {RELEASE}.")
+    source = site.with_name("source")
+    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
+        files.extractall(source)
+    site.mkdir()
+    for name in ("kobo", "kobo_assets"):
+        (source / name).rename(site / name)
+    for name in ("jobs", "sensors", "resources", "dbt_project"):
+        (source / name).rename(site / "kobo_assets" / name)
+    return site
+
+
+@pytest.fixture(scope="module")
+def upgraded(tmp_path_factory):
+    """Imported, refreshed, tuned and backed up by the release, and then refreshed by this version."""
+    root = tmp_path_factory.mktemp("upgrade")
+    released, today = Kobo(root / "home", install_release(root / "site")), Kobo(root / "home")
+    assert released.python("-c", "import kobo; print(kobo.__file__)").startswith(str(released.site))
+    folder = Folder(root / "home" / "old").create()
+    folder.settings_file.write_text('[credibility]\nmethod = "multi_factor"\n')
+    (root / "calls.csv").write_text(as_csv(yes_no_log({"ann": SWINGS, "bob": SWINGS}, 600)))
+    (root / "quicker.yaml").write_text(f"model: credibility\nsearch:\n  {HALF_LIFE}: [10, 2000]\n")
+    released("import", "calls", "calls.csv")
+    released("refresh")
+    released("tune", "quicker.yaml")
+    backup = released("backup").strip()
+    grades, models = json.loads(released(*GRADED_CALLS)), json.loads(released("models", "--format", "json"))
+    # Before any refresh, the release's own snapshot is read.
+    assert is_same_table(grades, json.loads(today(*GRADED_CALLS)))
+    assert "ann" in today("credibility")
+    today("verify")
+    today("refresh")
+    return Upgraded(today, folder, backup, grades, models)
+
+
+def test_the_same_calls_are_graded_and_the_released_champion_is_in_force(upgraded):
+    assert len(upgraded.released_grades) == 1200
+    assert is_same_table(upgraded.released_grades, json.loads(upgraded.kobo(*GRADED_CALLS)))
+    assert "ann" in upgraded.kobo("report")
+    client = open_client(upgraded.folder)
+    experiment = client.get_experiment_by_name("refresh").experiment_id
+    half_lives = [float(run.data.params[HALF_LIFE]) for run in client.search_runs([experiment])]
+    assert half_lives == [10, 730.5]
+
+
+def test_the_released_model_is_read_from_mlflow_and_rolled_back(upgraded, tmp_path):
+    from mlflow.artifacts import download_artifacts
+
+    assert json.loads(upgraded.kobo("models", "--format", "json")) == upgraded.released_models
+    client = open_client(upgraded.folder)
+    champion = client.get_model_version_by_alias("credibility", "champion")
+    saved = download_artifacts(champion.source, dst_path=str(tmp_path), tracking_uri=client.tracking_uri)
+    assert json.loads((Path(saved) / "settings.json").read_text()) == {HALF_LIFE: 10}
+    assert "brier" in Path(client.download_artifacts(champion.run_id, "trials.csv", tmp_path)).read_text()
+
+    upgraded.kobo("rollback")
+    assert not client.get_registered_model("credibility").aliases
+    assert [each.version for each in client.search_model_versions()] == [champion.version]
+
+
+def test_the_released_backup_restores(upgraded):
+    upgraded.kobo("restore", upgraded.backup, workspace="restored")
+    upgraded.kobo("verify", workspace="restored")
+    models = upgraded.kobo("models", "--format", "json", workspace="restored")
+    assert json.loads(models) == upgraded.released_models
+
+
+def test_dagster_lists_the_released_run_beside_the_new_one(upgraded):
+    with open_instance(upgraded.folder) as instance:
+        runs = [run.run_id for run in instance.get_runs()]
+        assert len(runs) == 2
+        assert instance.all_logs(runs[-1], of_type=dg.DagsterEventType.RUN_SUCCESS)
+    shown = ask_webserver(upgraded.folder, HISTORY)
+    listed = [{"runId": run, "status": "SUCCESS", "jobName": "daily_refresh"} for run in runs]
+    assert shown["runsOrError"]["results"] == listed
+    assert [each["runId"] for each in shown["assetNodeOrError"]["assetMaterializations"]] == runs
+
+
+def ask_webserver(folder, query):
+    """The webserver runs without the daemon, which would start runs of its own."""
+    with processes.reserved_port(HOST, 39000) as port:
+        command = [sys.executable, "-P", "-m", "dagster_webserver", "-w", str(code_locations(folder))]
+        log, environment = folder.cache / "webserver.log", os.environ | server_environment(folder)
+        server = processes.start([*command, "-h", HOST, "-p", str(port)], environment, folder.cache, log)
+        try:
+            deadline = time.monotonic() + 300
+            while server.poll() is None and time.monotonic() < deadline:
+                with suppress(ConnectionRefusedError), closing(HTTPConnection(HOST, port)) as connection:
+                    headers = {"Content-Type": "application/json"}
+                    connection.request("POST", "/graphql", json.dumps({"query": query}), headers)
+                    return json.load(connection.getresponse())["data"]
+                time.sleep(0.2)
+            pytest.fail(log.read_text())
+        finally:
+            processes.end([server])

@@ -24,11 +24,12 @@ demo: install
 	$(BIN)/kobo demo
 
 test: install
-	$(BIN)/pytest --numprocesses 2 --dist loadfile --ignore tests/faults --ignore tests/test_installed.py
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --ignore tests/faults \
+		--ignore tests/test_installed.py --ignore tests/test_upgrade.py
 
-# The built wheel and the README's commands, each with whole refreshes.
+# The built wheel, the README's commands and a released version's workspace, each with whole refreshes.
 test-installed: install
-	$(BIN)/pytest --numprocesses 2 tests/test_installed.py
+	$(BIN)/pytest --numprocesses 2 --dist loadfile tests/test_installed.py tests/test_upgrade.py
 
 # kill -9 at eight seeded moments, and each file of a workspace damaged in turn.
 test-faults: install
@@ -62,7 +63,7 @@ lint: install
 	cp -rs $(CURDIR)/kobo $(CURDIR)/kobo_assets build/shape/
 	cp -rs $(CURDIR)/jobs $(CURDIR)/sensors $(CURDIR)/resources $(CURDIR)/dbt_project build/shape/kobo_assets/
 	cd build/shape && ../../$(BIN)/mypy --config-file ../../pyproject.toml --cache-dir ../../.mypy_cache kobo kobo_assets
-	$(BIN)/lint-imports --no-cache
+	cd build/shape && ../../$(BIN)/lint-imports --no-cache ../../pyproject.toml
 
 constraints: | $(UV)
 	$(UV) pip compile --quiet --universal --no-header --no-annotate --python-version 3.11 --extra dev pyproject.toml -o constraints.txt

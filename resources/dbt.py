@@ -1,4 +1,4 @@
-"""dagster-dbt's resource, without the seconds that it spends before each command."""
+"""The resource that runs dbt, without the network request and the set-up that dagster-dbt adds."""
 
 from collections.abc import Sequence
 from importlib.metadata import version
@@ -14,7 +14,11 @@ from kobo_assets.runtime.environment import dbt_environment, replaced_environmen
 
 
 class DbtResource(DbtCliResource):
-    """Runs the dbt project on a workspace's warehouse."""
+    """Runs the dbt project on a workspace's warehouse.
+
+    It overrides two private members of `DbtCliResource`, which has no setting for either. pyproject.toml
+    therefore bounds dagster-dbt's version, and a test checks that both are still the ones it calls.
+    """
 
     @classmethod
     def of_project(cls) -> "DbtResource":
@@ -34,9 +38,9 @@ class DbtResource(DbtCliResource):
 
     @property
     def _cli_version(self) -> Version:
-        # `dbt --version` asks the network for newer releases.
+        # The original runs `dbt --version`, which asks PyPI for newer releases.
         return Version(version("dbt-core"))
 
     def _initialize_dbt_core_adapter(self, args: Sequence[str]) -> Any:
-        # The adapter serves only to fetch metadata, which is read from the warehouse afterwards.
+        # The original loads dbt into this process, only to fetch metadata that KOBO reads from the warehouse.
         return None

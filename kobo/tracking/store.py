@@ -1,4 +1,4 @@
-"""The workspace's MLflow store."""
+"""Creating and opening the workspace's MLflow store."""
 
 import importlib
 import logging
@@ -42,7 +42,7 @@ def artifact_root(folder: Folder) -> Path:
 
 
 def prepare_store(folder: Folder) -> None:
-    """Create the store if there is none, whole or not at all: MLflow cannot resume its own migrations."""
+    """Create the store if it is missing or damaged, atomically, since MLflow cannot resume a migration."""
     folder.mlflow_home.mkdir(parents=True, exist_ok=True)
     if schema := schema_of(folder, "mlflow"):
         schema.build_once(_create_tables)
@@ -66,7 +66,7 @@ def prepare_store(folder: Folder) -> None:
 
 
 def warm_up(folder: Folder) -> None:
-    """Do the slow part of a first `open_client`, for a caller with nothing else to do."""
+    """Do the slow part of the first `open_client` early, while the caller waits for something else."""
     importlib.import_module("mlflow.store.tracking.sqlalchemy_store")
     prepare_store(folder)
 
@@ -79,7 +79,7 @@ def open_client(folder: Folder) -> "MlflowClient":
 
 
 def experiment_id(folder: Folder, name: str) -> str:
-    """The experiment of this name, created or brought back from the bin if need be."""
+    """The id of the experiment of this name, which is created or undeleted if need be."""
     client = open_client(folder)
     with FileLock(folder.mlflow_home / "store.lock"):
         experiment = client.get_experiment_by_name(name)
@@ -105,4 +105,5 @@ def _create_tables(engine: Engine) -> None:
     from mlflow.store.db import utils
 
     logging.getLogger(utils.__name__).setLevel(logging.WARNING)
-    utils._initialize_tables(engine)
+    # MLflow's public client takes no engine, keeps the database open, and writes a lock file in /tmp.
+    utils._initialize_tables(engine)  # noqa: SLF001

@@ -47,7 +47,7 @@ def throwaway_servers() -> Iterator[Servers]:
 
 @contextmanager
 def running_servers(data: Path, database_port: int, broker_port: int) -> Iterator[Servers]:
-    """Their data and their password stay in `data`, which only its owner can read."""
+    """Run both servers. Their data and their password are kept in `data`, which only its owner can read."""
     for port in (database_port, broker_port):
         try:
             socket.create_server((HOST, port)).close()
@@ -89,7 +89,7 @@ def _program(name: str) -> str:
 
 
 def _owner(data: Path) -> dict[str, Any]:
-    """PostgreSQL must not run as root, so root hands the servers to `nobody`."""
+    """The `subprocess` arguments that run a server as `nobody` for root, since PostgreSQL refuses root."""
     if os.geteuid():
         return {"cwd": data}
     nobody = pwd.getpwnam("nobody")

@@ -1,1 +1,1 @@
-"""Dagster's jobs and their schedules."""
+"""Dagster's jobs, which select what runs together, and their schedules. Assets are defined elsewhere."""

@@ -1,4 +1,4 @@
-"""The morning digest and the Monday report."""
+"""The jobs that write the morning digest and the Monday report."""
 
 import dagster as dg
 

@@ -1,4 +1,4 @@
-"""The three refreshes. Each holds the assets of the more frequent ones too, and ends in a snapshot."""
+"""The daily, weekly and monthly refresh jobs. Each includes the assets of the more frequent ones."""
 
 import dagster as dg
 

@@ -11,7 +11,7 @@ from kobo.base.errors import unknown_name
 
 if TYPE_CHECKING:
     from kobo.base.folder import Folder
-    from kobo.tuning.trials import ScoreAll
+    from kobo.tuning.trials import TrialScorer
     from kobo.warehouse.snapshot import Snapshot
     from kobo_assets.runtime.broker import QueueStatus
 
@@ -56,7 +56,7 @@ def library_environment(folder: "Folder") -> dict[str, str]:
     return environment.library_environment(folder)
 
 
-def trial_scorer(folder: "Folder", snapshot: "Snapshot") -> "ScoreAll":
+def trial_scorer(folder: "Folder", snapshot: "Snapshot") -> "TrialScorer":
     """The function that scores a search's trials: with the workers if there are any, else in this process."""
     from kobo_assets.runtime import trial_workers
 

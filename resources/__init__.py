@@ -1,1 +1,1 @@
-"""Dagster resources: the workspace, its warehouse and dbt."""
+"""Dagster resources, through which a step reaches the workspace, its warehouse and dbt."""

@@ -1,4 +1,4 @@
-"""One run's turn at the warehouse."""
+"""The resource that gives one run at a time the use of the warehouse."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,7 +10,6 @@ from pydantic import PrivateAttr
 
 from kobo.base.folder import Folder
 from kobo.results.credibility.scorer import SCORER_TABLES, Scorer
-from kobo.serving.settings_in_force import settings_in_force
 from kobo.settings import Settings
 from kobo.warehouse.lost_files import lost_files_notice, note_own_files
 from kobo.warehouse.lost_settings import lost_settings_notice
@@ -19,7 +18,7 @@ from kobo.warehouse.store import Warehouse, warehouse_lock
 from kobo_assets.resources.workspace import WorkspaceResource
 from kobo_assets.runtime.run_ownership import fail_abandoned_runs
 
-# A run writes each before any step reads it, so it is read once.
+# These are cached for the run, which is safe because it writes each before any step reads it.
 _READ_BY_MANY = ("calls", "questions", "graded_calls", "graded_call_versions")
 
 
@@ -38,7 +37,7 @@ class WarehouseResource(dg.ConfigurableResource):
         if context.instance and context.run:
             fail_abandoned_runs(context.instance, self.folder)
         with warehouse_lock(self.folder.create(), lambda: log.warning("Waiting for another refresh to end.")):
-            self._settings = settings_in_force(self.folder, self.workspace.ledger())
+            self._settings = self.workspace.session().settings
             for notice in (lost_settings_notice(self.folder, self._settings), lost_files_notice(self.folder)):
                 if notice:
                     log.warning(notice)
@@ -57,7 +56,7 @@ class WarehouseResource(dg.ConfigurableResource):
 
     @property
     def settings(self) -> Settings:
-        """As they were when the run began, so that all its steps agree."""
+        """The settings in force when the run began, so that all its steps use the same ones."""
         return self._settings
 
     @contextmanager

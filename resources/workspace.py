@@ -1,4 +1,4 @@
-"""The workspace that a run, a schedule or a sensor works on."""
+"""The resource that names the workspace on which a run, a schedule or a sensor works."""
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -11,7 +11,7 @@ from kobo.ledger.store import Ledger
 from kobo.session import Session
 from kobo.settings.workspace import team_settings
 from kobo_assets.runtime.instance import keep_connections
-from kobo_assets.runtime.run_ownership import claimed
+from kobo_assets.runtime.run_ownership import claim_run
 
 
 class WorkspaceResource(dg.ConfigurableResource):
@@ -25,7 +25,7 @@ class WorkspaceResource(dg.ConfigurableResource):
             if context.instance and context.run:
                 if team_settings(self.folder).database_url:
                     keep_connections(context.instance)
-                held.enter_context(claimed(context.instance, context.run.run_id, self.folder))
+                held.enter_context(claim_run(context.instance, context.run.run_id, self.folder))
             yield self
 
     @property
@@ -36,4 +36,5 @@ class WorkspaceResource(dg.ConfigurableResource):
         return self.session().ledger
 
     def session(self, say: Callable[[str], None] = lambda _: None) -> Session:
+        """A new session, which sees the workspace as it stands now."""
         return Session(self.folder, say=say)

@@ -1,1 +1,1 @@
-"""Sensors: what starts work without a command."""
+"""Dagster's sensors, which poll the workspace and start work that is due without a command."""

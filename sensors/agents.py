@@ -1,6 +1,6 @@
-"""Starting councils and tasks.
+"""The sensors that start councils and tasks, watch the market regime and raise signals.
 
-The ledger says what is due, so each runs once, and a failed run is tried again.
+The ledger says what is due, so each piece of work is done once, and a failed run is tried again.
 """
 
 from collections.abc import Iterable
@@ -20,10 +20,13 @@ from kobo_assets.runtime.run_ownership import fail_abandoned_runs
 from kobo_assets.sensors.retrying import seconds_until_retry
 
 
-def requests_for(
+def _run_requests(
     instance: dg.DagsterInstance, folder: Folder, step: str, names: Iterable[str], schedule: ScheduleSettings
 ) -> list[dg.RunRequest]:
-    """With no run keys, because Dagster never repeats one, even after a failure."""
+    """Request a run of `step` for each name that is neither under way nor waiting to be retried.
+
+    The requests have no run keys, because Dagster never repeats a key, even after a failure.
+    """
     fail_abandoned_runs(instance, folder)
     under_way = {run.tags.get(WORK_TAG) for run in instance.get_runs(dg.RunsFilter(statuses=UNFINISHED))}
     requests = []
@@ -46,7 +49,7 @@ def agent_sensors(schedule: ScheduleSettings) -> list[dg.SensorDefinition]:
     ) -> list[dg.RunRequest]:
         """Starts a council for each open question marked `convene`."""
         due = due_councils(workspace.ledger()) if workspace.folder.exists() else []
-        return requests_for(context.instance, workspace.folder, "council_decisions", due, schedule)
+        return _run_requests(context.instance, workspace.folder, "council_decisions", due, schedule)
 
     @dg.sensor(minimum_interval_seconds=schedule.watch_seconds, default_status=running)
     def watch_regime(workspace: WorkspaceResource) -> dg.SkipReason:
@@ -58,7 +61,7 @@ def agent_sensors(schedule: ScheduleSettings) -> list[dg.SensorDefinition]:
     def run_tasks(context: dg.SensorEvaluationContext, workspace: WorkspaceResource) -> list[dg.RunRequest]:
         """Starts each queued task, each window that has ended and each write that was approved."""
         due = due_work(workspace.session()) if workspace.folder.exists() else []
-        return requests_for(context.instance, workspace.folder, "task_drafts", due, schedule)
+        return _run_requests(context.instance, workspace.folder, "task_drafts", due, schedule)
 
     @dg.sensor(minimum_interval_seconds=schedule.signal_seconds, default_status=running)
     def raise_signals(workspace: WorkspaceResource) -> dg.SkipReason:

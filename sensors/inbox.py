@@ -4,7 +4,6 @@ import dagster as dg
 
 from kobo.importers.inbox import import_inbox
 from kobo.settings import ScheduleSettings
-from kobo.settings.workspace import written_settings
 from kobo_assets.resources.workspace import WorkspaceResource
 
 
@@ -14,10 +13,10 @@ def inbox_sensor(schedule: ScheduleSettings) -> dg.SensorDefinition:
     )
     def import_inbox_files(workspace: WorkspaceResource) -> dg.SkipReason:
         """Imports each file in inbox/, and moves it to imported/ or, with the reason, to refused/."""
-        folder = workspace.folder
-        if not folder.exists():
+        session = workspace.session()
+        if not session.folder.exists():
             return dg.SkipReason("The workspace does not exist yet.")
-        deliveries = import_inbox(folder, workspace.ledger(), written_settings(folder))
+        deliveries = import_inbox(session.folder, session.ledger, session.settings)
         news = [
             f"Refused: {each.reason}" if each.reason else f"Imported {each.path.name}." for each in deliveries
         ]

@@ -3,7 +3,6 @@
 import dagster as dg
 
 from kobo.ledger.reading import Reader
-from kobo.serving.settings_in_force import settings_in_force
 from kobo.settings import ScheduleSettings, Settings
 from kobo.warehouse.snapshot import Snapshot, sound_snapshot
 from kobo_assets.jobs.refresh import JOBS
@@ -29,16 +28,14 @@ def ledger_sensor(schedule: ScheduleSettings) -> dg.SensorDefinition:
         # Asked before the snapshot is read, or a run that ended in between would be repeated.
         if context.instance.get_runs_count(_refreshes(UNFINISHED)):
             return dg.SkipReason("A refresh is under way.")
-        settings, snapshot = (
-            settings_in_force(workspace.folder, workspace.ledger()),
-            sound_snapshot(workspace.folder),
-        )
-        with workspace.ledger().read() as reader:
+        session = workspace.session()
+        settings, snapshot = session.settings, sound_snapshot(session.folder)
+        with session.ledger.read() as reader:
             if not _is_behind(snapshot, reader, settings):
                 return dg.SkipReason("The results are up to date.")
         if (seconds := seconds_until_retry(context.instance, _refreshes(), settings.schedule)) > 0:
             return dg.SkipReason(f"The last refresh failed. The next try is in {seconds:.0f} s.")
-        # With no run key, because Dagster never repeats one, even after a failure.
+        # It has no run key, because Dagster never repeats one, even after a failure.
         return dg.RunRequest()
 
     return refresh_on_change

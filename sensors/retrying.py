@@ -1,4 +1,4 @@
-"""How long to wait after failed runs: twice as long after each."""
+"""Exponential backoff for the runs that sensors start: the wait doubles after each failure."""
 
 import time
 from itertools import takewhile
@@ -14,6 +14,7 @@ _RUNS_CONSIDERED = 20
 def seconds_until_retry(
     instance: dg.DagsterInstance, runs: dg.RunsFilter, schedule: ScheduleSettings
 ) -> float:
+    """The seconds left to wait after the latest of these runs. Zero or less means that one may start."""
     latest = instance.get_run_records(runs, limit=_RUNS_CONSIDERED)
     failures = list(takewhile(lambda record: not record.dagster_run.is_success, latest))
     if not failures:

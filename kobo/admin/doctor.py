@@ -93,7 +93,7 @@ def _workspace(session: Session) -> Iterator[Finding]:
 
 
 def _own_files(folder: Folder) -> Iterator[Finding]:
-    """What a user wrote cannot be rebuilt, so damage to it should be known before it is needed."""
+    """Check the files that a user wrote. They cannot be rebuilt, so damage should be found early."""
 
     try:
         load_personas(folder)

@@ -79,7 +79,7 @@ def move_to_team(folder: Folder, team: TeamSettings) -> Verification:
 
 
 def _refuse_writes(connection: Connection) -> None:
-    """A process that opened the file earlier must fail, or its records would be left behind."""
+    """Make the old file refuse writes, or a process that still has it open would leave records behind."""
     for table in (entries, reservations):
         connection.exec_driver_sql(
             f"create trigger if not exists {table.name}_moved before insert on {table.name} begin "

@@ -56,17 +56,15 @@ def models(output_format: str) -> None:
     import pandas as pd
 
     from kobo.serving.settings_in_force import read_standings
+    from kobo.tuning.promotions import version_roles
 
     rows = []
     for model, standing in read_standings(existing_workspace().session().ledger).items():
-        roles = dict.fromkeys((each.version for each in standing.champions), "former champion")
-        roles |= dict.fromkeys((each.version for each in standing.rolled_back), "rolled back")
-        holders = {"champion": standing.champion, "challenger": standing.challenger}
-        roles |= {holder.version: role for role, holder in holders.items() if holder}
+        roles = version_roles(standing)
         since = {event["version"]: pd.Timestamp(event["at"]) for event in standing.events}
         for number, version in standing.versions.items():
             values = _in_words(version.values) if output_format == "table" else version.values
-            rows.append((model, number, roles.get(number, "passed over"), since[number], values))
+            rows.append((model, number, roles[number], since[number], values))
     print_frame(pd.DataFrame(rows, columns=["model", "version", "role", "since", "settings"]), output_format)
     if not rows:
         say("Nothing has been tuned yet, so the defaults and kobo.toml are in force.")
@@ -78,7 +76,7 @@ def models(output_format: str) -> None:
 def rollback(model: str | None) -> None:
     """Retire a model's champion, by default the one promoted last, and return to the one before."""
     from kobo.serving.settings_in_force import read_standings
-    from kobo.tracking.model_registry import mirror
+    from kobo.tracking.model_registry import mirror_standings
     from kobo.tuning.promotions import roll_back
 
     session = existing_workspace().session()
@@ -86,7 +84,7 @@ def rollback(model: str | None) -> None:
     successor = f"version {restored.version}" if restored else "the untuned settings"
     say(f"Rolled back version {retired.version} of {retired.model}. The next refresh uses {successor}.")
     os.environ.update(pipeline.library_environment(session.folder))
-    mirror(session.folder, read_standings(session.ledger))
+    mirror_standings(session.folder, read_standings(session.ledger))
 
 
 def _in_words(values: dict[str, object]) -> str:

@@ -13,8 +13,8 @@ _LEDGER_VERSION = "ledger_version"
 _ABOUT = "A mirror of the ledger. Moving an alias here changes nothing: use `kobo tune` and `kobo rollback`."
 
 
-def mirror(folder: Folder, standings: Mapping[str, Standing]) -> None:
-    """Add what the registry lacks, so that a lost store or a cut-short promotion heals."""
+def mirror_standings(folder: Folder, standings: Mapping[str, Standing]) -> None:
+    """Add the versions that the registry lacks and set its aliases, which also repairs a lost store."""
     client = open_client(folder)
     with FileLock(folder.mlflow_home / "registry.lock"):
         registered = {each.name for each in client.search_registered_models()}
@@ -32,7 +32,7 @@ def mirror(folder: Folder, standings: Mapping[str, Standing]) -> None:
                         **{name: str(value) for name, value in version.values.items()},
                     }
                     mirrored[key] = client.create_model_version(
-                        model, _saved(folder, version), version.run_id, tags
+                        model, _write_artifact(folder, version), version.run_id, tags
                     ).version
             aliases = client.get_registered_model(model).aliases
             for alias, holder in ((CHAMPION, standing.champion), (CHALLENGER, standing.challenger)):
@@ -42,7 +42,8 @@ def mirror(folder: Folder, standings: Mapping[str, Standing]) -> None:
                     client.delete_registered_model_alias(model, alias)
 
 
-def _saved(folder: Folder, version: ModelVersion) -> str:
+def _write_artifact(folder: Folder, version: ModelVersion) -> str:
+    """Write the version's settings as its artifact, and return the artifact's URI."""
     path = artifact_root(folder) / "models" / version.model / str(version.version)
     path.mkdir(parents=True, exist_ok=True)
     (path / "settings.json").write_text(json.dumps(version.values, indent=1), encoding="utf-8")

@@ -38,6 +38,6 @@ def snapshot_metrics(snapshot: Snapshot) -> dict[str, float]:
 
 
 def _metric_name(text: str) -> str:
-    """MLflow allows few characters in a name. A hash keeps two names apart once they have lost some."""
+    """The text in the characters that MLflow allows. If that changes it, a hash keeps it distinct."""
     name = _UNFIT_FOR_A_NAME.sub("_", text)[:_NAME_CHARACTERS]
     return name if name == text else f"{name}-{hashlib.sha256(text.encode()).hexdigest()[:6]}"

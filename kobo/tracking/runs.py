@@ -1,4 +1,4 @@
-"""An MLflow run in the workspace's own store, whatever the environment's tracking address says."""
+"""Logging runs to the workspace's own MLflow store, whatever MLFLOW_TRACKING_URI says."""
 
 import os
 import time
@@ -53,6 +53,7 @@ class Run:
 def open_run(
     folder: Folder, experiment: str, name: str, tags: Mapping[str, str]
 ) -> AbstractContextManager[Run]:
+    """Start a run, which is marked as finished or failed when the `with` block ends."""
     from mlflow.exceptions import MlflowException
 
     client, tags = open_client(folder), dict(tags)

@@ -24,7 +24,7 @@ _FIGURES = (
 
 
 def mirror_traces(folder: Folder, ledger: Ledger) -> int:
-    """One trace for each run with new calls. Returns how many calls that was."""
+    """Log one trace for each run that has new model calls, and return the number of those calls."""
     with ledger.read() as reader:
         if not (last := reader.latest_row([MODEL_CALL])):
             return 0

@@ -1,1 +1,4 @@
-"""Fine-tuning: datasets made from reviews, and the LoRA adapters trained on them."""
+"""Learning from reviews: fine-tuning datasets, the LoRA adapters trained on them, and style advice.
+
+Searching over KOBO's own settings belongs in `tuning`.
+"""

@@ -1,6 +1,4 @@
-"""An adapter's way to tier T4: trained, held to the regression suite, promoted, and rolled back if
-approval falls.
-"""
+"""Training, testing, promoting and rolling back the LoRA adapter that serves model tier T4."""
 
 import json
 from dataclasses import dataclass
@@ -14,35 +12,36 @@ from kobo.llm.local_model import LocalModel
 from kobo.records.record_types import REVIEW
 from kobo.serving.settings_in_force import read_standings
 from kobo.session import Session
-from kobo.tracking.model_registry import mirror
+from kobo.tracking.model_registry import mirror_standings
 from kobo.tracking.runs import open_run
 from kobo.training.exporting import write_datasets
-from kobo.training.lora import Measured, Rows, fit_probe, measure, train_adapter
+from kobo.training.lora import Measurements, Rows, fit_probe, measure, train_adapter
 from kobo.tuning.promotions import promote, register, roll_back
 
 ADAPTER = "adapter"
 _FEWEST_HELD_OUT = 10
-_PREFERENCE_SLACK, _FORGETTING = 0.05, 1.10
+_PREFERENCE_SLACK, _MAX_GENERAL_LOSS_RATIO = 0.05, 1.10
 _APPROVAL_FALL, _FEWEST_REVIEWS = 0.05, 30
 
 
 @dataclass(frozen=True)
-class Trial:
+class AdapterResult:
     version: int
     before: dict[str, float]
     after: dict[str, float]
-    # Empty if it passed.
+    # The regression checks that the adapter failed. It is promoted if there are none.
     failures: list[str]
 
 
-def regressions(before: Measured, after: Measured) -> list[str]:
+def regressions(before: Measurements, after: Measurements) -> list[str]:
+    """The ways in which the adapter measured in `after` is worse than what serves now."""
     old, new = before.figures(), after.figures()
     checks = {
         "its held-out loss is no lower": new["held_out_loss"] < old["held_out_loss"],
         "it prefers rejected answers more often": new.get("preference_accuracy", 0)
         >= old.get("preference_accuracy", 0) - _PREFERENCE_SLACK,
         "it has forgotten how to write other things": new["general_loss"]
-        <= _FORGETTING * old["general_loss"],
+        <= _MAX_GENERAL_LOSS_RATIO * old["general_loss"],
     }
     return [failure for failure, holds in checks.items() if not holds]
 
@@ -54,8 +53,11 @@ def train_and_gate(
     learning_rate: float,
     most_measured: int,
     given: Path | None = None,
-) -> Trial:
-    """`given` is an adapter trained elsewhere. It must beat whichever serves now, or else the base model."""
+) -> AdapterResult:
+    """Train an adapter, or take the `given` one, and promote it if it passes the regression suite.
+
+    It must beat the adapter that serves now, or the base model if there is none.
+    """
     models = session.settings.models
     serving = LocalModel(base, models.t4_adapter if models.t4_base == base else "")
     datasets = write_datasets(session.folder, session.ledger)
@@ -106,12 +108,12 @@ def train_and_gate(
     )
     if not failures:
         promote(session.ledger, version, "It passed the regression suite.")
-    mirror(session.folder, read_standings(session.ledger))
-    return Trial(version.version, before.figures(), figures, failures)
+    mirror_standings(session.folder, read_standings(session.ledger))
+    return AdapterResult(version.version, before.figures(), figures, failures)
 
 
 def roll_back_if_approval_fell(session: Session) -> str:
-    """Says why, if it did."""
+    """Roll the adapter back if reviewers approve less since its promotion. Returns the reason, or else ""."""
     standing = read_standings(session.ledger).get(ADAPTER)
     if standing is None or standing.champion is None or standing.changed_at is None:
         return ""
@@ -127,5 +129,5 @@ def roll_back_if_approval_fell(session: Session) -> str:
         return ""
     why = f"The adapter was rolled back: approval fell from {before.mean():.0%} to {after.mean():.0%}."
     roll_back(session.ledger, ADAPTER, why)
-    mirror(session.folder, read_standings(session.ledger))
+    mirror_standings(session.folder, read_standings(session.ledger))
     return why

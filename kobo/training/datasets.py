@@ -1,4 +1,4 @@
-"""Fine-tuning rows from what reviewers taught, cleaned and split so that nothing leaks."""
+"""Turning reviewed drafts into fine-tuning rows, cleaned and split so that no test row is trained on."""
 
 import hashlib
 import unicodedata
@@ -17,7 +17,7 @@ _APPROVED_WEIGHT, _LIGHTLY_EDITED_WEIGHT, _LIGHT_EDIT = 1.5, 1.0, 0.1
 
 
 @dataclass(frozen=True)
-class Row:
+class DatasetRow:
     kind: str
     split: str
     # In TRL's conversational format.
@@ -25,23 +25,26 @@ class Row:
     ledger_rows: tuple[int, ...]
 
 
-def same_words(text: str) -> str:
-    """Alike for near-duplicates, but also for "2+3" and "2*3", so it serves only to keep leaks out."""
+def near_duplicate_key(text: str) -> str:
+    """A key that near-duplicate texts share.
+
+    "2+3" and "2*3" share one too, so it is used to prevent leaks and never to merge examples.
+    """
     return " ".join(words_of(text)) or text
 
 
 def dataset_rows(
     examples: Sequence[Example], golden_inputs: Collection[str]
-) -> tuple[list[Row], Counter[str]]:
-    """The rows, and how many examples were left out for each reason."""
-    golden, left_out = set(map(same_words, golden_inputs)), Counter[str]()
+) -> tuple[list[DatasetRow], Counter[str]]:
+    """The rows of every dataset, and a count of the examples that were left out for each reason."""
+    golden, left_out = set(map(near_duplicate_key, golden_inputs)), Counter[str]()
     examples = list(map(_normalised, examples))
     disputed = _disputed(examples)
     # Near-duplicate prompts go to one split together.
     families: dict[str, list[Example]] = defaultdict(list)
     seen = set()
     for each in examples:
-        key, family = (each.prompt, each.draft, each.final), same_words(each.prompt)
+        key, family = (each.prompt, each.draft, each.final), near_duplicate_key(each.prompt)
         faults = {
             "found wrong later": each.was_found_wrong,
             "drawn from a private document": each.cites_private,
@@ -55,8 +58,7 @@ def dataset_rows(
         else:
             seen.add(key)
             families[family].append(each)
-    # By a family's last review, so that nothing trained on is later than the test's end. Its hash
-    # breaks ties.
+    # Families are ordered by their last review, so the test split holds the latest. A hash breaks ties.
     order = sorted(
         families,
         key=lambda family: (
@@ -66,7 +68,9 @@ def dataset_rows(
     )
     first_test, rows, trained = len(order) - int(_TEST_SHARE * len(order)), [], set()
     for place, family in enumerate(order):
-        texts = {same_words(text) for each in families[family] for text in (each.draft, each.final) if text}
+        texts = {
+            near_duplicate_key(text) for each in families[family] for text in (each.draft, each.final) if text
+        }
         if place < first_test:
             trained |= texts
         elif texts & trained:
@@ -76,7 +80,7 @@ def dataset_rows(
         for each in families[family]:
             by_prompt[each.prompt].append(each)
         rows += [
-            Row(kind, "train" if place < first_test else "test", content, behind)
+            DatasetRow(kind, "train" if place < first_test else "test", content, behind)
             for group in by_prompt.values()
             for kind, content, behind in _rows_of(group, disputed)
         ]
@@ -84,25 +88,25 @@ def dataset_rows(
 
 
 def _normalised(example: Example) -> Example:
-    """Only what no reader can see is evened out. Case, signs and indentation can all change the answer."""
+    """Normalise only invisible differences, since case, signs and indentation can all change an answer."""
     prompt, draft, final = (
         unicodedata.normalize("NFC", text).replace("\r\n", "\n").rstrip()
         for text in (example.prompt, example.draft, example.final)
     )
-    # A rejection that hands the draft back as it was accepts nothing.
+    # A rejection whose final text is the unchanged draft has no accepted text.
     is_handed_back = example.verdict not in APPROVALS and final == draft
     return replace(example, prompt=prompt, draft=draft, final="" if is_handed_back else final)
 
 
-def _faulted(example: Example) -> str:
-    """The draft, if the reviewer rejected it or changed its words."""
+def _faulted_draft(example: Example) -> str:
+    """The draft if the reviewer rejected it or changed its words, and otherwise an empty string."""
     is_kept = example.verdict in APPROVALS and example.final.split() == example.draft.split()
     return "" if is_kept else example.draft
 
 
 def _disputed(examples: Sequence[Example]) -> set[tuple[str, str]]:
-    """Each prompt and text that one review accepts and another faults, as the middle of a ranking is."""
-    bad = {(each.prompt, _faulted(each)) for each in examples}
+    """The (prompt, text) pairs that one review accepts and another faults, as in the middle of a ranking."""
+    bad = {(each.prompt, _faulted_draft(each)) for each in examples}
     bad |= {(each.prompt, each.final) for each in examples if each.was_found_wrong}
     return bad & {(each.prompt, each.final) for each in examples if each.final and not each.was_found_wrong}
 
@@ -110,7 +114,8 @@ def _disputed(examples: Sequence[Example]) -> set[tuple[str, str]]:
 def _undisputed(example: Example, disputed: Collection[tuple[str, str]]) -> tuple[str, str]:
     """The good text and the bad one that a review teaches. Either may be empty."""
     good, bad = (
-        "" if (example.prompt, text) in disputed else text for text in (example.final, _faulted(example))
+        "" if (example.prompt, text) in disputed else text
+        for text in (example.final, _faulted_draft(example))
     )
     return good, bad
 
@@ -118,34 +123,42 @@ def _undisputed(example: Example, disputed: Collection[tuple[str, str]]) -> tupl
 def _rows_of(
     group: list[Example], disputed: Collection[tuple[str, str]]
 ) -> Iterator[tuple[str, dict[str, Any], tuple[int, ...]]]:
-    """For all the reviews of one prompt."""
+    """The kind, content and source ledger rows of each dataset row that one prompt's reviews give."""
     prompt = {"prompt": [{"role": "user", "content": group[0].prompt}]}
     last_accepted = next((each for each in reversed(group) if _undisputed(each, disputed)[0]), None)
     for each in group:
         good, bad = _undisputed(each, disputed)
         if good and each.verdict in APPROVALS and edit_distance(each.draft, good) < _LIGHT_EDIT:
             content = prompt | {
-                "completion": _said(good),
-                "weight": _LIGHTLY_EDITED_WEIGHT if _faulted(each) else _APPROVED_WEIGHT,
+                "completion": _assistant_message(good),
+                "weight": _LIGHTLY_EDITED_WEIGHT if _faulted_draft(each) else _APPROVED_WEIGHT,
             }
             yield from (("sft", content, each.rows), (f"persona/{each.agent}", content, each.rows))
         if bad and (twin := each if good else last_accepted):
             yield (
                 "dpo",
-                prompt | {"chosen": _said(twin.final), "rejected": _said(bad)},
+                prompt | {"chosen": _assistant_message(twin.final), "rejected": _assistant_message(bad)},
                 (*each.rows, *twin.rows),
             )
         elif good or each.verdict not in APPROVALS:
             # A trainer of unpaired preferences needs both labels.
-            yield "unpaired", prompt | {"completion": _said(good or bad), "label": bool(good)}, each.rows
+            yield (
+                "unpaired",
+                prompt | {"completion": _assistant_message(good or bad), "label": bool(good)},
+                each.rows,
+            )
         if each.work and each.verdict in APPROVALS[:2]:
             yield (
                 "router",
                 prompt
-                | {"completion": _said(each.work.route.model_dump_json(include={"task_type", "tier"}))},
+                | {
+                    "completion": _assistant_message(
+                        each.work.route.model_dump_json(include={"task_type", "tier"})
+                    )
+                },
                 each.rows,
             )
 
 
-def _said(text: str) -> list[dict[str, str]]:
+def _assistant_message(text: str) -> list[dict[str, str]]:
     return [{"role": "assistant", "content": text}]

@@ -1,4 +1,4 @@
-"""Writing each dataset under its content's hash, with its card and the ledger rows behind it."""
+"""Writing each dataset to a folder named by its content hash, with its card and its source ledger rows."""
 
 import hashlib
 import json
@@ -18,11 +18,11 @@ from kobo.oversight.reviewed_drafts import read_examples
 from kobo.records.record_types import TASK
 from kobo.results.expectations import Suite, check_frame
 from kobo.results.frames import typed_frame
-from kobo.training.datasets import Row, dataset_rows, same_words
+from kobo.training.datasets import DatasetRow, dataset_rows, near_duplicate_key
 
 _COLUMNS = {"kind": "str", "version": "str", "split": "str", "path": "str", "rows": int}
 _SUITE = Suite(unique=["content"], required=["prompt", "answer"], one_of={"is_in_both_splits": ["False"]})
-# What each kind of training waits for.
+# For each kind of training, what is counted and how many are needed before it is worth doing.
 _TRIGGERS = {
     "dpo": ("preference pairs", 500),
     "persona": ("finished tasks", 200),
@@ -31,6 +31,7 @@ _TRIGGERS = {
 
 
 def write_datasets(folder: Folder, ledger: Ledger, say: Callable[[str], None] | None = None) -> pd.DataFrame:
+    """Write every dataset to the workspace's exports, and return a table of the files."""
     with ledger.read() as reader:
         examples = read_examples(reader)
         rows, left_out = dataset_rows(examples, [case.input for case in all_cases(folder, reader)])
@@ -64,6 +65,7 @@ def write_datasets(folder: Folder, ledger: Ledger, say: Callable[[str], None] | 
 
 
 def training_triggers(datasets: pd.DataFrame, ledger: Ledger) -> pd.DataFrame:
+    """A table of how much data each kind of training has, and how much more it needs."""
     with ledger.read() as reader:
         have = datasets.groupby("kind")["rows"].sum().to_dict() | {
             "persona": sum(each["status"] == "done" for each in reader.current(TASK))
@@ -75,12 +77,12 @@ def training_triggers(datasets: pd.DataFrame, ledger: Ledger) -> pd.DataFrame:
     return typed_frame(rows, {"training": "str", "counts": "str", "have": int, "needed": int, "to_go": int})
 
 
-def _check(kind: str, rows: Sequence[Row]) -> None:
+def _check(kind: str, rows: Sequence[DatasetRow]) -> None:
     frame = pd.DataFrame(
         {
             "content": json.dumps(row.content),
             "split": row.split,
-            "prompt": same_words(row.content["prompt"][0]["content"]) or None,
+            "prompt": near_duplicate_key(row.content["prompt"][0]["content"]) or None,
             "answer": (row.content.get("chosen") or row.content["completion"])[0]["content"] or None,
         }
         for row in rows
@@ -109,7 +111,7 @@ def _omissions(left_out: Counter[str]) -> str:
     return f"Reviews left out of all datasets: {reasons or 'none'}."
 
 
-def _card(kind: str, version: str, rows: Sequence[Row], left_out: Counter[str]) -> str:
+def _card(kind: str, version: str, rows: Sequence[DatasetRow], left_out: Counter[str]) -> str:
     counts = Counter(row.split for row in rows)
     return (
         f"# {kind}, version {version}\n\nDrafts and reviewers' verdicts from one KOBO workspace: "

@@ -15,12 +15,12 @@ Rows = list[dict[str, Any]]
 
 
 @dataclass(frozen=True)
-class Measured:
+class Measurements:
     # For each held-out row: the loss on the accepted answer, and whether that was likelier than the
     # rejected one.
     losses: np.ndarray
     prefers_chosen: np.ndarray
-    # On text that has nothing to do with the training, which shows forgetting.
+    # The loss on text unrelated to the training. A rise shows catastrophic forgetting.
     general_loss: float
 
     def figures(self) -> dict[str, float]:
@@ -31,7 +31,7 @@ class Measured:
 
 
 def train_adapter(base: str, sft: Rows, dpo: Rows, target: Path, steps: int, learning_rate: float) -> None:
-    """SFT and then DPO on one adapter. DPO's reference is the model as SFT left it."""
+    """Train one adapter by SFT and then DPO. DPO's reference is the model as SFT left it."""
     local = LocalModel(base)
     import torch
     from datasets import Dataset
@@ -78,7 +78,7 @@ def train_adapter(base: str, sft: Rows, dpo: Rows, target: Path, steps: int, lea
     model.save_pretrained(str(target), selected_adapters=["default"])
 
 
-def measure(model: LocalModel, sft: Rows, dpo: Rows) -> Measured:
+def measure(model: LocalModel, sft: Rows, dpo: Rows) -> Measurements:
     chosen, rejected = (
         np.array([model.read(row["prompt"], row[side][0]["content"])[0] for row in dpo])
         for side in ("chosen", "rejected")
@@ -91,13 +91,13 @@ def measure(model: LocalModel, sft: Rows, dpo: Rows) -> Measured:
         model.read([{"role": "user", "content": f"Write a note: {each['title']}"}], each["text"])[0]
         for each in documents
     ]
-    return Measured(np.array([*accepted, *chosen]), chosen < rejected, float(np.mean(general)))
+    return Measurements(np.array([*accepted, *chosen]), chosen < rejected, float(np.mean(general)))
 
 
 def fit_probe(model: LocalModel, train: Rows, test: Rows, target: Path) -> float:
-    """Tell accepted answers from rejected ones by their hidden states.
+    """Fit a linear probe that tells accepted answers from rejected ones by their hidden states.
 
-    It is kept only if it works on held-out pairs.
+    Returns its AUC on the held-out pairs. The probe is saved only if that is high enough to be useful.
     """
     from sklearn.linear_model import LogisticRegression
     from sklearn.metrics import roc_auc_score

@@ -1,4 +1,4 @@
-"""What reviewers keep changing, and which way each agent's estimates lean."""
+"""Advice for agents, from what reviewers keep changing and from the bias of each agent's estimates."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -23,7 +23,7 @@ _FEATURES = {
 def team_preferences(
     examples: Sequence[Example], graded_calls: pd.DataFrame, questions: pd.DataFrame
 ) -> pd.DataFrame:
-    """Only what a sign test tells from chance. An empty agent means everyone."""
+    """A table of the advice that a sign test supports. A row with an empty agent applies to everyone."""
     rows = [
         *_from_edits([each for each in examples if each.final and each.final != each.draft]),
         *_from_estimates(graded_calls, questions),
@@ -36,7 +36,7 @@ def _from_edits(edits: Sequence[Example]) -> Iterator[tuple[str, str, str, int]]
         changes = np.array(
             [len(re.findall(pattern, each.final)) - len(re.findall(pattern, each.draft)) for each in edits]
         )
-        if side := _lean(changes):
+        if side := _significant_sign(changes):
             agreeing = [each.task for each, change in zip(edits, changes, strict=True) if change * side > 0]
             yield (
                 "",
@@ -58,7 +58,7 @@ def _from_estimates(
         calls["answer"], errors="coerce"
     )
     for agent, own in ratios[(ratios > 0) & np.isfinite(ratios)].groupby(calls["agent"]):
-        if side := _lean(own.to_numpy() - 1):
+        if side := _significant_sign(own.to_numpy() - 1):
             advice = (
                 f"Your estimates run {'low' if side > 0 else 'high'}: the outcome is typically "
                 f"{own.median():.2f} times yours."
@@ -71,7 +71,8 @@ def _from_estimates(
             )
 
 
-def _lean(changes: np.ndarray) -> int:
+def _significant_sign(changes: np.ndarray) -> int:
+    """1 or -1 if a sign test finds the changes mostly positive or mostly negative, and otherwise 0."""
     from scipy.stats import binomtest
 
     up, moved = int((changes > 0).sum()), int((changes != 0).sum())

@@ -1,4 +1,4 @@
-"""How challengers fare in shadow, and the signs that the settings in force should be rolled back."""
+"""Monitoring tuned settings: how each challenger compares, and whether to roll the champion back."""
 
 import time
 from collections.abc import Mapping
@@ -20,10 +20,11 @@ _AGENTS_TIMED = 5
 
 
 def challengers(contest: Contest, standings: Mapping[str, Standing]) -> pd.DataFrame:
+    """Compare each challenger with the settings in force, on questions that its search never saw."""
     rows = []
     for model, standing in standings.items():
         if (challenger := standing.challenger) and model in ("credibility", "calibration"):
-            # Without what kobo.toml has pinned since.
+            # This leaves out any setting that kobo.toml has pinned since the search.
             values = {
                 name: value
                 for name, value in contest.settings.promoted.challenger.items()
@@ -38,7 +39,7 @@ def challengers(contest: Contest, standings: Mapping[str, Standing]) -> pd.DataF
 def rollback_triggers(
     scorer: Scorer, graded_calls: pd.DataFrame, review_versions: pd.DataFrame, now: datetime
 ) -> pd.DataFrame:
-    """Each trigger over the last year, or since the settings last changed if that is later."""
+    """Measure each of `TRIGGERS` against its limit, over the overrides window or since the last promotion."""
     settings = scorer.settings
     changes = [era.until for era in settings.promoted.earlier]
     since = max([now - timedelta(days=settings.overrides.window_days), *changes])
@@ -47,7 +48,7 @@ def rollback_triggers(
         review_versions["counts_until"].isna() & (review_versions["reviewed_at"] >= since)
     ]
     busiest = graded_calls["agent"].value_counts().index[:_AGENTS_TIMED]
-    latencies = [_milliseconds(scorer, agent, now) for agent in busiest]
+    latencies = [_latency_ms(scorer, agent, now) for agent in busiest]
     limits = settings.tuning
     rows = [
         against_target(TRIGGERS[0], accuracy, settled, _MIN_CASES, at_least=limits.min_resolution_accuracy),
@@ -65,8 +66,8 @@ def rollback_triggers(
     return typed_frame(rows, TARGET_COLUMNS)
 
 
-def _milliseconds(scorer: Scorer, agent: str, now: datetime) -> float:
-    # The first call reads the agent's rows, which a reader does once.
+def _latency_ms(scorer: Scorer, agent: str, now: datetime) -> float:
+    # The first call loads the agent's rows and is not timed, since a process pays for that only once.
     scorer.credibility(agent, now)
     started = time.perf_counter()
     scorer.credibility(agent, now)

@@ -12,7 +12,7 @@ from kobo.base.errors import KoboError, unknown_name
 from kobo.settings import Count, Section, Settings, describe_problems
 
 _PACKAGE = Path(__file__).parents[1]
-# A checkout keeps them in mlflow/, and a wheel inside the package.
+# A checkout keeps the built-in experiments in mlflow/, and a wheel inside the package.
 BUILT_IN = next((path for path in [_PACKAGE / "experiments"] if path.is_dir()), _PACKAGE.parent / "mlflow")
 _TUNABLE = {
     "credibility": ("credibility.", "adaptive.", "overrides.", "regimes."),
@@ -40,7 +40,7 @@ class Experiment(Section):
         return [search] if isinstance(search, dict) else search
 
     def draw(self, pinned: Collection[str], settings: Settings) -> list[dict[str, Any]]:
-        """Distinct trials, from each space in turn. What kobo.toml sets is not searched."""
+        """Draw distinct trials from each search space in turn. Settings that kobo.toml pins are left out."""
         from sklearn.model_selection import ParameterGrid, ParameterSampler
 
         now, drawn = settings.flattened(), []
@@ -58,7 +58,7 @@ class Experiment(Section):
 
 
 def find_experiments(name: str = "all") -> list[Experiment]:
-    """A built-in experiment, all of them, or a file."""
+    """The built-in experiment of this name, every built-in one for `all`, or the one in this YAML file."""
     built_in = {path.stem: path for path in sorted(BUILT_IN.glob("*.yaml"), reverse=True)}
     if name == "all":
         return [read_experiment(path) for path in built_in.values()]

@@ -39,6 +39,7 @@ def register(
 
 
 def promote(ledger: Ledger, winner: ModelVersion, evidence: str) -> None:
+    """Make the challenger the champion. Raises KoboError if `winner` is no longer the challenger."""
     with ledger.write("promotion") as writer:
         challenger = standings_in(writer)[winner.model].challenger
         if challenger is None or challenger.version != winner.version:
@@ -49,15 +50,24 @@ def promote(ledger: Ledger, winner: ModelVersion, evidence: str) -> None:
 def roll_back(ledger: Ledger, model: str | None, why: str = "") -> tuple[ModelVersion, ModelVersion | None]:
     """Retire the model's champion, or the one promoted last. Returns it, and the one now in force."""
     with ledger.write(ROLLBACK) as writer:
-        crowned = {name: each for name, each in standings_in(writer).items() if each.champion}
-        if not crowned:
+        with_champion = {name: each for name, each in standings_in(writer).items() if each.champion}
+        if not with_champion:
             raise KoboError("There is nothing to roll back: no tuned settings are in force.")
-        model = model or max(crowned, key=lambda name: crowned[name].changed_at or datetime.min)
-        if model not in crowned:
-            raise unknown_name("champion of", model, crowned)
-        *earlier, retired = crowned[model].champions
+        model = model or max(with_champion, key=lambda name: with_champion[name].changed_at or datetime.min)
+        if model not in with_champion:
+            raise unknown_name("champion of", model, with_champion)
+        *earlier, retired = with_champion[model].champions
         _append(writer, model, ROLLBACK, retired.version, **({"evidence": why} if why else {}))
     return retired, earlier[-1] if earlier else None
+
+
+def version_roles(standing: Standing) -> dict[int, str]:
+    """What each of a model's versions is today, such as "champion" or "rolled back"."""
+    roles = dict.fromkeys(standing.versions, "passed over")
+    roles |= {each.version: "former champion" for each in standing.champions}
+    roles |= {each.version: "rolled back" for each in standing.rolled_back}
+    holders = {CHAMPION: standing.champion, CHALLENGER: standing.challenger}
+    return roles | {holder.version: role for role, holder in holders.items() if holder}
 
 
 def _append(writer: Writer, model: str, event: str, version: int, **more: Any) -> None:

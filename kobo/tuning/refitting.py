@@ -16,11 +16,11 @@ from kobo.memory.keywords import key_words
 from kobo.memory.search import Memory
 from kobo.oversight.reviewed_drafts import Example, read_examples
 from kobo.scoring.comparison import SHIP, decide, paired
-from kobo.serving.settings_in_force import read_standings
+from kobo.serving.settings_in_force import Standing, read_standings
 from kobo.session import Session
 from kobo.settings import Settings
 from kobo.settings.workspace import written_settings
-from kobo.tracking.model_registry import mirror
+from kobo.tracking.model_registry import mirror_standings
 from kobo.tracking.runs import open_run
 from kobo.tuning.promotions import promote, register
 
@@ -31,7 +31,7 @@ Values = dict[str, Any]
 
 
 def refit(session: Session) -> dict[str, str]:
-    """What became of each model."""
+    """Refit each model and promote those that win. Returns a sentence on the outcome, by model."""
     with session.ledger.read() as reader:
         tasks = [each for each in read_examples(reader) if each.work]
     if len(tasks) < FEWEST_TASKS:
@@ -39,34 +39,18 @@ def refit(session: Session) -> dict[str, str]:
             _MODELS, f"Too few of KOBO's own tasks are reviewed: {len(tasks)} of {FEWEST_TASKS}."
         )
     cut, outcomes = int(len(tasks) * (1 - session.settings.tuning.held_out_share)), {}
-    earlier, later, standings, pinned = (
-        tasks[:cut],
-        tasks[cut:],
-        read_standings(session.ledger),
-        written_settings(session.folder).pinned(),
-    )
+    earlier, later = tasks[:cut], tasks[cut:]
+    standings, pinned = read_standings(session.ledger), written_settings(session.folder).pinned()
     for model, (fit, score) in _MODELS.items():
         values = {name: value for name, value in fit(session, earlier).items() if name not in pinned}
-        if not values or (
-            model in standings
-            and values
-            in (
-                each.values
-                for each in standings[model].versions.values()
-                if each != standings[model].challenger
-            )
-        ):
+        standing = standings.get(model, Standing())
+        already_judged = [each.values for each in standing.versions.values() if each != standing.challenger]
+        if not values or values in already_judged:
             outcomes[model] = "Nothing new was learned."
             continue
-        (result,) = decide(
-            [
-                paired(
-                    score(session, session.settings, later),
-                    score(session, session.settings.changed(values), later),
-                )
-            ],
-            session.settings.tuning.min_gain,
-        )
+        in_force = score(session, session.settings, later)
+        refitted = score(session, session.settings.changed(values), later)
+        (result,) = decide([paired(in_force, refitted)], session.settings.tuning.min_gain)
         with open_run(session.folder, "tuning", model, {}) as run:
             run.log({"verdict": result.verdict}, {"held_out_gain": result.gain, "p_value": result.p_value})
         version = register(
@@ -82,7 +66,7 @@ def refit(session: Session) -> dict[str, str]:
             f"Version {version.version} is {'promoted' if is_promoted else 'the challenger'}, "
             f"with {evidence}."
         )
-    mirror(session.folder, read_standings(session.ledger))
+    mirror_standings(session.folder, read_standings(session.ledger))
     return outcomes
 
 
@@ -97,7 +81,7 @@ def _were_right(tasks: Sequence[Example]) -> np.ndarray:
 
 
 def _fit_router(_: Session, tasks: Sequence[Example]) -> Values:
-    """A task is hard if its draft was not good enough."""
+    """Learn which words of a goal predict a hard task, meaning one whose draft was not good enough."""
     from sklearn.feature_extraction.text import CountVectorizer
     from sklearn.linear_model import LogisticRegression
 
@@ -118,6 +102,7 @@ def _fit_router(_: Session, tasks: Sequence[Example]) -> Values:
 
 
 def _score_router(_: Session, settings: Settings, tasks: Sequence[Example]) -> np.ndarray:
+    """For each task, the negative Brier score of its predicted complexity."""
     said = [
         learned_complexity(each.prompt, settings.models) or work.route.complexity
         for each, work in zip(tasks, _works(tasks), strict=True)
@@ -126,6 +111,7 @@ def _score_router(_: Session, settings: Settings, tasks: Sequence[Example]) -> n
 
 
 def _fit_confidence(_: Session, tasks: Sequence[Example]) -> Values:
+    """Weigh the confidence signals by non-negative least squares against the reviewers' verdicts."""
     from sklearn.linear_model import LinearRegression
 
     signals = [
@@ -144,6 +130,7 @@ def _fit_confidence(_: Session, tasks: Sequence[Example]) -> Values:
 
 
 def _score_confidence(_: Session, settings: Settings, tasks: Sequence[Example]) -> np.ndarray:
+    """For each task, the negative Brier score of its least confident part."""
     said = [
         min(
             with_confidence(part.output.model_copy(deep=True), settings.gates).confidence or 0
@@ -176,7 +163,7 @@ def _fit_retrieval(session: Session, tasks: Sequence[Example]) -> Values:
 
 
 def _score_retrieval(session: Session, settings: Settings, tasks: Sequence[Example]) -> np.ndarray:
-    """The reciprocal rank of the documents that accepted work turned out to rest on."""
+    """For each accepted task, the mean reciprocal rank of the documents that its work relied on."""
     memory, scores = Memory(session.folder, session.ledger, settings.memory), np.full(len(tasks), np.nan)
     for place, (each, work, was_right) in enumerate(
         zip(tasks, _works(tasks), _were_right(tasks), strict=True)

@@ -14,26 +14,26 @@ from kobo.ledger.store import Ledger
 from kobo.serving.published import Published
 from kobo.serving.settings_in_force import ModelVersion, Standing, read_standings, settings_in_force
 from kobo.settings.workspace import written_settings
-from kobo.tracking.model_registry import mirror
+from kobo.tracking.model_registry import mirror_standings
 from kobo.tracking.runs import Run, open_run
 from kobo.tracking.store import LoggedRun
 from kobo.tuning.experiments import Experiment
 from kobo.tuning.promotions import promote, register
 from kobo.tuning.settings_contest import WINS, Contest
-from kobo.tuning.trials import Entry, ScoreAll, contest_of, score_here
+from kobo.tuning.trials import TrialScorer, TrialSpec, contest_of, score_here
 
 TUNING_EXPERIMENT = "tuning"
 
 
 @dataclass(frozen=True)
 class Trial:
-    # Empty for the settings in force.
+    # The settings that the trial changes. It is empty for the trial of the settings in force.
     values: dict[str, Any]
     brier: float
 
 
 @dataclass(frozen=True)
-class Tuned:
+class TuningResult:
     model: str
     outcome: str
     trials: tuple[Trial, ...] = ()
@@ -47,8 +47,9 @@ def tune(
     published: Published,
     experiments: list[Experiment],
     may_promote: bool = True,
-    score_all: ScoreAll = score_here,
-) -> list[Tuned]:
+    score_all: TrialScorer = score_here,
+) -> list[TuningResult]:
+    """Run each experiment on the published results. Its best trial becomes the challenger, and may win."""
     snapshot = published.snapshot
     with FileLock(folder.root / "tuning.lock"):
         if settings_in_force(folder, ledger).flattened() != snapshot.settings.flattened():
@@ -63,7 +64,7 @@ def tune(
             score_all,
         )
         results = [tuner.run(experiment) for experiment in experiments]
-        mirror(folder, read_standings(ledger))
+        mirror_standings(folder, read_standings(ledger))
     return results
 
 
@@ -74,27 +75,29 @@ class _Tuner:
     contest: Contest
     data_version: dict[str, str]
     may_promote: bool
-    score_all: ScoreAll
+    score_all: TrialScorer
 
-    def run(self, experiment: Experiment) -> Tuned:
+    def run(self, experiment: Experiment) -> TuningResult:
         model, contest = experiment.model, self.contest
         questions, needed = contest.calls["question"].nunique(), contest.settings.tuning.min_questions
         if questions < needed:
-            return Tuned(model, f"Too few outcomes to tune: {questions:,} of the {needed} questions needed.")
+            return TuningResult(
+                model, f"Too few outcomes to tune: {questions:,} of the {needed} questions needed."
+            )
         cutoff = contest.cutoff()
         if contest.calls["question"][contest.known_by(cutoff)].nunique() < needed / 2:
-            return Tuned(
+            return TuningResult(
                 model,
                 "Too few outcomes were known before the held-out period. `--resolves-after` dates "
                 "imported ones.",
             )
         standing = read_standings(self.ledger).get(model, Standing())
         with open_run(self.folder, TUNING_EXPERIMENT, model, self.data_version) as parent:
-            # The challenger in shadow has had more questions to prove itself on than a new one would.
+            # The existing challenger is judged first, since it has more held-out questions than a new one.
             if standing.challenger and self.may_promote:
                 outcome, is_promoted = self._judge(standing.challenger, parent)
                 if is_promoted:
-                    return Tuned(model, outcome, (), parent.logged(), True)
+                    return TuningResult(model, outcome, (), parent.logged(), True)
             trials = self._search(experiment, standing, cutoff, parent)
             best = min(trials, key=lambda trial: trial.brier)
             parent.log(
@@ -108,14 +111,14 @@ class _Tuner:
                 .encode(),
             )
             if not best.values:
-                return Tuned(model, "No trial beat the settings in force.", trials, parent.logged())
-            # A champion holds all that differs from the defaults, so that a rollback restores a whole.
+                return TuningResult(model, "No trial beat the settings in force.", trials, parent.logged())
+            # A version holds every setting that differs from the defaults, so a rollback restores them all.
             values = (standing.champion.values if standing.champion else {}) | best.values
             challenger = standing.challenger
             if challenger is None or challenger.values != values:
                 challenger = register(self.ledger, model, values, cutoff, parent.run_id)
             outcome, is_promoted = self._judge(challenger, parent)
-            return Tuned(model, outcome, trials, parent.logged(), is_promoted)
+            return TuningResult(model, outcome, trials, parent.logged(), is_promoted)
 
     def _search(
         self, experiment: Experiment, standing: Standing, cutoff: datetime, parent: Run
@@ -131,8 +134,8 @@ class _Tuner:
             if not values.items() <= now.items() and not any(values.items() <= each for each in retired)
         ]
         tried, trials = [{}, *fresh], []
-        entries = [Entry(experiment.model, values, cutoff) for values in tried]
-        for number, (values, score) in enumerate(zip(tried, self.score_all(contest, entries), strict=True)):
+        specs = [TrialSpec(experiment.model, values, cutoff) for values in tried]
+        for number, (values, score) in enumerate(zip(tried, self.score_all(contest, specs), strict=True)):
             with parent.child(f"trial {number}" if number else "in force") as child:
                 child.log(searched | values, score.metrics)
                 child.attach("reliability.png", score.plot)
@@ -141,6 +144,7 @@ class _Tuner:
         return tuple(trials)
 
     def _judge(self, challenger: ModelVersion, parent: Run) -> tuple[str, bool]:
+        """Test the challenger on held-out questions. Returns the outcome, and whether it was promoted."""
         pinned = written_settings(self.folder).pinned()
         values = {name: value for name, value in challenger.values.items() if name not in pinned}
         judgement = self.contest.judge(challenger.model, values, challenger.searched_until)

@@ -1,4 +1,4 @@
-"""Judging settings by the Brier score of what they would have said just before each call."""
+"""Comparing settings by the walk-forward Brier score of their forecasts that each call is right."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -40,6 +40,8 @@ class Judgement:
 
 
 class Contest:
+    """One set of graded calls, on which any settings can be scored against those in force."""
+
     def __init__(
         self, scorer: Scorer, graded_calls: pd.DataFrame, versions: pd.DataFrame, questions: pd.DataFrame
     ) -> None:
@@ -53,6 +55,7 @@ class Contest:
         return self._asked_at.quantile(1 - self.settings.tuning.held_out_share, "lower").to_pydatetime()
 
     def known_by(self, cutoff: datetime) -> np.ndarray:
+        """A mask of the calls that were graded by `cutoff`."""
         return (self.calls["resolved_at"] <= cutoff).to_numpy()
 
     def forecasts(self, model: str, values: Mapping[str, Any]) -> np.ndarray:
@@ -68,7 +71,7 @@ class Contest:
         return brier_scores(forecasts, self.calls["grade"].to_numpy(float))
 
     def judge(self, model: str, values: Mapping[str, Any], searched_until: datetime) -> Judgement:
-        """A challenger against the settings in force. A question is one observation."""
+        """Compare a challenger with the settings in force on later questions. Each is one observation."""
         gains = self.losses(self.forecasts(model, {})) - self.losses(self.forecasts(model, values))
         later = self.calls.assign(place=self._place, gain=gains)[self._asked_at > searched_until]
         asked = later.groupby("place", as_index=False).agg(

@@ -12,7 +12,9 @@ from kobo.tuning.settings_contest import Contest
 
 
 @dataclass(frozen=True)
-class Entry:
+class TrialSpec:
+    """One trial to score: the settings to change, by dotted name, for one model."""
+
     model: str
     values: dict[str, Any]
     # The search sees only the calls that were graded by then.
@@ -20,12 +22,14 @@ class Entry:
 
 
 @dataclass(frozen=True)
-class Score:
+class TrialScore:
+    """A trial's Brier score with its decomposition, and its reliability diagram as a PNG."""
+
     metrics: dict[str, float]
     plot: bytes
 
 
-ScoreAll = Callable[[Contest, Sequence[Entry]], Iterable[Score]]
+TrialScorer = Callable[[Contest, Sequence[TrialSpec]], Iterable[TrialScore]]
 
 
 def contest_of(published: Published) -> Contest:
@@ -33,16 +37,16 @@ def contest_of(published: Published) -> Contest:
     return Contest(published.scorer, *tables)
 
 
-def score(contest: Contest, entry: Entry) -> Score:
-    seen = contest.known_by(entry.cutoff)
+def score(contest: Contest, trial: TrialSpec) -> TrialScore:
+    seen = contest.known_by(trial.cutoff)
     grade = contest.calls["grade"].to_numpy(float)[seen]
-    forecasts = contest.forecasts(entry.model, entry.values)[seen]
+    forecasts = contest.forecasts(trial.model, trial.values)[seen]
     brier, miscalibration, discrimination, _ = brier_decomposition(forecasts, grade)
-    return Score(
+    return TrialScore(
         {"brier": brier, "miscalibration": miscalibration, "discrimination": discrimination},
-        reliability_of({entry.model: forecasts}, grade, contest.settings),
+        reliability_of({trial.model: forecasts}, grade, contest.settings),
     )
 
 
-def score_here(contest: Contest, entries: Sequence[Entry]) -> Iterable[Score]:
-    return (score(contest, entry) for entry in entries)
+def score_here(contest: Contest, trials: Sequence[TrialSpec]) -> Iterable[TrialScore]:
+    return (score(contest, trial) for trial in trials)

@@ -1,1 +1,4 @@
-"""Running Dagster: the instance, launching a refresh, workers, and the servers of `kobo up`."""
+"""Running Dagster: its instance, launching a refresh, the workers, and the servers of `kobo up`.
+
+No asset, job or sensor is defined here.
+"""

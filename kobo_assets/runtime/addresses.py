@@ -1,4 +1,4 @@
-"""Where a workspace's UIs listen, kept so that one can link to another."""
+"""The addresses of a workspace's UIs, saved so that other processes can link to them."""
 
 import json
 from collections.abc import Mapping
@@ -15,7 +15,7 @@ def address(port: int) -> str:
 
 
 def address_of(folder: Folder, name: str) -> str:
-    """Where `kobo up` last served this UI, else where it usually does."""
+    """The address at which `kobo up` last served this UI, or else its usual one."""
     try:
         return address(json.loads(_ports_file(folder).read_text(encoding="utf-8"))[name])
     except (OSError, ValueError, KeyError):

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from celery import Celery
 
 QUEUE_TAG = "dagster-celery/queue"
-# Whatever opens the warehouse. A run that names no queue goes here.
+# For runs that open the warehouse, and for any run that names no queue.
 WAREHOUSE_QUEUE = "warehouse"
 AGENTS_QUEUE = "agents"
 # Holds the broker's URL with its password, so that Dagster's settings file need not.
@@ -28,6 +28,7 @@ class QueueStatus(NamedTuple):
 
 
 def broker_environment(folder: Folder) -> dict[str, str]:
+    """The variable that holds the broker's URL with its password. It is empty if there is no broker."""
     if not (url := team_settings(folder).broker_url):
         return {}
     if password := os.environ.get(BROKER_PASSWORD):
@@ -39,10 +40,10 @@ def broker_environment(folder: Folder) -> dict[str, str]:
 
 def celery_settings(folder: Folder) -> dict[str, Any]:
     # The prefix keeps each workspace's queues apart in one Redis.
-    apart = {"global_keyprefix": f"{prefix_of(folder)}:"}
+    key_prefix = {"global_keyprefix": f"{prefix_of(folder)}:"}
     return {
-        "broker_transport_options": apart | {"max_retries": 3},
-        "result_backend_transport_options": apart,
+        "broker_transport_options": key_prefix | {"max_retries": 3},
+        "result_backend_transport_options": key_prefix,
         # A message that a worker had fetched ahead would be stuck for an hour if that worker were killed.
         "worker_disable_prefetch": True,
         "worker_prefetch_multiplier": 1,
@@ -59,8 +60,8 @@ def celery_app(folder: Folder) -> "Celery":
     return make_app({"broker": url, "backend": url, "config_source": celery_settings(folder)})
 
 
-def waiting_in(folder: Folder, queue: str) -> int:
-    """How many messages no worker has taken yet."""
+def count_waiting(folder: Folder, queue: str) -> int:
+    """Count the queue's messages that no worker has taken. An unreachable broker raises KoboError."""
     from kombu.exceptions import OperationalError
     from redis import RedisError
 
@@ -75,7 +76,7 @@ def waiting_in(folder: Folder, queue: str) -> int:
 
 
 def queue_statuses(folder: Folder) -> list[QueueStatus]:
-    waiting = {queue: waiting_in(folder, queue) for queue in (WAREHOUSE_QUEUE, AGENTS_QUEUE)}
+    waiting = {queue: count_waiting(folder, queue) for queue in (WAREHOUSE_QUEUE, AGENTS_QUEUE)}
     with celery_app(folder) as app:
         workers = app.control.inspect().active_queues() or {}
     served = {queue["name"] for queues in workers.values() for queue in queues}

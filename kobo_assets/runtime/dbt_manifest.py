@@ -22,7 +22,7 @@ DBT_COMMAND = [sys.executable, "-P", "-c", _DBT]
 
 
 def dbt_target(folder: Folder) -> Path:
-    """Where dbt keeps the manifest, its partial parse, the compiled SQL and its log."""
+    """The folder in which dbt keeps the manifest, its partial parse, the compiled SQL and its log."""
     digest = hashlib.sha256(f"{version('dbt-core')} {version('dbt-duckdb')}".encode())
     for path in sorted(PROJECT.rglob("*")):
         if path.suffix in (".sql", ".yml"):
@@ -31,19 +31,20 @@ def dbt_target(folder: Folder) -> Path:
 
 
 def parsed_manifest(folder: Folder) -> Path:
+    """The path of dbt's manifest. The project is parsed first if the cache has no sound one."""
     target = dbt_target(folder)
     manifest = target / "parsed.json"
-    if not _is_whole(manifest):
+    if not _is_readable(manifest):
         target.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(target.with_suffix(".lock")):
-            if not _is_whole(manifest):
+            if not _is_readable(manifest):
                 _parse(folder, target)
                 # Renamed last, so that nobody reads half of it and no later dbt command rewrites it.
                 (target / "manifest.json").replace(manifest)
     return manifest
 
 
-def _is_whole(manifest: Path) -> bool:
+def _is_readable(manifest: Path) -> bool:
     try:
         return isinstance(orjson.loads(manifest.read_bytes()), dict)
     except (FileNotFoundError, ValueError):

@@ -19,18 +19,18 @@ _NO_TELEMETRY = {
 
 
 def library_environment(folder: Folder) -> dict[str, str]:
-    """Set this before importing MLflow, Great Expectations or matplotlib, which read it once."""
+    """The variables to set before MLflow, Great Expectations or matplotlib reads them on import."""
     return _NO_TELEMETRY | {"MPLCONFIGDIR": str(folder.cache / "matplotlib")} | broker_environment(folder)
 
 
 def server_environment(folder: Folder) -> dict[str, str]:
-    """For a process that loads `kobo_assets.definitions` or opens Dagster's instance by itself."""
+    """The variables for a process that loads `kobo_assets.definitions` or opens Dagster's instance itself."""
     names = {"KOBO_HOME": str(folder.root.parent), "KOBO_WORKSPACE": folder.name}
     return library_environment(folder) | names | {"DAGSTER_HOME": str(dagster_home(folder))}
 
 
 def dbt_environment(folder: Folder) -> dict[str, str]:
-    """A whole environment. DBT_ variables meant for a user's own dbt projects are left out."""
+    """The whole environment for a dbt process, without DBT_ variables meant for a user's own projects."""
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("DBT_")}
     return inherited | _NO_TELEMETRY | {"KOBO_WAREHOUSE": str(folder.warehouse_file)}
 
@@ -38,14 +38,14 @@ def dbt_environment(folder: Folder) -> dict[str, str]:
 @contextmanager
 def replaced_environment(variables: Mapping[str, str]) -> Iterator[None]:
     before = dict(os.environ)
-    _become(variables)
+    _set_environment(variables)
     try:
         yield
     finally:
-        _become(before)
+        _set_environment(before)
 
 
-def _become(variables: Mapping[str, str]) -> None:
+def _set_environment(variables: Mapping[str, str]) -> None:
     for name in os.environ.keys() - variables.keys():
         del os.environ[name]
     os.environ.update(variables)

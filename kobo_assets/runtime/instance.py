@@ -18,9 +18,9 @@ from kobo_assets.runtime.event_log import kept_open_storage
 from kobo_assets.runtime.instance_repair import set_aside_history, set_aside_settings
 
 LOCATION = "kobo"
-# On the runs of the refresh jobs.
+# The tag on each run of a refresh job. Its value is the cadence.
 REFRESH_TAG = "kobo/refresh"
-# On the runs of councils and tasks.
+# The tag on each run of a council or a task. Its value identifies the piece of work.
 WORK_TAG = "kobo/work"
 UNFINISHED = [
     dg.DagsterRunStatus.QUEUED,
@@ -43,6 +43,7 @@ _INSTANCE_SETTINGS = {
 
 
 def open_instance(folder: Folder) -> dg.DagsterInstance:
+    """Open the instance, creating it if it is missing and replacing any of its files that are damaged."""
     home = dagster_home(folder)
     with FileLock(folder.root / "dagster.lock"):
         if schema := schema_of(folder, "dagster"):
@@ -61,7 +62,10 @@ def open_instance(folder: Folder) -> dg.DagsterInstance:
 
 
 def _complete_home(folder: Folder) -> None:
-    """What it lacks is built aside and renamed, since Dagster does not finish tables that it once began."""
+    """Create the parts that Dagster's home folder lacks.
+
+    They are built elsewhere and then renamed, because Dagster never completes half-created tables.
+    """
     draft = folder.cache / "dagster-draft"
     shutil.rmtree(draft, ignore_errors=True)
     draft.mkdir(parents=True)
@@ -102,5 +106,5 @@ def _create_team_tables(engine: Engine) -> None:
 
 
 def keep_connections(instance: dg.DagsterInstance) -> None:
-    """Dagster connects to PostgreSQL anew for each event, unless it is told that it serves many."""
+    """Make the instance pool its PostgreSQL connections. By default, it connects anew for each event."""
     instance.optimize_for_webserver(statement_timeout=0, pool_recycle=3600, max_overflow=20)

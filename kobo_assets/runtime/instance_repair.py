@@ -1,4 +1,7 @@
-"""Setting aside the files of a local Dagster instance that it could not start on. No result rests on them."""
+"""Moving aside the damaged files of a local Dagster instance, so that it can start.
+
+No result depends on these files.
+"""
 
 import logging
 
@@ -10,14 +13,17 @@ from kobo.settings.workspace import dagster_home
 
 log = logging.getLogger("kobo")
 
-# A folder's databases refer to each other, so they go together.
+# A folder's databases refer to each other, so they are moved together.
 _DATABASES = {"history": ("runs.db", "runs/index.db"), "schedules": ("schedules.db",)}
 # Each run has a database of its events. Only those of recent runs are ever written again.
 _RUNS_CHECKED = 20
 
 
 def set_aside_settings(folder: Folder, usual: str) -> None:
-    """If dagster.yaml is the `usual` text cut short, or is no YAML mapping. A user's own edits stay."""
+    """Move dagster.yaml aside if it is the `usual` text cut short, or is not a YAML mapping.
+
+    A file that a user has edited is kept.
+    """
     path = dagster_home(folder) / "dagster.yaml"
     if not path.exists() or (content := path.read_bytes()) == usual.encode():
         return
@@ -31,6 +37,7 @@ def set_aside_settings(folder: Folder, usual: str) -> None:
 
 
 def set_aside_history(folder: Folder) -> None:
+    """Move aside any database of runs, events or schedules that SQLite cannot read."""
     home, aside = dagster_home(folder), folder.new_aside()
     for part, databases in _DATABASES.items():
         if any(is_unreadable(home / part / name) for name in databases):

@@ -22,13 +22,14 @@ _PROGRESS = {
     "snapshot": "Publishing",
     "tuning_runs": "Tuning",
 }
+# Their messages are written for users, so they are shown without the class's name.
 _PLAIN_ERRORS = ("KoboError", "LedgerLost", "LedgerBehind", "SnapshotDamaged", "IndexDamaged", "Failure")
 # With this tag the UI lists the run under its job, as it does those that it launched.
 _REPOSITORY = {".dagster/repository": f"__repository__@{LOCATION}"}
 
 
 def execute_refresh(folder: Folder, cadence: str, say: Callable[[str], None]) -> None:
-    """Pass progress and warnings to `say`, and raise KoboError if the run fails."""
+    """Run the job of this cadence, passing progress and warnings to `say`. A failure raises KoboError."""
     job = build_definitions(folder).resolve_job_def(JOBS[cadence].name)
     run_id = str(uuid.uuid4())
     with open_instance(folder) as instance:
@@ -55,6 +56,7 @@ def _relay(entry: dg.EventLogEntry, say: Callable[[str], None]) -> None:
 
 
 def explain_failure(result: dg.ExecuteInProcessResult) -> str:
+    """A message that says whether anything was published, and which checks or steps failed."""
     causes = [
         f"The check {check.check_name} failed on {check.asset_key.to_user_string()}{_detail(check)}"
         for check in result.get_asset_check_evaluations()
@@ -77,7 +79,7 @@ def _detail(check: dg.AssetCheckEvaluation) -> str:
 
 
 def _errors(result: dg.ExecuteInProcessResult) -> list[str]:
-    """What went wrong in each failed step, or else outside them, without Dagster's wrapping."""
+    """The error of each failed step, or of the run if no step failed, without Dagster's wrapping."""
     messages = []
     for event in result.get_step_failure_events() or result.all_events:
         error = getattr(event.event_specific_data, "error", None)

@@ -20,7 +20,7 @@ _ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 @contextmanager
 def reserved_port(host: str, usual: int) -> Iterator[int]:
-    """The usual port or the next free one, so that an address tends to stay the same from day to day."""
+    """Reserve the usual port or the next free one, so that an address tends to stay the same."""
     for port in range(usual, usual + _PORTS_TRIED):
         # A server takes many seconds to bind. Holding the UDP port of the same number keeps another
         # `kobo up` from choosing it meanwhile, and is not in the server's way.
@@ -36,7 +36,7 @@ def reserved_port(host: str, usual: int) -> Iterator[int]:
 
 
 def start(command: Sequence[str], environment: Mapping[str, str], directory: Path, log: Path) -> psutil.Popen:
-    """In a session of its own, by which its descendants can be found even once they are orphans."""
+    """Start a process in its own POSIX session, by which even its orphaned descendants can be found."""
     log.parent.mkdir(parents=True, exist_ok=True)
     with log.open("wb") as output:
         return psutil.Popen(
@@ -52,10 +52,10 @@ def start(command: Sequence[str], environment: Mapping[str, str], directory: Pat
 
 def end(leaders: Sequence[psutil.Process]) -> None:
     """Ask every process in these servers' sessions to end, and kill those that do not."""
-    members = _members(leaders)
+    members = _session_members(leaders)
     _send(signal.SIGTERM, members)
     deadline = time.monotonic() + _GRACE_SECONDS
-    while members := {process for process in members | _members(leaders) if _is_alive(process)}:
+    while members := {process for process in members | _session_members(leaders) if _is_alive(process)}:
         if time.monotonic() > deadline:
             _send(signal.SIGKILL, members)
         time.sleep(0.1)
@@ -77,7 +77,7 @@ def ending_signals() -> Iterator[list[int]]:
             signal.signal(number, handler)
 
 
-def _members(leaders: Iterable[psutil.Process]) -> set[psutil.Process]:
+def _session_members(leaders: Iterable[psutil.Process]) -> set[psutil.Process]:
     sessions = {leader.pid for leader in leaders}
     found = set()
     for process in psutil.process_iter():

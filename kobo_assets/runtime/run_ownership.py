@@ -1,4 +1,4 @@
-"""Knowing which process executes a run, and failing the runs whose process has died."""
+"""Recording which process executes a run, and failing the runs whose process has died."""
 
 import socket
 import time
@@ -11,38 +11,43 @@ import psutil
 
 from kobo.base.folder import Folder
 from kobo.ledger.leases import Busy, is_leased, lease
-from kobo.ledger.store import open_ledger
+from kobo.session import Session
 from kobo.settings.workspace import team_settings
-from kobo_assets.runtime.broker import QUEUE_TAG, WAREHOUSE_QUEUE, waiting_in
+from kobo_assets.runtime.broker import QUEUE_TAG, WAREHOUSE_QUEUE, count_waiting
 from kobo_assets.runtime.instance import UNFINISHED
 
 # Dagster's UI hides tags that begin with a dot and its own name.
 _PROCESS_TAG = ".dagster/kobo_process"
 _LEFT_QUEUE_TAG = ".dagster/kobo_left_queue_by"
+# The longest that a run may take to be claimed when there are no workers.
 _LAUNCH_SECONDS = 300
-# From a worker's taking a run to its claim.
+# The longest that a worker may take to claim a run after taking it from the queue.
 _HANDOVER_SECONDS = 60
 _CLOCK_DRIFT_SECONDS = 60
 
 
 @contextmanager
-def claimed(instance: dg.DagsterInstance, run_id: str, folder: Folder) -> Iterator[None]:
-    """Note that this process executes the run. Other machines cannot see a process, so they get a lease."""
+def claim_run(instance: dg.DagsterInstance, run_id: str, folder: Folder) -> Iterator[None]:
+    """Tag the run with this process. In team mode, also hold a ledger lease that other machines can see."""
     process = psutil.Process()
     with ExitStack() as held:
         if team_settings(folder).database_url:
-            # A resource that another one contains is started twice.
+            # Dagster starts a nested resource twice, and the second start finds the lease held.
             with suppress(Busy):
-                # It outlasts this block, since Dagster records a run's end after closing its resources.
-                held.enter_context(lease(open_ledger(folder), _lease_name(run_id), is_left_to_expire=True))
+                # The lease outlasts this block, as Dagster records a run's end after closing its resources.
+                ledger = Session(folder).ledger
+                held.enter_context(lease(ledger, _lease_name(run_id), is_left_to_expire=True))
         tag = f"{process.pid} {process.create_time():.0f} {socket.gethostname()}"
         instance.add_run_tags(run_id, {_PROCESS_TAG: tag})
         yield
 
 
 def fail_abandoned_runs(instance: dg.DagsterInstance, folder: Folder) -> None:
-    """A killed run would count as running for ever, and hold back the sensor and the queue."""
-    has_backlog = cache(lambda queue: waiting_in(folder, queue) > 0)
+    """Mark as failed each unfinished run whose process is gone or never started.
+
+    Otherwise a killed run would count as running for ever, and hold back the sensors and the queue.
+    """
+    has_backlog = cache(lambda queue: count_waiting(folder, queue) > 0)
     for record in instance.get_run_records(dg.RunsFilter(statuses=UNFINISHED)):
         run, age = record.dagster_run, time.time() - record.update_timestamp.timestamp()
         if process := run.tags.get(_PROCESS_TAG):
@@ -70,11 +75,11 @@ def _lease_name(run_id: str) -> str:
 
 
 def _is_alive(process_tag: str, run_id: str, folder: Folder) -> bool:
-    """Process ids are used again, so one is known by its start as well."""
-    # Stored runs may name no host.
+    """Whether the tagged process is running. Its start time is compared too, since process ids are reused."""
+    # The tags of some stored runs have no host name.
     pid, started_at, *host = process_tag.split(" ", 2)
     if host not in ([], [socket.gethostname()]) and team_settings(folder).database_url:
-        return is_leased(open_ledger(folder), _lease_name(run_id))
+        return is_leased(Session(folder).ledger, _lease_name(run_id))
     try:
         process = psutil.Process(int(pid))
         is_same = abs(process.create_time() - int(started_at)) < _CLOCK_DRIFT_SECONDS

@@ -1,4 +1,4 @@
-"""The servers behind `kobo up`. One more UI is one more `Server`."""
+"""The servers that `kobo up` starts, watches and stops. To add a UI, add a `Server` and its usual port."""
 
 import os
 import sys
@@ -22,7 +22,7 @@ from kobo.tracking.store import artifact_root, prepare_store, tracking_uri
 from kobo_assets.jobs.schedules import refresh_schedules
 from kobo_assets.runtime import processes
 from kobo_assets.runtime.addresses import HOST, USUAL_PORTS, address, address_of, remember_ports
-from kobo_assets.runtime.broker import WAREHOUSE_QUEUE, waiting_in
+from kobo_assets.runtime.broker import WAREHOUSE_QUEUE, count_waiting
 from kobo_assets.runtime.dbt_manifest import parsed_manifest
 from kobo_assets.runtime.environment import replaced_environment, server_environment
 from kobo_assets.runtime.instance import LOCATION, open_instance
@@ -35,7 +35,7 @@ _LOG_LINES_SHOWN = 8
 
 @dataclass(frozen=True)
 class Server:
-    # Its key in USUAL_PORTS.
+    # The UI's name, which is also its key in USUAL_PORTS.
     name: str
     # A Python module and its arguments, to which --host and --port are added.
     command: Sequence[str]
@@ -96,7 +96,7 @@ def serve(folder: Folder, say: Callable[[str], None], on_ready: Callable[[str, s
 
 @contextmanager
 def _sole_server(folder: Folder) -> Iterator[None]:
-    """A second daemon would run every schedule and sensor twice."""
+    """Refuse a second `kobo up`, whose daemon would run every schedule and sensor twice."""
     lock = FileLock(folder.up_lock)
     try:
         lock.acquire(blocking=False)
@@ -111,11 +111,11 @@ def _sole_server(folder: Folder) -> Iterator[None]:
 
 
 def _prepare(folder: Folder) -> None:
-    """Make here, once, what several processes would otherwise race to make."""
+    """Create the stores and the manifest once, before several processes can race to create them."""
     # Each of these raises a clear error if its server, PostgreSQL or the broker, cannot be reached.
     _ = Session(folder).ledger
     if team_settings(folder).broker_url:
-        waiting_in(folder, WAREHOUSE_QUEUE)
+        count_waiting(folder, WAREHOUSE_QUEUE)
     with ThreadPoolExecutor(1) as pool:
         parsing = pool.submit(parsed_manifest, folder)
         open_instance(folder).dispose()
@@ -175,12 +175,12 @@ def _log(folder: Folder, name: str) -> Path:
 
 
 def code_locations(folder: Folder) -> Path:
-    """The file that tells Dagster's own programs where the definitions are."""
+    """The path of the workspace.yaml that tells Dagster where the definitions are, written if need be."""
     path = dagster_home(folder) / "workspace.yaml"
     module = {"module_name": "kobo_assets.definitions", "location_name": LOCATION}
     usual = yaml.safe_dump({"load_from": [{"python_module": module}]}).encode()
     content = path.read_bytes() if path.exists() else b""
-    # Missing or cut short. A user's own edits stay.
+    # It is written only if it is missing or cut short, so that a user's own edits stay.
     if content != usual and usual.startswith(content):
         path.parent.mkdir(exist_ok=True)
         path.with_suffix(".draft").write_bytes(usual)

@@ -10,7 +10,7 @@ from typing import Any
 from dagster_celery.tasks import create_execute_job_task
 
 from kobo.base.folder import Folder
-from kobo_assets.runtime.broker import celery_app, waiting_in
+from kobo_assets.runtime.broker import celery_app, count_waiting
 from kobo_assets.runtime.instance import open_instance
 from kobo_assets.runtime.trial_workers import TRIAL_TASK, score_on_worker
 
@@ -19,8 +19,8 @@ _SLOW_IMPORTS = ("anthropic", "openai", "matplotlib.figure", "scipy.optimize")
 
 
 def work(folder: Folder, queues: Sequence[str], concurrency: int) -> None:
-    """Until a signal ends it. The environment must name the workspace and its Dagster home."""
-    waiting_in(folder, queues[0])
+    """Run a worker until a signal ends it. The environment must name the workspace and its Dagster home."""
+    count_waiting(folder, queues[0])
     open_instance(folder).dispose()
     for module in _SLOW_IMPORTS:
         importlib.import_module(module)

@@ -15,7 +15,7 @@ from kobo.warehouse.snapshot import publish
 from kobo.warehouse.store import open_warehouse
 from kobo_assets.resources.workspace import WorkspaceResource
 from kobo_assets.runtime.instance import REFRESH_TAG, open_instance
-from kobo_assets.runtime.run_ownership import claimed
+from kobo_assets.runtime.run_ownership import claim_run
 from kobo_assets.sensors.inbox import inbox_sensor
 from kobo_assets.sensors.ledger import ledger_sensor
 
@@ -82,7 +82,7 @@ def test_damaged_results_start_a_refresh_and_a_lost_ledger_stops_every_sensor(te
 
 def test_runs_do_not_pile_up(team):
     team.take("calls", CALLS)
-    with claimed(team.instance, team.add_run(dg.DagsterRunStatus.STARTED).run_id, team.folder):
+    with claim_run(team.instance, team.add_run(dg.DagsterRunStatus.STARTED).run_id, team.folder):
         assert team.tick() == "A refresh is under way."
 
 

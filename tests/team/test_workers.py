@@ -9,7 +9,7 @@ from simulated import as_csv, yes_no_log
 
 from kobo.llm.budget import month_spending_usd
 from kobo.tracking.store import open_client
-from kobo.tuning.trials import Entry, contest_of, score_here
+from kobo.tuning.trials import TrialSpec, contest_of, score_here
 from kobo.warehouse.snapshot import open_snapshot
 from kobo_assets.runtime import run_ownership
 from kobo_assets.runtime.broker import QUEUE_TAG
@@ -71,7 +71,7 @@ def test_workers_hold_councils_through_a_kill_then_refresh_and_tune(crew, team_s
     # With this process slowed down, a worker scores a trial, and gets what it would have got here.
     published = crew.workspace.session().results()
     contest = contest_of(published)
-    entries = [Entry("credibility", {"adaptive.caution": value}, contest.cutoff()) for value in (1, 9)]
+    entries = [TrialSpec("credibility", {"adaptive.caution": value}, contest.cutoff()) for value in (1, 9)]
     expected, scored_here = list(score_here(contest, entries)), []
 
     def slowly(contest, entry):
@@ -101,7 +101,7 @@ def test_a_run_on_another_machine_lives_by_its_lease_and_a_lost_message_fails_it
     )
     with monkeypatch.context() as patch:
         patch.setattr("socket.gethostname", lambda: "elsewhere")
-        with run_ownership.claimed(crew.instance, started, crew.folder):
+        with run_ownership.claim_run(crew.instance, started, crew.folder):
             pass
     assert failed() == set()
     now = run_ownership.time.time()

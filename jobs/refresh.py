@@ -9,7 +9,7 @@ _DAILY = dg.AssetSelection.tag(CADENCE_TAG, "daily")
 _WEEKLY = _DAILY | dg.AssetSelection.tag(CADENCE_TAG, "weekly")
 _MONTHLY = _WEEKLY | dg.AssetSelection.tag(CADENCE_TAG, "monthly")
 
-JOBS = {
+REFRESH_JOBS = {
     "daily": dg.define_asset_job(
         "daily_refresh",
         _DAILY,

@@ -8,12 +8,12 @@ from kobo.base.errors import KoboError
 from kobo.settings import ScheduleSettings
 from kobo_assets.jobs.agents import LEARNING_JOBS
 from kobo_assets.jobs.digests import DIGEST_JOBS
-from kobo_assets.jobs.refresh import JOBS
+from kobo_assets.jobs.refresh import REFRESH_JOBS
 
-_SCHEDULED: dict[str, Any] = {**JOBS, **DIGEST_JOBS, **LEARNING_JOBS}
+_SCHEDULED: dict[str, Any] = {**REFRESH_JOBS, **DIGEST_JOBS, **LEARNING_JOBS}
 
 
-def refresh_schedules(settings: ScheduleSettings) -> list[dg.ScheduleDefinition]:
+def job_schedules(settings: ScheduleSettings) -> list[dg.ScheduleDefinition]:
     return [_schedule(cadence, getattr(settings, cadence), settings.time_zone) for cadence in _SCHEDULED]
 
 

@@ -67,7 +67,7 @@ class Workspace:
         self, question: str, agent: str, made_at: Moment | None = None, **columns: Any
     ) -> "StoredCall":
         """Record an agent's position, made now unless told. `columns` are those of `kobo import calls`."""
-        from kobo.importers.single_records import record_call
+        from kobo.importers.python_arguments import record_call
 
         return record_call(
             self._ledger_for_writing(), dict(question=question, agent=agent, made_at=made_at, **columns)
@@ -84,7 +84,7 @@ class Workspace:
         sample: str | int | None = None,
     ) -> "StoredCall":
         """Grade a recorded call, from 0 to 1. A second grade corrects the first from now on."""
-        from kobo.importers.single_records import record_grade
+        from kobo.importers.python_arguments import record_grade
 
         which = {"question": question, "agent": agent, "variant": variant, "sample": sample}
         return record_grade(
@@ -237,7 +237,7 @@ class Workspace:
             log.warning(f"The last refresh found no agent {agent!r}, so it is unrated.{nearest}")
 
     def _record(self, kind: str, **values: Any) -> "Receipt":
-        from kobo.importers.single_records import record
+        from kobo.importers.python_arguments import record
 
         return record(self._ledger_for_writing(), kind, values)
 

@@ -10,8 +10,8 @@ from kobo_assets.assets.table_assets import asset_of
 from kobo_assets.discovery import asset_modules, table_steps
 from kobo_assets.jobs.agents import COUNCIL_JOB, LEARNING_JOBS, TASK_JOB
 from kobo_assets.jobs.digests import DIGEST_JOBS
-from kobo_assets.jobs.refresh import JOBS
-from kobo_assets.jobs.schedules import refresh_schedules
+from kobo_assets.jobs.refresh import REFRESH_JOBS
+from kobo_assets.jobs.schedules import job_schedules
 from kobo_assets.resources.dbt import DbtResource
 from kobo_assets.resources.warehouse import WarehouseResource
 from kobo_assets.resources.workspace import WorkspaceResource
@@ -30,8 +30,8 @@ def build_definitions(folder: Folder) -> dg.Definitions:
     return dg.Definitions(
         assets=[*assets, snapshot_of(assets)],
         asset_checks=dg.load_asset_checks_from_modules(asset_modules()),
-        jobs=[*JOBS.values(), *DIGEST_JOBS.values(), *LEARNING_JOBS.values(), COUNCIL_JOB, TASK_JOB],
-        schedules=refresh_schedules(schedule),
+        jobs=[*REFRESH_JOBS.values(), *DIGEST_JOBS.values(), *LEARNING_JOBS.values(), COUNCIL_JOB, TASK_JOB],
+        schedules=job_schedules(schedule),
         sensors=[inbox_sensor(schedule), ledger_sensor(schedule), *agent_sensors(schedule)],
         resources={
             "workspace": workspace,

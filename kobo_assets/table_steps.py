@@ -18,7 +18,7 @@ import pandas as pd
 
 from kobo.results.credibility.scorer import SCORER_TABLES, Scorer
 from kobo.results.table import Column, Table
-from kobo.scoring.credibility.running_sums import MOMENT
+from kobo.scoring.running_sums import MOMENT
 from kobo.session import Session
 from kobo.settings import Settings
 from kobo.warehouse.store import Warehouse

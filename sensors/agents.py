@@ -9,7 +9,7 @@ import dagster as dg
 
 from kobo.agents.council.triggers import ask_about_regime_change, due_councils
 from kobo.base.folder import Folder
-from kobo.ledger.leases import opaque
+from kobo.ledger.leases import hashed_name
 from kobo.oversight.approvals import due_work
 from kobo.oversight.digests import deliver, watch
 from kobo.settings import ScheduleSettings
@@ -30,7 +30,7 @@ def _run_requests(
     fail_abandoned_runs(instance, folder)
     under_way = {run.tags.get(WORK_TAG) for run in instance.get_runs(dg.RunsFilter(statuses=UNFINISHED))}
     requests = []
-    for key in map(opaque, names):
+    for key in map(hashed_name, names):
         tags = {WORK_TAG: f"{step} {key}"}
         if (
             tags[WORK_TAG] not in under_way

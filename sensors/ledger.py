@@ -5,7 +5,7 @@ import dagster as dg
 from kobo.ledger.reading import Reader
 from kobo.settings import ScheduleSettings, Settings
 from kobo.warehouse.snapshot import Snapshot, sound_snapshot
-from kobo_assets.jobs.refresh import JOBS
+from kobo_assets.jobs.refresh import REFRESH_JOBS
 from kobo_assets.resources.workspace import WorkspaceResource
 from kobo_assets.runtime.instance import REFRESH_TAG, UNFINISHED
 from kobo_assets.runtime.run_ownership import fail_abandoned_runs
@@ -14,7 +14,7 @@ from kobo_assets.sensors.retrying import seconds_until_retry
 
 def ledger_sensor(schedule: ScheduleSettings) -> dg.SensorDefinition:
     @dg.sensor(
-        job=JOBS["daily"],
+        job=REFRESH_JOBS["daily"],
         minimum_interval_seconds=schedule.sensor_seconds,
         default_status=dg.DefaultSensorStatus.RUNNING,
     )
@@ -48,4 +48,4 @@ def _is_behind(snapshot: Snapshot | None, reader: Reader, settings: Settings) ->
 
 
 def _refreshes(statuses: list[dg.DagsterRunStatus] | None = None) -> dg.RunsFilter:
-    return dg.RunsFilter(tags={REFRESH_TAG: list(JOBS)}, statuses=statuses)
+    return dg.RunsFilter(tags={REFRESH_TAG: list(REFRESH_JOBS)}, statuses=statuses)

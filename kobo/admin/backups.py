@@ -51,7 +51,7 @@ def back_up(folder: Folder, target: Path) -> Verification:
                     if folder.settings_file.exists():
                         # Without team settings, a restored backup cannot touch the live ledger.
                         archive.writestr(folder.settings_file.name, without_team(folder.settings_file))
-                    for path in folder.own_files():
+                    for path in folder.irreplaceable_files():
                         archive.write(path, path.relative_to(folder.root))
                 file.flush()
                 os.fsync(file.fileno())

@@ -9,10 +9,10 @@ from filelock import FileLock
 from kobo.base.errors import KoboError
 from kobo.base.folder import Folder
 from kobo.base.postgres import Schema
-from kobo.base.sqlite_files import with_its_log
+from kobo.base.sqlite_files import with_side_files
 from kobo.ledger.copying import replace_contents
 from kobo.ledger.loss_detection import LedgerBehind, LedgerLost, entries_seen
-from kobo.ledger.store import Ledger, has_ledger, open_as_it_is, open_ledger
+from kobo.ledger.store import Ledger, has_ledger, open_ledger, open_unchecked
 from kobo.ledger.verify import Verification, verify, verify_workspace
 from kobo.settings.database import schema_of
 
@@ -45,7 +45,7 @@ def replace_ledger(
     shortfall = _shortfall(folder, Ledger(saved))
     _retire_ledger(folder, schema, aside)
     if schema:
-        with Ledger(saved).read() as reader, open_as_it_is(folder).change() as target:
+        with Ledger(saved).read() as reader, open_unchecked(folder).change() as target:
             replace_contents(reader.connection, target)
     else:
         saved.replace(folder.ledger_file)
@@ -66,7 +66,7 @@ def accept_loss(folder: Folder, say: Callable[[str], None]) -> Verification:
             _retire_ledger(folder, schema_of(folder, "ledger"), aside)
         else:
             raise KoboError(f"The ledger of {folder.name!r} holds all that was seen, so nothing was changed.")
-        found = verify(open_as_it_is(folder))
+        found = verify(open_unchecked(folder))
         _start_from_ledger(folder, aside, say)
     return found
 
@@ -91,7 +91,7 @@ def _shortfall(folder: Folder, saved: Ledger) -> str | None:
 def _retire_ledger(folder: Folder, schema: Schema | None, aside: Path) -> None:
     """Move the ledger's file, or copy its PostgreSQL tables, into `aside`, to make way for a new ledger."""
     if schema is None:
-        folder.move_aside(aside, *with_its_log(folder.ledger_file))
+        folder.move_aside(aside, *with_side_files(folder.ledger_file))
         return
     parts = [schema.has_table(name) for name in ("alembic_version", "audit_entries", "records")]
     if not any(parts):
@@ -100,7 +100,7 @@ def _retire_ledger(folder: Folder, schema: Schema | None, aside: Path) -> None:
         raise KoboError(
             f"Some of the ledger's tables are gone from {schema}. Rename that schema, and run this again."
         )
-    with open_as_it_is(folder).read() as reader:
+    with open_unchecked(folder).read() as reader:
         if reader.head() or reader.connection.exec_driver_sql("select 1 from records limit 1").first():
             aside.mkdir(parents=True, exist_ok=True)
             with Ledger(aside / folder.ledger_file.name).change() as copy:
@@ -117,7 +117,7 @@ def _start_from_ledger(folder: Folder, aside: Path, say: Callable[[str], None]) 
     # The inbox's growing logs are then read again.
     shutil.rmtree(folder.cache / "inbox", ignore_errors=True)
     # This goes last, since writers are refused for as long as it names an entry that the ledger lacks.
-    folder.seen_file.unlink(missing_ok=True)
+    folder.last_entry_file.unlink(missing_ok=True)
     open_ledger(folder)
     if kept := sorted(path.name for path in aside.glob("*") if path.name != "from-backup"):
         say(f"Set aside in {aside}: {', '.join(kept)}. Delete that folder when you are satisfied.")

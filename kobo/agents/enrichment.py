@@ -11,7 +11,6 @@ from kobo.agents.messages import Draft, Evidence, Line, shown
 from kobo.agents.verification.verifier import CITING, Verifier
 from kobo.importers.documents.formats import read_document
 from kobo.importers.documents.importing import store_documents
-from kobo.importers.findings import Refusal
 from kobo.llm.budget import Budget
 from kobo.llm.gateway import Gateway, ModelFailed
 from kobo.llm.replies import ReplyModel, brief, few
@@ -19,7 +18,9 @@ from kobo.memory.index.opening import open_index
 from kobo.memory.items import EPISODE
 from kobo.memory.notes import note
 from kobo.memory.summaries import summary_tree
-from kobo.records.record_types import DOCUMENT, EXTRACTION, Fields
+from kobo.records.record_types import DOCUMENT, EXTRACTION
+from kobo.records.refusals import Refusal
+from kobo.records.typed_records import Fields
 from kobo.session import Session
 
 _CHARACTERS_READ = 12_000

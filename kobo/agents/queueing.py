@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from kobo.agents.council.convening import pose
 from kobo.agents.tasks.running import submit, tasks_with
-from kobo.importers.single_records import record
+from kobo.importers.python_arguments import record
 from kobo.session import Session
 
 

@@ -56,7 +56,7 @@ class Folder:
         return self.root / "ledger.sqlite"
 
     @property
-    def seen_file(self) -> Path:
+    def last_entry_file(self) -> Path:
         """Holds the id and hash of the newest audit entry, so that a ledger which lacks it is noticed."""
         return self.root / "last-entry.json"
 
@@ -137,7 +137,7 @@ class Folder:
             target.parent.mkdir(parents=True, exist_ok=True)
             path.rename(target)
 
-    def own_files(self) -> list[Path]:
+    def irreplaceable_files(self) -> list[Path]:
         """List the files that cannot be rebuilt, apart from the ledger and kobo.toml."""
         return [
             path
@@ -148,7 +148,13 @@ class Folder:
 
     def exists(self) -> bool:
         """Whether there is a workspace here, even one that has lost its ledger and its settings."""
-        signs = (self.settings_file, self.ledger_file, self.seen_file, self.team_marker, self.warehouse_file)
+        signs = (
+            self.settings_file,
+            self.ledger_file,
+            self.last_entry_file,
+            self.team_marker,
+            self.warehouse_file,
+        )
         return any(path.exists() for path in signs)
 
     def create(self) -> "Folder":
@@ -171,7 +177,7 @@ class Folder:
 
     def has_been_used(self) -> bool:
         """Whether anything was ever written to the ledger, or a refresh was ever run."""
-        return self.seen_file.exists() or self.warehouse_file.exists()
+        return self.last_entry_file.exists() or self.warehouse_file.exists()
 
 
 def kobo_home() -> Path:

@@ -39,7 +39,7 @@ def is_unreadable(path: Path) -> bool:
     return False
 
 
-def with_its_log(path: Path) -> list[Path]:
+def with_side_files(path: Path) -> list[Path]:
     """List a database file together with its write-ahead log and other side files.
 
     Move or delete them together. A log that stayed behind would be replayed into the next database of that

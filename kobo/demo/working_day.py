@@ -6,8 +6,8 @@ from datetime import timedelta
 from kobo.agents.council.convening import convene
 from kobo.agents.council.members import Brief
 from kobo.agents.messages import CheckedClaim, Evidence, Output
-from kobo.agents.tasks.drafting import Part
-from kobo.agents.tasks.planning import Route, Subtask
+from kobo.agents.tasks.drafting import DraftedSubtask
+from kobo.agents.tasks.planning import Subtask, TaskRouting
 from kobo.agents.tasks.running import Work, submit
 from kobo.base.clock import stamp
 from kobo.importers.documents.importing import store_documents
@@ -108,13 +108,13 @@ def _scripted_work(goal: str, draft: str) -> Work:
         confidence=0.8,
     )
     evidence = [Evidence(label="E1", doc_id="risk-policy", citation="risk-policy (simulated)", text=_POLICY)]
-    part = Part(
+    part = DraftedSubtask(
         subtask=Subtask(id="1", goal=goal, agent="pm"),
         output=output,
         evidence=evidence,
         objections=[["It gives no limits."], []],
     )
-    route = Route(task_type="general", complexity=0.3, stakes="low", tier="t2", agent="pm")
+    route = TaskRouting(task_type="general", complexity=0.3, stakes="low", tier="t2", agent="pm")
     return Work(route=route, variant="simulated", text=draft, confidence=0.8, parts=[part], documents_found=1)
 
 

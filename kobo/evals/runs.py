@@ -9,8 +9,8 @@ from kobo.base.errors import KoboError
 from kobo.evals.golden_cases import Case
 from kobo.evals.systems import METRICS, MODEL_METRICS, RETRIEVAL, System
 from kobo.llm.budget import Budget
-from kobo.scoring.comparison import decide, paired
 from kobo.scoring.intervals import wilson_interval
+from kobo.scoring.paired_tests import decide, paired_test
 from kobo.session import Session
 from kobo.tracking.runs import open_run
 
@@ -92,7 +92,8 @@ def _verdicts(results: Mapping[str, pd.DataFrame], least_gain: float) -> pd.Data
     """A paired test of each later system against the first, on the share of cases passed."""
     (base_name, base), *others = results.items()
     verdicts = decide(
-        [paired(base["passed"].to_numpy(), scores["passed"].to_numpy()) for _, scores in others], least_gain
+        [paired_test(base["passed"].to_numpy(), scores["passed"].to_numpy()) for _, scores in others],
+        least_gain,
     )
     return pd.DataFrame(
         [

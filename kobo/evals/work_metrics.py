@@ -11,12 +11,12 @@ from scipy.special import stdtrit
 from kobo.agents.council.minutes import Minutes
 from kobo.agents.messages import Output
 from kobo.agents.tasks.running import Work
-from kobo.importers.files.limits import MAX_AMOUNT
+from kobo.evals.tables import EVAL_TARGETS
 from kobo.ledger.reading import Reader
+from kobo.records.limits import MAX_AMOUNT
 from kobo.records.record_types import COUNCIL, DRAFT, MODEL_CALL, REVIEW, TASK
-from kobo.results.frames import typed_frame
-from kobo.results.targets import FAIL, NOT_ENOUGH_DATA, PASS, TARGET_COLUMNS
-from kobo.results.verdicts.metrics import TEAM
+from kobo.results.targets import FAIL, NOT_ENOUGH_DATA, PASS
+from kobo.results.verdicts.metrics import EVAL_METRICS, TEAM
 from kobo.scoring.forecasts.metrics import calibration_error
 from kobo.scoring.intervals import wilson_interval
 
@@ -42,15 +42,6 @@ _SHARES = (
     "task_completion",
 )
 _FEWEST_OBSERVATIONS = 20
-_COLUMNS = {
-    "metric": "str",
-    "scope": "str",
-    "scope_kind": "str",
-    "value": float,
-    "low": float,
-    "high": float,
-    "n": int,
-}
 
 
 def with_work_metrics(call_metrics: pd.DataFrame, graded_calls: pd.DataFrame, reader: Reader) -> pd.DataFrame:
@@ -63,9 +54,8 @@ def with_work_metrics(call_metrics: pd.DataFrame, graded_calls: pd.DataFrame, re
             *([(agent, "agent"), (f"{agent} {week}", "agent_week")] if agent else []),
         ):
             samples[metric, *scope].append(value)
-    work = typed_frame(
+    work = EVAL_METRICS.frame(
         [(*key, *_estimate(key[0], np.array(values, float)), len(values)) for key, values in samples.items()],
-        _COLUMNS,
     )
     table = pd.concat([call_metrics, work, _weekly_ece(graded_calls)], ignore_index=True)
     least, most = (
@@ -95,7 +85,7 @@ def eval_targets(eval_metrics: pd.DataFrame) -> pd.DataFrame:
         rule = "at most" if least is None else "at least" if most is None else f"from {least:g} to"
         found = team.get(metric, {"status": NOT_ENOUGH_DATA, "n": 0})
         rows.append(found | {"check": metric, "rule": rule, "limit": least if most is None else most})
-    return typed_frame(rows, TARGET_COLUMNS)
+    return EVAL_TARGETS.frame(rows)
 
 
 def _observations(reader: Reader) -> Iterator[tuple[str, str, Any, float]]:
@@ -172,7 +162,7 @@ def _weekly_ece(graded_calls: pd.DataFrame) -> pd.DataFrame:
         ["agent", "made_at", "confidence", "grade", "share"],
     ].dropna()
     if calls.empty:
-        return typed_frame([], _COLUMNS)
+        return EVAL_METRICS.frame([])
     day, days = pd.factorize(calls["made_at"].dt.normalize())
     group, scopes = pd.factorize(calls["agent"] + " " + days.strftime("%G-W%V").array[day])
     value, low, high = calibration_error(
@@ -183,7 +173,7 @@ def _weekly_ece(graded_calls: pd.DataFrame) -> pd.DataFrame:
         10,
         0.95,
     )
-    return typed_frame(
+    return EVAL_METRICS.frame(
         {
             "metric": "ece",
             "scope": scopes,
@@ -193,5 +183,4 @@ def _weekly_ece(graded_calls: pd.DataFrame) -> pd.DataFrame:
             "high": high,
             "n": np.bincount(group),
         },
-        _COLUMNS,
     )

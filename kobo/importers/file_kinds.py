@@ -3,9 +3,9 @@
 import re
 from pathlib import Path
 
-from kobo.importers.findings import Refusal
 from kobo.importers.tables.header import Head, Header, best_header, folded, series_named
 from kobo.importers.tables.schemas import IMPORT_KINDS, PRICES, RECORD_SCHEMAS
+from kobo.records.refusals import Refusal
 
 # The kinds that require the most columns come first, since they are the least likely to fit by chance.
 _SCHEMAS = [

@@ -9,17 +9,17 @@ from kobo.base.clock import system_clock
 from kobo.base.errors import KoboError
 from kobo.base.folder import Folder
 from kobo.importers.files.sheets import SUFFIXES, files_under
-from kobo.importers.findings import Refusal
 from kobo.importers.importing import ImportResult
 from kobo.importers.options import ImportOptions
 from kobo.importers.preference_files import read_feedback
-from kobo.importers.reading import read_file
 from kobo.importers.regrading import NO_PRICES, has_prices
 from kobo.importers.saved_mappings import SavedMapping, load_mapping, save_mapping
 from kobo.importers.suggested_commands import working_options
+from kobo.importers.table_or_log import read_file
 from kobo.importers.tools.registry import tool_of, without_companions
 from kobo.ledger.store import Ledger, has_ledger, open_ledger
 from kobo.ledger.writing import Receipt
+from kobo.records.refusals import Refusal
 from kobo.settings.workspace import written_settings
 
 # A refused file leaves no empty workspace behind, unless it is so long that checking it first would be slow.

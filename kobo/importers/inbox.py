@@ -14,14 +14,14 @@ from kobo.importers.documents.formats import CODE_SUFFIXES, PROSE_SUFFIXES
 from kobo.importers.documents.importing import DocumentImport, read_documents, store_documents
 from kobo.importers.file_kinds import is_prose, recognise_kind
 from kobo.importers.files.sheets import files_under, open_sheets
-from kobo.importers.findings import Refusal
 from kobo.importers.importing import ImportOptions, ImportResult, parse_file
-from kobo.importers.reading import read_file
 from kobo.importers.rejected_rows import numbered_paths
 from kobo.importers.saved_mappings import SavedMapping, load_mapping, mapping_for, mapping_names
+from kobo.importers.table_or_log import read_file
 from kobo.importers.tables.header import heads_of
 from kobo.importers.tools.registry import tool_of, without_companions
 from kobo.ledger.store import Ledger
+from kobo.records.refusals import Refusal
 from kobo.settings import Settings
 
 IMPORTED = "imported"

@@ -8,8 +8,8 @@ from datetime import timedelta
 from typing import Literal
 
 from kobo.base.errors import KoboError
+from kobo.records.limits import MAX_HORIZON_DAYS
 
-MAX_HORIZON_DAYS = 25_000
 _DURATION = re.compile(r"(\d{1,5}(?:\.\d+)?) ?(min|minutes?|h|hours?|d|days?|w|weeks?)")
 _UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 

@@ -20,9 +20,9 @@ from kobo.ledger.writing import Receipt, Writer
 from kobo.recording.door import record
 from kobo.recording.findings import Findings
 from kobo.records.field_rules import clean_agent
-from kobo.records.record_types import REVIEW, Fields
+from kobo.records.record_types import REVIEW
 from kobo.records.refusals import BadValue, Refusal
-from kobo.records.typed_records import Review
+from kobo.records.typed_records import Fields, Review
 from kobo.scoring.draft_edits import verdict_on_edit
 
 _NAMES = {

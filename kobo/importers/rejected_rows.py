@@ -9,8 +9,8 @@ from pathlib import Path
 
 from kobo.base.errors import KoboError
 from kobo.importers.files.formula_escaping import REJECTS_COLUMNS, as_spreadsheet_text
-from kobo.importers.findings import Problem
 from kobo.importers.tables.table import Table
+from kobo.recording.findings import Problem
 
 
 def numbered_paths(path: Path) -> Iterator[Path]:

@@ -8,10 +8,10 @@ from pydantic import TypeAdapter, ValidationError
 
 from kobo.base.errors import KoboError, unknown_name
 from kobo.base.folder import Folder
-from kobo.importers.findings import Refusal
 from kobo.importers.options import ImportOptions
 from kobo.importers.tables.header import Head, folded, series_named
 from kobo.importers.tables.schemas import IMPORT_KINDS
+from kobo.records.refusals import Refusal
 
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,62}")
 _INBOX_FOLDERS = (*IMPORT_KINDS, "docs", "documents", "imported", "refused")

@@ -6,10 +6,10 @@ from dataclasses import fields, replace
 from datetime import timedelta
 from pathlib import Path
 
-from kobo.importers.findings import Fix, Refusal
 from kobo.importers.importing import ImportResult
 from kobo.importers.options import ImportOptions
 from kobo.importers.saved_mappings import SavedMapping
+from kobo.records.refusals import Fix, Refusal
 
 _MOST_TRIES = 12
 _PAIRS = {"mapping": "--map", "values": "--set"}

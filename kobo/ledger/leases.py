@@ -20,11 +20,11 @@ from kobo.ledger.tables import leases
 _LEASE_SECONDS = 60
 
 
-class Busy(KoboError):
+class LeaseHeld(KoboError):
     """Another process holds the lease."""
 
 
-def opaque(name: str) -> str:
+def hashed_name(name: str) -> str:
     """Hash a name, for storing where erasure cannot reach, such as the tables outside the audit chain."""
     return hashlib.sha256(name.encode(errors="replace")).hexdigest()[:32]
 
@@ -35,11 +35,11 @@ def lease(ledger: Ledger, name: str, *, is_left_to_expire: bool = False) -> Iter
 
     With `is_left_to_expire` it is not released at the end of the block, and lasts until it times out.
     """
-    process, key = psutil.Process(), opaque(name)
+    process, key = psutil.Process(), hashed_name(name)
     holder = f"{socket.gethostname()} {process.pid} {uuid4().hex}"
     with ledger.change() as connection:
         if _is_held(connection, key):
-            raise Busy(f"Another process is working on {name}.")
+            raise LeaseHeld(f"Another process is working on {name}.")
         connection.execute(delete(leases).where((leases.c.name == key) | (leases.c.expires_at < time.time())))
         connection.execute(
             insert(leases).values(name=key, holder=holder, expires_at=time.time() + _LEASE_SECONDS)
@@ -67,7 +67,7 @@ def lease(ledger: Ledger, name: str, *, is_left_to_expire: bool = False) -> Iter
 
 def is_leased(ledger: Ledger, name: str) -> bool:
     with ledger.read() as reader:
-        return _is_held(reader.connection, opaque(name))
+        return _is_held(reader.connection, hashed_name(name))
 
 
 def _is_held(connection: Connection, key: str) -> bool:

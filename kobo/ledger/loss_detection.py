@@ -42,7 +42,7 @@ def how_to_recover(folder: Folder) -> str:
 
 def last_written(folder: Folder) -> SeenEntry | None:
     """Return the newest entry saved by `note_written`, or None if its file is missing or unreadable."""
-    return _read_seen(folder.seen_file)
+    return _read_seen(folder.last_entry_file)
 
 
 def entries_seen(folder: Folder) -> list[SeenEntry]:
@@ -61,12 +61,12 @@ def note_written(folder: Folder, head: SeenEntry) -> None:
     A failure to save it is ignored, because the write itself has committed and must not be reported as
     failed.
     """
-    with suppress(OSError), FileLock(folder.seen_file.with_suffix(".lock")):
+    with suppress(OSError), FileLock(folder.last_entry_file.with_suffix(".lock")):
         noted = last_written(folder)
         if noted is None or noted.entry_id < head.entry_id:
-            draft = folder.seen_file.with_suffix(".draft")
+            draft = folder.last_entry_file.with_suffix(".draft")
             draft.write_text(json.dumps(head._asdict()), encoding="utf-8")
-            draft.replace(folder.seen_file)
+            draft.replace(folder.last_entry_file)
 
 
 def _read_seen(path: Path) -> SeenEntry | None:

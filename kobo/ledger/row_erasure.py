@@ -9,7 +9,8 @@ from kobo.ledger.reading import Row
 from kobo.ledger.tables import records
 from kobo.ledger.versions import Change
 from kobo.ledger.writing import Writer
-from kobo.records.record_types import Fields, record_type_named
+from kobo.records.record_types import record_type_named
+from kobo.records.typed_records import Fields
 
 
 def erase_rows(

@@ -207,7 +207,7 @@ def open_ledger(folder: Folder, clock: Clock = system_clock) -> Ledger:
     return ledger
 
 
-def open_as_it_is(folder: Folder) -> Ledger:
+def open_unchecked(folder: Folder) -> Ledger:
     """Open the ledger for verifying or recovery: create it if needed, and do not check for lost entries."""
     return Ledger(folder.ledger_file, schema=schema_of(folder, "ledger"))
 

@@ -11,7 +11,7 @@ from kobo.base.folder import Folder
 from kobo.ledger.audit_chain import GENESIS_HASH, Entry, RowSet, row_digest
 from kobo.ledger.loss_detection import LedgerBehind, LedgerLost
 from kobo.ledger.reading import ERASE, Reader, streamed
-from kobo.ledger.store import Ledger, open_as_it_is, open_ledger
+from kobo.ledger.store import Ledger, open_ledger, open_unchecked
 from kobo.ledger.tables import records
 
 
@@ -35,7 +35,7 @@ def verify_workspace(folder: Folder) -> Verification:
         try:
             return verify(open_ledger(folder))
         except LedgerBehind as loss:
-            found = verify(open_as_it_is(folder))
+            found = verify(open_unchecked(folder))
             return replace(found, problems=[str(loss), *found.problems])
     except LedgerLost as loss:
         return Verification(0, 0, GENESIS_HASH, [str(loss)])

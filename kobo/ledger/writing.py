@@ -18,7 +18,8 @@ from kobo.ledger.repeats import Repeats, rows_said_by
 from kobo.ledger.tables import entries, insert_rows, records
 from kobo.ledger.versions import Change, after, change_of, first_known, repeated_version, rows_repeated
 from kobo.ledger.write_history import as_first_written
-from kobo.records.record_types import SOURCE, Fields, RecordType
+from kobo.records.record_types import SOURCE, RecordType
+from kobo.records.typed_records import Fields
 
 _ROWS_PER_INSERT = 50_000
 

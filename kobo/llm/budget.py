@@ -7,7 +7,7 @@ from uuid import uuid4
 from sqlalchemy import ColumnElement, Connection, func, insert, select, update
 
 from kobo.base.errors import KoboError
-from kobo.ledger.leases import opaque
+from kobo.ledger.leases import hashed_name
 from kobo.ledger.store import Ledger
 from kobo.ledger.tables import reservations
 
@@ -60,10 +60,10 @@ class Budget:
 
     def spent_usd(self) -> float:
         with self.ledger.read() as reader:
-            return _total(reader.connection, reservations.c.scope == opaque(self.scope))
+            return _total(reader.connection, reservations.c.scope == hashed_name(self.scope))
 
     def _insert(self, usd: float) -> str:
-        row = {"id": uuid4().hex, "month": _month(self.ledger), "scope": opaque(self.scope)}
+        row = {"id": uuid4().hex, "month": _month(self.ledger), "scope": hashed_name(self.scope)}
         with self.ledger.change() as connection:
             for column, cap, name in (
                 ("scope", self.run_cap_usd, "run"),

@@ -6,8 +6,8 @@ from datetime import datetime
 import numpy as np
 import pandas as pd
 
-from kobo.scoring.credibility.running_sums import DAY, MOMENT
 from kobo.scoring.credibility.track_records import UNKNOWN_REGIME
+from kobo.scoring.running_sums import DAY, MOMENT
 from kobo.settings import RegimeSettings
 
 REGIMES = (

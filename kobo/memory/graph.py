@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kobo.memory.edges import CAUSAL, ENTITY, NAMED, SEMANTIC, TEMPORAL
-from kobo.memory.index.arrays import View
+from kobo.memory.index.arrays import IndexArrays
 from kobo.memory.index.interface import Index
 
 # A name that more items than this share or mention says little about any of them, and is not followed.
@@ -40,7 +40,7 @@ class Link(NamedTuple):
 class Graph:
     """The index's edges, limited to the items whose chunks are marked in `is_visible`."""
 
-    def __init__(self, index: Index, view: View, is_visible: np.ndarray) -> None:
+    def __init__(self, index: Index, view: IndexArrays, is_visible: np.ndarray) -> None:
         self._index, self._view, self._is_visible = index, view, is_visible
 
     def named(self, name: str) -> list[int]:
@@ -106,7 +106,7 @@ class Graph:
 
 
 def all_edges(
-    index: Index, view: View, is_visible: np.ndarray
+    index: Index, view: IndexArrays, is_visible: np.ndarray
 ) -> Iterator[tuple[str, str, str, str, str, str]]:
     """Yield each visible edge as (graph, doc_id, relation, target, source, time).
 

@@ -15,8 +15,8 @@ from kobo.records.record_types import (
     OUTCOME,
     QUESTION,
     REVIEW,
-    Fields,
 )
+from kobo.records.typed_records import Fields
 
 EPISODE = "episode"
 LAYERS = ("document", "fact", "lesson", "playbook", "summary", "decision", EPISODE)

@@ -11,7 +11,7 @@ from kobo.base.errors import unknown_name
 from kobo.importers.documents.importing import is_held
 from kobo.ledger.reading import Reader
 from kobo.memory.graph import all_edges
-from kobo.memory.index.arrays import View
+from kobo.memory.index.arrays import IndexArrays
 from kobo.memory.index.interface import Index
 from kobo.memory.index.opening import open_index
 from kobo.memory.search import Memory
@@ -53,7 +53,7 @@ def list_summaries(memory: Memory, moment: datetime, document: str | None) -> pd
 @contextmanager
 def _index_at(
     memory: Memory, moment: datetime, document: str | None
-) -> Iterator[tuple[Index, View, np.ndarray]]:
+) -> Iterator[tuple[Index, IndexArrays, np.ndarray]]:
     """The updated index, its arrays, and which of its passages were known at `moment`."""
     memory.update()
     with open_index(memory.folder) as index:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from kobo.base.errors import KoboError, unknown_name
 from kobo.importers.documents.formats import storable
-from kobo.records.record_types import Fields
+from kobo.records.typed_records import Fields
 
 NOTE_LAYERS = ("fact", "lesson", "summary")
 

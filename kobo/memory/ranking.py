@@ -8,7 +8,7 @@ import numpy as np
 
 from kobo.memory.edges import CAUSAL, ENTITY, SEMANTIC, entities_in
 from kobo.memory.graph import Graph
-from kobo.memory.index.arrays import View
+from kobo.memory.index.arrays import IndexArrays
 from kobo.memory.index.interface import Index
 from kobo.memory.query import Query
 from kobo.settings import MemorySettings
@@ -29,7 +29,7 @@ class Ranking:
     """The scoring of one query. Each array has one element for each chunk of `view`."""
 
     index: Index
-    view: View
+    view: IndexArrays
     is_visible: np.ndarray
     query: Query
     vector: np.ndarray | None

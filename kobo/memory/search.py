@@ -17,7 +17,7 @@ from kobo.llm.embeddings import Unavailable, embedder_name, open_embedder
 from kobo.memory.edges import CAUSAL, SEMANTIC
 from kobo.memory.graph import Link
 from kobo.memory.hits import Hit, Hits
-from kobo.memory.index.arrays import View
+from kobo.memory.index.arrays import IndexArrays
 from kobo.memory.index.interface import Index
 from kobo.memory.index.opening import open_index
 from kobo.memory.index.updating import Indexed, index_text, index_vectors
@@ -48,7 +48,7 @@ class Memory:
 
     def __init__(self, folder: Folder, ledger: Ledger, settings: MemorySettings) -> None:
         self.folder, self.ledger, self.settings = folder, ledger, settings
-        self._view: View | None = None
+        self._view: IndexArrays | None = None
         # The warning that embeddings are unavailable, once it has been logged. They are not tried again after
         # that.
         self.notice: str | None = None
@@ -66,13 +66,13 @@ class Memory:
                 self._go_without_vectors(why)
         return indexed
 
-    def view(self, index: Index) -> View:
+    def view(self, index: Index) -> IndexArrays:
         """Return the index as arrays, which are read again only if it has changed."""
         view = self._view
         if view is None or view.generation != index.state().get("generation"):
             # Free the old vectors before reading the new ones.
             view = self._view = None
-            view = self._view = View(index)
+            view = self._view = IndexArrays(index)
         return view
 
     def search(
@@ -123,7 +123,7 @@ class Memory:
             texts = [text for (text,) in index.rows_among("select text from chunks where id in ({})", chunks)]
         return all(any(start in text for text in texts) for _, start in passages)
 
-    def _query_vector(self, view: View, text: str, like: str | None) -> np.ndarray | None:
+    def _query_vector(self, view: IndexArrays, text: str, like: str | None) -> np.ndarray | None:
         if (
             self.notice
             or self.settings.embeddings == "none"
@@ -172,7 +172,7 @@ class Memory:
         return Hits([replace(hit, text=branch.sentence) for hit, branch in hits], is_enough=True)
 
 
-def _diversified(view: View, scores: np.ndarray, k: int) -> np.ndarray:
+def _diversified(view: IndexArrays, scores: np.ndarray, k: int) -> np.ndarray:
     """Discount each document's second and later passages."""
     seen: Counter[int] = Counter()
     varied = np.zeros(len(scores))

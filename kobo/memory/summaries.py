@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from kobo.memory.chunking import sentences
-from kobo.memory.index.arrays import View
+from kobo.memory.index.arrays import IndexArrays
 from kobo.memory.index.interface import Index
 from kobo.memory.keywords import key_words
 
@@ -39,7 +39,7 @@ class Branch:
             yield from child.rows(f"{path}.{number}")
 
 
-def summary_tree(index: Index, view: View, is_visible: np.ndarray) -> Branch:
+def summary_tree(index: Index, view: IndexArrays, is_visible: np.ndarray) -> Branch:
     """Cluster the visible chunks, or an even sample if there are many. At least one must be visible."""
     from sklearn.cluster import KMeans
     from sklearn.feature_extraction.text import TfidfVectorizer

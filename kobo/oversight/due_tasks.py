@@ -1,7 +1,7 @@
 """Moving on every task and write that is due, as the pipeline does without a command."""
 
 from kobo.base.errors import KoboError
-from kobo.ledger.leases import Busy, opaque
+from kobo.ledger.leases import LeaseHeld, hashed_name
 from kobo.oversight.approvals import advance, due_work
 from kobo.session import Session
 
@@ -13,11 +13,11 @@ def advance_due_work(session: Session, key: str = "") -> tuple[list[str], list[s
     """
     moved, failures = [], []
     for name in due_work(session):
-        if key not in ("", opaque(name)):
+        if key not in ("", hashed_name(name)):
             continue
         try:
             advance(session, name)
-        except Busy:
+        except LeaseHeld:
             continue
         except KoboError as error:
             failures.append(f"{name}: {error}")

@@ -12,7 +12,7 @@ from kobo.llm.replies import ReplyModel, brief
 from kobo.memory.notes import note
 from kobo.oversight.signals import raise_signal
 from kobo.records.record_types import COUNCIL, SIGNAL
-from kobo.scoring.credibility.resolution import lesson_owner
+from kobo.scoring.credibility.disagreements import lesson_owner
 from kobo.session import Session
 
 _RECENT = timedelta(days=14)

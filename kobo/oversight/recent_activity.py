@@ -3,7 +3,8 @@
 from kobo.agents.council.minutes import Minutes, read_minutes
 from kobo.ledger.reading import Reader
 from kobo.oversight.signals import read_signals
-from kobo.records.record_types import TASK, TOOL_USE, Fields
+from kobo.records.record_types import TASK, TOOL_USE
+from kobo.records.typed_records import Fields
 
 
 def recent_tasks(reader: Reader, count: int) -> list[Fields]:

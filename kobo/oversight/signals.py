@@ -6,8 +6,8 @@ from kobo.ledger.reading import Reader
 from kobo.ledger.store import Ledger
 from kobo.ledger.writing import Writer
 from kobo.recording.door import record
-from kobo.records.record_types import SIGNAL, Fields
-from kobo.records.typed_records import Question
+from kobo.records.record_types import SIGNAL
+from kobo.records.typed_records import Fields, Question
 
 PRIORITIES = {
     **dict.fromkeys(("decision_conflict", "error_after_approval", "budget"), "critical"),

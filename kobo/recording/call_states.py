@@ -6,8 +6,8 @@ from kobo.ledger.reading import Key
 from kobo.records import answer_matching
 from kobo.records.answer_matching import CHOSEN_ONLY, NEUTRAL, NO, VOID, YES
 from kobo.records.question_kinds import is_graded_by_direction, kind_of
-from kobo.records.record_types import Fields
 from kobo.records.standing_calls import in_order, standing_calls
+from kobo.records.typed_records import Fields
 
 
 def states_of(

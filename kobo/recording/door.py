@@ -11,7 +11,7 @@ from kobo.base.clock import stamp
 from kobo.ledger.reading import IMPORT, Key, Reader
 from kobo.ledger.writing import Writer
 from kobo.recording.findings import Findings
-from kobo.recording.parts import Part, Parts, Row
+from kobo.recording.incoming_records import Part, Parts, Row
 from kobo.recording.question_aliases import StoredIds
 from kobo.recording.rules import Rules, Stored
 from kobo.recording.samples import adopt_stored_calls
@@ -23,12 +23,11 @@ from kobo.records.record_types import (
     OUTCOME,
     QUESTION,
     REVIEW,
-    Fields,
     RecordType,
     record_type_of,
 )
 from kobo.records.refusals import refusal_of
-from kobo.records.typed_records import Record
+from kobo.records.typed_records import Fields, Record
 
 _ABOUT_A_QUESTION = (QUESTION, CALL, GRADE, DECISION, OUTCOME)
 

@@ -6,7 +6,8 @@ from typing import Any
 
 from kobo.ledger.reading import Reader
 from kobo.records.person_names import Match, Name, unescaped
-from kobo.records.record_types import FORGOTTEN, Fields
+from kobo.records.record_types import FORGOTTEN
+from kobo.records.typed_records import Fields
 
 # These hold KOBO's own words, which a name must not be mistaken for.
 _OWN_WORDS = ("status", "origin", "verdict", "layer", "format", "event", "personal", "series")

@@ -7,7 +7,7 @@ from kobo.base.clock import stamp
 from kobo.ledger.reading import Key, Version
 from kobo.recording.call_states import is_stray
 from kobo.recording.findings import Findings
-from kobo.recording.parts import Part, Parts
+from kobo.recording.incoming_records import Part, Parts
 from kobo.records.answer_matching import (
     CHOSEN_ONLY,
     DIRECTIONS,
@@ -20,8 +20,9 @@ from kobo.records.answer_matching import (
 )
 from kobo.records.limits import MAX_AGENTS_ON_A_QUESTION
 from kobo.records.question_kinds import is_pooled_by_direction, kind_of
-from kobo.records.record_types import CALL, DECISION, GRADE, OUTCOME, QUESTION, Fields, RecordType
+from kobo.records.record_types import CALL, DECISION, GRADE, OUTCOME, QUESTION, RecordType
 from kobo.records.refusals import quoted
+from kobo.records.typed_records import Fields
 
 _USUAL_HORIZON_DAYS = 5
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Mapping
 
 from kobo.ledger.reading import Key, Version
-from kobo.records.record_types import CALL, Fields
-from kobo.records.typed_records import Call
+from kobo.records.record_types import CALL
+from kobo.records.typed_records import Call, Fields
 
 # Two rows that differ in one of these are two tries, and no row that was written twice.
 _SIGNS_OF_A_TRY = (*Call.amounts(), "prompt", "response", "tags")

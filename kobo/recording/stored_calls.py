@@ -16,10 +16,10 @@ from kobo.records.answer_matching import PENDING
 from kobo.records.context import CONTEXT_DIMENSIONS
 from kobo.records.field_rules import clean_name
 from kobo.records.question_ids import aliases_of
-from kobo.records.record_types import CALL, GRADE, OUTCOME, QUESTION, Fields
+from kobo.records.record_types import CALL, GRADE, OUTCOME, QUESTION
 from kobo.records.refusals import Refusal
 from kobo.records.standing_calls import in_order, standing_calls
-from kobo.records.typed_records import Call, Grade
+from kobo.records.typed_records import Call, Fields, Grade
 
 # Comparing a name with more would hold up the caller.
 _QUESTIONS_COMPARED = 20_000

@@ -7,11 +7,18 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from kobo.records.field_rules import UNATTRIBUTED as UNATTRIBUTED
-from kobo.records.field_rules import VERDICTS as VERDICTS
 from kobo.records.field_rules import StoredAs
-from kobo.records.typed_records import Call, CallKey, Decision, Grade, Outcome, Question, Record, Review
-from kobo.records.typed_records import Fields as Fields
+from kobo.records.typed_records import (
+    Call,
+    CallKey,
+    Decision,
+    Fields,
+    Grade,
+    Outcome,
+    Question,
+    Record,
+    Review,
+)
 
 MARKET_SERIES = ("sp500", "vix", "fed_funds")
 
@@ -127,7 +134,7 @@ TASK_STATE = RecordType(
     {
         "task": "text",
         "goal": "text",
-        **dict.fromkeys(("constraints", "plan_steps", "open_questions", "evidence_links"), "json"),
+        **dict.fromkeys(("constraints", "plan_steps", "open_questions", "evidence_links", "cites"), "json"),
     },
     key=("task",),
 )

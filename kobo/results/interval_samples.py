@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from kobo.scoring.means import Sample
+from kobo.scoring.means import GroupedRows
 
 _CALENDAR_DAYS_PER_TRADING_DAY = 7 / 5
 # A period two horizons long shares little of its market moves with the next.
@@ -12,7 +12,9 @@ _HORIZONS_PER_PERIOD = 2
 _LONG_HORIZON_QUANTILE = 0.9
 
 
-def sample_of(rows: pd.DataFrame, groups: np.ndarray, group_count: int, questions: pd.DataFrame) -> Sample:
+def sample_of(
+    rows: pd.DataFrame, groups: np.ndarray, group_count: int, questions: pd.DataFrame
+) -> GroupedRows:
     """Order the rows in time within each group, and assign each to a period (its cluster).
 
     `rows` has `place` (the question's row), `made_at` and `share`. Where a group's rows are mostly on
@@ -25,13 +27,13 @@ def sample_of(rows: pd.DataFrame, groups: np.ndarray, group_count: int, question
     by_time = np.argsort(made_at.view(np.int64), kind="stable")
     order = by_time[np.argsort(groups[by_time].astype(np.min_scalar_type(group_count)), kind="stable")]
     if on_symbols.isna().all():
-        return Sample(groups, group_count, order, place, rows["share"].to_numpy(float))
+        return GroupedRows(groups, group_count, order, place, rows["share"].to_numpy(float))
     by_group = pd.Series(on_symbols.to_numpy()[place]).groupby(groups)
     horizon = by_group.quantile(_LONG_HORIZON_QUANTILE).where(2 * by_group.count() >= by_group.size())
     length = np.maximum(np.ceil(horizon * _HORIZONS_PER_PERIOD * _CALENDAR_DAYS_PER_TRADING_DAY), 1)
     days = length.reindex(range(group_count)).to_numpy(float)[groups]
     periods = np.where(np.isnan(days), place, made_at.astype("datetime64[D]").astype(int) // days)
-    return Sample(groups, group_count, order, periods, rows["share"].to_numpy(float))
+    return GroupedRows(groups, group_count, order, periods, rows["share"].to_numpy(float))
 
 
 def question_shares(graded: pd.DataFrame, question_count: int) -> np.ndarray:

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from kobo.records.answer_matching import NEUTRAL
-from kobo.scoring.credibility.running_sums import ratio
+from kobo.scoring.running_sums import ratio
 from kobo.settings import AttributionSettings
 
 # Supports that agree to this many decimals are tied.

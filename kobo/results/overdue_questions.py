@@ -1,12 +1,19 @@
 """Market questions that wait for prices: the table of those that are overdue, and which are settled."""
 
 from contextlib import suppress
+from datetime import datetime
+
+import numpy as np
+import pandas as pd
 
 from kobo.base.folder import Folder
 from kobo.results.expectations import Suite
 from kobo.results.table import Column, Table
-from kobo.scoring.credibility.running_sums import MOMENT
+from kobo.scoring.running_sums import MOMENT
 from kobo.warehouse.snapshot import SnapshotDamaged, open_snapshot
+
+# The slack before a question is overdue, which allows for holidays and for the close to be published.
+_GRACE_TRADING_DAYS, _HOLIDAY_SHARE = 2, 0.04
 
 OVERDUE_QUESTIONS = Table(
     "overdue_questions",
@@ -21,6 +28,20 @@ OVERDUE_QUESTIONS = Table(
     key=["question"],
     checks=Suite(required=["symbol", "date"]),
 )
+
+
+def find_overdue(calls: pd.DataFrame, questions: pd.DataFrame, now: datetime) -> pd.DataFrame:
+    """Return the open market questions whose horizon should have ended by now."""
+    called = calls[calls["state"] == "open"].groupby("question", as_index=False)["made_at"].max()
+    asked = called.merge(questions[["question", "symbol", "horizon_days"]].dropna(), on="question")
+    days = (
+        np.ceil(asked["horizon_days"].to_numpy(float) * (1 + _HOLIDAY_SHARE)).astype(int)
+        + _GRACE_TRADING_DAYS
+    )
+    due = np.busday_offset(asked["made_at"].to_numpy("datetime64[D]"), days, roll="forward")
+    return asked.assign(date=due.astype("datetime64[us]"))[due < np.datetime64(now, "D")].reset_index(
+        drop=True
+    )
 
 
 def settled_questions(folder: Folder) -> set[str]:

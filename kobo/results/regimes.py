@@ -14,8 +14,8 @@ from kobo.results.plotting import (
     new_axes,
 )
 from kobo.results.table import Column, Table
-from kobo.scoring.credibility.running_sums import MOMENT
 from kobo.scoring.credibility.track_records import UNKNOWN_REGIME
+from kobo.scoring.running_sums import MOMENT
 from kobo.settings import Settings
 
 _LABELS = (*REGIMES, UNKNOWN_REGIME)

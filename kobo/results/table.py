@@ -12,7 +12,7 @@ import pandas as pd
 
 from kobo.results.expectations import Suite
 from kobo.results.frames import typed_frame
-from kobo.scoring.credibility.running_sums import MOMENT
+from kobo.scoring.running_sums import MOMENT
 
 _SQL_TYPES: dict[object, str] = {
     "str": "VARCHAR",

@@ -15,7 +15,6 @@ _COLUMNS = [
     Column("limit", float, "The target."),
     Column("n", int, "How many cases the value rests on."),
 ]
-TARGET_COLUMNS = {column.name: column.type for column in _COLUMNS}
 
 
 def target_table(name: str, description: str) -> Table:

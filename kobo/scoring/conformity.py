@@ -16,7 +16,7 @@ class Turn(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Count:
+class VoteCount:
     """The result of a council's vote."""
 
     # Each option's total, highest first.
@@ -33,7 +33,7 @@ def count_votes(
     votes: Mapping[str, float],
     answers: Mapping[str, str],
     turns: Mapping[str, Sequence[Turn]],
-) -> Count:
+) -> VoteCount:
     """Add up the members' `votes`, which are weights, from their first `answers` and their later `turns`.
 
     A member who changes its answer with new evidence moves its vote. One who changes without is a conformist:
@@ -53,7 +53,7 @@ def count_votes(
         backing[member] = backed
     ranked = dict(sorted(totals.items(), key=lambda pair: -pair[1]))
     first, second = list(ranked.values())[:2]
-    return Count(
+    return VoteCount(
         ranked,
         min((first - second) / (sum(votes.values()) or 1), 1),
         backing,

@@ -11,15 +11,15 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import stdtrit
 
-from kobo.scoring.credibility.running_sums import ratio
 from kobo.scoring.intervals import z_score
+from kobo.scoring.running_sums import ratio
 
 # Enough to estimate a variance, and few enough that each batch outlasts most runs of luck.
 _BATCHES = 20
 
 
 @dataclass(frozen=True)
-class Sample:
+class GroupedRows:
     """How rows fall into groups and periods. `order` sorts the rows by group, and then by time.
 
     `share` is the fraction of an independent observation that each row counts as. The rows of one period are
@@ -75,7 +75,7 @@ class Means:
         return self.mean - half_width, self.mean + half_width
 
 
-def group_means(sample: Sample, values: np.ndarray, weights: np.ndarray | None = None) -> Means:
+def group_means(sample: GroupedRows, values: np.ndarray, weights: np.ndarray | None = None) -> Means:
     """Compute each group's weighted mean of `values`, leaving out rows whose value is NaN."""
     rows = sample.order[~np.isnan(values[sample.order])]
     groups, values, count = sample.groups[rows], values[rows], sample.group_count

@@ -11,7 +11,7 @@ KEEP, DROP, UNSURE = "keep", "drop", "cannot tell yet"
 
 
 @dataclass(frozen=True)
-class Edge:
+class Advantage:
     """How far each agent's grades are above those of a comparator, on the same questions.
 
     `overall` covers its whole record, and `recent` is the mean over its latest calls. `is_doubtful` marks the
@@ -35,7 +35,7 @@ class _Finding:
 
 
 def verdicts(
-    graded: np.ndarray, base: Edge, team: Edge, effect: Edge, settings: ReportSettings
+    graded: np.ndarray, base: Advantage, team: Advantage, effect: Advantage, settings: ReportSettings
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return each agent's verdict and the reason for it, from the first rule that applies.
 
@@ -83,7 +83,7 @@ def _has_enough_data(means: Means, settings: ReportSettings) -> np.ndarray:
     return (means.shares >= settings.min_observations) & (means.periods >= settings.min_periods)
 
 
-def _test_edge(edge: Edge, level: float, settings: ReportSettings) -> _Finding:
+def _test_edge(edge: Advantage, level: float, settings: ReportSettings) -> _Finding:
     is_tested = _has_enough_data(edge.overall, settings) & ~edge.is_doubtful
     low, high = edge.overall.bounded_interval(level, -1, 1)
     is_ahead, is_behind = is_tested & (low > 0), is_tested & (high < 0)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from kobo.base.errors import unknown_name
-from kobo.scoring.forecasts.confidence_bins import confidence_bin
+from kobo.scoring.forecasts.metrics import confidence_bin
 from kobo.serving.leaderboard import leaderboard
 from kobo.serving.published import Published
 from kobo.warehouse.snapshot import Snapshot

@@ -14,12 +14,13 @@ from kobo.records.answer_matching import option_for
 from kobo.records.context import CONTEXT_DIMENSIONS
 from kobo.records.question_ids import aliases_of
 from kobo.records.question_kinds import is_pooled_by_direction
-from kobo.records.record_types import CALL, QUESTION, Fields
+from kobo.records.record_types import CALL, QUESTION
 from kobo.records.standing_calls import standing_calls
+from kobo.records.typed_records import Fields
 from kobo.results.credibility.scorer import checked_context
 from kobo.results.forecasts.ballots import Poll, arrange
 from kobo.results.frames import typed_frame
-from kobo.scoring.credibility.running_sums import MOMENT
+from kobo.scoring.running_sums import MOMENT
 from kobo.warehouse.snapshot import Snapshot
 
 _CALL_COLUMNS = dict.fromkeys(("question", "agent", "variant", "sample", "answer", "tags"), "str") | {

@@ -9,8 +9,9 @@ from kobo.base.clock import naive_utc, to_utc
 from kobo.base.folder import Folder
 from kobo.ledger.reading import Reader
 from kobo.ledger.store import Ledger
-from kobo.records.record_types import PROMOTION, Fields
-from kobo.settings import Era, Promoted, Settings
+from kobo.records.record_types import PROMOTION
+from kobo.records.typed_records import Fields
+from kobo.settings import PastSettings, Promoted, Settings
 from kobo.settings.workspace import written_settings
 
 CHALLENGER, CHAMPION, ROLLBACK = "challenger", "champion", "rollback"
@@ -99,7 +100,7 @@ def settings_in_force(folder: Folder, ledger: Ledger) -> Settings:
     today = in_force()
     now = today.flattened()
     promoted = Promoted(
-        earlier=tuple(Era(until=until, values=differences(then, now)) for until, then in past),
+        earlier=tuple(PastSettings(until=until, values=differences(then, now)) for until, then in past),
         challenger=values_of([each.challenger for each in standings.values()]),
     )
     return today.model_copy(update={"promoted": promoted})

@@ -28,7 +28,7 @@ from kobo.settings.base import Count as Count
 from kobo.settings.base import Method as Method
 from kobo.settings.base import Section
 from kobo.settings.base import Tier as Tier
-from kobo.settings.running import MarketSettings, ScheduleSettings, TeamSettings
+from kobo.settings.deployment import MarketSettings, ScheduleSettings, TeamSettings
 from kobo.settings.scores import (
     AbstentionSettings,
     AdaptiveSettings,
@@ -47,7 +47,7 @@ from kobo.settings.scores import (
 )
 
 
-class Era(Section):
+class PastSettings(Section):
     """A past period, ending at `until`, in which some settings had other `values` because of promotions."""
 
     until: datetime
@@ -57,7 +57,7 @@ class Era(Section):
 class Promoted(Section):
     """The history of tuning, as read from the ledger's promotions. kobo.toml cannot set it."""
 
-    earlier: tuple[Era, ...] = ()
+    earlier: tuple[PastSettings, ...] = ()
     # The values that tuning has proposed and not yet promoted, by dotted name.
     challenger: dict[str, Any] = {}
 

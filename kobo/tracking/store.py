@@ -10,7 +10,7 @@ from filelock import FileLock
 from sqlalchemy import URL, Engine, NullPool, create_engine, event
 
 from kobo.base.folder import Folder
-from kobo.base.sqlite_files import is_unreadable, with_its_log
+from kobo.base.sqlite_files import is_unreadable, with_side_files
 from kobo.settings.database import schema_of
 
 if TYPE_CHECKING:
@@ -55,11 +55,11 @@ def prepare_store(folder: Folder) -> None:
         if not is_unreadable(store):
             return
         if store.exists():
-            folder.move_aside(aside := folder.new_aside(), *with_its_log(store))
+            folder.move_aside(aside := folder.new_aside(), *with_side_files(store))
             log.warning(f"MLflow's run history could not be read, so it starts anew. The old is in {aside}.")
         elif was_used and not draft.exists():
             log.warning(f"MLflow's run history, {store}, was missing, so it starts anew.")
-        for leftover in (draft, *with_its_log(store)):
+        for leftover in (draft, *with_side_files(store)):
             leftover.unlink(missing_ok=True)
         _create_tables(_draft_engine(draft))
         draft.replace(store)

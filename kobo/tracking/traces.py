@@ -4,9 +4,10 @@ from collections import defaultdict
 
 from kobo.base.clock import to_utc
 from kobo.base.folder import Folder
-from kobo.ledger.leases import opaque
+from kobo.ledger.leases import hashed_name
 from kobo.ledger.store import Ledger
-from kobo.records.record_types import MODEL_CALL, Fields
+from kobo.records.record_types import MODEL_CALL
+from kobo.records.typed_records import Fields
 from kobo.tracking.store import experiment_id, open_client, tracking_uri
 
 TRACE_EXPERIMENT = "model calls"
@@ -46,7 +47,7 @@ def mirror_traces(folder: Folder, ledger: Ledger) -> int:
             starts = [end - int(call["seconds"] * 1e9) for end, call in zip(ends, calls, strict=True)]
             name = run.partition(":")[0].partition(" ")[0]
             root = client.start_trace(
-                name, tags={"run": opaque(run)}, experiment_id=experiment, start_time_ns=min(starts)
+                name, tags={"run": hashed_name(run)}, experiment_id=experiment, start_time_ns=min(starts)
             )
             for call, start, end in zip(calls, starts, ends, strict=True):
                 figures = {figure: call[figure] for figure in _FIGURES if figure in call}

@@ -17,10 +17,9 @@ from kobo.ledger.store import Ledger
 from kobo.oversight.reviewed_drafts import read_examples
 from kobo.records.record_types import TASK
 from kobo.results.expectations import Suite, check_frame
-from kobo.results.frames import typed_frame
 from kobo.training.datasets import DatasetRow, dataset_rows, near_duplicate_key
+from kobo.training.tables import FINETUNE_DATASETS, TRAINING_TRIGGERS
 
-_COLUMNS = {"kind": "str", "version": "str", "split": "str", "path": "str", "rows": int}
 _SUITE = Suite(unique=["content"], required=["prompt", "answer"], one_of={"is_in_both_splits": ["False"]})
 # For each kind of training, what is counted and how many are needed before it is worth doing.
 _TRIGGERS = {
@@ -61,7 +60,7 @@ def write_datasets(folder: Folder, ledger: Ledger, say: Callable[[str], None] | 
             (kind, version, split, str(path / f"{split}.jsonl"), count)
             for split, count in Counter(row.split for row in own).items()
         ]
-    return typed_frame(listed, _COLUMNS)
+    return FINETUNE_DATASETS.frame(listed)
 
 
 def training_triggers(datasets: pd.DataFrame, ledger: Ledger) -> pd.DataFrame:
@@ -74,7 +73,7 @@ def training_triggers(datasets: pd.DataFrame, ledger: Ledger) -> pd.DataFrame:
         (kind, what, have.get(kind, 0), needed, max(needed - have.get(kind, 0), 0))
         for kind, (what, needed) in _TRIGGERS.items()
     ]
-    return typed_frame(rows, {"training": "str", "counts": "str", "have": int, "needed": int, "to_go": int})
+    return TRAINING_TRIGGERS.frame(rows)
 
 
 def _check(kind: str, rows: Sequence[DatasetRow]) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from kobo.oversight.reviewed_drafts import Example
-from kobo.results.frames import typed_frame
+from kobo.training.tables import TEAM_PREFERENCES
 
 _FEWEST, _P_VALUE = 8, 0.01
 # Each feature of a text, and the advice when edits lower it or raise it.
@@ -28,7 +28,7 @@ def team_preferences(
         *_from_edits([each for each in examples if each.final and each.final != each.draft]),
         *_from_estimates(graded_calls, questions),
     ]
-    return typed_frame(rows, {"agent": "str", "advice": "str", "evidence": "str", "n": int})
+    return TEAM_PREFERENCES.frame(rows)
 
 
 def _from_edits(edits: Sequence[Example]) -> Iterator[tuple[str, str, str, int]]:

@@ -9,10 +9,10 @@ import pandas as pd
 
 from kobo.results.credibility.backtest import resolution_accuracy
 from kobo.results.credibility.scorer import Scorer
-from kobo.results.frames import typed_frame
-from kobo.results.targets import TARGET_COLUMNS, against_target
+from kobo.results.targets import against_target
 from kobo.serving.settings_in_force import Standing
 from kobo.tuning.settings_contest import Contest
+from kobo.tuning.tables import CHALLENGERS, ROLLBACK_TRIGGERS
 
 TRIGGERS = ("resolution_accuracy", "override_rate", "credibility_latency_ms")
 _MIN_CASES = 20
@@ -32,8 +32,7 @@ def challengers(contest: Contest, standings: Mapping[str, Standing]) -> pd.DataF
             }
             judgement = contest.judge(model, values, challenger.searched_until)
             rows.append({"model": model, "version": challenger.version, **vars(judgement)})
-    columns = {"model": "str", "version": int, "verdict": "str", "gain": float, "low": float, "high": float}
-    return typed_frame(rows, columns | {"questions": int})
+    return CHALLENGERS.frame(rows)
 
 
 def rollback_triggers(
@@ -63,7 +62,7 @@ def rollback_triggers(
             TRIGGERS[2], max(latencies, default=np.nan), len(latencies), 1, at_most=limits.max_latency_ms
         ),
     ]
-    return typed_frame(rows, TARGET_COLUMNS)
+    return ROLLBACK_TRIGGERS.frame(rows)
 
 
 def _latency_ms(scorer: Scorer, agent: str, now: datetime) -> float:

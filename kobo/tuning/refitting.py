@@ -15,7 +15,7 @@ from kobo.base.clock import naive_utc, to_utc
 from kobo.memory.keywords import key_words
 from kobo.memory.search import Memory
 from kobo.oversight.reviewed_drafts import Example, read_examples
-from kobo.scoring.comparison import SHIP, decide, paired
+from kobo.scoring.paired_tests import SHIP, decide, paired_test
 from kobo.serving.settings_in_force import Standing, read_standings
 from kobo.session import Session
 from kobo.settings import Settings
@@ -50,7 +50,7 @@ def refit(session: Session) -> dict[str, str]:
             continue
         in_force = score(session, session.settings, later)
         refitted = score(session, session.settings.changed(values), later)
-        (result,) = decide([paired(in_force, refitted)], session.settings.tuning.min_gain)
+        (result,) = decide([paired_test(in_force, refitted)], session.settings.tuning.min_gain)
         with open_run(session.folder, "tuning", model, {}) as run:
             run.log({"verdict": result.verdict}, {"held_out_gain": result.gain, "p_value": result.p_value})
         version = register(

@@ -29,7 +29,9 @@ def note_own_files(folder: Folder) -> None:
 
 
 def _sizes(folder: Folder) -> dict[str, int]:
-    return {path.relative_to(folder.root).as_posix(): path.stat().st_size for path in folder.own_files()}
+    return {
+        path.relative_to(folder.root).as_posix(): path.stat().st_size for path in folder.irreplaceable_files()
+    }
 
 
 def _sizes_file(folder: Folder) -> Path:

@@ -8,7 +8,7 @@ import pandas as pd
 from kobo.agents.council.members import load_function
 from kobo.importers.feeds import price_fetching
 from kobo.importers.feeds.sources import price_source
-from kobo.results.overdue_questions import OVERDUE_QUESTIONS, settled_questions
+from kobo.results.overdue_questions import OVERDUE_QUESTIONS, find_overdue, settled_questions
 from kobo_assets.assets.table_assets import CADENCE_TAG
 from kobo_assets.metadata import PREVIEW_ROWS, rows_metadata
 from kobo_assets.resources.warehouse import WarehouseResource
@@ -36,7 +36,7 @@ def fetched_prices(context: dg.AssetExecutionContext, workspace: WorkspaceResour
 
 @table_asset(OVERDUE_QUESTIONS)
 def overdue_questions(calls: pd.DataFrame, questions: pd.DataFrame, now: datetime) -> pd.DataFrame:
-    return price_fetching.overdue_questions(calls, questions, now)
+    return find_overdue(calls, questions, now)
 
 
 @dg.asset_check(

@@ -7,7 +7,7 @@ from urllib.parse import quote, urlsplit
 from kobo.base.errors import KoboError
 from kobo.base.folder import Folder
 from kobo.base.postgres import prefix_of
-from kobo.settings.running import BROKER_PASSWORD
+from kobo.settings.deployment import BROKER_PASSWORD
 from kobo.settings.workspace import team_settings
 
 if TYPE_CHECKING:

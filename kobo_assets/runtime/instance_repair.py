@@ -8,7 +8,7 @@ import logging
 import yaml
 
 from kobo.base.folder import Folder
-from kobo.base.sqlite_files import is_unreadable, size_of, with_its_log
+from kobo.base.sqlite_files import is_unreadable, size_of, with_side_files
 from kobo.settings.workspace import dagster_home
 
 log = logging.getLogger("kobo")
@@ -46,6 +46,6 @@ def set_aside_history(folder: Folder) -> None:
     for events in runs[-_RUNS_CHECKED:]:
         # An empty one may be that of a run which is starting, and Dagster fills it.
         if size_of(events) and is_unreadable(events):
-            folder.move_aside(aside, *with_its_log(events))
+            folder.move_aside(aside, *with_side_files(events))
     if aside.exists():
         log.warning(f"Some of Dagster's run history could not be read, and was set aside in {aside}.")

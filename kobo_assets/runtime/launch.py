@@ -9,7 +9,7 @@ import dagster as dg
 from kobo.base.errors import KoboError
 from kobo.base.folder import Folder
 from kobo_assets.graph import build_definitions
-from kobo_assets.jobs.refresh import JOBS
+from kobo_assets.jobs.refresh import REFRESH_JOBS
 from kobo_assets.runtime.instance import LOCATION, open_instance
 
 _PROGRESS = {
@@ -30,7 +30,7 @@ _REPOSITORY = {".dagster/repository": f"__repository__@{LOCATION}"}
 
 def execute_refresh(folder: Folder, cadence: str, say: Callable[[str], None]) -> None:
     """Run the job of this cadence, passing progress and warnings to `say`. A failure raises KoboError."""
-    job = build_definitions(folder).resolve_job_def(JOBS[cadence].name)
+    job = build_definitions(folder).resolve_job_def(REFRESH_JOBS[cadence].name)
     run_id = str(uuid.uuid4())
     with open_instance(folder) as instance:
         instance.add_event_listener(run_id, lambda entry: _relay(entry, say))

@@ -10,7 +10,7 @@ import dagster as dg
 import psutil
 
 from kobo.base.folder import Folder
-from kobo.ledger.leases import Busy, is_leased, lease
+from kobo.ledger.leases import LeaseHeld, is_leased, lease
 from kobo.session import Session
 from kobo.settings.workspace import team_settings
 from kobo_assets.runtime.broker import QUEUE_TAG, WAREHOUSE_QUEUE, count_waiting
@@ -33,7 +33,7 @@ def claim_run(instance: dg.DagsterInstance, run_id: str, folder: Folder) -> Iter
     with ExitStack() as held:
         if team_settings(folder).database_url:
             # Dagster starts a nested resource twice, and the second start finds the lease held.
-            with suppress(Busy):
+            with suppress(LeaseHeld):
                 # The lease outlasts this block, as Dagster records a run's end after closing its resources.
                 ledger = Session(folder).ledger
                 held.enter_context(lease(ledger, _lease_name(run_id), is_left_to_expire=True))

@@ -19,7 +19,7 @@ from kobo.base.folder import Folder
 from kobo.session import Session
 from kobo.settings.workspace import dagster_home, team_settings, written_settings
 from kobo.tracking.store import artifact_root, prepare_store, tracking_uri
-from kobo_assets.jobs.schedules import refresh_schedules
+from kobo_assets.jobs.schedules import job_schedules
 from kobo_assets.runtime import processes
 from kobo_assets.runtime.addresses import HOST, USUAL_PORTS, address, address_of, remember_ports
 from kobo_assets.runtime.broker import WAREHOUSE_QUEUE, count_waiting
@@ -70,7 +70,7 @@ def servers(folder: Folder) -> list[Server]:
 def serve(folder: Folder, say: Callable[[str], None], on_ready: Callable[[str, str], None]) -> None:
     """Run the servers until a signal arrives. `on_ready` is given each one's name and address."""
     # A bad cron line would otherwise show only as a code location that fails to load.
-    refresh_schedules(written_settings(folder.create()).schedule)
+    job_schedules(written_settings(folder.create()).schedule)
     with _sole_server(folder), replaced_environment(os.environ | server_environment(folder)):
         say(f"Starting the UIs of the workspace {folder.name!r}...")
         _prepare(folder)

@@ -105,7 +105,7 @@ def graph(refreshed):
 def team(refreshed, tmp_path):
     """The refreshed team, whose results are put back after the test has spoiled them."""
     folder = refreshed.team.folder
-    files = (folder.warehouse_file, folder.settings_file, folder.ledger_file, folder.seen_file)
+    files = (folder.warehouse_file, folder.settings_file, folder.ledger_file, folder.last_entry_file)
     kept = {path: path.read_bytes() for path in files}
     shutil.copytree(folder.snapshots, tmp_path / "snapshot")
     yield refreshed.team

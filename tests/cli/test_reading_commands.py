@@ -10,9 +10,6 @@ from pipeline import build
 
 from kobo.base.folder import Folder
 from kobo.cli import main
-from kobo.results.credibility.scores import credibility_scores
-from kobo.warehouse.snapshot import publish
-from kobo.warehouse.store import open_warehouse
 
 CALLS = """question,agent,made_at,correct,resolved_at,domain
 q1,007,2026-01-05,1,2026-01-06,SPY
@@ -27,11 +24,7 @@ def kobo(*arguments):
 @pytest.fixture
 def team(kobo_home):
     team = build(kobo_home / "default", CALLS, now="2026-03-01")
-    with open_warehouse(team.folder) as warehouse:
-        warehouse.write(
-            "credibility_scores", credibility_scores(team.scorer, ["007", "=cmd()"], warehouse.now())
-        )
-        publish(warehouse, team.folder, [*team.tables, "credibility_scores"], team.settings)
+    team.publish_with(team.compute("credibility_scores"))
     return team
 
 

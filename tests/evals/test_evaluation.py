@@ -7,10 +7,10 @@ from pipeline import Team
 from results_of import results_of
 
 from kobo.agents.messages import Output
-from kobo.agents.tasks.drafting import Part
-from kobo.agents.tasks.planning import Route, Subtask, learned_complexity
+from kobo.agents.tasks.drafting import DraftedSubtask
+from kobo.agents.tasks.planning import Subtask, TaskRouting, learned_complexity
 from kobo.agents.tasks.running import Work, submit
-from kobo.evals.work_metrics import eval_targets, with_work_metrics
+from kobo.evals.work_metrics import eval_targets
 from kobo.oversight.approvals import hand_in
 from kobo.oversight.reviews import review_task
 from kobo.training.adapters import roll_back_if_approval_fell
@@ -27,8 +27,8 @@ def reviewed(office, verdicts):
         output = Output(
             answer="x", stated_confidence=0.95, signals={"coverage": float(is_good), "consistency": 1}
         )
-        part = Part(subtask=Subtask(id="1", goal=goal), output=output, evidence=[], objections=[[]])
-        route = Route(task_type="general", complexity=0.5, stakes="low", tier="t2", agent="pm")
+        part = DraftedSubtask(subtask=Subtask(id="1", goal=goal), output=output, evidence=[], objections=[[]])
+        route = TaskRouting(task_type="general", complexity=0.5, stakes="low", tier="t2", agent="pm")
         name = submit(session.ledger, goal)
         hand_in(
             session,
@@ -84,8 +84,7 @@ def test_the_fuller_baselines_run_on_the_starters_decisions_and_record_none(offi
 def test_metrics_need_data_for_a_verdict_and_refits_are_promoted_on_later_tasks(office, tmp_path):
     def statuses():
         team = Team(office.folder.root, "2030-01-01", office.settings).build()
-        with office.ledger.read() as reader:
-            table = with_work_metrics(results_of(team).eval_metrics, team["graded_calls"], reader)
+        table = results_of(team).eval_metrics
         assert set(table["scope_kind"]) == {"team", "agent", "agent_week"}
         return eval_targets(table).set_index("check")["status"]
 

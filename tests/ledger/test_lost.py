@@ -13,7 +13,7 @@ from kobo import Workspace
 from kobo.base.folder import Folder
 from kobo.ledger.copying import replace_contents
 from kobo.ledger.loss_detection import LedgerLost, last_written
-from kobo.ledger.store import Ledger, open_as_it_is, open_ledger
+from kobo.ledger.store import Ledger, open_ledger, open_unchecked
 from kobo.ledger.verify import verify
 from kobo.records.record_types import OUTCOME
 from kobo.settings.database import schema_of
@@ -34,12 +34,12 @@ def questions_in(ledger):
 
 def lose(folder, how):
     if how == "behind":
-        with open_as_it_is(folder).change() as connection:
+        with open_unchecked(folder).change() as connection:
             connection.execute(text("delete from audit_entries where id = 3"))
             connection.execute(text("delete from records where entry_id = 3"))
     elif how == "replaced":
         record(other := Ledger(folder.root.parent / "other.sqlite"), "w", "x", "y", "z")
-        with other.read() as reader, open_as_it_is(folder).change() as connection:
+        with other.read() as reader, open_unchecked(folder).change() as connection:
             replace_contents(reader.connection, connection)
     elif schema := schema_of(folder, "ledger"):
         if how == "truncated":
@@ -137,7 +137,7 @@ def test_a_tampered_ledger_can_be_restored_over(office, saved):
 
 @pytest.mark.parametrize("how", DAMAGES)
 def test_a_damaged_note_is_written_again(office, saved, how):
-    damage(office.folder.seen_file, how)
+    damage(office.folder.last_entry_file, how)
     office.run("verify")
     assert last_written(office.folder).entry_id == 3
 
@@ -145,7 +145,7 @@ def test_a_damaged_note_is_written_again(office, saved, how):
 def test_a_workspace_with_no_note_knows_its_ledger_by_the_snapshot_or_the_warehouse(office, saved):
     folder = office.folder
     (folder.snapshots / "1").mkdir(parents=True)
-    folder.seen_file.rename(folder.snapshots / "1" / "manifest.json")
+    folder.last_entry_file.rename(folder.snapshots / "1" / "manifest.json")
     lose(folder, "behind")
     with pytest.raises(LedgerLost, match="ends at entry 2, but this workspace has seen entry 3"):
         record(office.ledger, "d")

@@ -11,13 +11,11 @@ from simulated import as_csv, yes_no_log
 
 from kobo.oversight.digests import deliver, watch, write_digest, write_weekly_report
 from kobo.oversight.post_mortems import hold_post_mortems
-from kobo.results.credibility.autonomy import autonomy_scores
 
 
 def publish(team):
     team.build()
-    scores = autonomy_scores(team["review_versions"], team["raw_errors"], team.settings)
-    forecasts_of(team, autonomy_scores=scores, **vars(results_of(team)))
+    forecasts_of(team, **team.compute("autonomy_scores"), **vars(results_of(team)))
 
 
 def test_each_signal_is_raised_and_sent_once(office, monkeypatch):

@@ -15,14 +15,13 @@ from pipeline import Team
 
 from kobo.agents.council.triggers import due_councils
 from kobo.agents.tasks.sandbox import NoSandbox, run_code
-from kobo.agents.tasks.tools import Executor, carry_out
+from kobo.agents.tasks.tools import ToolExecutor, carry_out
 from kobo.ledger.store import open_ledger
 from kobo.oversight import reviews as verdicts
 from kobo.oversight.approvals import advance, due_work
 from kobo.records.record_types import ACTION
-from kobo.results.credibility.autonomy import autonomy_scores
 from kobo.scoring.credibility.autonomy import autonomy
-from kobo.scoring.credibility.running_sums import DAY
+from kobo.scoring.running_sums import DAY
 from kobo.session import Session
 from kobo.settings import AutonomySettings
 
@@ -68,10 +67,7 @@ def earn_autonomy(office, reviews):
         "task,agent,verdict,reviewed_at\n"
         + "\n".join(f"{day},pm,{verdict},{day}" for day, verdict in zip(days, reviews, strict=False)),
     )
-    forecasts_of(
-        team.build(),
-        autonomy_scores=autonomy_scores(team["review_versions"], team["raw_errors"], team.settings),
-    )
+    forecasts_of(team.build(), **team.compute("autonomy_scores"))
 
 
 def tier(values, errors_at=(), severity=0.3):
@@ -122,7 +118,7 @@ def test_a_plan_is_drafted_in_order_revised_at_most_twice_and_resumed(office):
     )
     office.run("review", found["task"], "--reject")
     team = Team(office.folder.root, "2030-01-01").build()
-    scores = autonomy_scores(team["review_versions"], team["raw_errors"], team.settings)
+    scores = team.compute("autonomy_scores")["autonomy_scores"]
     assert scores.set_index("agent")["score"].to_dict() == {"critic": 1, "pm": -0.5}
 
 
@@ -179,7 +175,7 @@ def test_a_read_runs_without_secrets_and_a_write_cut_short_is_never_repeated(off
     monkeypatch.setenv("NOTES_KEY", "hunter2")
     posted = with_tools(office, tmp_path)
     session = office.workspace.session()
-    executor = Executor(session, "task-1")
+    executor = ToolExecutor(session, "task-1")
     assert executor.execute("pm", "notes.look", {"topic": "x"}, []) == (
         "done",
         "All about x, with [secret] and None.",

@@ -3,7 +3,7 @@ import pytest
 
 from kobo.results.expectations import Suite, check_frame
 from kobo.results.table import Column, Table
-from kobo.scoring.credibility.running_sums import MOMENT
+from kobo.scoring.running_sums import MOMENT
 
 COLUMNS = [Column("agent", "str", "Who."), Column("score", float, "How well."), Column("at", MOMENT, "When.")]
 SCORES = Table("scores", "Scores.", COLUMNS, key=["agent"], checks=Suite(shares=["score"]))

@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose
 
 from kobo.scoring.forecasts.metrics import brier_scores, calibration_error
 from kobo.scoring.intervals import wilson_interval
-from kobo.scoring.means import Sample, group_means
+from kobo.scoring.means import GroupedRows, group_means
 
 RUNS = 1500
 
@@ -12,7 +12,7 @@ RUNS = 1500
 def means_of(values, rows_per_period=1):
     """Each line of `values` is a group."""
     groups, column = (each.ravel() for each in np.indices(values.shape))
-    sample = Sample(
+    sample = GroupedRows(
         groups, len(values), np.arange(values.size), column // rows_per_period, np.ones(values.size)
     )
     return group_means(sample, values.ravel() * 1.0)

@@ -14,10 +14,8 @@ from results_of import results_of
 from simulated import as_csv, yes_no_log
 
 from kobo import KoboError
-from kobo.base.clock import naive_utc, stamp
+from kobo.base.clock import stamp
 from kobo.records.record_types import MODEL_CALL
-from kobo.results.credibility import scores
-from kobo.results.forecasts.reliability import calibration_summary
 from kobo.serving.agent_profiles import AgentProfiles
 from kobo.warehouse.store import warehouse_lock
 from kobo.web.app import build_app
@@ -35,13 +33,8 @@ def client_of(office, **guard):
 def publish(office):
     team = Team(office.folder.root, office.ledger.clock(), office.settings)
     team.take("calls", as_csv(yes_no_log({MARKUP: 0.95, "a": 0.6, "b": 0.6}, 120)))
-    scorer, agents, now = team.build().scorer, team["calls"]["agent"].unique(), naive_utc(team.now)
-    forecasts_of(
-        team,
-        calibration_summary=calibration_summary(forecasts_of(team).calibrated_calls, team.settings),
-        credibility_history=scores.credibility_history(scorer, agents, now),
-        **vars(results_of(team)),
-    )
+    team.build()
+    forecasts_of(team, **team.compute("calibration_summary", "credibility_history"), **vars(results_of(team)))
 
 
 def crawl(client):

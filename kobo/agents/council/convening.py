@@ -18,7 +18,7 @@ from kobo.agents.evidence import find_evidence
 from kobo.agents.messages import Evidence, Line
 from kobo.agents.verification.verifier import Verifier
 from kobo.base.errors import KoboError
-from kobo.importers.single_records import record
+from kobo.importers.python_arguments import record
 from kobo.ledger.checkpoints import Checkpoints
 from kobo.ledger.leases import lease
 from kobo.llm.gateway import Gateway, ModelFailed
@@ -26,7 +26,8 @@ from kobo.llm.replies import ReplyModel, brief, few
 from kobo.recording.question_aliases import id_for_council
 from kobo.recording.stored_calls import context_of
 from kobo.records.question_ids import market_question
-from kobo.records.record_types import DECISION, QUESTION, Fields
+from kobo.records.record_types import DECISION, QUESTION
+from kobo.records.typed_records import Fields
 from kobo.results.credibility.scorer import checked_context
 from kobo.serving.market_history import MarketHistory
 from kobo.session import Session

@@ -4,7 +4,7 @@ from kobo.agents.council.convening import hold
 from kobo.agents.council.minutes import Minutes
 from kobo.agents.council.triggers import due_councils
 from kobo.base.errors import KoboError
-from kobo.ledger.leases import Busy, opaque
+from kobo.ledger.leases import LeaseHeld, hashed_name
 from kobo.session import Session
 
 
@@ -16,11 +16,11 @@ def hold_due_councils(session: Session, key: str = "") -> tuple[list[Minutes], l
     """
     held, failures = [], []
     for question in due_councils(session.ledger):
-        if key not in ("", opaque(question)):
+        if key not in ("", hashed_name(question)):
             continue
         try:
             minutes = hold(session.renewed(), question)
-        except Busy:
+        except LeaseHeld:
             continue
         except KoboError as error:
             failures.append(str(error))

@@ -8,7 +8,7 @@ import numpy as np
 from kobo.agents.council.members import Brief
 from kobo.agents.council.minutes import Minutes, Position, Seat
 from kobo.scoring.conformity import Turn, count_votes
-from kobo.scoring.credibility.resolution import more_credible
+from kobo.scoring.credibility.disagreements import more_credible
 from kobo.scoring.credibility.track_records import Credibility
 from kobo.scoring.forecasts.pooling import vote_weights
 from kobo.serving.forecaster import Forecaster

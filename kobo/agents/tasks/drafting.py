@@ -13,7 +13,7 @@ from kobo.agents.messages import Evidence, Line, Output, shown
 from kobo.agents.personas.loading import Persona
 from kobo.agents.tasks.anchoring import GoalAnchor, prompt_closing, prompt_opening
 from kobo.agents.tasks.planning import Subtask
-from kobo.agents.tasks.tools import Executor, read_arguments
+from kobo.agents.tasks.tools import ToolExecutor, read_arguments
 from kobo.agents.verification.claim_checks import tries_to_instruct
 from kobo.agents.verification.verifier import Verifier, with_confidence
 from kobo.llm.replies import ReplyModel, brief, few
@@ -44,7 +44,7 @@ class Critique(ReplyModel):
     objections: list[Line] = few(4)
 
 
-class Part(BaseModel):
+class DraftedSubtask(BaseModel):
     subtask: Subtask
     output: Output
     evidence: list[Evidence]
@@ -56,12 +56,12 @@ class Part(BaseModel):
 @dataclass(frozen=True)
 class Drafter:
     verifier: Verifier
-    executor: Executor
+    executor: ToolExecutor
     personas: Mapping[str, Persona]
     anchor: GoalAnchor
     tier: Tier
 
-    def draft(self, subtask: Subtask, number: int, earlier: Sequence[Part]) -> Part:
+    def draft(self, subtask: Subtask, number: int, earlier: Sequence[DraftedSubtask]) -> DraftedSubtask:
         gateway, session, name = self.verifier.gateway, self.verifier.session, f"part {number}"
         checkpoints, persona = gateway.checkpoints, self.personas[subtask.agent]
         evidence = checkpoints.once(
@@ -106,7 +106,7 @@ class Drafter:
                 break
             given = given | {"previous_draft": output.answer, "critic": objections[-1]}
         output.flags += [f"The critic objects: {each}" for each in objections[-1]]
-        return Part(
+        return DraftedSubtask(
             subtask=subtask,
             output=with_confidence(output, self.verifier.settings),
             evidence=evidence,

@@ -28,7 +28,7 @@ class Classified(ReplyModel):
     complexity: Chance
 
 
-class Route(BaseModel):
+class TaskRouting(BaseModel):
     task_type: str
     complexity: float
     stakes: Stakes
@@ -57,7 +57,7 @@ def route(
     personas: Mapping[str, Persona],
     stated_stakes: str,
     task_type: str | None = None,
-) -> Route:
+) -> TaskRouting:
     """Classify a task, and choose its stakes, model tier and drafting agent.
 
     The stakes are the higher of the user's and those that rules give, so a model cannot lower the user's.
@@ -84,7 +84,7 @@ def route(
     tier = tier_for(
         found.task_type, stakes, learned_complexity(goal, gateway.settings) or found.complexity, has_room
     )
-    return Route(
+    return TaskRouting(
         task_type=found.task_type,
         complexity=found.complexity,
         stakes=stakes,
@@ -114,7 +114,11 @@ def conflicts(gateway: Gateway, goal: str, others: Sequence[Evidence]) -> list[E
 
 
 def plan(
-    gateway: Gateway, goal: str, chosen: Route, personas: Mapping[str, Persona], evidence: Sequence[Evidence]
+    gateway: Gateway,
+    goal: str,
+    chosen: TaskRouting,
+    personas: Mapping[str, Persona],
+    evidence: Sequence[Evidence],
 ) -> list[list[Subtask]]:
     """Return the subtasks in waves, each of which depends only on earlier waves.
 

@@ -14,8 +14,8 @@ from kobo.agents.messages import Evidence
 from kobo.agents.personas.loading import load_personas, styled
 from kobo.agents.tasks import planning
 from kobo.agents.tasks.anchoring import GoalAnchor
-from kobo.agents.tasks.drafting import Drafter, Part
-from kobo.agents.tasks.tools import Executor
+from kobo.agents.tasks.drafting import DraftedSubtask, Drafter
+from kobo.agents.tasks.tools import ToolExecutor
 from kobo.agents.verification.verifier import Verifier
 from kobo.base.clock import stamp
 from kobo.base.errors import KoboError, unknown_name
@@ -23,7 +23,8 @@ from kobo.importers.documents.formats import storable
 from kobo.ledger.reading import Reader
 from kobo.ledger.store import Ledger
 from kobo.llm.gateway import Gateway
-from kobo.records.record_types import DRAFT, TASK, Fields
+from kobo.records.record_types import DRAFT, TASK
+from kobo.records.typed_records import Fields
 from kobo.session import Session
 
 ACTIVE = ("queued", "waiting", "window")
@@ -35,11 +36,11 @@ _DECISION_LABEL, _TASK_LABEL = "D", "A"
 class Work(BaseModel):
     """A finished draft, with all that a reviewer needs to judge it."""
 
-    route: planning.Route
+    route: planning.TaskRouting
     variant: str
     text: str
     confidence: float | None
-    parts: list[Part]
+    parts: list[DraftedSubtask]
     # The problems that the verifier and the checks found.
     problems: list[str] = []
     contradicted_decisions: list[Evidence] = []
@@ -107,7 +108,7 @@ def do_work(session: Session, gateway: Gateway, task: Fields) -> Work:
     session.say("Routing...")
     route = checkpoints.once(
         "route",
-        planning.Route,
+        planning.TaskRouting,
         lambda: planning.route(gateway, goal, personas, task["stakes"], task.get("task_type")),
     )
     evidence = checkpoints.once(
@@ -131,7 +132,7 @@ def do_work(session: Session, gateway: Gateway, task: Fields) -> Work:
     }
     drafter = Drafter(
         Verifier(session, gateway, moment),
-        Executor(session, task["task"]),
+        ToolExecutor(session, task["task"]),
         {name: each[1] for name, each in chosen.items()},
         anchor,
         route.tier,
@@ -187,12 +188,16 @@ def _possible_conflicts(session: Session, gateway: Gateway, task: Fields, moment
     ]
 
 
-def _draft_all(session: Session, drafter: Drafter, waves: list[list[planning.Subtask]]) -> list[Part]:
-    done: dict[str, Part] = {}
+def _draft_all(
+    session: Session, drafter: Drafter, waves: list[list[planning.Subtask]]
+) -> list[DraftedSubtask]:
+    done: dict[str, DraftedSubtask] = {}
 
-    def draft(subtask: planning.Subtask, number: int, earlier: Mapping[str, Part]) -> Part:
+    def draft(
+        subtask: planning.Subtask, number: int, earlier: Mapping[str, DraftedSubtask]
+    ) -> DraftedSubtask:
         work = partial(drafter.draft, subtask, number, [earlier[name] for name in subtask.needs])
-        return drafter.verifier.gateway.checkpoints.once(f"part:{number}", Part, work)
+        return drafter.verifier.gateway.checkpoints.once(f"part:{number}", DraftedSubtask, work)
 
     with ThreadPoolExecutor(_PARALLEL) as pool:
         for wave in waves:

@@ -15,7 +15,7 @@ from kobo.agents.tasks.sandbox import NoSandbox, run_code
 from kobo.base.clock import stamp
 from kobo.base.errors import KoboError
 from kobo.ledger.audit_chain import encode
-from kobo.ledger.leases import Busy, lease
+from kobo.ledger.leases import LeaseHeld, lease
 from kobo.records.record_types import ACTION, TOOL_USE
 from kobo.session import Session
 from kobo.settings import ToolServer
@@ -32,7 +32,7 @@ class ToolFailed(KoboError):
 
 
 @dataclass
-class Executor:
+class ToolExecutor:
     """Runs one task's tool calls: reads run at once, and writes are stored to wait for approval."""
 
     session: Session
@@ -129,7 +129,7 @@ def carry_out(session: Session, action: str) -> None:
         with session.ledger.write("action") as writer:
             writer.append(ACTION, [{"action": action, "status": status, "result": result}], can_restore=True)
 
-    with suppress(Busy), lease(session.ledger, f"action:{action}"):
+    with suppress(LeaseHeld), lease(session.ledger, f"action:{action}"):
         with session.ledger.read() as reader:
             (fields,) = reader.current(ACTION, [action])
         if fields["status"] == "started":

@@ -5,7 +5,7 @@ import json
 from kobo.agents.council.minutes import read_minutes
 from kobo.ledger.reading import Reader
 from kobo.oversight.item_details import ItemKind, TaskDetails, task_details, write_details
-from kobo.records.record_types import Fields
+from kobo.records.typed_records import Fields
 
 
 def item_text(reader: Reader, kind: ItemKind, item: str) -> str:

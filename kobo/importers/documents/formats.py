@@ -12,10 +12,11 @@ import yaml
 
 from kobo.base.clock import stamp, to_utc
 from kobo.importers.cells.dates import date_order, read_moment
-from kobo.importers.files.limits import Allowance
+from kobo.importers.files.limits import MemoryAllowance
 from kobo.importers.files.sheets import encoding_of, read_bytes
-from kobo.importers.findings import BadCell, Refusal
-from kobo.records.record_types import CAUSAL_FIELDS, Fields
+from kobo.records.record_types import CAUSAL_FIELDS
+from kobo.records.refusals import BadValue, Refusal
+from kobo.records.typed_records import Fields
 
 PROSE_SUFFIXES = (".md", ".markdown", ".mdx", ".rst", ".adoc", ".html", ".htm", ".pdf")
 CODE_SUFFIXES = (
@@ -56,7 +57,7 @@ def storable(value: Any) -> Any:
 
 
 def _decoded_within_limits(path: Path, data: bytes) -> str:
-    (allowance := Allowance(path)).take(_TEXT_BYTES * len(data))
+    (allowance := MemoryAllowance(path)).take(_TEXT_BYTES * len(data))
     text, suffix = _decoded(path, data), path.suffix.lower()
     if suffix in (".html", ".htm"):
         allowance.take(_TAG_BYTES * text.count("<"))
@@ -106,7 +107,7 @@ def ids_in(value: object) -> list[str]:
 def _written_at(text: str | None) -> str | None:
     """Return a date as a timestamp, or None if it is ambiguous or unreadable."""
     if text and date_order(text) != "either":
-        with suppress(BadCell, ValueError):
+        with suppress(BadValue, ValueError):
             return stamp(to_utc(read_moment(text, date_order(text) or "mdy")))
     return None
 

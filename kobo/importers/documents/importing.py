@@ -11,14 +11,15 @@ from kobo.importers.cells.dates import date_order, read_moment
 from kobo.importers.documents.formats import ids_in, read_document, storable
 from kobo.importers.files.json_rows import BrokenRow
 from kobo.importers.files.sheets import files_under, open_sheets
-from kobo.importers.findings import BadCell, Refusal, quoted
 from kobo.importers.options import ImportOptions
 from kobo.importers.tables.header import folded
 from kobo.ledger.reading import IMPORT, Version
 from kobo.ledger.store import Ledger
 from kobo.ledger.writing import Receipt, Writer
 from kobo.records.personal_data import personal_data
-from kobo.records.record_types import ACCESS, CAUSAL_FIELDS, DOCUMENT, Fields
+from kobo.records.record_types import ACCESS, CAUSAL_FIELDS, DOCUMENT
+from kobo.records.refusals import BadValue, Refusal, quoted
+from kobo.records.typed_records import Fields
 
 LINES_SUFFIXES = (".jsonl", ".ndjson")
 _SKIPPED_FOLDERS = ("node_modules", "__pycache__")
@@ -200,8 +201,8 @@ def _line_fields(given: Fields, place: str) -> Fields:
     if text := fields.get("created_at"):
         try:
             if date_order(text) == "either":
-                raise BadCell("could be day or month first. Write it as 2024-04-03")
+                raise BadValue("could be day or month first. Write it as 2024-04-03")
             fields["created_at"] = stamp(to_utc(read_moment(text, date_order(text) or "mdy")))
-        except (BadCell, KoboError) as error:
+        except (BadValue, KoboError) as error:
             raise Refusal(f"{place}: created_at {quoted(text)} {error}.") from None
     return fields

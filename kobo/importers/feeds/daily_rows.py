@@ -6,9 +6,11 @@ from itertools import pairwise
 from statistics import median
 from typing import Any
 
-from kobo.importers.findings import Findings, Refusal
-from kobo.importers.rows.row_grouping import Row, merge_into, reject_contradiction, rows_at
+from kobo.importers.rows.row_grouping import merge_into, reject_contradiction, rows_at
 from kobo.importers.tables.table import Table
+from kobo.recording.findings import Findings
+from kobo.recording.parts import Row
+from kobo.records.refusals import Refusal
 
 NOT_YET_PUBLISHED = "Values that cannot have been published yet, left out"
 # Yahoo keeps its closes in single precision.

@@ -2,26 +2,23 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import date, datetime, timedelta
+from datetime import date, timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import numpy as np
 import pandas as pd
 
-from kobo.importers.findings import Refusal
 from kobo.importers.importing import ImportOptions, import_file
 from kobo.ledger.store import Ledger
 from kobo.market.hours import market_close
 from kobo.records.record_types import CALL, PRICE, QUESTION
+from kobo.records.refusals import Refusal
 from kobo.settings import Settings
 
 # Given a symbol and a first day, it returns a frame by date with Close, and optionally Open and Adj Close.
 PriceSource = Callable[[str, date], pd.DataFrame]
 # A download overlaps the stored prices, so that it can be rescaled to their split adjustment.
 _OVERLAP = timedelta(days=14)
-# The slack before a question is overdue, which allows for holidays and for the close to be published.
-_GRACE_TRADING_DAYS, _HOLIDAY_SHARE = 2, 0.04
 
 
 @dataclass(frozen=True)
@@ -88,17 +85,3 @@ def _fetch(ledger: Ledger, settings: Settings, source: PriceSource, symbol: str,
             )
         except Refusal as refusal:
             return PriceFetch(symbol, error=str(refusal).replace(str(path), "the download"))
-
-
-def overdue_questions(calls: pd.DataFrame, questions: pd.DataFrame, now: datetime) -> pd.DataFrame:
-    """Return the open market questions whose horizon should have ended by now."""
-    called = calls[calls["state"] == "open"].groupby("question", as_index=False)["made_at"].max()
-    asked = called.merge(questions[["question", "symbol", "horizon_days"]].dropna(), on="question")
-    days = (
-        np.ceil(asked["horizon_days"].to_numpy(float) * (1 + _HOLIDAY_SHARE)).astype(int)
-        + _GRACE_TRADING_DAYS
-    )
-    due = np.busday_offset(asked["made_at"].to_numpy("datetime64[D]"), days, roll="forward")
-    return asked.assign(date=due.astype("datetime64[us]"))[due < np.datetime64(now, "D")].reset_index(
-        drop=True
-    )

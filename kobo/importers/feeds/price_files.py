@@ -15,13 +15,14 @@ from kobo.importers.feeds.daily_rows import (
     spacing_doubt,
 )
 from kobo.importers.feeds.stock_splits import append_prices, is_split_like
-from kobo.importers.findings import Findings, Refusal
 from kobo.importers.options import ImportOptions
-from kobo.importers.rows.row_grouping import Row
 from kobo.importers.tables.table import Table
 from kobo.ledger.writing import Writer
 from kobo.market.hours import market_close
-from kobo.records.record_types import Fields
+from kobo.recording.findings import Findings
+from kobo.recording.parts import Row
+from kobo.records.refusals import Refusal
+from kobo.records.typed_records import Fields
 from kobo.settings import MarketSettings
 
 _SYMBOL = re.compile(r"\^?[A-Z0-9]{1,6}([.=-][A-Z]{1,4})?")

@@ -16,15 +16,17 @@ from kobo.importers.feeds.daily_rows import (
     is_same,
     spacing_doubt,
 )
-from kobo.importers.findings import Findings, Refusal
 from kobo.importers.options import ImportOptions
-from kobo.importers.rows.row_grouping import Row
 from kobo.importers.tables.header import folded, series_named
 from kobo.importers.tables.table import Table
 from kobo.ledger.reading import Key, Version
 from kobo.ledger.writing import Writer
 from kobo.market.hours import market_close
-from kobo.records.record_types import MARKET_VALUE, Fields
+from kobo.recording.findings import Findings
+from kobo.recording.parts import Row
+from kobo.records.record_types import MARKET_VALUE
+from kobo.records.refusals import Refusal
+from kobo.records.typed_records import Fields
 from kobo.settings import MarketSettings
 
 # The S&P 500 has not closed under 100 since 1980.

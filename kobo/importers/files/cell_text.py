@@ -8,7 +8,7 @@ from enum import Enum
 
 import numpy as np
 
-from kobo.importers.findings import BadCell
+from kobo.records.refusals import BadValue
 
 # Each row's number in its file, and its cells.
 Rows = Iterator[tuple[int, list[str]]]
@@ -41,4 +41,4 @@ def cell_text(value: object) -> str:
         return cell_text(value.tolist())
     if isinstance(value, list | tuple):
         return json.dumps([cell_text(each) for each in value], ensure_ascii=False)
-    raise BadCell(f"is a {type(value).__name__}, which a record cannot hold")
+    raise BadValue(f"is a {type(value).__name__}, which a record cannot hold")

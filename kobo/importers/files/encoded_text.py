@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from kobo.importers.files.limits import MAX_ROW_CHARACTERS, TOO_LONG
-from kobo.importers.findings import Refusal
+from kobo.records.limits import MAX_ROW_CHARACTERS, TOO_LONG
+from kobo.records.refusals import Refusal
 
 _PIECE_BYTES = 2**20
 

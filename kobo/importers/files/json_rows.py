@@ -9,9 +9,9 @@ from typing import Any
 from kobo.importers.files.cell_text import Rows, cell_text
 from kobo.importers.files.encoded_text import EncodedText
 from kobo.importers.files.json_size import whole_json_text
-from kobo.importers.files.limits import MAX_COLUMNS, TOO_DEEP, Allowance, check_shape, is_too_deep
-from kobo.importers.findings import Refusal
+from kobo.importers.files.limits import MAX_COLUMNS, TOO_DEEP, MemoryAllowance, check_shape, is_too_deep
 from kobo.importers.tables.schemas import RECORD_SCHEMAS
+from kobo.records.refusals import Refusal
 
 _CALLS = RECORD_SCHEMAS["calls"]
 _AGENT_KEYS = frozenset(_CALLS.names_of("agent"))
@@ -40,7 +40,7 @@ def jsonl_rows(path: Path, lines: Callable[[], Iterable[str]]) -> Rows:
 
 def json_rows(text: EncodedText) -> Rows:
     path = text.path
-    (allowance := Allowance(path)).take(len(text.data))
+    (allowance := MemoryAllowance(path)).take(len(text.data))
     whole = whole_json_text(text.pieces(), allowance)
     try:
         document = decode(whole)

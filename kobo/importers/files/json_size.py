@@ -5,7 +5,7 @@ import re
 import sys
 from collections.abc import Iterable
 
-from kobo.importers.files.limits import Allowance, text_bytes
+from kobo.importers.files.limits import MemoryAllowance, text_bytes
 
 # The bytes that CPython allocates for each mark outside a string: a dict, a list, a key and a value.
 _BYTES_OF_MARK = {"{": 180, "[": 140, ":": 70, ",": 60}
@@ -16,7 +16,7 @@ _SLICE_CHARACTERS = 2**20
 class JsonSize:
     """Estimates the parsed size of a JSON text, given piece by piece, and charges it to an allowance."""
 
-    def __init__(self, allowance: Allowance) -> None:
+    def __init__(self, allowance: MemoryAllowance) -> None:
         self._allowance = allowance
         self._is_in_string = False
         self._open_escape = ""
@@ -42,7 +42,7 @@ def _unescaped_bytes(strings: list[str]) -> int:
     return text_bytes(strings) + widened
 
 
-def whole_json_text(pieces: Iterable[str], allowance: Allowance) -> str:
+def whole_json_text(pieces: Iterable[str], allowance: MemoryAllowance) -> str:
     """Join the pieces into one text, and refuse if it and its parsed values would exceed the allowance."""
     size = JsonSize(allowance)
     kept: list[str] = []

@@ -6,7 +6,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from kobo.importers.files.cell_text import Rows
-from kobo.importers.findings import Refusal
+from kobo.records.limits import MAX_ROW_CHARACTERS, TOO_LONG
+from kobo.records.refusals import Refusal
 
 MAX_FILE_BYTES = 10**9
 # The largest size of a workbook or Parquet file once it is unpacked.
@@ -16,12 +17,8 @@ MAX_MEMORY_BYTES = 3 * 10**9
 MAX_ROWS = 2 * 10**6
 # The most rows times columns. Empty cells count.
 MAX_CELLS = 10**8
-MAX_ROW_CHARACTERS = 10**7
 MAX_COLUMNS = 2_000
 MAX_NESTING = 50
-MAX_AGENTS_ON_A_QUESTION = 1_000
-# The largest sum of money, size, cost, time, weight or price. Products and sums of these stay finite.
-MAX_AMOUNT = 1e18
 # Computing a return divides by a price, so no price may be nearer to zero than this.
 MIN_PRICE = 1e-18
 
@@ -33,8 +30,6 @@ _COPIES_OF_TEXT = 2
 # No spreadsheet is this wide, so such a row is text that was split at the wrong separator.
 _WIDEST_ROW_KEPT = 20_000
 
-TOO_LONG = f"is longer than the limit of {MAX_ROW_CHARACTERS:,} characters"
-TOO_LARGE = f"is too large: the limit is {MAX_AMOUNT:g} either side of zero"
 TOO_DEEP = f"is nested deeper than the limit of {MAX_NESTING} levels"
 
 
@@ -58,7 +53,7 @@ def check_shape(place: Path | str, rows: int, cells: int = 0) -> None:
         )
 
 
-class Allowance:
+class MemoryAllowance:
     """A running estimate of the memory that reading a file takes, which refuses the file at the limit.
 
     The memory is estimated and not measured, so that every machine accepts the same files.
@@ -91,7 +86,7 @@ def text_bytes(texts: Iterable[str]) -> int:
     return sum(len(text) if text.isascii() else sys.getsizeof(text) for text in texts)
 
 
-def within_limits(path: Path, unit: str, rows: Callable[[], Rows], allowance: Allowance) -> Rows:
+def within_limits(path: Path, unit: str, rows: Callable[[], Rows], allowance: MemoryAllowance) -> Rows:
     """Yield the rows, and refuse the file at the first row that exceeds a limit.
 
     A repeated value counts toward the allowance each time that it occurs.

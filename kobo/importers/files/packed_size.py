@@ -6,15 +6,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from kobo.importers.files.limits import (
-    MAX_COLUMNS,
-    MAX_ROW_CHARACTERS,
-    TOO_LONG,
-    Allowance,
-    check_shape,
-    check_unpacked_size,
-)
-from kobo.importers.findings import Refusal
+from kobo.importers.files.limits import MAX_COLUMNS, MemoryAllowance, check_shape, check_unpacked_size
+from kobo.records.limits import MAX_ROW_CHARACTERS, TOO_LONG
+from kobo.records.refusals import Refusal
 
 _PIECE_BYTES = 2**20
 _NEVER_OPENED = re.compile(r"xl/(media|pivotCache|embeddings|model)/|xl/calcChain|.*\.bin$")
@@ -30,7 +24,7 @@ def check_workbook(path: Path, archive: zipfile.ZipFile) -> None:
     openpyxl streams the rows, so only the parts that it holds whole count, such as shared strings and styles.
     """
     check_unpacked_size(path, sum(part.file_size for part in archive.infolist()))
-    allowance = Allowance(path)
+    allowance = MemoryAllowance(path)
     for part in (each for each in archive.infolist() if not _NEVER_OPENED.match(each.filename)):
         with archive.open(part) as file:
             while piece := file.read(_PIECE_BYTES):
@@ -60,7 +54,7 @@ def parquet_batch_rows(path: Path, data: bytes, metadata: Any) -> int:
     check_shape(path, metadata.num_rows, cells)
     texts = [place for place in places if metadata.schema.column(place).physical_type == "BYTE_ARRAY"]
     packed = pyarrow.parquet.ParquetFile(pyarrow.BufferReader(data), read_dictionary=texts)
-    allowance, widest_row = Allowance(path), 1
+    allowance, widest_row = MemoryAllowance(path), 1
     for number, group in enumerate(groups):
         row_bytes = 0
         for place in places:

@@ -15,15 +15,14 @@ from kobo.importers.files.encoded_text import EncodedText
 from kobo.importers.files.json_rows import json_rows, jsonl_rows
 from kobo.importers.files.limits import (
     MAX_FILE_BYTES,
-    MAX_ROW_CHARACTERS,
-    TOO_LONG,
-    Allowance,
+    MemoryAllowance,
     check_file_size,
     refused_if_memory_ends,
     within_limits,
 )
-from kobo.importers.findings import Refusal
 from kobo.importers.options import ImportOptions
+from kobo.records.limits import MAX_ROW_CHARACTERS, TOO_LONG
+from kobo.records.refusals import Refusal
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".json", ".jsonl", ".ndjson", ".parquet")
 SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
@@ -108,7 +107,7 @@ def open_sheets(path: Path, options: ImportOptions) -> list[Sheet]:
 
 
 def _checked_rows(path: Path, sheet: Sheet) -> Rows:
-    return within_limits(path, sheet.unit, sheet.rows, Allowance(path))
+    return within_limits(path, sheet.unit, sheet.rows, MemoryAllowance(path))
 
 
 def _sheets(path: Path, data: bytes, options: ImportOptions) -> list[Sheet]:

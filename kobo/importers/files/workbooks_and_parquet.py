@@ -12,9 +12,10 @@ from typing import Any
 
 from kobo.base.errors import unknown_name
 from kobo.importers.files.cell_text import Rows, UnstoredFormula, cell_text
-from kobo.importers.files.limits import MAX_ROW_CHARACTERS, TOO_LONG, refused_if_memory_ends
+from kobo.importers.files.limits import refused_if_memory_ends
 from kobo.importers.files.packed_size import check_workbook, parquet_batch_rows, unpacked_bytes
-from kobo.importers.findings import Refusal
+from kobo.records.limits import MAX_ROW_CHARACTERS, TOO_LONG
+from kobo.records.refusals import Refusal
 
 # Converted to Python objects, Arrow's values can take ten times as much memory.
 _BYTES_CONVERTED_AT_ONCE = 2**22

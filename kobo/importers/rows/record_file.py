@@ -9,14 +9,14 @@ from typing import Any
 from kobo.base.clock import stamp
 from kobo.importers.options import ImportOptions
 from kobo.importers.rows.flat_rows import RowLayout, complete_call, drop_grade_of_no_answer, spread_context
+from kobo.importers.rows.row_checking import RowChecker, says_pending
 from kobo.importers.rows.row_grouping import Splitter, rows_at
-from kobo.importers.rows.settling import Settler, says_pending
 from kobo.importers.tables.schemas import RECORD_SCHEMAS
 from kobo.importers.tables.table import Table
 from kobo.ledger.writing import Writer
 from kobo.recording.door import append_checked, stored_about
 from kobo.recording.findings import Findings
-from kobo.recording.parts import Row
+from kobo.recording.incoming_records import Row
 from kobo.recording.pseudonyms import stored_pseudonyms, under_pseudonyms
 from kobo.recording.question_aliases import StoredIds
 from kobo.recording.reopened_questions import FILE_HASH, Reopening
@@ -24,8 +24,8 @@ from kobo.recording.rules import Rules
 from kobo.records.answer_matching import NO, YES, as_choice
 from kobo.records.context import CONTEXT_DIMENSIONS
 from kobo.records.question_ids import market_question
-from kobo.records.record_types import CALL, DECISION, GRADE, OUTCOME, QUESTION, Fields, RecordType
-from kobo.records.typed_records import AGAINST_THE_ANSWER, is_against_answer
+from kobo.records.record_types import CALL, DECISION, GRADE, OUTCOME, QUESTION, RecordType
+from kobo.records.typed_records import AGAINST_THE_ANSWER, Fields, is_against_answer
 
 _ROWS_PER_BATCH = 10_000
 POSITIONS = frozenset({"answer", "probability", "correct", "confidence"})
@@ -58,7 +58,7 @@ class RecordFile:
         rules = Rules(stamp(now), findings, options.restore, options.horizon_days, options.resolves_after)
         file_hash = self._hash_if_pending()
         reopening = Reopening(writer, file_hash) if writer and "outcome" in self.columns else None
-        settler = Settler(
+        checker = RowChecker(
             self.kind, self.table, options, Splitter(layout, self.table, findings), rules, reopening
         )
         for batch in self._batches(rules, writer):
@@ -66,7 +66,7 @@ class RecordFile:
             records: dict[RecordType, list[Fields]] = {each: [] for each in layout.names}
             reopened = []
             for name, rows in batch.items():
-                parts, is_reopened = settler.settle(name, rows, stored.get(name, {}))
+                parts, is_reopened = checker.check(name, rows, stored.get(name, {}))
                 reopened += [name] * is_reopened
                 for record_type, own in parts.items():
                     records[record_type] += [part.fields for part in own]

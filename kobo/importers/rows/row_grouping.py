@@ -6,10 +6,11 @@ from typing import Any
 from kobo.importers.rows.flat_rows import RowLayout
 from kobo.importers.tables.table import Table
 from kobo.recording.findings import Findings
-from kobo.recording.parts import Part, Parts, Row
+from kobo.recording.incoming_records import Part, Parts, Row
 from kobo.records.answer_matching import as_choice
-from kobo.records.record_types import CALL, GRADE, Fields, RecordType
+from kobo.records.record_types import CALL, GRADE, RecordType
 from kobo.records.refusals import quoted
+from kobo.records.typed_records import Fields
 
 
 def rows_at(numbers: Sequence[int], columns: dict[str, list[Any]], findings: Findings) -> Iterator[Row]:

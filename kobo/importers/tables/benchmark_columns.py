@@ -2,11 +2,11 @@
 
 from statistics import median
 
-from kobo.importers.findings import Findings
 from kobo.importers.options import ImportOptions
 from kobo.importers.tables.column_contents import are_grades, are_times, filled, has_fractions, numbers_in
 from kobo.importers.tables.header import folded
 from kobo.importers.tables.table import Table
+from kobo.recording.findings import Findings
 from kobo.records.answer_matching import NO, YES, as_choice, no_result
 
 _LABELS = "expected expected_answer gold gold_answer gold_label true_label y_true target label reference"

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from kobo.importers.cells.dates import read_moment
 from kobo.importers.cells.numbers import PLACEHOLDERS, decimal_mark, read_number
 from kobo.importers.cells.text import GRADES
-from kobo.importers.findings import BadCell
+from kobo.records.refusals import BadValue
 
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 
@@ -29,7 +29,7 @@ def numbers_in(cells: Iterable[str]) -> list[float] | None:
             read_number(text, "comma" if decimal_mark(text) == "comma" else "point").fraction
             for text in filled(cells)
         ]
-    except BadCell:
+    except BadValue:
         return None
 
 
@@ -52,6 +52,6 @@ def _all_read(texts: set[str], order: str) -> bool:
     try:
         for text in texts:
             read_moment(text, order)
-    except BadCell:
+    except BadValue:
         return False
     return True

@@ -3,7 +3,6 @@
 from collections.abc import Collection
 from statistics import median
 
-from kobo.importers.findings import Findings, Refusal
 from kobo.importers.options import ImportOptions
 from kobo.importers.tables import benchmark_columns
 from kobo.importers.tables.column_contents import (
@@ -19,6 +18,8 @@ from kobo.importers.tables.reshaping import nested_names
 from kobo.importers.tables.schemas import RECORD_SCHEMAS
 from kobo.importers.tables.table import Table
 from kobo.importers.tables.time_column import settle_time
+from kobo.recording.findings import Findings
+from kobo.records.refusals import Refusal
 
 _AMOUNT_FIELDS = [field for field, each in RECORD_SCHEMAS["calls"].columns.items() if each.type == "amount"]
 # Whole numbers from here up, in a column that names no unit, are more likely milliseconds than seconds.

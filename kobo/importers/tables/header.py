@@ -13,8 +13,8 @@ from kobo.base.errors import unknown_name
 from kobo.importers.files.cell_text import Rows
 from kobo.importers.files.limits import MAX_COLUMNS
 from kobo.importers.files.sheets import Sheet
-from kobo.importers.findings import Fix, Refusal, quoted
 from kobo.importers.tables.schemas import SERIES_NAMES, Schema
+from kobo.records.refusals import Fix, Refusal, quoted
 
 _ROWS_SEARCHED = 50
 _UNIT = re.compile(r"\((%|\$|usd|utc|percent|0-1|0-100)\)|\[(%|\$|usd|utc)\]|[ _](pct|percent|utc)$")

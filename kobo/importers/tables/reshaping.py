@@ -8,12 +8,12 @@ import orjson
 from kobo.base.errors import unknown_name
 from kobo.importers.files.cell_text import cell_text
 from kobo.importers.files.json_rows import decode
-from kobo.importers.findings import Refusal
 from kobo.importers.options import ImportOptions
 from kobo.importers.tables.header import folded, is_derived
 from kobo.importers.tables.schemas import Schema
 from kobo.importers.tables.table import Table
 from kobo.records.context import dimension_name
+from kobo.records.refusals import Refusal
 
 _DEEPEST_PATH = 3
 _ROWS_SEARCHED = 20

@@ -6,7 +6,6 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import date
 
-from kobo.importers.findings import Fix, Problem, Refusal
 from kobo.importers.options import ImportOptions
 from kobo.importers.tables.benchmark_columns import find_reference, has_yes_or_no_outcomes
 from kobo.importers.tables.column_contents import (
@@ -20,7 +19,9 @@ from kobo.importers.tables.column_contents import (
 from kobo.importers.tables.reshaping import column_named, nested_names
 from kobo.importers.tables.table import Table
 from kobo.importers.tables.wide import agent_columns
+from kobo.recording.findings import Problem
 from kobo.records.context import CONTEXT_DIMENSIONS
+from kobo.records.refusals import Fix, Refusal
 
 _WORDS = {
     "agent": "model agent bot llm system engine provider forecaster analyst predictor member who",

@@ -9,9 +9,10 @@ from pathlib import Path
 from kobo.importers.files.cell_text import Rows
 from kobo.importers.files.formula_escaping import REJECTS_COLUMNS, from_spreadsheet_text
 from kobo.importers.files.json_rows import BrokenRow
-from kobo.importers.files.limits import VALUE_BYTES, Allowance, refused_if_memory_ends, within_limits
-from kobo.importers.findings import Findings, Fix, Problem, Refusal, quoted
+from kobo.importers.files.limits import VALUE_BYTES, MemoryAllowance, refused_if_memory_ends, within_limits
 from kobo.importers.tables.header import Header, folded, rows_of
+from kobo.recording.findings import Findings, Problem
+from kobo.records.refusals import Fix, Refusal, quoted
 
 _CELLS_PER_CHUNK = 200_000
 
@@ -106,7 +107,7 @@ def read_table(path: Path, header: Header, findings: Findings, most_rows: int | 
         header.sheet.separator,
     )
     shared: list[dict[str, str]] = [{} for _ in columns]
-    sheet, allowance, distinct = header.sheet, Allowance(path), 0
+    sheet, allowance, distinct = header.sheet, MemoryAllowance(path), 0
 
     def checked_rows() -> Rows:
         return within_limits(path, sheet.unit, sheet.unchecked_rows or sheet.rows, allowance)
@@ -127,7 +128,7 @@ def read_table(path: Path, header: Header, findings: Findings, most_rows: int | 
 
 
 def _fitted_rows(
-    header: Header, table: Table, lines: "array[int]", findings: Findings, allowance: Allowance
+    header: Header, table: Table, lines: "array[int]", findings: Findings, allowance: MemoryAllowance
 ) -> Iterator[list[str]]:
     """Yield the data rows, padded or cut to the header's width, and append each one's number to `lines`."""
     width = len(header.names)

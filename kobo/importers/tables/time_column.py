@@ -1,11 +1,12 @@
 """Deciding which of a table's columns holds the time of each call."""
 
-from kobo.importers.findings import Findings, Refusal
 from kobo.importers.options import ImportOptions
 from kobo.importers.tables.column_contents import are_times, is_named, numbers_in
 from kobo.importers.tables.header import folded
 from kobo.importers.tables.schemas import ANY_TIME, RECORD_SCHEMAS
 from kobo.importers.tables.table import Table
+from kobo.recording.findings import Findings
+from kobo.records.refusals import Refusal
 
 _CALL_WORDS = "forecast forecasted prediction predicted call called answer answered submitted submission made"
 _TIME_WORDS = "time timestamp date datetime at on ts when day"

@@ -6,14 +6,15 @@ from collections.abc import Iterator
 from itertools import islice
 
 from kobo.importers.files import limits
-from kobo.importers.findings import Findings, Refusal
 from kobo.importers.options import ImportOptions
 from kobo.importers.tables.benchmark_columns import find_reference
 from kobo.importers.tables.column_contents import are_grades, filled, is_named, numbers_in
 from kobo.importers.tables.header import folded
 from kobo.importers.tables.schemas import RECORD_SCHEMAS
 from kobo.importers.tables.table import Table
+from kobo.recording.findings import Findings
 from kobo.records.answer_matching import NO, YES, as_choice, no_result
+from kobo.records.refusals import Refusal
 
 _CALLS = RECORD_SCHEMAS["calls"]
 # These identify a call, or hold one value for a whole row of a wide table.

@@ -14,9 +14,14 @@ from typing import Any
 from backports.zstd import ZstdError, zipfile
 
 from kobo.importers.files.cell_text import cell_text
-from kobo.importers.files.limits import ROW_BYTES, Allowance, check_file_size, check_unpacked_size, text_bytes
+from kobo.importers.files.limits import (
+    ROW_BYTES,
+    MemoryAllowance,
+    check_file_size,
+    check_unpacked_size,
+    text_bytes,
+)
 from kobo.importers.files.sheets import read_bytes
-from kobo.importers.findings import Refusal, quoted
 from kobo.importers.tools.common.json_files import file_start, json_records, parse_json, refused_if_malformed
 from kobo.importers.tools.common.scores import choose_score, ungraded_notices
 from kobo.importers.tools.common.short_names import fingerprint, short_name
@@ -28,6 +33,7 @@ from kobo.importers.tools.common.values import (
     positive_or_none,
     utc_time,
 )
+from kobo.records.refusals import Refusal, quoted
 
 _OPENING = re.compile(
     r'\s*\{\s*"version":\s*\d,\s*"status":\s*"\w+",\s*"eval":\s*\{[^{}]*"task_id":[^{}]*"task_version":'
@@ -79,7 +85,7 @@ def _companions(path: Path) -> list[Path]:
 def _read(path: Path, score: str | None) -> ToolLog:
     with refused_if_malformed("Inspect", str(path)):
         header, records = _open_zip(path) if file_start(path).startswith("PK") else _open_json(path)
-        samples, allowance = [], Allowance(path)
+        samples, allowance = [], MemoryAllowance(path)
         for record in records:
             samples.append(sample := _sample(record, header))
             texts = filter(None, (sample.call.prompt, sample.call.response))

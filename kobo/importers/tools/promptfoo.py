@@ -11,12 +11,12 @@ from typing import Any
 
 from kobo.importers.files.cell_text import cell_text
 from kobo.importers.files.sheets import read_bytes
-from kobo.importers.findings import Refusal, quoted
 from kobo.importers.tools.common.json_files import file_start, json_records, refused_if_malformed
 from kobo.importers.tools.common.scores import choose_score, ungraded_notices
 from kobo.importers.tools.common.short_names import fingerprint, short_name, shortened
 from kobo.importers.tools.common.tool_log import LoggedCall, Tool, ToolLog
 from kobo.importers.tools.common.values import context_tags, is_missing, positive_or_none, utc_time
+from kobo.records.refusals import Refusal, quoted
 
 _OPENING = re.compile(
     r'\s*\{\s*"evalId":\s*("[^"]*"|null),\s*"results":\s*\{\s*"version":\s*\d,\s*"(timestamp|results)":'

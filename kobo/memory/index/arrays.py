@@ -9,10 +9,10 @@ import numpy as np
 from kobo.memory.edges import entity_name
 from kobo.memory.index.interface import Index
 from kobo.memory.items import EPISODE
-from kobo.scoring.credibility.running_sums import FOREVER, MOMENT, days
+from kobo.scoring.running_sums import FOREVER, MOMENT, days
 
 
-class View:
+class IndexArrays:
     """One state of the index, as arrays with an element for each chunk, in order of chunk id.
 
     A chunk's "place" is its position in these arrays. Text columns are held as integer codes, with -1 for

@@ -11,7 +11,7 @@ from filelock import FileLock
 
 from kobo.base.errors import KoboError
 from kobo.base.folder import Folder
-from kobo.base.sqlite_files import connect_existing, is_damage, size_of, with_its_log
+from kobo.base.sqlite_files import connect_existing, is_damage, size_of, with_side_files
 from kobo.memory.index.interface import LAYOUT, TABLES, TITLE_WEIGHT, Index
 from kobo.memory.keywords import space_out_characters
 
@@ -112,7 +112,7 @@ def _connected(folder: Folder) -> Iterator[sqlite3.Connection]:
                 f"Cannot use the search index: {error}. Deleting {folder.index} makes KOBO build it again."
             ) from None
         with FileLock(folder.index / "create.lock"):
-            for part in with_its_log(path):
+            for part in with_side_files(path):
                 part.unlink(missing_ok=True)
         raise IndexDamaged(
             f"The search index was damaged ({error}). Run this again, and it is rebuilt from the ledger."

@@ -5,9 +5,9 @@ import pandas as pd
 
 from kobo.results.expectations import Suite
 from kobo.results.table import Column, Table
-from kobo.scoring.credibility.adaptive_fit import EDGE, Effect, TeamModel
-from kobo.scoring.credibility.running_sums import MOMENT
-from kobo.scoring.credibility.team_level import Level
+from kobo.scoring.credibility.adaptive_fit import EDGE, EffectPrior, TeamModel
+from kobo.scoring.credibility.team_level import TeamLevel
+from kobo.scoring.running_sums import MOMENT
 
 TEAM_LEVELS = Table(
     "team_levels",
@@ -53,12 +53,12 @@ def stored_team(levels: pd.DataFrame, fits: pd.DataFrame) -> TeamModel | None:
         return None
     edges = fits[fits["effect"] == EDGE]
     return TeamModel(
-        level=Level(*(levels[name].to_numpy() for name in ("valid_from", "latest_call_at", "level"))),
+        level=TeamLevel(*(levels[name].to_numpy() for name in ("valid_from", "latest_call_at", "level"))),
         lineup=levels["lineup"].to_numpy(),
         fitted_at=edges["fitted_at"].to_numpy(MOMENT),
         form_half_life_days=edges["form_half_life_days"].to_numpy(),
         effects={
-            str(name): Effect(*np.array(rows[["noise", "real_share", "spread"]]).T)
+            str(name): EffectPrior(*np.array(rows[["noise", "real_share", "spread"]]).T)
             for name, rows in fits.groupby("effect")
         },
     )

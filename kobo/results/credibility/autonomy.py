@@ -6,7 +6,7 @@ import pandas as pd
 from kobo.results.expectations import Suite
 from kobo.results.table import Column, Table
 from kobo.scoring.credibility.autonomy import SEVERITIES, VERDICT_VALUES, autonomy
-from kobo.scoring.credibility.running_sums import MOMENT
+from kobo.scoring.running_sums import MOMENT
 from kobo.settings import Settings
 
 CRITIC, CRITIQUE = "critic", "critique"

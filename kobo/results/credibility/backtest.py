@@ -13,9 +13,9 @@ from kobo.results.expectations import Suite
 from kobo.results.table import Column, Table
 from kobo.results.variants import one_call_per_agent
 from kobo.scoring.block_intervals import ratio_interval, slope_interval
-from kobo.scoring.credibility.resolution import is_clear_gap
-from kobo.scoring.credibility.running_sums import MOMENT, ratio
+from kobo.scoring.credibility.disagreements import is_clear_gap
 from kobo.scoring.intervals import wilson_interval
+from kobo.scoring.running_sums import MOMENT, ratio
 from kobo.settings import Settings
 
 ERROR = "error"

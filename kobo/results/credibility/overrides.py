@@ -10,8 +10,8 @@ from kobo.results.credibility.scorer import Scorer
 from kobo.results.expectations import Suite
 from kobo.results.table import Column, Table
 from kobo.scoring.credibility.overrides import count_overrides
-from kobo.scoring.credibility.running_sums import MOMENT, days
 from kobo.scoring.credibility.track_records import Reviews
+from kobo.scoring.running_sums import MOMENT, days
 from kobo.settings import OverrideSettings
 
 _MONTH_DAYS = 30

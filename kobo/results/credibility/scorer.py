@@ -18,9 +18,9 @@ from kobo.results.credibility.tracks import as_reviews, as_track, label_of, stor
 from kobo.results.grouping import coded, rows_by
 from kobo.scoring.credibility.adaptive import adaptive_scores
 from kobo.scoring.credibility.adaptive_fit import TeamModel, learn_team
-from kobo.scoring.credibility.methods import multi_factor_scores, simple_scores
-from kobo.scoring.credibility.running_sums import MOMENT, as_ticks
-from kobo.scoring.credibility.track_records import Credibility, Scores, Track
+from kobo.scoring.credibility.simple_and_multi_factor import multi_factor_scores, simple_scores
+from kobo.scoring.credibility.track_records import Credibility, Scores, TrackRecord
+from kobo.scoring.running_sums import MOMENT, as_ticks
 from kobo.settings import Method, Settings
 from kobo.warehouse.snapshot import Snapshot
 
@@ -38,7 +38,7 @@ class Scorer:
 
     def __init__(
         self,
-        track_of: Callable[[str], Track],
+        track_of: Callable[[str], TrackRecord],
         reviews_of: RowsOfAgent,
         team: Callable[[], TeamModel | None],
         everyone: Callable[[], tuple[pd.DataFrame, pd.DataFrame]],

@@ -18,8 +18,8 @@ from kobo.results.plotting import (
     name_rows,
 )
 from kobo.results.table import Column, Table
-from kobo.scoring.credibility.running_sums import DAY, FOREVER, MOMENT, distinct
 from kobo.scoring.credibility.track_records import Credibility
+from kobo.scoring.running_sums import DAY, FOREVER, MOMENT, distinct
 from kobo.settings import Settings
 
 _SCORE_COLUMNS = [

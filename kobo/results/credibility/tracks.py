@@ -8,12 +8,12 @@ import pandas as pd
 
 from kobo.records.context import CONTEXT_DIMENSIONS
 from kobo.results.grouping import coded, rows_by
-from kobo.scoring.credibility.running_sums import FOREVER, MOMENT
-from kobo.scoring.credibility.track_records import TAG, Labels, Reviews, Track
+from kobo.scoring.credibility.track_records import TAG, Labels, Reviews, TrackRecord
+from kobo.scoring.running_sums import FOREVER, MOMENT
 from kobo.warehouse.snapshot import Snapshot
 
 _LABELS = ("regime", "variant", *CONTEXT_DIMENSIONS)
-_FIGURES = [name for name in Track.__annotations__ if name != "labels"]
+_FIGURES = [name for name in TrackRecord.__annotations__ if name != "labels"]
 
 
 def stored_calls(snapshot: Snapshot, **equal_to: str) -> pd.DataFrame:
@@ -22,22 +22,22 @@ def stored_calls(snapshot: Snapshot, **equal_to: str) -> pd.DataFrame:
     return snapshot.arrow("graded_call_versions", [*_FIGURES, *texts], equal_to, texts).to_pandas()
 
 
-def tracks_by_agent(calls: pd.DataFrame) -> tuple[Track, Callable[[str], Track]]:
+def tracks_by_agent(calls: pd.DataFrame) -> tuple[TrackRecord, Callable[[str], TrackRecord]]:
     """The whole team's track record, and a function that returns one agent's part of it."""
     whole, places = as_track(calls), rows_by(coded(calls["agent"]))
 
-    def of_agent(agent: str) -> Track:
+    def of_agent(agent: str) -> TrackRecord:
         own = places.get((agent,), np.empty(0, int))
         # Stored tables are in order of agent, and a slice copies nothing.
         rows = slice(own[0], own[-1] + 1) if len(own) and own[-1] - own[0] == len(own) - 1 else own
         labels = {name: Labels(each.codes[rows], each.code_of) for name, each in whole.labels.items()}
-        return Track(**{name: getattr(whole, name)[rows] for name in _FIGURES}, labels=labels)
+        return TrackRecord(**{name: getattr(whole, name)[rows] for name in _FIGURES}, labels=labels)
 
     return whole, of_agent
 
 
-def as_track(calls: pd.DataFrame) -> Track:
-    return Track(
+def as_track(calls: pd.DataFrame) -> TrackRecord:
+    return TrackRecord(
         made_at=calls["made_at"].to_numpy(MOMENT),
         resolved_at=calls["resolved_at"].to_numpy(MOMENT),
         counts_from=calls["counts_from"].to_numpy(MOMENT),

@@ -9,8 +9,8 @@ import pandas as pd
 from kobo.results.credibility.scorer import Scorer
 from kobo.results.expectations import Suite
 from kobo.results.table import Column, Table
-from kobo.scoring.credibility.running_sums import MOMENT
 from kobo.scoring.credibility.trend import fit_trend
+from kobo.scoring.running_sums import MOMENT
 
 CREDIBILITY_TRENDS = Table(
     "credibility_trends",

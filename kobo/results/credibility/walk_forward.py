@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from kobo.results.credibility.scorer import Scorer
-from kobo.scoring.credibility.running_sums import DAY, MOMENT, days, ratio
 from kobo.scoring.credibility.track_records import UNKNOWN_REGIME
+from kobo.scoring.running_sums import DAY, MOMENT, days, ratio
 from kobo.settings import BacktestSettings
 
 AGENT_BLIND = "agent_blind"

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from kobo.records.record_types import UNATTRIBUTED
+from kobo.records.field_rules import UNATTRIBUTED
 from kobo.results.credibility.scorer import Scorer
 from kobo.results.credit.games import GameResult, decision_players, play_decisions, play_skill, team_weights
 from kobo.results.expectations import Suite
@@ -15,9 +15,9 @@ from kobo.results.plotting import BLUE, GREY, MOST_AGENTS, RED, as_png, axes_for
 from kobo.results.positions import places_of, positions
 from kobo.results.table import Column, Table
 from kobo.results.variants import one_call_per_agent
-from kobo.scoring.credibility.running_sums import MOMENT
 from kobo.scoring.credit.shapley import ROUNDING
-from kobo.scoring.means import Sample, group_means
+from kobo.scoring.means import GroupedRows, group_means
+from kobo.scoring.running_sums import MOMENT
 from kobo.settings import Settings
 
 SKILL = "skill"
@@ -181,7 +181,7 @@ class _CreditTables:
             pd.concat(self._attributions, ignore_index=True), ranked(self._by_agent), ranked(self._synergy)
         )
 
-    def _add_means(self, holders: pd.DataFrame, sample: Sample, values: np.ndarray) -> None:
+    def _add_means(self, holders: pd.DataFrame, sample: GroupedRows, values: np.ndarray) -> None:
         means = group_means(sample, values)
         low, high = means.interval(
             self._settings.credibility.interval_level, self._settings.report.min_observations

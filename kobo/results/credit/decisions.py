@@ -11,7 +11,7 @@ from kobo.results.majority_votes import MajorityVote
 from kobo.results.positions import places_of, positions, sides_of
 from kobo.results.table import Column, Table
 from kobo.results.variants import one_call_per_agent
-from kobo.scoring.credibility.running_sums import MOMENT
+from kobo.scoring.running_sums import MOMENT
 
 DECISION_OUTCOMES = Table(
     "decision_outcomes",

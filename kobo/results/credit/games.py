@@ -10,15 +10,15 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from kobo.importers.files.limits import MAX_AMOUNT
 from kobo.records.answer_matching import CHOSEN_ONLY
+from kobo.records.limits import MAX_AMOUNT
 from kobo.results.credibility.scorer import Scorer
 from kobo.results.positions import places_of, positions, sides_of, support_for
 from kobo.results.variants import has_siblings, parts_of_a_voice
-from kobo.scoring.credibility.running_sums import MOMENT, ratio
 from kobo.scoring.credit.attribution import split_decisions
-from kobo.scoring.credit.shapley import Split
+from kobo.scoring.credit.shapley import ShapleySplit
 from kobo.scoring.credit.skill import chance_given_to_truth, split_skill
+from kobo.scoring.running_sums import MOMENT, ratio
 from kobo.settings import AttributionSettings
 
 # The most pairs of calls that are held in memory at once.
@@ -126,10 +126,12 @@ def play_decisions(
     support, weight = players["support"].to_numpy(), players["weight"].to_numpy()
     risk, pnl = (decisions[name].to_numpy()[players["decision"]] for name in ("risk", "pnl"))
 
-    def split(rows: np.ndarray) -> Split:
+    def split(rows: np.ndarray) -> ShapleySplit:
         unit = split_decisions(game, support[rows], weight[rows], risk[rows[:, 0]], settings)
         stake = pnl[rows[:, :1]]
-        return Split(unit.values * stake + 0.0, unit.standard_errors * np.abs(stake), unit.pairs * stake)
+        return ShapleySplit(
+            unit.values * stake + 0.0, unit.standard_errors * np.abs(stake), unit.pairs * stake
+        )
 
     return _play(players, split)
 
@@ -157,7 +159,7 @@ def play_skill(graded: pd.DataFrame, weight: np.ndarray, questions: pd.DataFrame
     )
 
 
-def _play(players: pd.DataFrame, split: Callable[[np.ndarray], Split]) -> GameResult:
+def _play(players: pd.DataFrame, split: Callable[[np.ndarray], ShapleySplit]) -> GameResult:
     member, account = players["member"].to_numpy(), players["account"].to_numpy()
     shape = (account.max(initial=0) + 1, *[member.max(initial=0) + 1] * 2)
     values, errors = np.zeros((2, len(players)))

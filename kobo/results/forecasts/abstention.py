@@ -16,8 +16,8 @@ from kobo.results.plotting import (
     readable,
 )
 from kobo.results.table import Column, Table
-from kobo.scoring.credibility.running_sums import DAY, FOREVER, MOMENT, Running, ratio
-from kobo.scoring.forecasts.abstention import THRESHOLDS, Tally, certify, has_drifted, tally
+from kobo.scoring.forecasts.abstention import THRESHOLDS, ThresholdCounts, certify, has_drifted, tally
+from kobo.scoring.running_sums import DAY, FOREVER, MOMENT, RunningSums, ratio
 from kobo.settings import AbstentionSettings, Settings
 
 _NO_RECORD = "No call in this domain has a grade yet. Calls with no domain count as one of their own."
@@ -126,7 +126,7 @@ def certify_domains(
         starts, stops = own["counts_from"].to_numpy(MOMENT), own["counts_until"].to_numpy(MOMENT)
         midnights = np.unique(np.append(starts, stops).astype("datetime64[D]")) + DAY
         moments = np.append(midnights[midnights < np.datetime64(now, "us")], np.datetime64(now, "us"))
-        spans = Running(moments, starts, stops)
+        spans = RunningSums(moments, starts, stops)
         record = tally(own.assign(start=spans.start, stop=spans.stop), len(moments))
         certified = certify(record, alpha, settings)
         drifted = has_drifted(record, certified, alpha, settings)
@@ -146,7 +146,9 @@ def certify_domains(
     return ABSTENTION_THRESHOLDS.frame(thresholds), pd.concat(curves, ignore_index=True)
 
 
-def _curve(domain: str, record: Tally, all_calls: int, settings: AbstentionSettings) -> pd.DataFrame:
+def _curve(
+    domain: str, record: ThresholdCounts, all_calls: int, settings: AbstentionSettings
+) -> pd.DataFrame:
     columns = {
         "domain": domain,
         "threshold": THRESHOLDS,
@@ -159,7 +161,7 @@ def _curve(domain: str, record: Tally, all_calls: int, settings: AbstentionSetti
 
 
 def _reason(
-    record: Tally, certified: int, is_drifted: bool, alpha: float, settings: AbstentionSettings
+    record: ThresholdCounts, certified: int, is_drifted: bool, alpha: float, settings: AbstentionSettings
 ) -> str:
     if is_drifted:
         return (

@@ -9,7 +9,6 @@ from scipy.special import expit, logit
 from kobo.results.expectations import Suite
 from kobo.results.grouping import Coded, coded, rows_by
 from kobo.results.table import Column, Table
-from kobo.scoring.credibility.running_sums import MOMENT, as_ticks, places_among
 from kobo.scoring.forecasts.calibrators import (
     UNCALIBRATED,
     Events,
@@ -17,6 +16,7 @@ from kobo.scoring.forecasts.calibrators import (
     fit_as_outcomes_arrive,
     slots,
 )
+from kobo.scoring.running_sums import MOMENT, as_ticks, places_among
 from kobo.settings import CalibrationSettings, Settings
 
 # The empty name stands for every agent or every domain, since no real one can have it.

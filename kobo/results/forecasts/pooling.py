@@ -15,10 +15,10 @@ from kobo.results.forecasts.ballots import Poll, arrange, true_options
 from kobo.results.forecasts.calibration import Calibrators
 from kobo.results.positions import places_of
 from kobo.results.table import Column, Table
-from kobo.scoring.credibility.running_sums import FOREVER, MOMENT, ratio
 from kobo.scoring.forecasts.calibrators import refit_points
 from kobo.scoring.forecasts.logistic import fit_logistic
 from kobo.scoring.forecasts.pooling import linear_pool, similarity, squared_distance, vote_weights
+from kobo.scoring.running_sums import FOREVER, MOMENT, ratio
 from kobo.settings import Settings
 
 _LEAST_PROBABILITY = 1e-4

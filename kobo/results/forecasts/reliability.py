@@ -10,7 +10,7 @@ from kobo.results.plotting import BLUE, GREY, RED, as_png, new_axes
 from kobo.results.table import Column, Table
 from kobo.results.verdicts.metrics import TEAM
 from kobo.scoring.forecasts.calibrators import brier_decomposition
-from kobo.scoring.forecasts.metrics import calibration_error
+from kobo.scoring.forecasts.metrics import calibration_error, confidence_bin
 from kobo.settings import Settings
 
 _KINDS = {"stated": "confidence", "calibrated": "calibrated"}
@@ -64,9 +64,7 @@ def reliability_of(forecasts: Mapping[str, np.ndarray], grade: np.ndarray, setti
     axes.plot([0, 1], [0, 1], color=GREY, linewidth=1, linestyle=":")
     bins = settings.metrics.ece_bins
     for (name, forecast), colour in zip(forecasts.items(), (RED, BLUE)[-len(forecasts) :], strict=True):
-        binned = pd.DataFrame({"said": forecast, "right": grade}).groupby(
-            np.minimum((forecast * bins).astype(int), bins - 1)
-        )
+        binned = pd.DataFrame({"said": forecast, "right": grade}).groupby(confidence_bin(forecast, bins))
         means, areas = binned.mean(), 4 + 600 * binned.size() / len(grade)
         axes.plot(means["said"], means["right"], color=colour, linewidth=1, label=name)
         axes.scatter(means["said"], means["right"], areas, colour, alpha=0.6, clip_on=False)

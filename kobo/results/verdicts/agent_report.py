@@ -13,9 +13,9 @@ from kobo.results.positions import places_of, positions
 from kobo.results.table import Column, Table
 from kobo.results.variants import one_call_per_agent
 from kobo.results.verdicts.baseline import best_constant
-from kobo.scoring.credibility.running_sums import MOMENT, ratio
-from kobo.scoring.means import Sample, group_means
-from kobo.scoring.verdicts import Edge, verdicts
+from kobo.scoring.means import GroupedRows, group_means
+from kobo.scoring.running_sums import MOMENT, ratio
+from kobo.scoring.verdicts import Advantage, verdicts
 from kobo.settings import Settings
 
 # The states of a call that the report counts, each in a column of its name.
@@ -153,9 +153,9 @@ def _comparisons(
     def of_others(values: np.ndarray) -> np.ndarray:
         return ratio(np.bincount(place, values)[place] - values, np.bincount(place)[place] - 1)
 
-    def edge(differences: np.ndarray, doubts: np.ndarray) -> Edge:
+    def edge(differences: np.ndarray, doubts: np.ndarray) -> Advantage:
         recent = mean(np.where(is_recent, differences, np.nan))
-        return Edge(group_means(sample, differences), recent, mean(doubts) > rules.doubtful_share)
+        return Advantage(group_means(sample, differences), recent, mean(doubts) > rules.doubtful_share)
 
     baseline = best_constant(graded, questions, rules.min_observations)
     vote = MajorityVote(_with_stand_in_answers(graded), questions, settings.attribution)
@@ -183,7 +183,7 @@ def _with_interval(name: str, mean: np.ndarray, low: np.ndarray, high: np.ndarra
     return {name: mean, f"{name}_low": low, f"{name}_high": high}
 
 
-def _is_recent(sample: Sample, share: float) -> np.ndarray:
+def _is_recent(sample: GroupedRows, share: float) -> np.ndarray:
     """Whether each call is among the latest `share` of its agent's calls."""
     counts = np.bincount(sample.groups)
     later_calls = np.cumsum(counts)[sample.groups] - 1 - np.argsort(sample.order)

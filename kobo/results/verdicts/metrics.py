@@ -9,9 +9,9 @@ from kobo.results.expectations import Suite
 from kobo.results.interval_samples import question_shares, sample_of
 from kobo.results.positions import places_of
 from kobo.results.table import Column, Table
-from kobo.scoring.credibility.running_sums import ratio
 from kobo.scoring.forecasts.metrics import brier_scores, calibration_error
 from kobo.scoring.means import Means, group_means
+from kobo.scoring.running_sums import ratio
 from kobo.settings import Settings
 
 TEAM = "team"

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 import pandas as pd
 
 from kobo.base.phrases import counted, listed
-from kobo.importers.files.limits import MAX_AMOUNT
 from kobo.records.call_counts import STATES, account_of
-from kobo.records.record_types import UNATTRIBUTED
+from kobo.records.field_rules import UNATTRIBUTED
+from kobo.records.limits import MAX_AMOUNT
+from kobo.records.typed_records import Call
 from kobo.results.amounts import is_too_large
 from kobo.scoring.credibility.track_records import UNKNOWN_REGIME
 from kobo.warehouse.snapshot import Snapshot
@@ -17,7 +18,10 @@ _BASELINES_NAMED = 3
 _THIN_RECORD_CALLS = 10
 _AMOUNTS = {
     "recorded_decisions": {"pnl": "pnl", "size": "size", "market_return": "return from prices"},
-    "calls": {"cost_usd": "cost", "latency_seconds": "latency", "market_return": "return from prices"},
+    "calls": {
+        **{name: name.partition("_")[0] for name in Call.amounts()},
+        "market_return": "return from prices",
+    },
 }
 _LEFT_OUT = {
     "late": "made after the result was known",

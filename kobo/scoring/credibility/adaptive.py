@@ -23,10 +23,10 @@ from kobo.scoring.credibility.adaptive_fit import (
     TeamModel,
     contrast_with_other_calls,
 )
-from kobo.scoring.credibility.methods import plain_mean, with_interval
-from kobo.scoring.credibility.running_sums import DAY, Decaying, Running, places_among, ratio
+from kobo.scoring.credibility.simple_and_multi_factor import plain_mean, with_interval
 from kobo.scoring.credibility.team_level import split_grades
-from kobo.scoring.credibility.track_records import UNKNOWN_REGIME, Labels, Scores, Track
+from kobo.scoring.credibility.track_records import UNKNOWN_REGIME, Labels, Scores, TrackRecord
+from kobo.scoring.running_sums import DAY, DecayedSums, RunningSums, places_among, ratio
 from kobo.settings import Settings
 
 STEPS = ("level", EDGE, QUESTIONS, "variant", "regime", "context", FORM)
@@ -51,7 +51,7 @@ class _Group:
 
         return _Group(paired(self.of_call, other.of_call), paired(self.wanted, other.wanted))
 
-    def sum(self, window: Decaying, values: np.ndarray) -> np.ndarray:
+    def sum(self, window: DecayedSums, values: np.ndarray) -> np.ndarray:
         """Return the decayed sum of `values` over the selected calls, at each moment."""
         sums = np.zeros(len(self.wanted))
         for at, is_inside in self._members:
@@ -66,7 +66,7 @@ class _Group:
 
 
 def adaptive_scores(
-    track: Track,
+    track: TrackRecord,
     team: TeamModel | None,
     moments: np.ndarray,
     regimes: np.ndarray,
@@ -74,7 +74,7 @@ def adaptive_scores(
     settings: Settings,
 ) -> Scores:
     """Return an agent's credibility at each of the ascending `moments`, given the regime at each."""
-    counted = Running(moments, track.counts_from, track.counts_until)
+    counted = RunningSums(moments, track.counts_from, track.counts_until)
     simple = plain_mean(track, counted)
     changes, effective_n = np.zeros((len(STEPS), len(moments))), np.zeros(len(moments))
     if team and len(track.grade):
@@ -100,7 +100,7 @@ def _in_regime(labels: Labels, regimes: np.ndarray) -> _Group:
     return _Group(labels.codes, np.repeat(codes, np.diff(starts, append=len(regimes))))
 
 
-def _latest_variant(track: Track, counted: Running) -> np.ndarray:
+def _latest_variant(track: TrackRecord, counted: RunningSums) -> np.ndarray:
     """Return, for each moment, the variant code of the newest call that had been graded by then."""
     if not track.labels["variant"].code_of:
         return np.full(len(counted.moments), -1)
@@ -111,13 +111,17 @@ def _latest_variant(track: Track, counted: Running) -> np.ndarray:
 
 
 def _step_changes(
-    track: Track, team: TeamModel, counted: Running, groups: Mapping[str, _Group], settings: Settings
+    track: TrackRecord,
+    team: TeamModel,
+    counted: RunningSums,
+    groups: Mapping[str, _Group],
+    settings: Settings,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the change that each step makes to the score, and the effective sample size behind it."""
     place = team.level.place(counted.moments)
     fit = np.maximum(places_among(team.fitted_at, counted.moments, "right") - 1, 0)
     aged_to, share = team.level.latest_call_at[place], track.share
-    lasting = Decaying(counted, track.made_at, settings.adaptive.lasting_half_life_days, aged_to)
+    lasting = DecayedSums(counted, track.made_at, settings.adaptive.lasting_half_life_days, aged_to)
     ease, edge = split_grades(track, team.level)
     all_calls, edge_total, ease_total = (lasting.weighted(share * values) for values in (1, edge, ease))
 
@@ -159,7 +163,7 @@ def _step_changes(
     recent_calls, recent_total = np.zeros((2, len(fit)))
     for half_life_days in np.unique(team.form_half_life_days[fit]):
         recent, uses_half_life = (
-            Decaying(counted, track.made_at, half_life_days, aged_to),
+            DecayedSums(counted, track.made_at, half_life_days, aged_to),
             team.form_half_life_days[fit] == half_life_days,
         )
         total = recent.weighted(share * edge) - sum(

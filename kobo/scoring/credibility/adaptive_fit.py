@@ -10,10 +10,10 @@ from dataclasses import astuple, dataclass
 import numpy as np
 import pandas as pd
 
-from kobo.scoring.credibility.running_sums import DAY, Running, ratio
 from kobo.scoring.credibility.shrinkage import Prior, fit_prior, shrinkage_factor
-from kobo.scoring.credibility.team_level import Level, RecentMean, evidence_weights, split_grades
-from kobo.scoring.credibility.track_records import Labels, Track
+from kobo.scoring.credibility.team_level import RecentMean, TeamLevel, evidence_weights, split_grades
+from kobo.scoring.credibility.track_records import Labels, TrackRecord
+from kobo.scoring.running_sums import DAY, RunningSums, ratio
 from kobo.settings import AdaptiveSettings
 
 EDGE, QUESTIONS, FORM = "edge", "questions", "form"
@@ -27,7 +27,7 @@ _NO_DATA_VARIANCE = 1e9
 
 
 @dataclass(frozen=True)
-class Effect:
+class EffectPrior:
     """The fitted prior for one kind of difference, such as between regimes.
 
     `noise` is the variance of a single call. `real_share` and `spread` are as in `shrinkage.Prior`.
@@ -43,23 +43,23 @@ class Effect:
             differences, _variances(self.noise, calls), Prior(self.real_share, self.spread)
         )
 
-    def at(self, places: np.ndarray) -> "Effect":
+    def at(self, places: np.ndarray) -> "EffectPrior":
         """Select fits by index, from an Effect that holds one element for each fit."""
-        return Effect(self.noise[places], self.real_share[places], self.spread[places])
+        return EffectPrior(self.noise[places], self.real_share[places], self.spread[places])
 
 
 @dataclass(frozen=True)
 class TeamModel:
     """All that the `adaptive` method has learned about a team, at each point in its history."""
 
-    level: Level
+    level: TeamLevel
     # At each of the level's moments, the mean edge of the agents who made the recent calls. It is subtracted
     # from the level, so that everyone's score does not rise when a weak agent leaves.
     lineup: np.ndarray
     # These three have one element for each fit.
     fitted_at: np.ndarray
     form_half_life_days: np.ndarray
-    effects: dict[str, Effect]
+    effects: dict[str, EffectPrior]
 
 
 class _Cells:
@@ -100,20 +100,20 @@ class _LabelledCells(_Cells):
         super().__init__(cell, values, half_lives_days)
         self._owner, self._is_labelled = pairs // width, pairs % width > 0
 
-    def effect(self) -> Effect:
+    def effect(self) -> EffectPrior:
         calls, mean, noise = self.summary()
         all_calls, all_total = (np.bincount(self._owner, each)[self._owner] for each in (calls, calls * mean))
         contrast, effective_calls = contrast_with_other_calls(calls, calls * mean, all_calls, all_total)
         return _fit_effect(contrast, effective_calls * self._is_labelled, noise)
 
 
-def learn_team(calls: Track, settings: AdaptiveSettings) -> TeamModel:
+def learn_team(calls: TrackRecord, settings: AdaptiveSettings) -> TeamModel:
     """Fit the model to the graded calls of a whole team."""
     recent = RecentMean(calls, settings)
     level = recent.level
     ease, edge = split_grades(calls, level)
     fits = _when_to_fit(calls, level)
-    counted = Running(level.valid_from[fits], calls.counts_from, calls.counts_until)
+    counted = RunningSums(level.valid_from[fits], calls.counts_from, calls.counts_until)
     agent = calls.labels["agent"].codes
     lasting = [settings.lasting_half_life_days]
     edges, questions = _Cells(agent, edge, lasting), _Cells(agent, ease, lasting)
@@ -124,7 +124,7 @@ def learn_team(calls: Track, settings: AdaptiveSettings) -> TeamModel:
         if labels.code_of
     }
 
-    history: list[dict[str, Effect]] = []
+    history: list[dict[str, EffectPrior]] = []
     chosen, own_effect = [], np.zeros(len(edge))
     # As of the last fit: each agent's predicted edge under each half-life of form, and its total effect,
     # which is its edge plus the ease of its questions.
@@ -161,11 +161,11 @@ def learn_team(calls: Track, settings: AdaptiveSettings) -> TeamModel:
         history.append(fitted | {name: cells.effect() for name, cells in labelled.items()})
     own_effect[arrivals[-1]] = agent_effects[agent[arrivals[-1]]]
 
-    effects = {name: Effect(*np.array([astuple(fit[name]) for fit in history]).T) for name in history[0]}
+    effects = {name: EffectPrior(*np.array([astuple(fit[name]) for fit in history]).T) for name in history[0]}
     return TeamModel(level, recent.of(own_effect), counted.moments, np.array(chosen), effects)
 
 
-def _when_to_fit(calls: Track, level: Level) -> np.ndarray:
+def _when_to_fit(calls: TrackRecord, level: TeamLevel) -> np.ndarray:
     """Choose the level's moments to fit at: the first in each month, and each time the record grows 15%."""
     arrived = np.cumsum(np.bincount(level.place(calls.counts_from), minlength=len(level.valid_from)))
     size_class = np.floor(np.log(arrived) / np.log(_REFIT_GROWTH))
@@ -179,7 +179,7 @@ def _indices_by_place(places: np.ndarray, count: int) -> list[np.ndarray]:
     return np.split(order, np.searchsorted(places[order], np.arange(1, count + 1)))
 
 
-def _agent_effect(cells: _Cells, is_centred: bool = False) -> tuple[Effect, np.ndarray]:
+def _agent_effect(cells: _Cells, is_centred: bool = False) -> tuple[EffectPrior, np.ndarray]:
     """Fit the prior for differences between agents, and return it with each agent's shrunken mean."""
     calls, mean, noise = cells.summary()
     # A run of easy questions that everyone shared is no difference between agents.
@@ -188,7 +188,7 @@ def _agent_effect(cells: _Cells, is_centred: bool = False) -> tuple[Effect, np.n
     return effect, mean * effect.shrinkage(mean, calls)
 
 
-def _form_effect(form: _Cells, index: int, edges: _Cells) -> tuple[Effect, np.ndarray]:
+def _form_effect(form: _Cells, index: int, edges: _Cells) -> tuple[EffectPrior, np.ndarray]:
     """Fit the prior for recent form under one half-life, and return it with each agent's shrunken form."""
     (calls, mean, _), (all_calls, all_mean, noise) = form.summary(index), edges.summary()
     contrast, effective_calls = contrast_with_other_calls(
@@ -208,11 +208,11 @@ def contrast_with_other_calls(
     return contrast, ratio(calls * rest, all_calls * has_both, 0)
 
 
-def _fit_effect(differences: np.ndarray, calls: np.ndarray, noise: float) -> Effect:
+def _fit_effect(differences: np.ndarray, calls: np.ndarray, noise: float) -> EffectPrior:
     """Fit a prior to the differences that have the most calls behind them."""
     min_calls = max(np.sort(calls)[-_MAX_CONTRASTS:][0], 0.5)
     is_used = calls >= min_calls
-    return Effect(np.array(noise), *fit_prior(differences[is_used], noise / calls[is_used]))
+    return EffectPrior(np.array(noise), *fit_prior(differences[is_used], noise / calls[is_used]))
 
 
 def _variances(noise: np.ndarray, calls: np.ndarray) -> np.ndarray:

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kobo.scoring.credibility.running_sums import DAY
 from kobo.scoring.intervals import wilson_interval
+from kobo.scoring.running_sums import DAY
 from kobo.settings import AutonomySettings
 
 TIERS = ("human_gate", "notify", "auto", "full")

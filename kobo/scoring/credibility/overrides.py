@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kobo.scoring.credibility.running_sums import Running, days, ratio
 from kobo.scoring.credibility.track_records import Reviews
+from kobo.scoring.running_sums import RunningSums, days, ratio
 from kobo.settings import OverrideSettings
 
 
@@ -23,7 +23,7 @@ def count_overrides(
 ) -> Overrides:
     """Count the reviews and overrides in the window that ends at each of the ascending `moments`."""
     ages_out = reviews.reviewed_at + days(window_days or settings.window_days)
-    recent = Running(moments, reviews.counts_from, np.minimum(reviews.counts_until, ages_out))
+    recent = RunningSums(moments, reviews.counts_from, np.minimum(reviews.counts_until, ages_out))
     count = recent.total()
     rate = ratio(recent.total(reviews.is_override), count)
     factor = np.select(

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kobo.scoring.credibility.running_sums import FOREVER, Decaying, Running, distinct, places_among, ratio
-from kobo.scoring.credibility.track_records import Track
+from kobo.scoring.credibility.track_records import TrackRecord
+from kobo.scoring.running_sums import FOREVER, DecayedSums, RunningSums, distinct, places_among, ratio
 from kobo.settings import AdaptiveSettings
 
 # Prior strengths, in calls. The whole record's mean is shrunk toward a half, and each recent mean toward the
@@ -15,7 +15,7 @@ _RECENT_PRIOR_CALLS = 5
 
 
 @dataclass(frozen=True)
-class Level:
+class TeamLevel:
     """The team's level over time, with one element for each moment at which a grade arrived or changed."""
 
     valid_from: np.ndarray
@@ -32,15 +32,15 @@ class Level:
 class RecentMean:
     """A blend of exponentially decayed means, weighted by how well each half-life has predicted so far."""
 
-    def __init__(self, calls: Track, settings: AdaptiveSettings) -> None:
+    def __init__(self, calls: TrackRecord, settings: AdaptiveSettings) -> None:
         changes = np.concatenate([calls.counts_from, calls.counts_until[calls.counts_until < FOREVER]])
         moments = distinct(changes)
-        counted = Running(moments, calls.counts_from, calls.counts_until)
+        counted = RunningSums(moments, calls.counts_from, calls.counts_until)
         latest = np.full(len(moments), calls.made_at.min())
         np.maximum.at(latest.view(np.int64), counted.start, calls.made_at.view(np.int64))
         latest = np.maximum.accumulate(latest)
         self._windows = [
-            Decaying(counted, calls.made_at, days, latest) for days in settings.level_half_lives_days
+            DecayedSums(counted, calls.made_at, days, latest) for days in settings.level_half_lives_days
         ]
         self._sizes = [
             window.weighted(np.ones(len(calls.grade))) + _RECENT_PRIOR_CALLS for window in self._windows
@@ -58,7 +58,7 @@ class RecentMean:
             ]
         )
         self._blend = evidence_weights(losses, counted.total(call_weights), settings.caution)
-        self.level = Level(moments, latest, (self._blend * means).sum(axis=0))
+        self.level = TeamLevel(moments, latest, (self._blend * means).sum(axis=0))
 
     def of(self, values: np.ndarray) -> np.ndarray:
         """Apply the same blend to another value that each call has, shrinking toward zero and not a half."""
@@ -85,7 +85,7 @@ def evidence_weights(losses: np.ndarray, observations: np.ndarray, caution: floa
     return weights / weights.sum(axis=0)
 
 
-def split_grades(calls: Track, level: Level) -> tuple[np.ndarray, np.ndarray]:
+def split_grades(calls: TrackRecord, level: TeamLevel) -> tuple[np.ndarray, np.ndarray]:
     """Return (ease, edge) for each call, such that its grade is the team's level + ease + edge.
 
     Ease is how far the mean grade on its question was above the level at the time. Edge is how far the call's

@@ -23,7 +23,7 @@ class Labels:
 
 
 @dataclass(frozen=True)
-class Track:
+class TrackRecord:
     """The track record of one agent or of a team: its graded calls, as parallel arrays.
 
     A row counts from `counts_from` until `counts_until`. A corrected call has several rows, whose spans do

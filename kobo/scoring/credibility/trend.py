@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kobo.scoring.credibility.running_sums import Running, days, places_among, ratio
-from kobo.scoring.credibility.track_records import Track
+from kobo.scoring.credibility.track_records import TrackRecord
+from kobo.scoring.running_sums import RunningSums, days, places_among, ratio
 from kobo.settings import CredibilitySettings
 
 # Block means that differ by less than this differ by rounding alone.
@@ -25,7 +25,7 @@ class Trend:
     is_significant: np.ndarray
 
 
-def fit_trend(track: Track, moments: np.ndarray, settings: CredibilitySettings) -> Trend:
+def fit_trend(track: TrackRecord, moments: np.ndarray, settings: CredibilitySettings) -> Trend:
     """Regress the accuracy of recent blocks of days on time, by least squares, with a t-test of the slope.
 
     The blocks do not overlap. With a rolling mean instead, an agent of constant skill would show R² > 0.3
@@ -35,10 +35,10 @@ def fit_trend(track: Track, moments: np.ndarray, settings: CredibilitySettings) 
     from scipy.special import stdtr
 
     block, span = days(settings.trend_block_days), days(settings.trend_block_days * settings.trend_blocks)
-    old_enough = Running(moments, np.maximum(track.counts_from, track.made_at + span), track.counts_until)
+    old_enough = RunningSums(moments, np.maximum(track.counts_from, track.made_at + span), track.counts_until)
     recent = (track.made_at + span > moments[0]) & (track.made_at <= moments[-1])
     made_at, grade = track.made_at[recent], track.grade[recent]
-    counted = Running(moments, track.counts_from[recent], track.counts_until[recent])
+    counted = RunningSums(moments, track.counts_from[recent], track.counts_until[recent])
     # A call enters each block as it leaves the last, so count those that have passed each edge.
     calls, right = np.empty((2, settings.trend_blocks + 1, len(moments)))
     for edge in range(settings.trend_blocks + 1):

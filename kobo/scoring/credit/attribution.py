@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from kobo.base.errors import KoboError
-from kobo.scoring.credit.shapley import Split, Worth, split_worth
+from kobo.scoring.credit.shapley import ShapleySplit, Worth, split_worth
 from kobo.settings import AttributionSettings
 
 # 0.3 * 2/3 + 0.4 falls short of 0.6 in floating point, and must still count as reaching it.
@@ -49,7 +49,7 @@ def shapley_values(
 
 def split_decisions(
     game: str, support: np.ndarray, weights: np.ndarray, risk: np.ndarray, settings: AttributionSettings
-) -> Split:
+) -> ShapleySplit:
     """Split one unit of pnl in each decision into Shapley values, and give each pair's interaction.
 
     A coalition needs its weighted support to reach a threshold, which rises with the decision's `risk`. In

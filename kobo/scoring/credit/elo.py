@@ -5,8 +5,8 @@ from math import log, tanh
 
 import numpy as np
 
-from kobo.scoring.credibility.running_sums import ratio
 from kobo.scoring.credit.shapley import ROUNDING
+from kobo.scoring.running_sums import ratio
 from kobo.settings import EloSettings
 
 # A lead of 400 points means odds of ten to one.

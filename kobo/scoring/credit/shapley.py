@@ -24,7 +24,7 @@ _MIN_DRAWS = 10
 
 
 @dataclass(frozen=True)
-class Split:
+class ShapleySplit:
     """The Shapley values of n agents in m games, as an (m, n) array, with their standard errors.
 
     `pairs` holds the interaction of each pair of agents, in the order of `np.triu_indices(n, 1)`.
@@ -42,7 +42,7 @@ def split_worth(
     settings: AttributionSettings,
     *,
     with_pairs: bool = False,
-) -> Split:
+) -> ShapleySplit:
     """Compute Shapley values for each row of `contributions`, which is one game.
 
     They are exact for up to `settings.max_exact_agents` agents, and sampled beyond that. The empty coalition
@@ -53,10 +53,12 @@ def split_worth(
     games = [
         _sampled_split(*game, worth, settings, with_pairs) for game in zip(contributions, needed, strict=True)
     ]
-    return Split(*map(np.array, zip(*games, strict=True)))
+    return ShapleySplit(*map(np.array, zip(*games, strict=True)))
 
 
-def _exact_split(contributions: np.ndarray, needed: np.ndarray, worth: Worth, with_pairs: bool) -> Split:
+def _exact_split(
+    contributions: np.ndarray, needed: np.ndarray, worth: Worth, with_pairs: bool
+) -> ShapleySplit:
     games, agents = contributions.shape
     members, coefficients = _coalitions(agents, with_pairs)
     shares = np.empty((games, coefficients.shape[1]))
@@ -65,7 +67,7 @@ def _exact_split(contributions: np.ndarray, needed: np.ndarray, worth: Worth, wi
         rows = slice(first, first + step)
         shares[rows] = worth(contributions[rows] @ members - needed[rows, None]) @ coefficients
     shares[np.abs(shares) < ROUNDING] = 0
-    return Split(shares[:, :agents], np.zeros((games, agents)), shares[:, agents:])
+    return ShapleySplit(shares[:, :agents], np.zeros((games, agents)), shares[:, agents:])
 
 
 @lru_cache(maxsize=2)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kobo.scoring.credit.shapley import Split
+from kobo.scoring.credit.shapley import ShapleySplit
 
 
 def split_skill(
@@ -11,7 +11,7 @@ def split_skill(
     is_right: np.ndarray,
     weights: np.ndarray,
     options: np.ndarray,
-) -> Split:
+) -> ShapleySplit:
     """Return the Shapley values and interactions of n agents on m questions, in closed form.
 
     `choices` holds a code for each agent's answer, and `options` counts each question's options.
@@ -30,7 +30,7 @@ def split_skill(
     products = lean[:, :, None] * lean[:, None, :] * (agree - uniform[:, :, None])
     values = 2 * lean * (is_right - uniform) - products.sum(axis=2)
     one, other = np.triu_indices(choices.shape[1], 1)
-    return Split(values, np.zeros(values.shape), -2 * products[:, one, other])
+    return ShapleySplit(values, np.zeros(values.shape), -2 * products[:, one, other])
 
 
 def chance_given_to_truth(confidence: np.ndarray, grade: np.ndarray) -> np.ndarray:

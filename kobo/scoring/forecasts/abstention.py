@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import betainc, betaincinv
 
-from kobo.scoring.credibility.running_sums import ratio
+from kobo.scoring.running_sums import ratio
 from kobo.settings import AbstentionSettings
 
 THRESHOLDS = np.arange(99, 0, -1) / 100
@@ -20,7 +20,7 @@ _DRIFT_P_VALUE = 0.01
 
 
 @dataclass(frozen=True)
-class Tally:
+class ThresholdCounts:
     """Sums over the calls whose confidence reaches a threshold, as arrays of (moments, thresholds).
 
     The last three fields square or multiply each question's counts before summing, for the design effect.
@@ -57,12 +57,12 @@ class Tally:
             calls - errors > 1e-9, betaincinv(errors + 1, np.maximum(calls - errors, 1e-9), confidence), 1
         )
 
-    def at(self, *index: np.ndarray | int) -> "Tally":
+    def at(self, *index: np.ndarray | int) -> "ThresholdCounts":
         """Index every array alike, such as by a moment, or by a moment and a threshold."""
-        return Tally(*(each[index] for each in vars(self).values()))
+        return ThresholdCounts(*(each[index] for each in vars(self).values()))
 
 
-def tally(calls: pd.DataFrame, moments: int) -> Tally:
+def tally(calls: pd.DataFrame, moments: int) -> ThresholdCounts:
     """Sum the calls at each of THRESHOLDS, for each of a number of `moments`.
 
     `calls` has the columns question, calibrated (its confidence), error and share. A call counts from the
@@ -105,10 +105,10 @@ def tally(calls: pd.DataFrame, moments: int) -> Tally:
         )
         return changes.reshape(-1, width)[:-1, :-1].cumsum(axis=0).cumsum(axis=1).round(9)
 
-    return Tally(*map(summed, gains))
+    return ThresholdCounts(*map(summed, gains))
 
 
-def certify(record: Tally, alpha: float, settings: AbstentionSettings) -> np.ndarray:
+def certify(record: ThresholdCounts, alpha: float, settings: AbstentionSettings) -> np.ndarray:
     """Return, for each moment, the index in THRESHOLDS of the lowest certified threshold, or -1 for none.
 
     Each threshold gets a binomial test that its error rate is below `alpha`. One with too few questions is
@@ -125,7 +125,7 @@ def certify(record: Tally, alpha: float, settings: AbstentionSettings) -> np.nda
 
 
 def has_drifted(
-    record: Tally, certified: np.ndarray, alpha: float, settings: AbstentionSettings
+    record: ThresholdCounts, certified: np.ndarray, alpha: float, settings: AbstentionSettings
 ) -> np.ndarray:
     """Test, at each moment, whether the error rate has risen significantly above `alpha`.
 
@@ -143,7 +143,7 @@ def has_drifted(
         vars(record.at(earlier, certified)).values(),
         strict=True,
     )
-    calls, errors = Tally(*(np.maximum(now - then, 0) for now, then in pairs)).effective()
+    calls, errors = ThresholdCounts(*(np.maximum(now - then, 0) for now, then in pairs)).effective()
     return (
         (certified >= 0)
         & (errors > 0)

@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit, logit
 
-from kobo.scoring.credibility.running_sums import TICKS_A_DAY, as_ticks
 from kobo.scoring.forecasts.logistic import fit_logistic
+from kobo.scoring.running_sums import TICKS_A_DAY, as_ticks
 from kobo.settings import CalibrationSettings
 
 GRID = np.linspace(0, 1, 101)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from kobo.scoring.credibility.running_sums import ratio
 from kobo.scoring.intervals import z_score
+from kobo.scoring.running_sums import ratio
 
 # The mean of |x| for a standard normal x.
 _HALF_NORMAL_MEAN = np.sqrt(2 / np.pi)
@@ -15,6 +15,12 @@ def brier_scores(confidence: np.ndarray, grade: np.ndarray) -> np.ndarray:
     A grade of 0.5 counts as half right and half wrong, so a 50% forecast always costs 0.25.
     """
     return grade * (1 - confidence) ** 2 + (1 - grade) * confidence**2
+
+
+def confidence_bin(confidence: np.ndarray, bins: int) -> np.ndarray:
+    """Each confidence's bin, from 0 to `bins` - 1. The last bin includes a confidence of 1."""
+    # Rounded first, so that 0.3 lands in one bin whether it was typed or came from 1 - 0.7.
+    return np.minimum(np.round(confidence * bins, 9).astype(int), bins - 1)
 
 
 def calibration_error(
@@ -33,8 +39,7 @@ def calibration_error(
     the triangle inequality, the ECE is too high by at most the sum of the bins' absolute noise, which gives
     the low end. It is too low by at most one signed sum of that noise, which gives the high end.
     """
-    # Rounded first, so that 0.3 lands in one bin whether it was typed or came from 1 - 0.7.
-    cells = groups * bins + np.minimum(np.round(confidence * bins, 9).astype(int), bins - 1)
+    cells = groups * bins + confidence_bin(confidence, bins)
     calls, right, stated = (
         np.bincount(cells, each, len(observations) * bins).reshape(-1, bins)
         for each in (None, grade, confidence)

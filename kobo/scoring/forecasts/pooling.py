@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import logit
 
-from kobo.scoring.credibility.running_sums import ratio
+from kobo.scoring.running_sums import ratio
 from kobo.settings import PoolingSettings
 
 

@@ -4,7 +4,8 @@ import pandas as pd
 from pipeline import Team
 
 from kobo.base.clock import naive_utc, to_utc
-from kobo.importers.feeds.price_fetching import fetch_prices, overdue_questions
+from kobo.importers.feeds.price_fetching import fetch_prices
+from kobo.results.overdue_questions import find_overdue
 from kobo.settings.workspace import written_settings
 
 DAYS = pd.bdate_range("2024-01-01", "2024-01-19")
@@ -32,7 +33,7 @@ def test_a_download_after_a_split_is_no_loss_and_a_missing_symbol_is_overdue(tmp
     assert (gone.error, fetched.added) == ("its source raised OSError", len(DAYS) - 5 - 1)
     assert round(team.build()["graded_calls"]["signed_return"].item(), 9) == round(108 / 103 - 1, 9)
     overdue = [
-        overdue_questions(team["calls"], team["questions"], naive_utc(to_utc(day)))
+        find_overdue(team["calls"], team["questions"], naive_utc(to_utc(day)))
         for day in ("2024-01-12", "2024-01-19")
     ]
     assert [each["question"].tolist() for each in overdue] == [[], ["lost"]]

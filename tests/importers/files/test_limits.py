@@ -6,10 +6,11 @@ import pytest
 
 from kobo.base.errors import KoboError
 from kobo.importers.files import limits
-from kobo.importers.single_records import record
+from kobo.importers.python_arguments import record
+from kobo.records.limits import MAX_ROW_CHARACTERS
 
 HEADER = "question,agent,made_at,answer\n"
-LONG = "x" * limits.MAX_ROW_CHARACTERS
+LONG = "x" * MAX_ROW_CHARACTERS
 
 
 def nested(depth):

@@ -16,11 +16,12 @@ from hypothesis import strategies as st
 from kobo.importers.documents.importing import read_documents
 from kobo.importers.files import encoded_text, json_rows, limits, workbooks_and_parquet
 from kobo.importers.files.json_size import JsonSize, whole_json_text
-from kobo.importers.findings import Refusal
 from kobo.importers.options import ImportOptions
 from kobo.importers.preference_files import read_feedback
 from kobo.importers.tools.common.json_files import json_records
 from kobo.importers.tools.registry import tool_of
+from kobo.records.limits import MAX_ROW_CHARACTERS
+from kobo.records.refusals import Refusal
 
 TOO_MUCH = "more than the limit of 3,000,000 bytes of memory"
 EMPTY_OBJECTS = "[" + "{}," * 200_000 + "{}]"
@@ -93,7 +94,7 @@ def test_a_table_that_swells_is_refused_with_its_limit(importer, name):
 
 def test_one_repeated_value_beyond_a_row_s_limit_is_named(importer, monkeypatch):
     monkeypatch.undo()
-    data = parquet(repeated(2, limits.MAX_ROW_CHARACTERS + 1), store_schema=False)
+    data = parquet(repeated(2, MAX_ROW_CHARACTERS + 1), store_schema=False)
     assert "limit of 10,000,000 characters" in importer.refusal("questions", data)
 
 
@@ -169,18 +170,18 @@ def test_a_character_may_lie_across_two_pieces(importer, monkeypatch, encoding):
 
 def test_an_emoji_does_not_widen_a_long_text():
     value = ["x" * 200_000, "\\😀é"]
-    text = whole_json_text([json.dumps(value, ensure_ascii=False)], limits.Allowance("a.json"))
+    text = whole_json_text([json.dumps(value, ensure_ascii=False)], limits.MemoryAllowance("a.json"))
     assert text.isascii() and json.loads(text) == value
 
 
 @settings(max_examples=50, deadline=None, derandomize=True)
 @given(text=st.text('"\\{[:,a'), cut=st.integers(0, 30))
 def test_marks_inside_a_string_are_not_counted_wherever_the_text_is_cut(text, cut):
-    whole, allowance = json.dumps([text, {}]), limits.Allowance("a.json")
+    whole, allowance = json.dumps([text, {}]), limits.MemoryAllowance("a.json")
     size = JsonSize(allowance)
     size.add(whole[:cut])
     size.add(whole[cut:])
-    JsonSize(bare := limits.Allowance("a.json")).add('["", {}]')
+    JsonSize(bare := limits.MemoryAllowance("a.json")).add('["", {}]')
     assert 0 <= allowance.taken - bare.taken <= len(whole)
 
 

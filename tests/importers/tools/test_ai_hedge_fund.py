@@ -7,8 +7,8 @@ from pipeline import Team
 from results_of import publish_results
 
 from kobo.importers.files import limits
-from kobo.importers.findings import Refusal
 from kobo.importers.tools.ai_hedge_fund.reader import TOOL
+from kobo.records.refusals import Refusal
 
 
 def run(side="bullish", **fields):

@@ -6,8 +6,8 @@ import pytest
 from backports.zstd import zipfile
 
 from kobo.importers.files import limits
-from kobo.importers.findings import Refusal
 from kobo.importers.tools.inspect import TOOL
+from kobo.records.refusals import Refusal
 
 
 def header(status="success", **spec):

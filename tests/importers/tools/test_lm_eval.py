@@ -5,9 +5,9 @@ from statistics import mean
 import pytest
 
 from kobo.importers.files import limits
-from kobo.importers.findings import Refusal
 from kobo.importers.tools.lm_eval.reader import TOOL
 from kobo.importers.tools.registry import without_companions
+from kobo.records.refusals import Refusal
 
 STAMP = "2025-03-01T10-00-00.000001"
 

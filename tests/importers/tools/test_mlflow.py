@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 
 from kobo.importers.files import limits
-from kobo.importers.findings import Refusal
 from kobo.importers.tools.mlflow.reader import TOOL
+from kobo.records.refusals import Refusal
 
 LOG_OF_STORE = {"database": "mlflow.db", "files": "mlruns"}
 TABLE = "eval_results_table.json"

@@ -4,8 +4,8 @@ from statistics import mean
 
 import pytest
 
-from kobo.importers.findings import Refusal
 from kobo.importers.tools.promptfoo import TOOL
+from kobo.records.refusals import Refusal
 
 CHECK = {"type": "contains", "value": "chat"}
 STATS = {"successes": 1, "failures": 0}

@@ -5,8 +5,8 @@ from datetime import UTC, date, datetime
 import pytest
 
 from kobo.importers.files import limits
-from kobo.importers.findings import Refusal
 from kobo.importers.tools.tradingagents.reader import TOOL
+from kobo.records.refusals import Refusal
 
 
 def state(day="2025-03-03", **reports):

@@ -4,12 +4,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import binomtest, linregress
 
-from kobo.scoring.credibility.methods import multi_factor_scores
-from kobo.scoring.credibility.resolution import lesson_owner, more_credible
-from kobo.scoring.credibility.running_sums import DAY, FOREVER, Decaying, Running
-from kobo.scoring.credibility.track_records import Credibility, Labels, Reviews, Track
+from kobo.scoring.credibility.disagreements import lesson_owner, more_credible
+from kobo.scoring.credibility.simple_and_multi_factor import multi_factor_scores
+from kobo.scoring.credibility.track_records import Credibility, Labels, Reviews, TrackRecord
 from kobo.scoring.credibility.trend import fit_trend
 from kobo.scoring.intervals import wilson_interval
+from kobo.scoring.running_sums import DAY, FOREVER, DecayedSums, RunningSums
 from kobo.settings import Settings
 
 NOW = np.datetime64("2026-01-01", "us")
@@ -23,7 +23,7 @@ def track(grades, ages=1, **labels):
         name: Labels(np.array(is_x, int), {"x": 1})
         for name, is_x in ({"regime": [0] * size} | labels).items()
     }
-    return Track(
+    return TrackRecord(
         made_at,
         made_at,
         made_at,
@@ -104,8 +104,8 @@ def test_running_sums_equal_summing_each_moment_afresh(rows, half_life_days):
     made = np.array([day for day, _ in rows], int)
     known = made + np.array([wait for _, wait in rows], int) % 40
     seen = np.arange(0, 2100, 7)
-    counted = Running(NOW + seen * DAY, NOW + known * DAY, np.full(len(rows), FOREVER))
-    sums = Decaying(counted, NOW + made * DAY, half_life_days)
+    counted = RunningSums(NOW + seen * DAY, NOW + known * DAY, np.full(len(rows), FOREVER))
+    sums = DecayedSums(counted, NOW + made * DAY, half_life_days)
     expected = [np.exp2((made[known <= day] - day) / half_life_days).sum() for day in seen]
     assert sums.weighted(np.ones(len(rows))) == pytest.approx(expected, rel=1e-9, abs=1e-100)
 

@@ -11,13 +11,13 @@ from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from kobo.importers.findings import Refusal
 from kobo.importers.tools.ai_hedge_fund.fund_files import is_record, sessions_in
 from kobo.importers.tools.common.json_files import json_records, refused_if_malformed
 from kobo.importers.tools.common.scores import refuse_any_score
 from kobo.importers.tools.common.short_names import fingerprint
 from kobo.importers.tools.common.tool_log import LoggedCall, LoggedDecision, Tool, ToolLog
 from kobo.importers.tools.common.values import after_the_close
+from kobo.records.refusals import Refusal
 
 # An eval's log may quote this tool's output, keys and all, so the eval tools are asked first.
 RECOGNITION_ORDER = 2

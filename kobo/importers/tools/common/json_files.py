@@ -9,9 +9,15 @@ from typing import Any
 
 from kobo.importers.files.encoded_text import EncodedText
 from kobo.importers.files.json_size import JsonSize, whole_json_text
-from kobo.importers.files.limits import TOO_DEEP, Allowance, check_shape, is_too_deep, refused_if_memory_ends
+from kobo.importers.files.limits import (
+    TOO_DEEP,
+    MemoryAllowance,
+    check_shape,
+    is_too_deep,
+    refused_if_memory_ends,
+)
 from kobo.importers.files.sheets import encoding_of, read_bytes
-from kobo.importers.findings import Refusal
+from kobo.records.refusals import Refusal
 
 _START_BYTES = 2**16
 
@@ -32,12 +38,12 @@ def parse_json(text: str | bytes, place: str) -> Any:
     """Parse JSON within the limits. `place` names the text in a refusal, as in "run.json, line 3"."""
     if isinstance(text, bytes):
         return _whole(EncodedText(Path(place), text, json.detect_encoding(text), "replace"), place)
-    JsonSize(Allowance(place)).add(text)
+    JsonSize(MemoryAllowance(place)).add(text)
     return _parsed(text, place)
 
 
 def _whole(text: EncodedText, place: str) -> Any:
-    (allowance := Allowance(place)).take(len(text.data))
+    (allowance := MemoryAllowance(place)).take(len(text.data))
     with refused_if_memory_ends(place):
         return _parsed(whole_json_text(text.pieces(), allowance), place)
 
@@ -70,7 +76,7 @@ def json_records(path: Path) -> Iterator[tuple[str, Any]]:
 
 def _json_lines(text: EncodedText) -> Iterator[tuple[str, Any]]:
     """Parse each line. All lines share one memory allowance, since the caller may keep them all."""
-    (allowance := Allowance(text.path)).take(len(text.data))
+    (allowance := MemoryAllowance(text.path)).take(len(text.data))
     size, parts, number = JsonSize(allowance), [], 0
     for part in chain(text.bounded_lines("\n"), "\n"):
         size.add(part)

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from kobo.base.errors import unknown_name
-from kobo.importers.findings import Refusal
 from kobo.importers.tools.common.tool_log import LoggedCall
+from kobo.records.refusals import Refusal
 
 
 def choose_score(names: Sequence[str], wanted: str | None, path: Path) -> tuple[str, list[str]]:

@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from kobo.importers.files.cell_text import cell_text
-from kobo.importers.findings import Refusal
 from kobo.importers.tools.common.json_files import json_records, refused_if_malformed
 from kobo.importers.tools.common.scores import choose_score, ungraded_notices
 from kobo.importers.tools.common.short_names import fingerprint
 from kobo.importers.tools.common.tool_log import LoggedCall, Tool, ToolLog
 from kobo.importers.tools.common.values import context_tags, is_missing, is_short_answer
 from kobo.importers.tools.lm_eval.run_files import NAME, Run, is_results, is_samples, run_of
+from kobo.records.refusals import Refusal
 
 # Its keys are sought anywhere in a file's start, so tools that check a file's structure are asked first.
 RECOGNITION_ORDER = 1

@@ -6,9 +6,9 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from kobo.importers.findings import Refusal
 from kobo.importers.tools.common.json_files import file_start, json_records, refused_if_malformed
 from kobo.importers.tools.common.short_names import fingerprint
+from kobo.records.refusals import Refusal
 
 NAME = "lm-eval"
 # Since 0.4.3 a run's files end in the same local time.

@@ -9,7 +9,7 @@ from datetime import datetime
 from typing import Any
 
 from kobo.importers.files.json_size import JsonSize
-from kobo.importers.files.limits import Allowance
+from kobo.importers.files.limits import MemoryAllowance
 from kobo.importers.tools.common.json_files import json_records, parse_json, refused_if_malformed
 from kobo.importers.tools.common.short_names import LONGEST_NAME, fingerprint, shortened
 from kobo.importers.tools.common.tool_log import LoggedCall
@@ -188,7 +188,7 @@ def _attribute(span: Any, name: str) -> Any:
 
 def _decoded(text: Any, otherwise: Any) -> Any:
     if isinstance(text, str):
-        JsonSize(Allowance("A value in an MLflow trace")).add(text)
+        JsonSize(MemoryAllowance("A value in an MLflow trace")).add(text)
     try:
         return json.loads(text)
     except (TypeError, ValueError):

@@ -10,7 +10,6 @@ from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
 from kobo.importers.files.limits import check_file_size
-from kobo.importers.findings import Refusal
 from kobo.importers.tools.common.json_files import file_start, parse_json
 from kobo.importers.tools.mlflow.store import (
     EXACT_MATCH,
@@ -24,6 +23,7 @@ from kobo.importers.tools.mlflow.store import (
     spans_in,
     tables_in,
 )
+from kobo.records.refusals import Refusal
 
 # Where MLflow keeps a database's artifacts unless told otherwise: when it runs alone, and as a server.
 ARTIFACT_FOLDERS = ("mlruns", "mlartifacts")

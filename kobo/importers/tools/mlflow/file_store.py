@@ -6,9 +6,8 @@ from typing import Any
 
 import yaml
 
-from kobo.importers.files.limits import MAX_NESTING, TOO_DEEP, Allowance
+from kobo.importers.files.limits import MAX_NESTING, TOO_DEEP, MemoryAllowance
 from kobo.importers.files.sheets import read_bytes
-from kobo.importers.findings import Refusal
 from kobo.importers.tools.common.json_files import file_start
 from kobo.importers.tools.mlflow.store import (
     EXACT_MATCH,
@@ -22,6 +21,7 @@ from kobo.importers.tools.mlflow.store import (
     spans_in,
     tables_in,
 )
+from kobo.records.refusals import Refusal
 
 _YAML_NODE_BYTES = 1000
 # A store has several small files for each trace, and the loader in C is ten times as quick.
@@ -118,7 +118,7 @@ def _pairs(folder: Path) -> dict[str, str]:
 
 
 def _yaml(file: Path) -> Any:
-    data, depth, allowance = read_bytes(file), 0, Allowance(file)
+    data, depth, allowance = read_bytes(file), 0, MemoryAllowance(file)
     try:
         # Checked before loading, because deep nesting crashes the loader in C.
         for event in yaml.parse(data, _LOADER):

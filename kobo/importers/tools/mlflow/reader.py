@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from kobo.importers.files.limits import TOO_DEEP
-from kobo.importers.findings import Refusal
 from kobo.importers.tools.common.json_files import file_start, refused_if_malformed
 from kobo.importers.tools.common.scores import choose_score, ungraded_notices
 from kobo.importers.tools.common.tool_log import LoggedCall, Tool, ToolLog
@@ -17,6 +16,7 @@ from kobo.importers.tools.mlflow import file_store
 from kobo.importers.tools.mlflow.cases import Case, table_cases, trace_cases
 from kobo.importers.tools.mlflow.database import ARTIFACT_FOLDERS, is_database, read_database
 from kobo.importers.tools.mlflow.store import RUN_ID, TABLE_NAME, Run, Store, Trace, tables_in
+from kobo.records.refusals import Refusal
 
 _TABLE_START = re.compile(r'\s*\{\s*"columns"\s*:\s*\[(?P<columns>.*?)\]\s*,\s*"data"\s*:', re.S)
 _VERDICTS = {"yes": 1, "true": 1, "pass": 1, "no": 0, "false": 0, "fail": 0, "unknown": None}

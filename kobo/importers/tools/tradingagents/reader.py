@@ -6,13 +6,13 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
-from kobo.importers.findings import Refusal
 from kobo.importers.tools.common.json_files import file_start, json_records, refused_if_malformed
 from kobo.importers.tools.common.scores import refuse_any_score
 from kobo.importers.tools.common.short_names import fingerprint
 from kobo.importers.tools.common.tool_log import LoggedCall, LoggedDecision, Tool, ToolLog
 from kobo.importers.tools.common.values import after_the_close
 from kobo.importers.tools.tradingagents.ratings import own_rating
+from kobo.records.refusals import Refusal
 
 # An eval's log may quote this tool's output, keys and all, so the eval tools are asked first.
 RECOGNITION_ORDER = 2

@@ -17,7 +17,7 @@ FOREVER = np.datetime64("9999-01-01", "us")
 _HALF_LIVES_PER_BLOCK = 500
 
 
-class Running:
+class RunningSums:
     """Sums at ascending `moments`, over rows that each count from `counts_from` until `counts_until`.
 
     `start` and `stop` hold each row's span as indices into `moments`.
@@ -28,40 +28,40 @@ class Running:
         self.start = places_among(moments, counts_from)
         self.stop = np.full(len(self.start), len(moments))
         # Most rows are never corrected, so it is quicker to handle the few that stop counting separately.
-        self._ended = np.flatnonzero(counts_until <= moments[-1]) if len(moments) else np.empty(0, int)
-        self.stop[self._ended] = np.maximum(
-            places_among(moments, counts_until[self._ended]), self.start[self._ended]
+        self.ended = np.flatnonzero(counts_until <= moments[-1]) if len(moments) else np.empty(0, int)
+        self.stop[self.ended] = np.maximum(
+            places_among(moments, counts_until[self.ended]), self.start[self.ended]
         )
 
     def total(self, values: np.ndarray | None = None) -> np.ndarray:
         """Return the sum of `values` at each moment or, with no values, the number of rows that count."""
-        return np.cumsum(self._changes(values, None if values is None else values[self._ended]))
+        return np.cumsum(self._changes(values, None if values is None else values[self.ended]))
 
     def _changes(self, entering: np.ndarray | None, leaving: np.ndarray | None) -> np.ndarray:
         size = len(self.moments) + 1
         changes = np.bincount(self.start, entering, size)
-        if len(self._ended):
-            changes -= np.bincount(self.stop[self._ended], leaving, size)
+        if len(self.ended):
+            changes -= np.bincount(self.stop[self.ended], leaving, size)
         return changes[:-1]
 
 
-class Decaying(Running):
+class DecayedSums(RunningSums):
     """Running sums in which each row is weighted by 0.5 ** (age / half-life).
 
     Ages are measured at each moment, or at the matching element of `aged_to`, which must also be ascending.
     """
 
     def __init__(
-        self, rows: Running, made_at: np.ndarray, half_life_days: float, aged_to: np.ndarray | None = None
+        self, rows: RunningSums, made_at: np.ndarray, half_life_days: float, aged_to: np.ndarray | None = None
     ) -> None:
-        self.moments, self.start, self.stop, self._ended = rows.moments, rows.start, rows.stop, rows._ended
+        self.moments, self.start, self.stop, self.ended = rows.moments, rows.start, rows.stop, rows.ended
         aged_to = as_ticks(rows.moments if aged_to is None else aged_to)
         per_tick = 1 / (half_life_days * TICKS_A_DAY)
         elapsed, made = (aged_to - aged_to[0]) * per_tick, (as_ticks(made_at) - aged_to[0]) * per_tick
         # A row that starts after the last moment lands in a bin that is dropped, whatever its weight.
         padded, counts = np.append(elapsed, elapsed[-1]), self.start < self.stop
         self._entering = np.exp2(np.minimum(made - padded[self.start], 0)) * counts
-        ended = self._ended
+        ended = self.ended
         self._leaving = np.exp2(np.minimum(made[ended] - padded[self.stop[ended]], 0)) * counts[ended]
         self._blocks, first = [], 0
         while first < len(elapsed):
@@ -72,7 +72,7 @@ class Decaying(Running):
 
     def weighted(self, values: np.ndarray) -> np.ndarray:
         """Return the decayed sum of `values` at each moment."""
-        changes = self._changes(values * self._entering, values[self._ended] * self._leaving)
+        changes = self._changes(values * self._entering, values[self.ended] * self._leaving)
         sums, carried = np.empty(len(changes)), 0.0
         for block, growth, to_next in self._blocks:
             sums[block] = (carried + np.cumsum(changes[block] * growth)) / growth

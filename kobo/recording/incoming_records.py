@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from kobo.recording.findings import Findings
-from kobo.records.record_types import Fields, RecordType
+from kobo.records.record_types import RecordType
 from kobo.records.refusals import Fix
+from kobo.records.typed_records import Fields
 
 
 class Row(NamedTuple):

@@ -25,7 +25,7 @@ class Comparison:
     verdict: str = NOT_ENOUGH_DATA
 
 
-def paired(base: np.ndarray, other: np.ndarray) -> Comparison:
+def paired_test(base: np.ndarray, other: np.ndarray) -> Comparison:
     """Measure the gain of `other` over `base`, case by case. A case that is NaN in either is left out.
 
     The interval is a percentile bootstrap. The p-value is from McNemar's exact test if the scores are passes

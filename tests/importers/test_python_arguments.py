@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from kobo.base.errors import KoboError
-from kobo.importers.single_records import record
+from kobo.importers.python_arguments import record
 from kobo.records.record_types import DECISION
 
 CALL = {"question": "q", "agent": "Ann", "answer": "a"}

@@ -7,19 +7,20 @@ from kobo.importers.options import ImportOptions
 from kobo.importers.rows.row_grouping import Splitter
 from kobo.importers.tables.table import Table
 from kobo.recording.call_states import states_of
-from kobo.recording.parts import Part, Parts, Row
+from kobo.recording.incoming_records import Part, Parts, Row
 from kobo.recording.reopened_questions import Reopening
 from kobo.recording.rules import Rules, Stored, is_pending
 from kobo.recording.samples import adopt_stored_calls, number_repeats
 from kobo.recording.stored_calls import as_made, as_resolved
 from kobo.records.answer_matching import PENDING, no_result, option_for
-from kobo.records.record_types import CALL, DECISION, GRADE, OUTCOME, QUESTION, Fields
+from kobo.records.record_types import CALL, DECISION, GRADE, OUTCOME, QUESTION
+from kobo.records.typed_records import Fields
 
 _OWN_KINDS = {"calls": CALL, "decisions": DECISION, "questions": QUESTION}
 
 
 @dataclass
-class Settler:
+class RowChecker:
     """Applies the rules to a question's rows, and again without any rows that they reject."""
 
     kind: str
@@ -30,7 +31,7 @@ class Settler:
     # None while there is no ledger, or no row says "pending".
     reopening: Reopening | None
 
-    def settle(self, name: str, rows: list[Row], stored: Stored) -> tuple[Parts, bool]:
+    def check(self, name: str, rows: list[Row], stored: Stored) -> tuple[Parts, bool]:
         """The records of the rows that pass, and whether they take the stored outcome back."""
         findings = self.rules.findings
         if self.kind == "calls":

@@ -5,22 +5,22 @@ from collections.abc import Mapping
 import numpy as np
 
 from kobo.scoring.credibility.overrides import count_overrides
-from kobo.scoring.credibility.running_sums import Decaying, Running, ratio
-from kobo.scoring.credibility.track_records import UNKNOWN_REGIME, Reviews, Scores, Track
+from kobo.scoring.credibility.track_records import UNKNOWN_REGIME, Reviews, Scores, TrackRecord
 from kobo.scoring.credibility.trend import fit_trend
 from kobo.scoring.intervals import wilson_interval
+from kobo.scoring.running_sums import DecayedSums, RunningSums, ratio
 from kobo.settings import CredibilitySettings, Settings
 
 
-def simple_scores(track: Track, moments: np.ndarray, settings: Settings) -> Scores:
+def simple_scores(track: TrackRecord, moments: np.ndarray, settings: Settings) -> Scores:
     """Return an agent's unweighted mean grade at each of the ascending `moments`."""
-    calls = Running(moments, track.counts_from, track.counts_until)
+    calls = RunningSums(moments, track.counts_from, track.counts_until)
     steps = {"simple": plain_mean(track, calls)}
     return with_interval(track, calls, steps, calls.total(track.share), settings)
 
 
 def multi_factor_scores(
-    track: Track,
+    track: TrackRecord,
     reviews: Reviews,
     moments: np.ndarray,
     regimes: np.ndarray,
@@ -34,7 +34,9 @@ def multi_factor_scores(
     regime, the agent's trend and how often people override it.
     """
     rules = settings.credibility
-    calls = Decaying(Running(moments, track.counts_from, track.counts_until), track.made_at, half_life_days)
+    calls = DecayedSums(
+        RunningSums(moments, track.counts_from, track.counts_until), track.made_at, half_life_days
+    )
     simple = plain_mean(track, calls)
     decay = _accuracy(track, calls, np.ones(len(track.grade), bool), otherwise=simple)
     decay[np.isnan(simple)] = np.nan
@@ -55,11 +57,13 @@ def multi_factor_scores(
     return with_interval(track, calls, steps, effective_n, settings)
 
 
-def plain_mean(track: Track, calls: Running) -> np.ndarray:
+def plain_mean(track: TrackRecord, calls: RunningSums) -> np.ndarray:
     return np.clip(ratio(calls.total(track.grade), calls.total()), 0, 1)
 
 
-def _accuracy(track: Track, calls: Decaying, chosen: np.ndarray, otherwise: np.ndarray) -> np.ndarray:
+def _accuracy(
+    track: TrackRecord, calls: DecayedSums, chosen: np.ndarray, otherwise: np.ndarray
+) -> np.ndarray:
     """Return the decayed mean grade of the `chosen` calls.
 
     `otherwise` is used where there are none, or where all are so old that their weights underflow.
@@ -68,7 +72,11 @@ def _accuracy(track: Track, calls: Decaying, chosen: np.ndarray, otherwise: np.n
 
 
 def _context_step(
-    track: Track, calls: Decaying, decay: np.ndarray, context: Mapping[str, str], rules: CredibilitySettings
+    track: TrackRecord,
+    calls: DecayedSums,
+    decay: np.ndarray,
+    context: Mapping[str, str],
+    rules: CredibilitySettings,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Blend in the accuracy on calls that match the context. Return the score and its effective size."""
     score, effective_n = decay, calls.weighted(track.share)
@@ -87,7 +95,7 @@ def _context_step(
 
 
 def _regime_shift(
-    track: Track, calls: Decaying, decay: np.ndarray, regimes: np.ndarray, rules: CredibilitySettings
+    track: TrackRecord, calls: DecayedSums, decay: np.ndarray, regimes: np.ndarray, rules: CredibilitySettings
 ) -> np.ndarray:
     shift = np.zeros(len(decay))
     for regime in set(regimes) - {UNKNOWN_REGIME}:
@@ -102,7 +110,11 @@ def _regime_shift(
 
 
 def with_interval(
-    track: Track, calls: Running, steps: dict[str, np.ndarray], effective_n: np.ndarray, settings: Settings
+    track: TrackRecord,
+    calls: RunningSums,
+    steps: dict[str, np.ndarray],
+    effective_n: np.ndarray,
+    settings: Settings,
 ) -> Scores:
     """Build Scores from the last of the `steps`, with a Wilson interval on `effective_n` observations."""
     score = list(steps.values())[-1]

@@ -25,9 +25,9 @@ from kobo.recording.question_aliases import stored_id
 from kobo.recording.stored_calls import StoredCall, grade_call, stored_call
 from kobo.records.limits import MAX_ROW_CHARACTERS, TOO_LONG
 from kobo.records.question_ids import market_question
-from kobo.records.record_types import DECISION, OUTCOME, Fields
+from kobo.records.record_types import DECISION, OUTCOME
 from kobo.records.refusals import BadValue, Refusal, refusal_of
-from kobo.records.typed_records import Record
+from kobo.records.typed_records import Fields, Record
 
 _EVENT_TIMES = {
     "calls": "made_at",

@@ -23,7 +23,7 @@ from tabulate import tabulate
 from kobo import Workspace
 from kobo.base.folder import find_folder
 from kobo.demo.market import simulate_market
-from kobo.records.record_types import MARKET_SERIES
+from kobo.records.ledger_schema import MARKET_SERIES
 from kobo.warehouse.snapshot import open_snapshot
 
 SIZES = (100_000, 1_000_000)

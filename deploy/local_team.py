@@ -13,7 +13,7 @@ from kobo.admin.move_to_postgres import move_workspace
 from kobo.base.errors import KoboError
 from kobo.base.folder import find_folder
 from kobo.settings.workspace import team_settings
-from kobo_assets.runtime import processes
+from kobo_assets.runtime import child_processes
 
 KOBO = [sys.executable, "-m", "kobo.cli"]
 WORKERS = (["--queue=warehouse", "--queue=agents"], ["--queue=agents"])
@@ -26,7 +26,7 @@ def main() -> None:
     parser.add_argument("--ports", type=int, nargs=2, default=(54329, 63799), metavar=("POSTGRES", "REDIS"))
     given = parser.parse_args()
     data, folder = given.data.absolute(), find_folder(given.workspace)
-    with processes.ending_signals() as signals, running_servers(data, *given.ports) as servers:
+    with child_processes.ending_signals() as signals, running_servers(data, *given.ports) as servers:
         variables = servers.environment | {"KOBO_WORKSPACE": folder.name}
         (data / "env").write_text(
             "".join(f"export {name}={shlex.quote(each)}\n" for name, each in variables.items())
@@ -39,7 +39,7 @@ def main() -> None:
                 _say(f"Error: {error}")
                 sys.exit(2)
         workers = [
-            processes.start([*KOBO, "worker", *queues], os.environ, data, data / f"worker-{number}.log")
+            child_processes.start([*KOBO, "worker", *queues], os.environ, data, data / f"worker-{number}.log")
             for number, queues in enumerate(WORKERS, 1)
         ]
         print(f"PostgreSQL, Redis and two workers serve {folder.name!r}. Ctrl-C stops them.")
@@ -51,7 +51,7 @@ def main() -> None:
                     sys.exit(f"A worker stopped. See its log in {data}.")
                 time.sleep(0.2)
         finally:
-            processes.end(workers)
+            child_processes.end(workers)
     print("Stopped.")
 
 

@@ -33,7 +33,7 @@ def serve_uis(folder: "Folder", say: Callable[[str], None], on_ready: Callable[[
 
     `on_ready` is given each UI's name and address once it answers.
     """
-    from kobo_assets.runtime.servers import serve
+    from kobo_assets.runtime.kobo_up import serve
 
     serve(folder, say, on_ready)
 

@@ -6,7 +6,7 @@ from pipeline import build
 
 from kobo.importers.documents.importing import store_documents
 from kobo.session import Session
-from kobo.tuning.promotions import promote, register
+from kobo.tuning.promotion_and_rollback import promote, register
 from kobo_assets.resources.workspace import WorkspaceResource
 
 QUERY = "Who sold the plant to Acme Corp?"

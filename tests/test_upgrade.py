@@ -22,11 +22,11 @@ from simulated import as_csv, yes_no_log
 
 from kobo.base.folder import Folder
 from kobo.tracking.store import open_client
-from kobo_assets.runtime import processes
+from kobo_assets.runtime import child_processes
 from kobo_assets.runtime.addresses import HOST
 from kobo_assets.runtime.environment import server_environment
 from kobo_assets.runtime.instance import open_instance
-from kobo_assets.runtime.servers import code_locations
+from kobo_assets.runtime.kobo_up import code_locations
 
 RELEASE = "b143543"
 HALF_LIFE = "credibility.half_life_days"
@@ -163,10 +163,12 @@ def test_dagster_lists_the_released_run_beside_the_new_one(upgraded):
 
 def ask_webserver(folder, query):
     """The webserver runs without the daemon, which would start runs of its own."""
-    with processes.reserved_port(HOST, 39000) as port:
+    with child_processes.reserved_port(HOST, 39000) as port:
         command = [sys.executable, "-P", "-m", "dagster_webserver", "-w", str(code_locations(folder))]
         log, environment = folder.cache / "webserver.log", os.environ | server_environment(folder)
-        server = processes.start([*command, "-h", HOST, "-p", str(port)], environment, folder.cache, log)
+        server = child_processes.start(
+            [*command, "-h", HOST, "-p", str(port)], environment, folder.cache, log
+        )
         try:
             deadline = time.monotonic() + 300
             while server.poll() is None and time.monotonic() < deadline:
@@ -177,4 +179,4 @@ def ask_webserver(folder, query):
                 time.sleep(0.2)
             pytest.fail(log.read_text())
         finally:
-            processes.end([server])
+            child_processes.end([server])

@@ -17,7 +17,7 @@ from kobo.ledger.row_erasure import erase_rows
 from kobo.ledger.store import Ledger
 from kobo.memory.index.opening import compact_index
 from kobo.memory.index.updating import index_text
-from kobo.records.record_types import DOCUMENT, FORGOTTEN, WAREHOUSE_TYPES
+from kobo.records.ledger_schema import DOCUMENT, FORGOTTEN, WAREHOUSE_TYPES
 from kobo.warehouse.store import delete_warehouse, warehouse_lock
 
 # The action of the entry that keeps a name out of later imports. Unlike an erasure, it can be undone.

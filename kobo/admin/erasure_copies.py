@@ -7,8 +7,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from kobo.admin.erasure_file_reading import Unreadable, texts_of
 from kobo.admin.erasure_plan import Erasure
-from kobo.admin.file_texts import Unreadable, texts_of
 from kobo.base.folder import Folder
 from kobo.importers.documents.formats import PROSE_SUFFIXES
 from kobo.importers.documents.importing import read_documents
@@ -16,8 +16,8 @@ from kobo.importers.inbox import IMPORTED, REASON_SUFFIX, REFUSED
 from kobo.importers.rejected_rows import rename_in_rejects
 from kobo.ledger.reading import Reader
 from kobo.recording.pseudonyms import Pseudonym
+from kobo.records.ledger_schema import DOCUMENT
 from kobo.records.person_names import glance_for, loosely, unescaped
-from kobo.records.record_types import DOCUMENT
 
 SURELY, PERHAPS, UNCHECKED = "surely", "perhaps", "unchecked"
 # The number that the inbox adds to a second file of the same name, as in "notes (2).md".

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 
 from kobo.ledger.reading import Key, Reader, Row
 from kobo.recording.pseudonyms import Pseudonym, stored_pseudonyms, texts_in
+from kobo.records.ledger_schema import ACCESS, DOCUMENT, FORGOTTEN, RecordType, record_type_named
 from kobo.records.person_names import Match, Name, glance_for, loosely, unescaped
-from kobo.records.record_types import ACCESS, DOCUMENT, FORGOTTEN, RecordType, record_type_named
 
 _SURROUNDINGS = 30
 

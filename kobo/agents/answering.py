@@ -16,7 +16,7 @@ from kobo.base.clock import stamp
 from kobo.llm.gateway import Gateway, ModelFailed
 from kobo.llm.replies import ReplyModel, brief
 from kobo.memory.evidence import NOT_ENOUGH
-from kobo.records.record_types import ANSWER
+from kobo.records.ledger_schema import ANSWER
 from kobo.session import Session
 
 _ANSWERING = (

@@ -18,7 +18,7 @@ from kobo.memory.index.opening import open_index
 from kobo.memory.items import EPISODE
 from kobo.memory.notes import note
 from kobo.memory.summaries import summary_tree
-from kobo.records.record_types import DOCUMENT, EXTRACTION
+from kobo.records.ledger_schema import DOCUMENT, EXTRACTION
 from kobo.records.refusals import Refusal
 from kobo.records.typed_records import Fields
 from kobo.session import Session

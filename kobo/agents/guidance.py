@@ -5,7 +5,7 @@ from datetime import datetime
 from kobo.base.clock import stamp
 from kobo.ledger.checkpoints import Checkpoints
 from kobo.memory.items import document_items
-from kobo.records.record_types import DOCUMENT
+from kobo.records.ledger_schema import DOCUMENT
 from kobo.session import Session
 
 _LESSONS = 5

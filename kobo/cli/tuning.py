@@ -56,7 +56,7 @@ def models(output_format: str) -> None:
     import pandas as pd
 
     from kobo.serving.settings_in_force import read_standings
-    from kobo.tuning.promotions import version_roles
+    from kobo.tuning.promotion_and_rollback import version_roles
 
     rows = []
     for model, standing in read_standings(existing_workspace().session().ledger).items():
@@ -77,7 +77,7 @@ def rollback(model: str | None) -> None:
     """Retire a model's champion, by default the one promoted last, and return to the one before."""
     from kobo.serving.settings_in_force import read_standings
     from kobo.tracking.model_registry import mirror_standings
-    from kobo.tuning.promotions import roll_back
+    from kobo.tuning.promotion_and_rollback import roll_back
 
     session = existing_workspace().session()
     retired, restored = roll_back(session.ledger, model)

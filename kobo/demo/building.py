@@ -13,7 +13,7 @@ from kobo.demo.market import SECTORS, Market, simulate_market
 from kobo.demo.team import YEARS, ask_questions, make_calls, make_decisions, make_reviews
 from kobo.importers.importing import ImportOptions, import_file
 from kobo.ledger.store import Ledger
-from kobo.records.record_types import MARKET_SERIES
+from kobo.records.ledger_schema import MARKET_SERIES
 from kobo.settings.workspace import written_settings
 
 SEED = 0

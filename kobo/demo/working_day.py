@@ -14,7 +14,7 @@ from kobo.importers.documents.importing import store_documents
 from kobo.oversight.approvals import hand_in
 from kobo.oversight.digests import write_digest, write_weekly_report
 from kobo.oversight.reviews import review_task
-from kobo.records.record_types import ACTION, MODEL_CALL, TASK, TOOL_USE
+from kobo.records.ledger_schema import ACTION, MODEL_CALL, TASK, TOOL_USE
 from kobo.session import Session
 
 _POLICY = "No position may exceed 5% of the fund. A loss of 8% closes it."

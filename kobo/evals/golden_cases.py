@@ -10,7 +10,7 @@ from kobo.base.folder import Folder
 from kobo.ledger.reading import Reader
 from kobo.ledger.store import Ledger
 from kobo.oversight.reviewed_drafts import read_examples
-from kobo.records.record_types import GOLDEN
+from kobo.records.ledger_schema import GOLDEN
 from kobo.settings import Section, describe_problems
 
 STARTER = Path(__file__).parent / "starter"

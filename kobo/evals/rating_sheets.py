@@ -13,7 +13,7 @@ from kobo.base.errors import KoboError
 from kobo.base.folder import Folder
 from kobo.ledger.reading import Reader
 from kobo.oversight.reviewed_drafts import read_examples
-from kobo.records.record_types import DRAFT, TASK
+from kobo.records.ledger_schema import DRAFT, TASK
 from kobo.scoring.intervals import wilson_interval, z_score
 
 RUBRIC = ("relevance", "accuracy", "actionability", "format")

@@ -13,8 +13,8 @@ from kobo.agents.messages import Output
 from kobo.agents.tasks.running import Work
 from kobo.evals.tables import EVAL_TARGETS
 from kobo.ledger.reading import Reader
+from kobo.records.ledger_schema import COUNCIL, DRAFT, MODEL_CALL, REVIEW, TASK
 from kobo.records.limits import MAX_AMOUNT
-from kobo.records.record_types import COUNCIL, DRAFT, MODEL_CALL, REVIEW, TASK
 from kobo.results.targets import FAIL, NOT_ENOUGH_DATA, PASS
 from kobo.results.verdicts.metrics import EVAL_METRICS, TEAM
 from kobo.scoring.forecasts.metrics import calibration_error

@@ -31,7 +31,7 @@ from kobo.ledger.store import Ledger
 from kobo.ledger.writing import DryRun, Receipt, Writer
 from kobo.recording.findings import Findings
 from kobo.recording.pseudonyms import stored_pseudonyms, under_pseudonyms
-from kobo.records.record_types import MARKET_SERIES
+from kobo.records.ledger_schema import MARKET_SERIES
 from kobo.records.refusals import Fix, Refusal, quoted
 from kobo.settings import Settings
 

@@ -17,10 +17,10 @@ from kobo.importers.tables.table import Table, read_table
 from kobo.ledger.reading import IMPORT
 from kobo.ledger.store import Ledger
 from kobo.ledger.writing import Receipt, Writer
-from kobo.recording.door import record
+from kobo.recording.check_and_store import record
 from kobo.recording.findings import Findings
 from kobo.records.field_rules import clean_agent
-from kobo.records.record_types import REVIEW
+from kobo.records.ledger_schema import REVIEW
 from kobo.records.refusals import BadValue, Refusal
 from kobo.records.typed_records import Fields, Review
 from kobo.scoring.draft_edits import verdict_on_edit

@@ -20,12 +20,12 @@ from kobo.importers.tables.schemas import RECORD_SCHEMAS, Schema
 from kobo.ledger.reading import RECORD, Key, Reader
 from kobo.ledger.store import Ledger
 from kobo.ledger.writing import Receipt, Writer
-from kobo.recording import door
+from kobo.recording.check_and_store import record as store_records
 from kobo.recording.question_aliases import stored_id
 from kobo.recording.stored_calls import StoredCall, grade_call, stored_call
+from kobo.records.ledger_schema import DECISION, OUTCOME
 from kobo.records.limits import MAX_ROW_CHARACTERS, TOO_LONG
 from kobo.records.question_ids import market_question
-from kobo.records.record_types import DECISION, OUTCOME
 from kobo.records.refusals import BadValue, Refusal, refusal_of
 from kobo.records.typed_records import Fields, Record
 
@@ -82,7 +82,7 @@ def read_values(schema: Schema, values: Mapping[str, object]) -> Fields:
 
 def _record(writer: Writer, kind: str, values: Mapping[str, object]) -> list[Key]:
     # A caller who repeats a value that has since been corrected means to bring it back.
-    return door.record(writer, _typed_records(writer, RECORD_SCHEMAS[kind], values), restore=True)
+    return store_records(writer, _typed_records(writer, RECORD_SCHEMAS[kind], values), restore=True)
 
 
 def _typed_records(writer: Writer, schema: Schema, values: Mapping[str, object]) -> list[Record]:

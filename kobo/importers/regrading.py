@@ -10,8 +10,8 @@ from kobo.importers.options import check_horizon
 from kobo.ledger.reading import Reader
 from kobo.ledger.store import Ledger
 from kobo.ledger.tables import records
-from kobo.recording.door import record
-from kobo.records.record_types import GRADE, PRICE, QUESTION, RecordType
+from kobo.recording.check_and_store import record
+from kobo.records.ledger_schema import GRADE, PRICE, QUESTION, RecordType
 from kobo.records.typed_records import Question
 
 REGRADE = "regrade"

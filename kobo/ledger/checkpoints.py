@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from pydantic import TypeAdapter
 
 from kobo.ledger.store import Ledger
-from kobo.records.record_types import STEP
+from kobo.records.ledger_schema import STEP
 
 Result = TypeVar("Result")
 

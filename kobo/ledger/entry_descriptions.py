@@ -7,7 +7,7 @@ from kobo.ledger.audit_chain import Entry
 from kobo.ledger.reading import ERASE, IMPORT, UNDO, Reader, Row
 from kobo.ledger.repeats import all_rows_said_by
 from kobo.ledger.undo import undone_entries
-from kobo.records.record_types import DOCUMENT, FORGOTTEN, SOURCE
+from kobo.records.ledger_schema import DOCUMENT, FORGOTTEN, SOURCE
 
 _ROWS_SAMPLED = 50
 _NAMES_SHOWN = 3

@@ -9,7 +9,7 @@ from sqlalchemy import Column, Connection, Select, func, select
 from kobo.ledger.audit_chain import Entry, RowSet, encode
 from kobo.ledger.tables import entries, records
 from kobo.records.answer_matching import PENDING
-from kobo.records.record_types import CALL, DECISION, OUTCOME, QUESTION, RecordType
+from kobo.records.ledger_schema import CALL, DECISION, OUTCOME, QUESTION, RecordType
 from kobo.records.typed_records import Fields
 
 IMPORT = "import"

@@ -9,7 +9,7 @@ from kobo.ledger.reading import Row
 from kobo.ledger.tables import records
 from kobo.ledger.versions import Change
 from kobo.ledger.writing import Writer
-from kobo.records.record_types import record_type_named
+from kobo.records.ledger_schema import record_type_named
 from kobo.records.typed_records import Fields
 
 

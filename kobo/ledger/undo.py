@@ -14,7 +14,7 @@ from kobo.ledger.versions import Change, after, change_of, repeated_version
 from kobo.ledger.write_history import Statement, Statements
 from kobo.ledger.writing import DryRun, Writer
 from kobo.records.answer_matching import PENDING
-from kobo.records.record_types import ACCESS, DOCUMENT, OUTCOME, RecordType, record_type_named
+from kobo.records.ledger_schema import ACCESS, DOCUMENT, OUTCOME, RecordType, record_type_named
 
 _SUBJECTS_PER_STEP = 20_000
 

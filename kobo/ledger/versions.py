@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from kobo.base.clock import stamp
 from kobo.ledger.reading import Version
-from kobo.records.record_types import RecordType
+from kobo.records.ledger_schema import RecordType
 from kobo.records.typed_records import Fields
 
 _END_OF_DAY = "T23:59:59.999999Z"

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from kobo.ledger.audit_chain import Entry, RowSet
 from kobo.ledger.reading import ERASE, UNDO, Key, Reader, Row
 from kobo.ledger.repeats import Names, Said, all_rows_said_by, restoring_rows, rows_said_by
-from kobo.records.record_types import ACCESS, DOCUMENT, RecordType, record_type_named
+from kobo.records.ledger_schema import ACCESS, DOCUMENT, RecordType, record_type_named
 from kobo.records.typed_records import Fields
 
 

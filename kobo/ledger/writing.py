@@ -18,7 +18,7 @@ from kobo.ledger.repeats import Repeats, rows_said_by
 from kobo.ledger.tables import entries, insert_rows, records
 from kobo.ledger.versions import Change, after, change_of, first_known, repeated_version, rows_repeated
 from kobo.ledger.write_history import as_first_written
-from kobo.records.record_types import SOURCE, RecordType
+from kobo.records.ledger_schema import SOURCE, RecordType
 from kobo.records.typed_records import Fields
 
 _ROWS_PER_INSERT = 50_000
@@ -71,15 +71,13 @@ class Writer(Reader):
         A record equal to an older version is skipped unless `can_restore`.
         """
         if record_type.typed:
-            raise TypeError(
-                f"A {record_type.name} must pass the rules: give it to kobo.recording.door.record."
-            )
+            raise TypeError(f"A {record_type.name} must pass the rules of kobo.recording.check_and_store.")
         self.append_past_rules(record_type, batch, can_restore=can_restore)
 
     def append_past_rules(
         self, record_type: RecordType, batch: Sequence[Fields], *, can_restore: bool = False
     ) -> None:
-        """The same for any type of record. Only `kobo.recording.door` calls it, once it has checked them."""
+        """The same for any type of record. Only `kobo.recording.check_and_store` calls it, once it has checked them."""
         subjects = record_type.subjects_of(batch)
         stored = self.versions(record_type, subjects)
         if not stored and len(set(record_type.keys_of(batch))) == len(batch):

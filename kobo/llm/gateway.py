@@ -16,7 +16,7 @@ from kobo.llm import routing
 from kobo.llm.budget import Budget
 from kobo.llm.providers import CallFailed, Reply, Request, Route, connect, send
 from kobo.llm.replies import ReplyType, Unreadable, read_reply, schema_of
-from kobo.records.record_types import MODEL_CALL
+from kobo.records.ledger_schema import MODEL_CALL
 from kobo.records.typed_records import Fields
 from kobo.settings import ModelSettings, Tier
 

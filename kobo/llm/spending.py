@@ -5,7 +5,7 @@ from collections.abc import Collection
 import pandas as pd
 
 from kobo.ledger.reading import Reader
-from kobo.records.record_types import MODEL_CALL
+from kobo.records.ledger_schema import MODEL_CALL
 
 _SUMMED = ("input_tokens", "output_tokens", "cost_usd")
 _TRANSCRIPT = ["at", "step", "model", "status", "cost_usd", "error", "system", "prompt", "reply"]

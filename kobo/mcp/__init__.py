@@ -1,1 +1,1 @@
-"""KOBO as an MCP server. It only adapts the operations of `kobo.operations`, which the JSON API shares."""
+"""KOBO as an MCP server. It only adapts `kobo.api_operations`, which the JSON API shares."""

@@ -7,8 +7,8 @@ from typing import Any
 from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 
+from kobo.api_operations import Operations
 from kobo.base.errors import KoboError
-from kobo.operations import Operations
 from kobo.workspace import Workspace
 
 

@@ -5,8 +5,7 @@ from dataclasses import dataclass, field
 
 from kobo.importers.documents.importing import is_held
 from kobo.ledger.reading import Reader, Version
-from kobo.records.personal_data import redacted
-from kobo.records.record_types import (
+from kobo.records.ledger_schema import (
     ACCESS,
     CAUSAL_FIELDS,
     DECISION,
@@ -16,6 +15,7 @@ from kobo.records.record_types import (
     QUESTION,
     REVIEW,
 )
+from kobo.records.personal_data import redacted
 from kobo.records.typed_records import Fields
 
 EPISODE = "episode"

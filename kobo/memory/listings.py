@@ -16,7 +16,7 @@ from kobo.memory.index.interface import Index
 from kobo.memory.index.opening import open_index
 from kobo.memory.search import Memory
 from kobo.memory.summaries import summary_tree
-from kobo.records.record_types import ACCESS, DOCUMENT
+from kobo.records.ledger_schema import ACCESS, DOCUMENT
 
 
 def list_documents(reader: Reader, names: Sequence[str] | None = None) -> pd.DataFrame:

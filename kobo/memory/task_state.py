@@ -4,7 +4,7 @@ from pydantic import BaseModel, ConfigDict
 
 from kobo.ledger.reading import Reader
 from kobo.ledger.writing import Writer
-from kobo.records.record_types import TASK_STATE
+from kobo.records.ledger_schema import TASK_STATE
 
 
 class TaskState(BaseModel):

@@ -9,8 +9,8 @@ from kobo.ledger.leases import is_leased, lease
 from kobo.ledger.reading import Reader
 from kobo.oversight.reviews import commit
 from kobo.oversight.signals import task_signals
-from kobo.recording.door import record
-from kobo.records.record_types import ACTION, DRAFT, ERROR, TASK
+from kobo.recording.check_and_store import record
+from kobo.records.ledger_schema import ACTION, DRAFT, ERROR, TASK
 from kobo.records.typed_records import Call, Fields, Question
 from kobo.scoring.credibility.autonomy import TIERS
 from kobo.serving.forecaster import Forecaster

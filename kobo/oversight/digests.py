@@ -13,7 +13,7 @@ from kobo.ledger.leases import lease
 from kobo.llm.budget import month_spending_usd
 from kobo.oversight.queue import waiting_items
 from kobo.oversight.signals import raise_signal, read_signals
-from kobo.records.record_types import COUNCIL, SIGNAL, TASK
+from kobo.records.ledger_schema import COUNCIL, SIGNAL, TASK
 from kobo.scoring.credibility.autonomy import TIERS
 from kobo.session import Session
 

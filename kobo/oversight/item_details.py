@@ -8,7 +8,7 @@ from kobo.agents.tasks.running import Work, read_task
 from kobo.base.errors import unknown_name
 from kobo.ledger.reading import Reader
 from kobo.records.context import CONTEXT_DIMENSIONS
-from kobo.records.record_types import ACTION, COUNCIL, DRAFT, ERROR, OUTCOME, QUESTION, TASK
+from kobo.records.ledger_schema import ACTION, COUNCIL, DRAFT, ERROR, OUTCOME, QUESTION, TASK
 from kobo.records.typed_records import Fields
 from kobo.scoring.credibility.track_records import Credibility
 from kobo.session import Session

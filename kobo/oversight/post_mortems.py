@@ -11,7 +11,7 @@ from kobo.importers.documents.importing import append_documents
 from kobo.llm.replies import ReplyModel, brief
 from kobo.memory.notes import note
 from kobo.oversight.signals import raise_signal
-from kobo.records.record_types import COUNCIL, SIGNAL
+from kobo.records.ledger_schema import COUNCIL, SIGNAL
 from kobo.scoring.credibility.disagreements import lesson_owner
 from kobo.session import Session
 

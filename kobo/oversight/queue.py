@@ -6,7 +6,7 @@ from kobo.agents.council.minutes import read_minutes
 from kobo.agents.tasks.running import tasks_with
 from kobo.base.clock import stamp
 from kobo.ledger.reading import Reader
-from kobo.records.record_types import ACTION, COUNCIL
+from kobo.records.ledger_schema import ACTION, COUNCIL
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from kobo.agents.council.minutes import Minutes, read_minutes
 from kobo.ledger.reading import Reader
 from kobo.oversight.signals import read_signals
-from kobo.records.record_types import TASK, TOOL_USE
+from kobo.records.ledger_schema import TASK, TOOL_USE
 from kobo.records.typed_records import Fields
 
 

@@ -6,7 +6,7 @@ from kobo.agents.tasks.running import Work
 from kobo.importers.chat_messages import plain_exchange
 from kobo.importers.documents.formats import storable
 from kobo.ledger.reading import Reader
-from kobo.records.record_types import ACCESS, DRAFT, ERROR, REVIEW, TASK
+from kobo.records.ledger_schema import ACCESS, DRAFT, ERROR, REVIEW, TASK
 from kobo.records.typed_records import Fields
 
 APPROVALS = ("approved", "minor_revision", "major_revision")

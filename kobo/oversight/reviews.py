@@ -14,20 +14,11 @@ from kobo.importers.documents.importing import append_documents
 from kobo.ledger.store import Ledger
 from kobo.ledger.writing import Writer
 from kobo.oversight.signals import raise_signal
-from kobo.recording.door import record
+from kobo.recording.check_and_store import record
 from kobo.recording.stored_calls import grade_call
 from kobo.records.answer_matching import option_for
+from kobo.records.ledger_schema import ACCESS, ACTION, CALL, COUNCIL, DECISION, DRAFT, ERROR, TASK
 from kobo.records.question_kinds import kind_of
-from kobo.records.record_types import (
-    ACCESS,
-    ACTION,
-    CALL,
-    COUNCIL,
-    DECISION,
-    DRAFT,
-    ERROR,
-    TASK,
-)
 from kobo.records.typed_records import Review
 from kobo.scoring.credibility.autonomy import SEVERITIES
 from kobo.scoring.draft_edits import verdict_on_edit

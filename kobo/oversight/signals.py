@@ -5,8 +5,8 @@ from kobo.base.clock import stamp
 from kobo.ledger.reading import Reader
 from kobo.ledger.store import Ledger
 from kobo.ledger.writing import Writer
-from kobo.recording.door import record
-from kobo.records.record_types import SIGNAL
+from kobo.recording.check_and_store import record
+from kobo.records.ledger_schema import SIGNAL
 from kobo.records.typed_records import Fields, Question
 
 PRIORITIES = {

@@ -1,1 +1,1 @@
-"""The door to the ledger (`door.py`), and the rules that depend on what is already stored."""
+"""The one way to store a record (`check_and_store`), and the rules that depend on what is stored."""

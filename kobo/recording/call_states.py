@@ -13,7 +13,7 @@ from kobo.records.typed_records import Fields
 def states_of(
     calls: Mapping[Key, Fields], grades: Mapping[Key, Fields], question: Fields, outcome: Fields, now: str
 ) -> dict[Key, str]:
-    """The state of each of one question's calls, as `call_counts` names them. Every call has a `made_at`."""
+    """The state of each of one question's calls, as `call_summary` names them. Every call has a `made_at`."""
     states = {
         key: status for key, call in calls.items() if (status := call.get("status", "answered")) != "answered"
     }

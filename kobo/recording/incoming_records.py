@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from kobo.recording.findings import Findings
-from kobo.records.record_types import RecordType
+from kobo.records.ledger_schema import RecordType
 from kobo.records.refusals import Fix
 from kobo.records.typed_records import Fields
 

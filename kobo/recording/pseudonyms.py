@@ -5,8 +5,8 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from kobo.ledger.reading import Reader
+from kobo.records.ledger_schema import FORGOTTEN
 from kobo.records.person_names import Match, Name, unescaped
-from kobo.records.record_types import FORGOTTEN
 from kobo.records.typed_records import Fields
 
 # These hold KOBO's own words, which a name must not be mistaken for.

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 
 from kobo.ledger.reading import Reader
+from kobo.records.ledger_schema import CALL, DECISION, QUESTION, RecordType
 from kobo.records.question_ids import aliases_of
-from kobo.records.record_types import CALL, DECISION, QUESTION, RecordType
 
 
 class StoredIds:

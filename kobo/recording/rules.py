@@ -18,9 +18,9 @@ from kobo.records.answer_matching import (
     no_result,
     option_for,
 )
+from kobo.records.ledger_schema import CALL, DECISION, GRADE, OUTCOME, QUESTION, RecordType
 from kobo.records.limits import MAX_AGENTS_ON_A_QUESTION
 from kobo.records.question_kinds import is_pooled_by_direction, kind_of
-from kobo.records.record_types import CALL, DECISION, GRADE, OUTCOME, QUESTION, RecordType
 from kobo.records.refusals import quoted
 from kobo.records.typed_records import Fields
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 
 from kobo.ledger.reading import Key, Version
-from kobo.records.record_types import CALL
+from kobo.records.ledger_schema import CALL
 from kobo.records.typed_records import Call, Fields
 
 # Two rows that differ in one of these are two tries, and no row that was written twice.

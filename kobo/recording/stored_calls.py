@@ -10,13 +10,13 @@ from kobo.ledger.reading import Reader, Version
 from kobo.ledger.store import Ledger
 from kobo.ledger.writing import Writer
 from kobo.recording.call_states import counting_calls, is_stray
-from kobo.recording.door import record
+from kobo.recording.check_and_store import record
 from kobo.recording.question_aliases import stored_id
 from kobo.records.answer_matching import PENDING
 from kobo.records.context import CONTEXT_DIMENSIONS
 from kobo.records.field_rules import clean_name
+from kobo.records.ledger_schema import CALL, GRADE, OUTCOME, QUESTION
 from kobo.records.question_ids import aliases_of
-from kobo.records.record_types import CALL, GRADE, OUTCOME, QUESTION
 from kobo.records.refusals import Refusal
 from kobo.records.standing_calls import in_order, standing_calls
 from kobo.records.typed_records import Call, Fields, Grade

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from kobo.records.record_types import MARKET_SERIES
+from kobo.records.ledger_schema import MARKET_SERIES
 from kobo.scoring.credibility.track_records import UNKNOWN_REGIME
 from kobo.warehouse.store import Warehouse
 

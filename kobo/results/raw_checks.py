@@ -1,7 +1,7 @@
 """Checks on the raw tables, which hold the ledger's records and from which every result is computed."""
 
 from kobo.records.field_rules import VERDICTS
-from kobo.records.record_types import MARKET_SERIES
+from kobo.records.ledger_schema import MARKET_SERIES
 from kobo.records.typed_records import Call
 from kobo.results.expectations import Suite
 

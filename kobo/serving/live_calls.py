@@ -12,9 +12,9 @@ from kobo.ledger.store import Ledger
 from kobo.recording.stored_calls import calls_on, calls_that_count, context_of, nearest_question
 from kobo.records.answer_matching import option_for
 from kobo.records.context import CONTEXT_DIMENSIONS
+from kobo.records.ledger_schema import CALL, QUESTION
 from kobo.records.question_ids import aliases_of
 from kobo.records.question_kinds import is_pooled_by_direction
-from kobo.records.record_types import CALL, QUESTION
 from kobo.records.standing_calls import standing_calls
 from kobo.records.typed_records import Fields
 from kobo.results.credibility.scorer import checked_context

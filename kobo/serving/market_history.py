@@ -10,7 +10,7 @@ import pandas as pd
 from kobo.base.errors import KoboError, unknown_name
 from kobo.ledger.store import Ledger
 from kobo.market.regimes import RegimeTimeline, market_regimes
-from kobo.records.record_types import MARKET_VALUE, PRICE, RecordType
+from kobo.records.ledger_schema import MARKET_VALUE, PRICE, RecordType
 from kobo.scoring.credibility.track_records import UNKNOWN_REGIME
 from kobo.scoring.running_sums import MOMENT
 from kobo.settings import Settings

@@ -9,7 +9,7 @@ from kobo.base.clock import naive_utc, to_utc
 from kobo.base.folder import Folder
 from kobo.ledger.reading import Reader
 from kobo.ledger.store import Ledger
-from kobo.records.record_types import PROMOTION
+from kobo.records.ledger_schema import PROMOTION
 from kobo.records.typed_records import Fields
 from kobo.settings import PastSettings, Promoted, Settings
 from kobo.settings.workspace import written_settings

@@ -6,7 +6,7 @@ from kobo.base.clock import to_utc
 from kobo.base.folder import Folder
 from kobo.ledger.leases import hashed_name
 from kobo.ledger.store import Ledger
-from kobo.records.record_types import MODEL_CALL
+from kobo.records.ledger_schema import MODEL_CALL
 from kobo.records.typed_records import Fields
 from kobo.tracking.store import experiment_id, open_client, tracking_uri
 

@@ -9,14 +9,14 @@ import numpy as np
 from kobo.base.clock import stamp
 from kobo.base.errors import KoboError
 from kobo.llm.local_model import LocalModel
-from kobo.records.record_types import REVIEW
+from kobo.records.ledger_schema import REVIEW
 from kobo.serving.settings_in_force import read_standings
 from kobo.session import Session
 from kobo.tracking.model_registry import mirror_standings
 from kobo.tracking.runs import open_run
 from kobo.training.exporting import write_datasets
 from kobo.training.lora import Measurements, Rows, fit_probe, measure, train_adapter
-from kobo.tuning.promotions import promote, register, roll_back
+from kobo.tuning.promotion_and_rollback import promote, register, roll_back
 
 ADAPTER = "adapter"
 _FEWEST_HELD_OUT = 10

@@ -15,7 +15,7 @@ from kobo.base.folder import Folder
 from kobo.evals.golden_cases import all_cases
 from kobo.ledger.store import Ledger
 from kobo.oversight.reviewed_drafts import read_examples
-from kobo.records.record_types import TASK
+from kobo.records.ledger_schema import TASK
 from kobo.results.expectations import Suite, check_frame
 from kobo.training.datasets import DatasetRow, dataset_rows, near_duplicate_key
 from kobo.training.tables import FINETUNE_DATASETS, TRAINING_TRIGGERS

@@ -22,7 +22,7 @@ from kobo.settings import Settings
 from kobo.settings.workspace import written_settings
 from kobo.tracking.model_registry import mirror_standings
 from kobo.tracking.runs import open_run
-from kobo.tuning.promotions import promote, register
+from kobo.tuning.promotion_and_rollback import promote, register
 
 FEWEST_TASKS = 50
 _SIGNALS = ("coverage", "consistency", "unflagged", "token_probability")

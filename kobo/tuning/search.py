@@ -18,7 +18,7 @@ from kobo.tracking.model_registry import mirror_standings
 from kobo.tracking.runs import Run, open_run
 from kobo.tracking.store import LoggedRun
 from kobo.tuning.experiments import Experiment
-from kobo.tuning.promotions import promote, register
+from kobo.tuning.promotion_and_rollback import promote, register
 from kobo.tuning.settings_contest import WINS, Contest
 from kobo.tuning.trials import TrialScorer, TrialSpec, contest_of, score_here
 

@@ -12,7 +12,7 @@ from kobo.base.clock import naive_utc
 from kobo.ledger.audit_chain import GENESIS_HASH, RowSet
 from kobo.ledger.reading import ERASE, IMPORT, UNDO, Reader
 from kobo.ledger.store import Ledger
-from kobo.records.record_types import WAREHOUSE_TYPES, RecordType
+from kobo.records.ledger_schema import WAREHOUSE_TYPES, RecordType
 from kobo.settings import Settings
 from kobo.warehouse.lookup_tables import (
     describe_new_options,

@@ -18,7 +18,7 @@ import pyarrow.parquet as pq
 
 from kobo.base.errors import KoboError, unknown_name
 from kobo.base.folder import Folder
-from kobo.records.record_types import WAREHOUSE_TYPES
+from kobo.records.ledger_schema import WAREHOUSE_TYPES
 from kobo.records.typed_records import Call
 from kobo.settings import Settings
 

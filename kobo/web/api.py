@@ -8,8 +8,8 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import JSONResponse
 from pydantic import ValidationError, validate_call
 
+from kobo.api_operations import Operations
 from kobo.base.errors import KoboError, unknown_name
-from kobo.operations import Operations
 from kobo.settings import describe_problems
 from kobo.workspace import Workspace
 

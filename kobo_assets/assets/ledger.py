@@ -9,7 +9,7 @@ import dagster as dg
 from kobo.base.errors import KoboError
 from kobo.ledger.verify import verify_workspace
 from kobo.memory.index.background_indexing import start_indexing
-from kobo.records.record_types import WAREHOUSE_TYPES
+from kobo.records.ledger_schema import WAREHOUSE_TYPES
 from kobo.results.raw_checks import RAW_SUITES
 from kobo.warehouse.loading import load_ledger, raw_table
 from kobo.warehouse.passed_checks import PassedChecks

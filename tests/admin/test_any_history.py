@@ -26,7 +26,7 @@ from kobo.base.clock import stamp, to_utc
 from kobo.base.folder import Folder
 from kobo.ledger.undo import undo
 from kobo.ledger.verify import verify
-from kobo.records.record_types import CALL, OUTCOME
+from kobo.records.ledger_schema import CALL, OUTCOME
 from kobo.settings.workspace import team_settings
 
 MADE, RESOLVED = stamp(to_utc("2026-01-05")), stamp(to_utc("2026-02-01T12:00"))

@@ -6,7 +6,7 @@ import pytest
 
 from kobo.base.folder import Folder
 from kobo.ledger.store import open_ledger
-from kobo.records.record_types import OUTCOME
+from kobo.records.ledger_schema import OUTCOME
 from kobo.settings.workspace import written_settings
 
 

@@ -9,7 +9,7 @@ from kobo.ledger.reading import ERASE
 from kobo.ledger.row_erasure import erase_rows
 from kobo.ledger.undo import undo
 from kobo.memory.notes import note
-from kobo.records.record_types import CALL, OUTCOME
+from kobo.records.ledger_schema import CALL, OUTCOME
 
 HEAD = "question,agent,made_at,answer,outcome,pnl,resolved_at\n"
 

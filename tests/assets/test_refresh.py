@@ -31,8 +31,8 @@ from kobo_assets.discovery import table_steps
 from kobo_assets.graph import build_definitions
 from kobo_assets.runtime.environment import library_environment
 from kobo_assets.runtime.instance import open_instance
+from kobo_assets.runtime.kobo_up import servers
 from kobo_assets.runtime.launch import explain_failure
-from kobo_assets.runtime.servers import servers
 
 ODD_NAME = "<b>$x^$</b> ![](a) 模型"
 ACCURACY = {"sharp": 0.9, "dull": 0.5, ODD_NAME: 0.7}

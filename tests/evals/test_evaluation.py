@@ -14,7 +14,7 @@ from kobo.evals.work_metrics import eval_targets
 from kobo.oversight.approvals import hand_in
 from kobo.oversight.reviews import review_task
 from kobo.training.adapters import roll_back_if_approval_fell
-from kobo.tuning.promotions import promote, register
+from kobo.tuning.promotion_and_rollback import promote, register
 from kobo_assets.assets.learning import golden_evals
 from kobo_assets.resources.workspace import WorkspaceResource
 

@@ -17,7 +17,7 @@ from kobo.cli import main
 from kobo.tracking.store import prepare_store
 from kobo.warehouse.repair import discard_if_damaged
 from kobo_assets.runtime.instance import open_instance
-from kobo_assets.runtime.servers import code_locations
+from kobo_assets.runtime.kobo_up import code_locations
 
 SETTINGS = """\
 memory.embeddings = "none"

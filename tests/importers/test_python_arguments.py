@@ -7,7 +7,7 @@ import pytest
 
 from kobo.base.errors import KoboError
 from kobo.importers.python_arguments import record
-from kobo.records.record_types import DECISION
+from kobo.records.ledger_schema import DECISION
 
 CALL = {"question": "q", "agent": "Ann", "answer": "a"}
 

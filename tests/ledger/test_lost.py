@@ -15,7 +15,7 @@ from kobo.ledger.copying import replace_contents
 from kobo.ledger.loss_detection import LedgerLost, last_written
 from kobo.ledger.store import Ledger, open_ledger, open_unchecked
 from kobo.ledger.verify import verify
-from kobo.records.record_types import OUTCOME
+from kobo.records.ledger_schema import OUTCOME
 from kobo.settings.database import schema_of
 
 LOSSES = (*DAMAGES, "behind", "replaced")

@@ -16,7 +16,7 @@ from kobo.base.folder import Folder
 from kobo.ledger.migrations import REVISIONS
 from kobo.ledger.store import Ledger
 from kobo.ledger.verify import verify
-from kobo.records.record_types import record_type_named
+from kobo.records.ledger_schema import record_type_named
 from kobo.settings.workspace import team_settings
 
 RELEASED = Path(__file__).with_name("released")

@@ -3,7 +3,7 @@ from storage import new_ledger
 
 from kobo.ledger.reading import IMPORT
 from kobo.ledger.verify import verify
-from kobo.records.record_types import QUESTION
+from kobo.records.ledger_schema import QUESTION
 
 
 @pytest.fixture

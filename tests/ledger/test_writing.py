@@ -11,7 +11,7 @@ from kobo.ledger.reading import IMPORT
 from kobo.ledger.store import Ledger, open_ledger
 from kobo.ledger.undo import undo
 from kobo.ledger.verify import verify
-from kobo.records.record_types import CALL, OUTCOME, QUESTION
+from kobo.records.ledger_schema import CALL, OUTCOME, QUESTION
 
 NOW = stamp(to_utc("2026-06-01"))
 MADE = stamp(to_utc("2026-01-05"))

@@ -19,7 +19,7 @@ from kobo.agents.tasks.tools import ToolExecutor, carry_out
 from kobo.ledger.store import open_ledger
 from kobo.oversight import reviews as verdicts
 from kobo.oversight.approvals import advance, due_work
-from kobo.records.record_types import ACTION
+from kobo.records.ledger_schema import ACTION
 from kobo.scoring.credibility.autonomy import autonomy
 from kobo.scoring.running_sums import DAY
 from kobo.session import Session

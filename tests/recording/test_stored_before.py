@@ -8,7 +8,7 @@ from kobo.importers.options import ImportOptions
 from kobo.importers.saved_mappings import SavedMapping
 from kobo.importers.table_or_log import read_file
 from kobo.ledger.reading import IMPORT
-from kobo.records.record_types import CALL, QUESTION
+from kobo.records.ledger_schema import CALL, QUESTION
 from kobo.settings.workspace import written_settings
 from kobo.warehouse import loading
 

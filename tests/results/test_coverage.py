@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from pipeline import Team
 
-from kobo.records.record_types import CALL, GRADE, PRICE, QUESTION
+from kobo.records.ledger_schema import CALL, GRADE, PRICE, QUESTION
 from kobo.scoring.intervals import wilson_interval
 
 AGENTS = 400
@@ -54,7 +54,7 @@ def test_daily_calls_whose_horizons_overlap(tmp_path):
         for agent in map(str, range(AGENTS)):
             walk = np.exp(np.cumsum(rng.normal(0, 0.01, len(days)))).tolist()
             rows = zip(closes, walk, strict=True)
-            writer.append(
+            writer.append_past_rules(
                 PRICE,
                 [
                     {"symbol": agent, "date": at[:10], "adjusted": x, "basis": "a", "published_at": at}
@@ -62,10 +62,10 @@ def test_daily_calls_whose_horizons_overlap(tmp_path):
                 ],
             )
             asked = {f"{agent} {day}": day for day in mornings}
-            writer.append(
+            writer.append_past_rules(
                 QUESTION, [{"question": name, "symbol": agent, "horizon_days": horizon} for name in asked]
             )
-            writer.append(
+            writer.append_past_rules(
                 CALL,
                 [
                     {"question": name, "agent": agent, "made_at": day, "answer": "up"}

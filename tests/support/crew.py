@@ -12,10 +12,10 @@ from storage import new_database
 
 from kobo import Workspace
 from kobo.ledger.store import open_ledger
-from kobo_assets.runtime import processes
+from kobo_assets.runtime import child_processes
 from kobo_assets.runtime.environment import replaced_environment, server_environment
 from kobo_assets.runtime.instance import open_instance
-from kobo_assets.runtime.servers import code_locations
+from kobo_assets.runtime.kobo_up import code_locations
 
 
 class Crew(Office, AbstractContextManager):
@@ -31,7 +31,7 @@ class Crew(Office, AbstractContextManager):
             self.instance = open_instance(self.folder)
 
     def __exit__(self, *_):
-        processes.end(self._started)
+        child_processes.end(self._started)
         self.instance.dispose()
         self.server.close()
 
@@ -76,5 +76,5 @@ class Crew(Office, AbstractContextManager):
 
     def _start(self, *command):
         log = self.folder.cache / f"process-{len(self._started)}.log"
-        self._started.append(processes.start(command, self._environment, self.folder.cache, log))
+        self._started.append(child_processes.start(command, self._environment, self.folder.cache, log))
         return self._started[-1]

@@ -6,7 +6,7 @@ import pytest
 from kobo.base.errors import KoboError
 from kobo.importers.importing import ImportOptions, import_file
 from kobo.ledger.store import Ledger
-from kobo.records.record_types import WAREHOUSE_TYPES
+from kobo.records.ledger_schema import WAREHOUSE_TYPES
 
 
 class Importer:

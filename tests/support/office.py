@@ -9,7 +9,7 @@ from kobo.base.folder import Folder
 from kobo.cli import main
 from kobo.importers.documents.importing import store_documents
 from kobo.ledger.store import open_ledger
-from kobo.records.record_types import record_type_named
+from kobo.records.ledger_schema import record_type_named
 
 
 class Office:

@@ -12,7 +12,7 @@ from pathlib import Path
 
 _FORKS = multiprocessing.get_context("forkserver")
 _FORKS.set_forkserver_preload(
-    ["kobo.cli.records.importing", "kobo.workspace", "kobo.agents.council.convening", "anthropic"]
+    ["kobo.cli.records.import_flags", "kobo.workspace", "kobo.agents.council.convening", "anthropic"]
 )
 
 

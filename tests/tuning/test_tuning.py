@@ -19,7 +19,7 @@ from kobo.settings import Settings
 from kobo.tracking.store import open_client
 from kobo.tuning.champion_health import rollback_triggers
 from kobo.tuning.experiments import BUILT_IN, Experiment, find_experiments, read_experiment
-from kobo.tuning.promotions import promote, register, roll_back
+from kobo.tuning.promotion_and_rollback import promote, register, roll_back
 from kobo.tuning.search import tune
 
 HALF_LIFE = "credibility.half_life_days"

@@ -15,7 +15,7 @@ from simulated import as_csv, yes_no_log
 
 from kobo import KoboError
 from kobo.base.clock import stamp
-from kobo.records.record_types import MODEL_CALL
+from kobo.records.ledger_schema import MODEL_CALL
 from kobo.serving.agent_profiles import AgentProfiles
 from kobo.warehouse.store import warehouse_lock
 from kobo.web.app import build_app

@@ -25,8 +25,8 @@ from kobo.llm.gateway import Gateway, ModelFailed
 from kobo.llm.replies import ReplyModel, brief, few
 from kobo.recording.question_aliases import id_for_council
 from kobo.recording.stored_calls import context_of
+from kobo.records.ledger_schema import DECISION, QUESTION
 from kobo.records.question_ids import market_question
-from kobo.records.record_types import DECISION, QUESTION
 from kobo.records.typed_records import Fields
 from kobo.results.credibility.scorer import checked_context
 from kobo.serving.market_history import MarketHistory

@@ -7,7 +7,7 @@ from pydantic import BaseModel, field_validator
 
 from kobo.agents.messages import Evidence, Output
 from kobo.ledger.reading import Reader
-from kobo.records.record_types import COUNCIL
+from kobo.records.ledger_schema import COUNCIL
 
 
 class Position(BaseModel):

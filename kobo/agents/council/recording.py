@@ -9,9 +9,9 @@ from kobo.base.errors import KoboError
 from kobo.importers.documents.importing import append_documents
 from kobo.ledger.store import Ledger
 from kobo.ledger.writing import Writer
-from kobo.recording.door import record
+from kobo.recording.check_and_store import record
+from kobo.records.ledger_schema import COUNCIL, DECISION
 from kobo.records.personal_data import redacted
-from kobo.records.record_types import COUNCIL, DECISION
 from kobo.records.refusals import Refusal
 from kobo.records.typed_records import Call, Decision, Question
 

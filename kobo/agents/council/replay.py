@@ -18,11 +18,11 @@ from kobo.ledger.checkpoints import Checkpoints
 from kobo.ledger.leases import lease
 from kobo.llm.budget import Budget, OverBudget
 from kobo.llm.gateway import Gateway
-from kobo.recording.door import record
+from kobo.recording.check_and_store import record
 from kobo.recording.question_aliases import stored_id
 from kobo.recording.stored_calls import calls_on
+from kobo.records.ledger_schema import QUESTION
 from kobo.records.question_ids import market_question
-from kobo.records.record_types import QUESTION
 from kobo.records.typed_records import Question
 from kobo.serving.market_history import MarketHistory
 from kobo.session import Session

@@ -6,10 +6,10 @@ import pandas as pd
 
 from kobo.base.clock import stamp
 from kobo.ledger.store import Ledger
-from kobo.recording.door import record
+from kobo.recording.check_and_store import record
 from kobo.recording.question_aliases import id_for_council
+from kobo.records.ledger_schema import COUNCIL, DECISION, QUESTION
 from kobo.records.question_ids import aliases_of, market_question
-from kobo.records.record_types import COUNCIL, DECISION, QUESTION
 from kobo.records.typed_records import Question
 from kobo.scoring.credibility.track_records import UNKNOWN_REGIME
 from kobo.session import Session

@@ -23,7 +23,7 @@ from kobo.importers.documents.formats import storable
 from kobo.ledger.reading import Reader
 from kobo.ledger.store import Ledger
 from kobo.llm.gateway import Gateway
-from kobo.records.record_types import DRAFT, TASK
+from kobo.records.ledger_schema import DRAFT, TASK
 from kobo.records.typed_records import Fields
 from kobo.session import Session
 

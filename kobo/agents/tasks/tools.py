@@ -16,7 +16,7 @@ from kobo.base.clock import stamp
 from kobo.base.errors import KoboError
 from kobo.ledger.audit_chain import encode
 from kobo.ledger.leases import LeaseHeld, lease
-from kobo.records.record_types import ACTION, TOOL_USE
+from kobo.records.ledger_schema import ACTION, TOOL_USE
 from kobo.session import Session
 from kobo.settings import ToolServer
 

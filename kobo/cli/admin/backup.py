@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from kobo.base.errors import KoboError
-from kobo.base.phrases import counted
+from kobo.base.plurals_and_lists import counted
 from kobo.cli.options import workspace_name, workspace_option
 from kobo.cli.output import say
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from kobo.base.phrases import counted
+from kobo.base.plurals_and_lists import counted
 from kobo.cli.options import workspace_name, workspace_option, writable_folder
 from kobo.cli.output import say
 

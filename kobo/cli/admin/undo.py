@@ -4,7 +4,7 @@ from collections import Counter
 
 import click
 
-from kobo.base.phrases import counted
+from kobo.base.plurals_and_lists import counted
 from kobo.cli.options import existing_session, workspace_option
 from kobo.cli.output import printable, say
 
@@ -18,7 +18,7 @@ def undo(entry: int | None, dry_run: bool) -> None:
     from kobo.admin.audit_log import entry_to_undo
     from kobo.ledger.entry_descriptions import describe
     from kobo.ledger.undo import undo as undo_entry
-    from kobo.records.record_types import ACCESS, FORGOTTEN
+    from kobo.records.ledger_schema import ACCESS, FORGOTTEN
 
     ledger = existing_session().ledger
     with ledger.read() as reader:

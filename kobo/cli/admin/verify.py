@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from kobo.base.phrases import counted
+from kobo.base.plurals_and_lists import counted
 from kobo.cli.options import format_option, workspace_name, workspace_option
 from kobo.cli.output import print_frame, say
 

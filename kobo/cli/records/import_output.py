@@ -4,12 +4,12 @@ import shlex
 from dataclasses import asdict
 
 from kobo.base.folder import DEFAULT, Folder
-from kobo.base.phrases import counted
+from kobo.base.plurals_and_lists import counted
 from kobo.cli.output import print_frame, say
 from kobo.importers.importing import ImportOptions, ImportResult
 from kobo.importers.suggested_commands import flags_of, with_fix
-from kobo.records.call_counts import account_of
-from kobo.records.record_types import WAREHOUSE_TYPES
+from kobo.records.call_summary import account_of
+from kobo.records.ledger_schema import WAREHOUSE_TYPES
 
 _COUNTS = ("added", "corrected", "unchanged", "outdated")
 

@@ -18,7 +18,7 @@ from kobo.cli.options import (
 from kobo.cli.output import print_frame, say
 from kobo.cli.records.import_docs import import_docs
 from kobo.importers.tools.registry import TOOL_MODULES
-from kobo.records.record_types import MARKET_SERIES
+from kobo.records.ledger_schema import MARKET_SERIES
 
 
 def _options(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
@@ -192,13 +192,13 @@ def prices(**flags: Any) -> None:
 
 
 def _import(kind: str, paths: Sequence[Path], output_format: str, **flags: Any) -> None:
-    from kobo.cli.records.importing import import_files
+    from kobo.cli.records.import_flags import import_files
 
     import_files(kind, paths, output_format, **flags)
 
 
 def _require_prices(is_dry_run: bool) -> None:
-    from kobo.importers.import_runs import require_prices
+    from kobo.importers.many_files import require_prices
 
     if is_dry_run:
         raise KoboError("--regrade has no dry run. `kobo undo` takes a regrade back.")

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 from tabulate import tabulate
 
-from kobo.base.phrases import counted, listed
+from kobo.base.plurals_and_lists import counted, listed
 from kobo.cli.output import printable
 from kobo.scoring.verdicts import DROP, KEEP, UNSURE
 

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, tzinfo
 from typing import Any
 
 from kobo.base.clock import stamp, to_utc
-from kobo.importers.cells import text as texts
+from kobo.importers.cells import keywords_and_lists as texts
 from kobo.importers.cells.dates import read_moment
 from kobo.importers.cells.numbers import PLACEHOLDERS, hundredth, read_amount, read_number
 from kobo.importers.files.limits import MIN_PRICE

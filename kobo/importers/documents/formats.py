@@ -13,8 +13,9 @@ import yaml
 from kobo.base.clock import stamp, to_utc
 from kobo.importers.cells.dates import date_order, read_moment
 from kobo.importers.files.limits import MemoryAllowance
-from kobo.importers.files.sheets import encoding_of, read_bytes
-from kobo.records.record_types import CAUSAL_FIELDS
+from kobo.importers.files.sheets import read_bytes
+from kobo.importers.files.text_encoding import encoding_of
+from kobo.records.ledger_schema import CAUSAL_FIELDS
 from kobo.records.refusals import BadValue, Refusal
 from kobo.records.typed_records import Fields
 

@@ -16,8 +16,8 @@ from kobo.importers.tables.header import folded
 from kobo.ledger.reading import IMPORT, Version
 from kobo.ledger.store import Ledger
 from kobo.ledger.writing import Receipt, Writer
+from kobo.records.ledger_schema import ACCESS, CAUSAL_FIELDS, DOCUMENT
 from kobo.records.personal_data import personal_data
-from kobo.records.record_types import ACCESS, CAUSAL_FIELDS, DOCUMENT
 from kobo.records.refusals import BadValue, Refusal, quoted
 from kobo.records.typed_records import Fields
 

@@ -9,7 +9,7 @@ from typing import Any
 from kobo.importers.rows.row_grouping import merge_into, reject_contradiction, rows_at
 from kobo.importers.tables.table import Table
 from kobo.recording.findings import Findings
-from kobo.recording.parts import Row
+from kobo.recording.incoming_records import Row
 from kobo.records.refusals import Refusal
 
 NOT_YET_PUBLISHED = "Values that cannot have been published yet, left out"

@@ -17,7 +17,7 @@ from kobo.base.errors import KoboError
 from kobo.importers.feeds.daily_rows import days_between
 from kobo.importers.feeds.series_files import append_values, doubt_about, market_value
 from kobo.ledger.store import Ledger
-from kobo.records.record_types import MARKET_VALUE
+from kobo.records.ledger_schema import MARKET_VALUE
 from kobo.settings import MarketSettings
 
 FETCH = "fetch"

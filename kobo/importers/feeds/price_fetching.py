@@ -11,7 +11,7 @@ import pandas as pd
 from kobo.importers.importing import ImportOptions, import_file
 from kobo.ledger.store import Ledger
 from kobo.market.hours import market_close
-from kobo.records.record_types import CALL, PRICE, QUESTION
+from kobo.records.ledger_schema import CALL, PRICE, QUESTION
 from kobo.records.refusals import Refusal
 from kobo.settings import Settings
 

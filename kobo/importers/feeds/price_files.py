@@ -20,7 +20,7 @@ from kobo.importers.tables.table import Table
 from kobo.ledger.writing import Writer
 from kobo.market.hours import market_close
 from kobo.recording.findings import Findings
-from kobo.recording.parts import Row
+from kobo.recording.incoming_records import Row
 from kobo.records.refusals import Refusal
 from kobo.records.typed_records import Fields
 from kobo.settings import MarketSettings

@@ -23,8 +23,8 @@ from kobo.ledger.reading import Key, Version
 from kobo.ledger.writing import Writer
 from kobo.market.hours import market_close
 from kobo.recording.findings import Findings
-from kobo.recording.parts import Row
-from kobo.records.record_types import MARKET_VALUE
+from kobo.recording.incoming_records import Row
+from kobo.records.ledger_schema import MARKET_VALUE
 from kobo.records.refusals import Refusal
 from kobo.records.typed_records import Fields
 from kobo.settings import MarketSettings

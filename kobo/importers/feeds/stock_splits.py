@@ -13,7 +13,7 @@ from statistics import median_low
 from kobo.importers.feeds.daily_rows import days_between, is_same, rounding_error
 from kobo.ledger.reading import Version
 from kobo.ledger.writing import Writer
-from kobo.records.record_types import PRICE
+from kobo.records.ledger_schema import PRICE
 from kobo.records.typed_records import Fields
 from kobo.settings import MarketSettings
 

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from kobo.importers.files.cell_text import Rows, cell_text
-from kobo.importers.files.encoded_text import EncodedText
 from kobo.importers.files.json_size import whole_json_text
 from kobo.importers.files.limits import MAX_COLUMNS, TOO_DEEP, MemoryAllowance, check_shape, is_too_deep
+from kobo.importers.files.text_encoding import EncodedText
 from kobo.importers.tables.schemas import RECORD_SCHEMAS
 from kobo.records.refusals import Refusal
 

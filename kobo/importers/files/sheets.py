@@ -11,7 +11,6 @@ from pathlib import Path
 from kobo.base.errors import KoboError
 from kobo.importers.files import workbooks_and_parquet
 from kobo.importers.files.cell_text import Rows
-from kobo.importers.files.encoded_text import EncodedText
 from kobo.importers.files.json_rows import json_rows, jsonl_rows
 from kobo.importers.files.limits import (
     MAX_FILE_BYTES,
@@ -20,6 +19,7 @@ from kobo.importers.files.limits import (
     refused_if_memory_ends,
     within_limits,
 )
+from kobo.importers.files.text_encoding import EncodedText, encoding_of
 from kobo.importers.options import ImportOptions
 from kobo.records.limits import MAX_ROW_CHARACTERS, TOO_LONG
 from kobo.records.refusals import Refusal
@@ -31,10 +31,6 @@ _NOT_DATA = re.compile(
     r"^[.~#]|~$|\.(part|partial|filepart|crdownload|download|te?mp|swp|lock)$|^(thumbs\.db|desktop\.ini)$",
     re.I,
 )
-# ISO 2022 would misread valid UTF-8 that holds escape codes, and Big5 fits too many Western accents.
-_NEVER_GUESSED = ("iso2022_jp_2", "iso2022_jp_2004", "iso2022_jp_ext", "big5hkscs")
-# Valid UTF-8 proves itself, and chardet gives the other names only to a file with a byte-order mark.
-_NO_GUESS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-32")
 _UNREADABLE = {
     b"\xd0\xcf\x11\xe0": "an old or password-protected Excel file. Save it as .xlsx or CSV",
     b"\x1f\x8b": "compressed. Unpack it first",
@@ -148,32 +144,6 @@ def _text_sheets(path: Path, data: bytes, given_encoding: str | None) -> list[Sh
         Sheet(f"text with {name}", "line", partial(_csv_rows, text, mark), None, mark, notice)
         for mark, name in SEPARATORS.items()
     ]
-
-
-def encoding_of(path: Path, data: bytes) -> tuple[str, str | None]:
-    """Return the encoding of a file's bytes, and a notice for the user if that is a guess."""
-    import chardet
-
-    found = chardet.detect(
-        data,
-        max_bytes=max(len(data), 1),
-        encoding_era=chardet.EncodingEra.MODERN_WEB,
-        exclude_encodings=_NEVER_GUESSED,
-        compat_names=False,
-    )
-    # chardet names no encoding for text with many control characters, such as a terminal's colour codes.
-    encoding = found["encoding"] or "utf-8"
-    return encoding, _notice_of_guess(EncodedText(path, data, encoding, "replace"))
-
-
-def _notice_of_guess(text: EncodedText) -> str | None:
-    """Name a guessed encoding, with the first word that depends on it, so that the user can check it."""
-    if text.encoding in _NO_GUESS or (text.data.isascii() and b"\0" not in text.data):
-        return None
-    piece = next((each for each in text.pieces() if not each.isascii()), "")
-    example = re.search(r"\w{0,20}[^\x00-\x7f]\w{0,20}", piece)
-    shown = f", which gives {example[0]!r}" if example else ""
-    return f"Not UTF-8, so read as {text.encoding}{shown}. If that is wrong, pass --encoding."
 
 
 def _csv_rows(text: EncodedText, separator: str) -> Rows:

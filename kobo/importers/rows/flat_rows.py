@@ -6,7 +6,7 @@ A file's rows and the arguments of `Workspace.record_call` are both such rows, a
 from collections.abc import Iterable
 
 from kobo.importers.cells.numbers import PLACEHOLDERS
-from kobo.records.record_types import CALL, DECISION, GRADE, OUTCOME, QUESTION, REVIEW, RecordType
+from kobo.records.ledger_schema import CALL, DECISION, GRADE, OUTCOME, QUESTION, REVIEW, RecordType
 from kobo.records.typed_records import Fields
 
 _TYPES_IN = {

@@ -14,7 +14,7 @@ from kobo.importers.rows.row_grouping import Splitter, rows_at
 from kobo.importers.tables.schemas import RECORD_SCHEMAS
 from kobo.importers.tables.table import Table
 from kobo.ledger.writing import Writer
-from kobo.recording.door import append_checked, stored_about
+from kobo.recording.check_and_store import append_checked, stored_about
 from kobo.recording.findings import Findings
 from kobo.recording.incoming_records import Row
 from kobo.recording.pseudonyms import stored_pseudonyms, under_pseudonyms
@@ -23,8 +23,8 @@ from kobo.recording.reopened_questions import FILE_HASH, Reopening
 from kobo.recording.rules import Rules
 from kobo.records.answer_matching import NO, YES, as_choice
 from kobo.records.context import CONTEXT_DIMENSIONS
+from kobo.records.ledger_schema import CALL, DECISION, GRADE, OUTCOME, QUESTION, RecordType
 from kobo.records.question_ids import market_question
-from kobo.records.record_types import CALL, DECISION, GRADE, OUTCOME, QUESTION, RecordType
 from kobo.records.typed_records import AGAINST_THE_ANSWER, Fields, is_against_answer
 
 _ROWS_PER_BATCH = 10_000

@@ -13,7 +13,7 @@ from kobo.recording.rules import Rules, Stored, is_pending
 from kobo.recording.samples import adopt_stored_calls, number_repeats
 from kobo.recording.stored_calls import as_made, as_resolved
 from kobo.records.answer_matching import PENDING, no_result, option_for
-from kobo.records.record_types import CALL, DECISION, GRADE, OUTCOME, QUESTION
+from kobo.records.ledger_schema import CALL, DECISION, GRADE, OUTCOME, QUESTION
 from kobo.records.typed_records import Fields
 
 _OWN_KINDS = {"calls": CALL, "decisions": DECISION, "questions": QUESTION}

@@ -8,7 +8,7 @@ from kobo.importers.tables.table import Table
 from kobo.recording.findings import Findings
 from kobo.recording.incoming_records import Part, Parts, Row
 from kobo.records.answer_matching import as_choice
-from kobo.records.record_types import CALL, GRADE, RecordType
+from kobo.records.ledger_schema import CALL, GRADE, RecordType
 from kobo.records.refusals import quoted
 from kobo.records.typed_records import Fields
 

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable
 
 from kobo.importers.cells.dates import read_moment
+from kobo.importers.cells.keywords_and_lists import GRADES
 from kobo.importers.cells.numbers import PLACEHOLDERS, decimal_mark, read_number
-from kobo.importers.cells.text import GRADES
 from kobo.records.refusals import BadValue
 
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")

@@ -5,7 +5,7 @@ from typing import Literal, cast
 
 from kobo.base.errors import unknown_name
 from kobo.records.context import CONTEXT_DIMENSIONS
-from kobo.records.record_types import MARKET_SERIES
+from kobo.records.ledger_schema import MARKET_SERIES
 from kobo.records.typed_records import Call, Decision, Outcome, Question, Record, Review
 
 CellType = Literal[

@@ -17,7 +17,7 @@ from kobo.memory.index.interface import Index
 from kobo.memory.index.opening import open_index
 from kobo.memory.index.sqlite import IndexDamaged
 from kobo.memory.items import DOCUMENT_TYPES, EVENT_TYPES, document_items, event_items
-from kobo.records.record_types import ACCESS, DOCUMENT
+from kobo.records.ledger_schema import ACCESS, DOCUMENT
 from kobo.settings import MemorySettings
 
 _FAMILIES = {"document": (DOCUMENT_TYPES, document_items), "event": (EVENT_TYPES, event_items)}

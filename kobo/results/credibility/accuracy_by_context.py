@@ -3,7 +3,7 @@
 import pandas as pd
 
 from kobo.records.context import CONTEXT_DIMENSIONS
-from kobo.results.credibility.tracks import tag_columns
+from kobo.results.credibility.track_records import tag_columns
 from kobo.results.expectations import Suite
 from kobo.results.table import Column, Table
 from kobo.scoring.intervals import wilson_interval

@@ -14,7 +14,13 @@ from kobo.importers.files.cell_text import cell_text
 from kobo.market.regimes import RegimeTimeline, relabelled
 from kobo.records.context import CONTEXT_DIMENSIONS, dimension_name, mistyped_dimension, tag_name
 from kobo.results.credibility.adaptive_fits import stored_team
-from kobo.results.credibility.tracks import as_reviews, as_track, label_of, stored_calls, tracks_by_agent
+from kobo.results.credibility.track_records import (
+    as_reviews,
+    as_track,
+    label_of,
+    stored_calls,
+    tracks_by_agent,
+)
 from kobo.results.grouping import coded, rows_by
 from kobo.scoring.credibility.adaptive import adaptive_scores
 from kobo.scoring.credibility.adaptive_fit import TeamModel, learn_team

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from kobo.base.phrases import counted, listed
-from kobo.records.call_counts import STATES, account_of
+from kobo.base.plurals_and_lists import counted, listed
+from kobo.records.call_summary import STATES, account_of
 from kobo.records.field_rules import UNATTRIBUTED
 from kobo.records.limits import MAX_AMOUNT
 from kobo.records.typed_records import Call

@@ -15,7 +15,7 @@ from kobo.importers.feeds import fred as fred_module
 from kobo.importers.feeds.fred import fetch_series
 from kobo.importers.importing import ImportOptions, import_file
 from kobo.ledger.store import Ledger
-from kobo.records.record_types import MARKET_VALUE
+from kobo.records.ledger_schema import MARKET_VALUE
 from kobo.settings import MarketSettings
 
 KEY = "0123456789abcdef0123456789abcdef"

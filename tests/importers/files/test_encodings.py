@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kobo.importers.files.sheets import encoding_of
+from kobo.importers.files.text_encoding import encoding_of
 
 HEADER = "question,agent,made_at,answer\n"
 

@@ -14,7 +14,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from kobo.importers.documents.importing import read_documents
-from kobo.importers.files import encoded_text, json_rows, limits, workbooks_and_parquet
+from kobo.importers.files import json_rows, limits, text_encoding, workbooks_and_parquet
 from kobo.importers.files.json_size import JsonSize, whole_json_text
 from kobo.importers.options import ImportOptions
 from kobo.importers.preference_files import read_feedback
@@ -163,7 +163,7 @@ def test_memory_that_ends_early_gives_a_reason(importer, monkeypatch):
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_character_may_lie_across_two_pieces(importer, monkeypatch, encoding):
-    monkeypatch.setattr(encoded_text, "_PIECE_BYTES", 5)
+    monkeypatch.setattr(text_encoding, "_PIECE_BYTES", 5)
     importer.load("questions", '[{"question": "é😀é😀é😀"}]'.encode(encoding), "a.json")
     assert importer.column("question", "question") == ["é😀é😀é😀"]
 

@@ -10,7 +10,7 @@ from pipeline import Team
 
 from kobo.base.folder import find_folder
 from kobo.ledger.store import open_ledger
-from kobo.records.record_types import CALL, GRADE, OUTCOME
+from kobo.records.ledger_schema import CALL, GRADE, OUTCOME
 
 
 @pytest.fixture(autouse=True)

@@ -12,7 +12,7 @@ import kobo
 from kobo.base.folder import Folder
 from kobo.importers.tools.registry import TOOL_MODULES, tool_named, tool_of
 from kobo.ledger.store import open_ledger
-from kobo.records.record_types import CALL
+from kobo.records.ledger_schema import CALL
 
 MADE_UP_TOOL = """
 from kobo.importers.tools.common.tool_log import LoggedCall, Tool, ToolLog

@@ -7,7 +7,6 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from kobo.importers.files.encoded_text import EncodedText
 from kobo.importers.files.json_size import JsonSize, whole_json_text
 from kobo.importers.files.limits import (
     TOO_DEEP,
@@ -16,7 +15,8 @@ from kobo.importers.files.limits import (
     is_too_deep,
     refused_if_memory_ends,
 )
-from kobo.importers.files.sheets import encoding_of, read_bytes
+from kobo.importers.files.sheets import read_bytes
+from kobo.importers.files.text_encoding import EncodedText, encoding_of
 from kobo.records.refusals import Refusal
 
 _START_BYTES = 2**16

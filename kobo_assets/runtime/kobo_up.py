@@ -20,7 +20,7 @@ from kobo.session import Session
 from kobo.settings.workspace import dagster_home, team_settings, written_settings
 from kobo.tracking.store import artifact_root, prepare_store, tracking_uri
 from kobo_assets.jobs.schedules import job_schedules
-from kobo_assets.runtime import processes
+from kobo_assets.runtime import child_processes
 from kobo_assets.runtime.addresses import HOST, USUAL_PORTS, address, address_of, remember_ports
 from kobo_assets.runtime.broker import WAREHOUSE_QUEUE, count_waiting
 from kobo_assets.runtime.dbt_manifest import parsed_manifest
@@ -74,9 +74,9 @@ def serve(folder: Folder, say: Callable[[str], None], on_ready: Callable[[str, s
     with _sole_server(folder), replaced_environment(os.environ | server_environment(folder)):
         say(f"Starting the UIs of the workspace {folder.name!r}...")
         _prepare(folder)
-        with processes.ending_signals() as signals, ExitStack() as reservations:
+        with child_processes.ending_signals() as signals, ExitStack() as reservations:
             ports = {
-                name: reservations.enter_context(processes.reserved_port(HOST, usual))
+                name: reservations.enter_context(child_processes.reserved_port(HOST, usual))
                 for name, usual in USUAL_PORTS.items()
             }
             remember_ports(folder, ports)
@@ -89,7 +89,7 @@ def serve(folder: Folder, say: Callable[[str], None], on_ready: Callable[[str, s
                 # The terminal may be gone.
                 with suppress(OSError):
                     say("Stopping...")
-                processes.end(list(running.values()))
+                child_processes.end(list(running.values()))
                 with open_instance(folder) as instance:
                     fail_abandoned_runs(instance, folder)
 
@@ -126,7 +126,7 @@ def _prepare(folder: Folder) -> None:
 def _start(folder: Folder, server: Server, port: int) -> psutil.Popen:
     command = [sys.executable, "-P", "-m", *server.command, "--host", HOST, "--port", str(port)]
     # Not in the workspace's root, where the folders dagster/ and mlflow/ could be taken for packages.
-    return processes.start(
+    return child_processes.start(
         command, {**os.environ, **server.environment}, folder.cache, _log(folder, server.name)
     )
 

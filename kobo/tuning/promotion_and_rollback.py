@@ -8,7 +8,7 @@ from kobo.base.clock import stamp
 from kobo.base.errors import KoboError, unknown_name
 from kobo.ledger.store import Ledger
 from kobo.ledger.writing import Writer
-from kobo.records.record_types import PROMOTION
+from kobo.records.ledger_schema import PROMOTION
 from kobo.serving.settings_in_force import (
     CHALLENGER,
     CHAMPION,

@@ -16,7 +16,7 @@ from kobo.recording.question_aliases import StoredIds
 from kobo.recording.rules import Rules, Stored
 from kobo.recording.samples import adopt_stored_calls
 from kobo.records.answer_matching import PENDING, no_result, option_for
-from kobo.records.record_types import (
+from kobo.records.ledger_schema import (
     CALL,
     DECISION,
     GRADE,

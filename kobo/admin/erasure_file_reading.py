@@ -14,7 +14,8 @@ from backports.zstd import zipfile
 
 from kobo.importers.documents.formats import read_document
 from kobo.importers.files.limits import check_unpacked_size
-from kobo.importers.files.sheets import encoding_of, read_bytes
+from kobo.importers.files.sheets import read_bytes
+from kobo.importers.files.text_encoding import encoding_of
 
 # The tags between the runs of text in a workbook's cell, and HTML's for emphasis.
 _INSIDE_A_PHRASE = re.compile(r"</t></r><r>.*?<t(?: [^>]*)?>|</?(?:a|b|i|em|strong|span)(?: [^>]*)?>")

@@ -11,8 +11,8 @@ import pytest
 
 import kobo
 from kobo.base.errors import KoboError
-from kobo.recording.door import record
-from kobo.records.record_types import CALL, WAREHOUSE_TYPES
+from kobo.recording.check_and_store import record
+from kobo.records.ledger_schema import CALL, WAREHOUSE_TYPES
 from kobo.records.typed_records import Call, Decision, Grade, Outcome, Question, Review
 
 EARLY, AT, LATE = (datetime(2026, 1, day, 9, tzinfo=UTC) for day in (1, 5, 9))
@@ -108,15 +108,15 @@ def test_the_ledger_takes_no_loose_dict(importer, record_type):
         writer.append(record_type, [loose])
 
 
-def test_only_the_door_and_an_import_go_past_that_guard():
+def test_only_recording_and_an_import_go_past_that_guard():
     checkout, callers = Path(kobo.__file__).parents[1], {}
     for folder in ("kobo", "kobo_assets", "jobs", "sensors", "resources"):
         for path in (checkout / folder).rglob("*.py"):
             for node in ast.walk(ast.parse(path.read_text())):
                 name = getattr(node, "attr", None) or getattr(node, "id", None)
                 callers.setdefault(name, set()).add(path.name)
-    assert callers["append_past_rules"] == {"writing.py", "door.py"}
-    assert callers["append_checked"] == {"door.py", "record_file.py"}
+    assert callers["append_past_rules"] == {"writing.py", "check_and_store.py"}
+    assert callers["append_checked"] == {"check_and_store.py", "record_file.py"}
 
 
 def test_records_in_one_write_see_each_other_and_a_refusal_stores_none(importer):

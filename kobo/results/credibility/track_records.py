@@ -65,7 +65,7 @@ def tag_columns(tags: pd.Series) -> dict[str, pd.Series]:
 
 
 def label_of(context_name: str) -> str:
-    """The key in `Track.labels` of a dimension of context or a tag."""
+    """The key in `TrackRecord.labels` of a dimension of context or a tag."""
     return context_name if context_name in CONTEXT_DIMENSIONS else TAG + context_name
 
 

@@ -1,7 +1,8 @@
-"""Decoding a file's text piece by piece, since the whole text can take four times the file's size."""
+"""Guessing a file's encoding, and decoding it piece by piece, as its text can take four times its size."""
 
 import codecs
 import io
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -11,6 +12,10 @@ from kobo.records.limits import MAX_ROW_CHARACTERS, TOO_LONG
 from kobo.records.refusals import Refusal
 
 _PIECE_BYTES = 2**20
+# ISO 2022 would misread valid UTF-8 that holds escape codes, and Big5 fits too many Western accents.
+_NEVER_GUESSED = ("iso2022_jp_2", "iso2022_jp_2004", "iso2022_jp_ext", "big5hkscs")
+# Valid UTF-8 proves itself, and chardet gives the other names only to a file with a byte-order mark.
+_NO_GUESS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-32")
 
 
 @dataclass(frozen=True)
@@ -66,3 +71,29 @@ class EncodedText:
         while last and not last.endswith(("\n", "\r")):
             last = next(parts, "")
         return last.rstrip().endswith("}") and any(parts)
+
+
+def encoding_of(path: Path, data: bytes) -> tuple[str, str | None]:
+    """Return the encoding of a file's bytes, and a notice for the user if that is a guess."""
+    import chardet
+
+    found = chardet.detect(
+        data,
+        max_bytes=max(len(data), 1),
+        encoding_era=chardet.EncodingEra.MODERN_WEB,
+        exclude_encodings=_NEVER_GUESSED,
+        compat_names=False,
+    )
+    # chardet names no encoding for text with many control characters, such as a terminal's colour codes.
+    encoding = found["encoding"] or "utf-8"
+    return encoding, _notice_of_guess(EncodedText(path, data, encoding, "replace"))
+
+
+def _notice_of_guess(text: EncodedText) -> str | None:
+    """Name a guessed encoding, with the first word that depends on it, so that the user can check it."""
+    if text.encoding in _NO_GUESS or (text.data.isascii() and b"\0" not in text.data):
+        return None
+    piece = next((each for each in text.pieces() if not each.isascii()), "")
+    example = re.search(r"\w{0,20}[^\x00-\x7f]\w{0,20}", piece)
+    shown = f", which gives {example[0]!r}" if example else ""
+    return f"Not UTF-8, so read as {text.encoding}{shown}. If that is wrong, pass --encoding."

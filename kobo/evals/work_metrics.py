@@ -54,9 +54,12 @@ def with_work_metrics(call_metrics: pd.DataFrame, graded_calls: pd.DataFrame, re
             *([(agent, "agent"), (f"{agent} {week}", "agent_week")] if agent else []),
         ):
             samples[metric, *scope].append(value)
-    work = EVAL_METRICS.frame(
-        [(*key, *_estimate(key[0], np.array(values, float)), len(values)) for key, values in samples.items()],
-    )
+    rows = [
+        (*key, *_estimate(key[0], np.array(values, float)), len(values)) for key, values in samples.items()
+    ]
+    # Only the columns up to `n` are measured. The target and the status are filled in below.
+    measured = EVAL_METRICS.column_names[: EVAL_METRICS.column_names.index("n") + 1]
+    work = EVAL_METRICS.frame(pd.DataFrame(rows, columns=measured))
     table = pd.concat([call_metrics, work, _weekly_ece(graded_calls)], ignore_index=True)
     least, most = (
         table["metric"].map({name: pair[side] for name, pair in TARGETS.items()}).astype(float)

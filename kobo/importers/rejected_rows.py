@@ -26,7 +26,6 @@ def write_rejects(
 
     `renamed` replaces the names of forgotten people in a cell.
     """
-    assert table.path is not None
     rows = [[*REJECTS_COLUMNS, *table.names]]
     for problem in sorted(problems):
         cells = table.misshapen.get(problem.row) or [column[problem.row] for column in table.columns]

@@ -77,7 +77,7 @@ class Writer(Reader):
     def append_past_rules(
         self, record_type: RecordType, batch: Sequence[Fields], *, can_restore: bool = False
     ) -> None:
-        """The same for any type of record. Only `kobo.recording.check_and_store` calls it, once it has checked them."""
+        """Append records of any type. Only `kobo.recording` calls this, with records that it has checked."""
         subjects = record_type.subjects_of(batch)
         stored = self.versions(record_type, subjects)
         if not stored and len(set(record_type.keys_of(batch))) == len(batch):

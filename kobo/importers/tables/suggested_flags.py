@@ -60,7 +60,6 @@ def for_missing_columns(
             yield {"wide": True}
         if (name := _distinguishing_column(table, free)) and _could_name_agents(free[name]):
             yield _mapped(name, "agent")
-        assert table.path is not None
         yield {"values": {"agent": re.sub(r"[^\w.-]+", "-", table.path.stem)}}
     elif fields[0] in ("decided_at", "reviewed_at", "date"):
         yield from (_mapped(name, fields[0]) for name, cells in free.items() if are_times(cells))

@@ -21,8 +21,7 @@ _CELLS_PER_CHUNK = 200_000
 class Table:
     """The columns of one file. `places` gives the index of the column that holds each field."""
 
-    # None for a record from Python, which has no file or line to name.
-    path: Path | None
+    path: Path
     names: list[str]
     places: dict[str, int]
     # A repeated value is one shared string, so a column costs little more than a pointer for each row.
@@ -84,13 +83,11 @@ class Table:
         assert problem.field is not None
         value = self.cells(problem.field)[problem.row]
         fault = f"{quoted(value) if value.strip() else 'the value'} {problem.reason}"
-        return (
-            f"column {self.name_of(problem.field)!r}: {fault}" if self.path else f"{problem.field}: {fault}"
-        )
+        return f"column {self.name_of(problem.field)!r}: {fault}"
 
     def refusal(self, problem: Problem, more: str = "", fixes: Iterable[Fix] = ()) -> Refusal:
         joint = ", " if problem.field in self.places else ": "
-        place = f"{self.path}, {self.line_of(problem.row)}{joint}" if self.path else ""
+        place = f"{self.path}, {self.line_of(problem.row)}{joint}"
         return Refusal(f"{place}{self.explain(problem)}.{more}", *fixes)
 
 

@@ -60,7 +60,7 @@ def test_a_record_from_python_meets_the_same_limits(importer):
     cycle["self"] = cycle
     for values, said in (({"text": LONG}, "longer than the limit"), ({"context": cycle}, "nested deeper")):
         with pytest.raises(KoboError, match=said):
-            record(importer.ledger, "question", {"question": "q", **values})
+            record(importer.ledger, "questions", {"question": "q", **values})
 
 
 def test_agents_on_a_question_are_counted_with_those_stored(importer):
@@ -90,5 +90,5 @@ def test_an_amount_that_sums_could_not_hold_is_refused_from_a_file_and_from_pyth
 def test_prices_that_would_give_an_infinite_return_are_refused_and_a_large_pnl_is_not(importer):
     for close, said in (("1e308", "too large"), ("1e-308", "too small")):
         assert said in importer.refusal("prices", f"date,close\n2024-01-02,{close}\n", symbol="X")
-    record(importer.ledger, "outcome", {"question": "q", "pnl": -1e18})
+    record(importer.ledger, "outcomes", {"question": "q", "pnl": -1e18})
     assert importer.column("outcome", "pnl") == [-1e18]

@@ -215,7 +215,13 @@ class Workspace:
         from kobo.agents.council.convening import convene
 
         self._ledger_for_writing()
-        listed = options.split("|") if isinstance(options, str) else options
+        if not isinstance(question, str):
+            raise KoboError(f"A council's question is text, not {question!r}.")
+        listed = (
+            options.split("|")
+            if isinstance(options, str)
+            else [*map(str, () if options is None else options)]
+        )
         return convene(self.session(), question, listed, symbol, horizon_days, members, context)
 
     def table(self, name: str) -> pd.DataFrame:

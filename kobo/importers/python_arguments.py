@@ -4,7 +4,7 @@ A value may be given as it would stand in a file's cell: "58%", "2026-05-29" or 
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import datetime
 
 import numpy as np
@@ -26,7 +26,7 @@ from kobo.recording.stored_calls import StoredCall, grade_call, stored_call
 from kobo.records.ledger_schema import DECISION, OUTCOME
 from kobo.records.limits import MAX_ROW_CHARACTERS, TOO_LONG
 from kobo.records.question_ids import market_question
-from kobo.records.refusals import BadValue, Refusal, refusal_of
+from kobo.records.refusals import BadValue, FieldRefusal, Refusal
 from kobo.records.typed_records import Fields, Record
 
 _EVENT_TIMES = {
@@ -56,7 +56,7 @@ def record_call(ledger: Ledger, values: Mapping[str, object]) -> StoredCall:
 def record_grade(ledger: Ledger, values: Mapping[str, object]) -> StoredCall:
     """Grade a stored call. `values` name it by question, agent, variant and sample, and give the grade."""
     row = read_values(RECORD_SCHEMAS["calls"], values)
-    _require(row, (("question",), ("agent",), ("correct",)))
+    _require(row, values, (("question",), ("agent",), ("correct",)))
     if "resolved_at" in row:
         row["resolved_at"] = datetime.fromisoformat(row["resolved_at"])
     with ledger.write(RECORD) as writer:
@@ -76,24 +76,46 @@ def read_values(schema: Schema, values: Mapping[str, object]) -> Fields:
             try:
                 row[field] = _read(field, types[field], text, orders)
             except BadValue as error:
-                raise refusal_of(field, text, str(error)) from None
+                raise FieldRefusal(field, text, str(error)) from None
     return {field: value for field, value in row.items() if value is not None}
 
 
 def _record(writer: Writer, kind: str, values: Mapping[str, object]) -> list[Key]:
-    # A caller who repeats a value that has since been corrected means to bring it back.
-    return store_records(writer, _typed_records(writer, RECORD_SCHEMAS[kind], values), restore=True)
+    records = _typed_records(writer, RECORD_SCHEMAS[kind], values)
+    try:
+        # A caller who repeats a value that has since been corrected means to bring it back.
+        return store_records(writer, records, restore=True)
+    except FieldRefusal as refusal:
+        # The rules saw the parsed value, but the caller will know it as they wrote it.
+        written = _written(values, refusal.field) or refusal.value
+        raise FieldRefusal(refusal.field, written, refusal.reason) from None
+
+
+def _written(values: Mapping[str, object], field: str) -> str | None:
+    return cell_text(values.get(field)).strip() or None
+
+
+def _require(row: Fields, values: Mapping[str, object], groups: Iterable[tuple[str, ...]]) -> None:
+    """Refuse a row that has no field of some group. It may have been given as a placeholder, like "n/a"."""
+    for group in groups:
+        if row.keys().isdisjoint(group):
+            field = next((name for name in group if _written(values, name)), group[0])
+            needs = f" (one of {' and '.join(group)} is needed)" if len(group) > 1 else ""
+            raise FieldRefusal(field, _written(values, field), f"is missing{needs}")
 
 
 def _typed_records(writer: Writer, schema: Schema, values: Mapping[str, object]) -> list[Record]:
     row, time_field = read_values(schema, values), _EVENT_TIMES.get(schema.kind)
-    if time_field and time_field not in row and not _is_stored(writer, schema.kind, row):
+    if time_field and _written(values, time_field):
+        # A time such as "n/a" does not mean now. As in a file, only an outcome may go without one.
+        _require(row, values, [] if schema.kind == "outcomes" else [(time_field,)])
+    elif time_field and not _is_stored(writer, schema.kind, row):
         row[time_field] = stamp(writer.now)
     if "question" not in row and "symbol" in row and time_field:
         row["question"] = market_question(row["symbol"], row[time_field][:10], row.get("horizon_days"))
-    _require(row, tuple(group for group in schema.required if group != (time_field,)))
+    _require(row, values, (group for group in schema.required if group != (time_field,)))
     if "context" in row and (reason := spread_context(row)):
-        raise refusal_of("context", cell_text(values["context"]), reason)
+        raise FieldRefusal("context", cell_text(values["context"]), reason)
     if schema.kind == "calls":
         complete_call(row)
         drop_grade_of_no_answer(row)
@@ -103,13 +125,6 @@ def _typed_records(writer: Writer, schema: Schema, values: Mapping[str, object])
         for record_type in layout.names
         if record_type.typed and (fields := layout.fields_of(record_type, row))
     ]
-
-
-def _require(row: Fields, groups: tuple[tuple[str, ...], ...]) -> None:
-    for group in groups:
-        if row.keys().isdisjoint(group):
-            needs = f" (one of {' and '.join(group)} is needed)" if len(group) > 1 else ""
-            raise refusal_of(group[0], None, f"is missing{needs}")
 
 
 def _as_text(schema: Schema, field: str, value: object) -> str:
@@ -125,7 +140,7 @@ def _as_text(schema: Schema, field: str, value: object) -> str:
         if isinstance(value, Mapping | list | tuple) and schema.columns[field].type not in _NESTED_TYPES:
             raise BadValue("is not a single value")
     except BadValue as error:
-        raise refusal_of(field, value, str(error)) from None
+        raise FieldRefusal(field, value, str(error)) from None
     return text.strip().rstrip("\0")
 
 

@@ -26,7 +26,7 @@ from kobo.records.ledger_schema import (
     RecordType,
     record_type_of,
 )
-from kobo.records.refusals import refusal_of
+from kobo.records.refusals import FieldRefusal
 from kobo.records.typed_records import Fields, Record
 
 _ABOUT_A_QUESTION = (QUESTION, CALL, GRADE, DECISION, OUTCOME)
@@ -51,7 +51,7 @@ def record(writer: Writer, records: Iterable[Record], *, restore: bool = False) 
     reopened = [name for name in asked if _check(name, by_question[name], stored.get(name, {}), rules)]
     for problem in rules.findings.problems.values():
         field = str(problem.field)
-        raise refusal_of(field, rows[problem.row].values.get(field), problem.reason)
+        raise FieldRefusal(field, rows[problem.row].values.get(field), problem.reason)
     batches = {
         record_type: [part.fields for parts in by_question.values() for part in parts.get(record_type, ())]
         for record_type in (*_ABOUT_A_QUESTION, REVIEW)

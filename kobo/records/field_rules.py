@@ -141,7 +141,7 @@ def clean_tags(given: object) -> dict[str, str]:
         raise BadValue(f"has more than the limit of {MAX_TAGS} tags")
     tags = {}
     for name, value in sorted(pairs, key=lambda pair: str(pair[0])):
-        if not (tag := tag_name(clean_name(name))):
+        if not (tag := name and tag_name(clean_name(name))):
             raise BadValue(f"names {quoted(name)}, which cannot be a tag")
         tags[tag] = clean_name(value)
     return tags

@@ -29,6 +29,13 @@ def quoted(value: object) -> str:
     return repr(text if len(text) <= _SHOWN_CHARACTERS else text[:_SHOWN_CHARACTERS] + "...")
 
 
-def refusal_of(field: str, value: object, reason: str) -> Refusal:
-    """The refusal of one record that came from no file, and so has no line to name."""
-    return Refusal(f"{field} {reason}." if value is None else f"{field}: {quoted(value)} {reason}.")
+class FieldRefusal(Refusal):
+    """Refuses one field of a record that came from no file, and so has no line to name."""
+
+    def __init__(self, field: str, value: object, reason: str) -> None:
+        super().__init__(f"{field} {reason}." if value is None else f"{field}: {quoted(value)} {reason}.")
+        self.field, self.value, self.reason = field, value, reason
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A caller's process pool sends the error back by pickling it.
+        return type(self), (self.field, self.value, self.reason)

@@ -15,7 +15,7 @@ from kobo.records import field_rules as rule
 from kobo.records.answer_matching import NO, YES, as_choice
 from kobo.records.field_rules import FieldRule
 from kobo.records.limits import MAX_ROW_CHARACTERS, TOO_LONG
-from kobo.records.refusals import BadValue, Refusal, refusal_of
+from kobo.records.refusals import BadValue, FieldRefusal, Refusal
 
 # A record's content as the ledger stores it: JSON values, with absent fields left out.
 Fields = dict[str, Any]
@@ -30,11 +30,11 @@ class Record:
         for name, field_rule, is_required in self._declared():
             value = getattr(self, name)
             if value is None and is_required:
-                raise refusal_of(name, None, "is missing")
+                raise FieldRefusal(name, None, "is missing")
             try:
                 object.__setattr__(self, name, None if value is None else field_rule.clean(value))
             except BadValue as error:
-                raise refusal_of(name, value, str(error)) from None
+                raise FieldRefusal(name, value, str(error)) from None
             characters += len(value) if isinstance(value, str) else 0
         if characters > MAX_ROW_CHARACTERS:
             raise Refusal(f"The record {TOO_LONG}.")
@@ -131,7 +131,7 @@ class Call(CallKey):
         super().__post_init__()
         if self.status in (None, "answered") and is_against_answer(self.probability, self.answer):
             reason = f"{AGAINST_THE_ANSWER}. If it is the chance of the answer, give it as confidence"
-            raise refusal_of("probability", self.probability, reason)
+            raise FieldRefusal("probability", self.probability, reason)
 
 
 def is_against_answer(probability: float | None, answer: str | None) -> bool:
@@ -177,7 +177,7 @@ class Outcome(Record):
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.outcome is None and self.pnl is None:
-            raise refusal_of("outcome", None, "is missing (one of outcome and pnl is needed)")
+            raise FieldRefusal("outcome", None, "is missing (one of outcome and pnl is needed)")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -205,4 +205,4 @@ class Review(Record):
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.question is None and self.task is None:
-            raise refusal_of("question", None, "is missing (one of question and task is needed)")
+            raise FieldRefusal("question", None, "is missing (one of question and task is needed)")

@@ -1,3 +1,4 @@
+import pickle
 from datetime import date, datetime, timedelta
 from zoneinfo import ZoneInfo
 
@@ -86,4 +87,30 @@ def test_only_an_origin_other_than_live_is_stored(importer):
 def test_a_bad_value_is_refused_by_field(importer, kind, values, fault):
     with pytest.raises(KoboError, match=fault):
         record(importer.ledger, kind, values)
+    assert importer.head() is None
+
+
+@pytest.mark.parametrize(
+    ("kind", "values", "message"),
+    [
+        ("calls", CALL | {"made_at": "n/a"}, "made_at: 'n/a' is missing"),
+        ("decisions", {"action": "up", "decided_at": "-"}, "decided_at: '-' is missing"),
+        (
+            "reviews",
+            {"agent": "a", "verdict": "approved", "reviewed_at": "null"},
+            "reviewed_at: 'null' is missing",
+        ),
+        ("outcomes", {"pnl": "n/a"}, "pnl: 'n/a' is missing"),
+        ("questions", {"context": {"": "x"}}, "cannot be a tag"),
+        (
+            "calls",
+            CALL | {"made_at": "2026-02-01", "outcome": "a", "resolved_at": "2026-01-01"},
+            "'2026-02-01' is after",
+        ),
+    ],
+)
+def test_a_placeholder_is_not_now_and_a_refusal_quotes_the_value_as_written(importer, kind, values, message):
+    with pytest.raises(KoboError, match=message) as caught:
+        record(importer.ledger, kind, {"question": "q"} | values)
+    assert str(pickle.loads(pickle.dumps(caught.value))) == str(caught.value)
     assert importer.head() is None

@@ -14,7 +14,7 @@ from kobo.agents.messages import Evidence
 from kobo.agents.personas.loading import Persona, load_personas
 from kobo.base.errors import KoboError, unknown_name
 from kobo.records.field_rules import clean_agent
-from kobo.records.refusals import BadValue, refusal_of
+from kobo.records.refusals import BadValue, FieldRefusal
 from kobo.serving.market_history import MarketView
 from kobo.session import Session
 
@@ -87,7 +87,7 @@ def choose_members(
         try:
             clean_agent(member.name)
         except BadValue as error:
-            raise refusal_of("member", member.name, str(error)) from None
+            raise FieldRefusal("member", member.name, str(error)) from None
     if len({member.name for member in members}) < len(members) or len(members) > MAX_MEMBERS:
         raise KoboError(f"A council has at most {MAX_MEMBERS} members, each with a name of its own.")
     if kind != "market" and any(member.is_rule_based for member in members):

@@ -4,12 +4,14 @@ import sys
 import threading
 from collections import Counter
 
+import numpy as np
 import pytest
 from forecasts_of import forecasts_of
 from model_server import Raw
 from pipeline import Team
 from simulated import as_csv, yes_no_log
 
+from kobo import KoboError
 from kobo.agents.personas.loading import load_personas
 from kobo.scoring.conformity import Turn, count_votes
 
@@ -152,3 +154,12 @@ def test_variants_are_tried_and_then_chosen_by_elo(office):
 
     assert len(personas) == 8 and chosen({plain: (1200, 50)}) == {bold: 200}
     assert 170 < chosen({plain: (1100, 50), bold: (900, 50)})[plain] < 200
+
+
+def test_options_may_be_numbers_and_the_question_must_be_text(office):
+    def ann(brief):
+        return 2, 0.9
+
+    assert office.workspace.council("How many?", np.array([1, 2]), members=[ann]).answer == "2"
+    with pytest.raises(KoboError, match="is text, not None"):
+        office.workspace.council(None, ["a", "b"], members=[ann])

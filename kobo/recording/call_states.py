@@ -108,9 +108,6 @@ def _settled(call: Fields, grade: Fields | None, question: Fields, result: str |
         return "graded"
     if "answer" not in call or result == "stray":
         return "ungradable"
-    is_market = is_graded_by_direction(question, result)
-    return (
-        "ungradable"
-        if is_market and NEUTRAL in (result, answer_matching.signal_of(call["answer"]))
-        else "graded"
-    )
+    # Asked in this order because an import asks it of every call, and few calls are neutral.
+    takes_no_side = NEUTRAL in (result, answer_matching.signal_of(call["answer"]))
+    return "ungradable" if takes_no_side and is_graded_by_direction(question, result) else "graded"

@@ -13,8 +13,9 @@ QuestionKind = Literal["choice", "market"]
 
 def kind_of(question: Mapping[str, Any]) -> QuestionKind:
     """A market question has a symbol, or the options up and down. No call or outcome changes the kind."""
-    options = sorted(option.lower() for option in question.get("options") or ())
-    return "market" if question.get("symbol") or options == sorted(DIRECTIONS) else "choice"
+    options = question.get("options") or ()
+    is_up_or_down = len(options) == 2 and {*map(str.lower, options)} == {*DIRECTIONS}
+    return "market" if is_up_or_down or question.get("symbol") else "choice"
 
 
 def is_pooled_by_direction(question: Mapping[str, Any], answers: Iterable[str]) -> bool:

@@ -3,11 +3,18 @@ import zipfile
 from contextlib import closing
 
 import pytest
+import storage
 
 from kobo.base.folder import Folder
 from kobo.ledger.store import open_ledger
 from kobo.records.ledger_schema import OUTCOME
 from kobo.settings.workspace import written_settings
+
+
+@pytest.fixture
+def ledger_in_a_file():
+    if storage.servers:
+        pytest.skip("This damages or deletes the ledger's SQLite file.")
 
 
 def test_a_backup_made_during_a_write_restores_what_was_committed(office, tmp_path):
@@ -25,7 +32,7 @@ def test_a_backup_made_during_a_write_restores_what_was_committed(office, tmp_pa
     assert "exists already" in office.run("backup", saved, status=2).stderr
 
 
-def test_a_damaged_or_foreign_file_restores_nothing(office, tmp_path):
+def test_a_damaged_or_foreign_file_restores_nothing(ledger_in_a_file, office, tmp_path):
     office.workspace.record_outcome("q", "yes")
     with closing(sqlite3.connect(office.folder.ledger_file)) as database, database:
         database.execute("update records set body = '{}'")
@@ -37,7 +44,7 @@ def test_a_damaged_or_foreign_file_restores_nothing(office, tmp_path):
     assert [path.name for path in office.folder.root.parent.iterdir()] == ["default"]
 
 
-def test_a_restore_keeps_newer_settings_and_personas_and_says_so(office, tmp_path):
+def test_a_restore_keeps_newer_settings_and_personas_and_says_so(ledger_in_a_file, office, tmp_path):
     office.workspace.record_outcome("q", "yes")
     for name in ("pm", "critic"):
         office.run("personas", "--copy", name)

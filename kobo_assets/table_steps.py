@@ -57,6 +57,7 @@ def _agents(inputs: Inputs) -> list[str]:
 
 PROVIDED = {
     "session": Provided([], lambda inputs: inputs.session),
+    "folder": Provided([], lambda inputs: inputs.session.folder),
     "settings": Provided([], lambda inputs: inputs.settings),
     "now": Provided(["run_context"], lambda inputs: inputs.store.now()),
     "scorer": Provided(SCORER_TABLES, lambda inputs: inputs.scorer()),
@@ -71,6 +72,7 @@ class TableStep:
     cadence: Cadence
     # By the name of the table that each one draws.
     plots: Mapping[str, Plot]
+    is_published: bool = True
 
     @property
     def reads(self) -> set[str]:
@@ -105,16 +107,17 @@ class TableStep:
 
 
 def table_asset(
-    *tables: Table, cadence: Cadence = "daily", plot: Plot | None = None
+    *tables: Table, cadence: Cadence = "daily", plot: Plot | None = None, is_published: bool = True
 ) -> Callable[[Compute], TableStep]:
     """Declare a function that returns these tables, in this order. Its module is their group in Dagster.
 
-    The first parameter of `plot` names the table that it draws.
+    The first parameter of `plot` names the table that it draws. A table that is not published stays in the
+    warehouse and out of the snapshot, as one that holds prompts or drafts must.
     """
     plots = {_parameters(plot)[0]: plot} if plot else {}
     if strays := plots.keys() - {table.name for table in tables}:
         raise ValueError(f"The plot draws {strays.pop()}, which is not a table of this asset.")
-    return lambda compute: TableStep(compute, tables, cadence, plots)
+    return lambda compute: TableStep(compute, tables, cadence, plots, is_published)
 
 
 def _parameters(function: Callable[..., object]) -> list[str]:

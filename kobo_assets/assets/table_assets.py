@@ -30,7 +30,7 @@ def asset_of(step: TableStep) -> dg.AssetsDefinition:
             metadata=schema_metadata(table),
             group_name=step.compute.__module__.rpartition(".")[2],
             kinds={"python", "duckdb"},
-            tags={CADENCE_TAG: step.cadence, PUBLISHED_TAG: ""},
+            tags={CADENCE_TAG: step.cadence} | ({PUBLISHED_TAG: ""} if step.is_published else {}),
         )
         for table in step.stored_tables
     ]

@@ -16,7 +16,6 @@ from kobo.warehouse.lost_settings import lost_settings_notice
 from kobo.warehouse.repair import discard_if_damaged
 from kobo.warehouse.store import Warehouse, warehouse_lock
 from kobo_assets.resources.workspace import WorkspaceResource
-from kobo_assets.runtime.run_ownership import fail_abandoned_runs
 
 # These are cached for the run, which is safe because it writes each before any step reads it.
 _READ_BY_MANY = ("calls", "questions", "graded_calls", "graded_call_versions")
@@ -34,8 +33,6 @@ class WarehouseResource(dg.ConfigurableResource):
     def yield_for_execution(self, context: dg.InitResourceContext) -> Iterator["WarehouseResource"]:
         log = context.log
         assert log is not None
-        if context.instance and context.run:
-            fail_abandoned_runs(context.instance, self.folder)
         with warehouse_lock(self.folder.create(), lambda: log.warning("Waiting for another refresh to end.")):
             self._settings = self.workspace.session().settings
             for notice in (lost_settings_notice(self.folder, self._settings), lost_files_notice(self.folder)):

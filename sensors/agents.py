@@ -15,8 +15,8 @@ from kobo.oversight.digests import deliver, watch
 from kobo.settings import ScheduleSettings
 from kobo_assets.jobs.agents import COUNCIL_JOB, TASK_JOB
 from kobo_assets.resources.workspace import WorkspaceResource
-from kobo_assets.runtime.instance import UNFINISHED, WORK_TAG
-from kobo_assets.runtime.run_ownership import fail_abandoned_runs
+from kobo_assets.runtime.instance import WORK_TAG
+from kobo_assets.runtime.run_ownership import runs_under_way
 from kobo_assets.sensors.retrying import seconds_until_retry
 
 
@@ -27,8 +27,7 @@ def _run_requests(
 
     The requests have no run keys, because Dagster never repeats a key, even after a failure.
     """
-    fail_abandoned_runs(instance, folder)
-    under_way = {run.tags.get(WORK_TAG) for run in instance.get_runs(dg.RunsFilter(statuses=UNFINISHED))}
+    under_way = {run.tags.get(WORK_TAG) for run in runs_under_way(instance, folder)}
     requests = []
     for key in map(hashed_name, names):
         tags = {WORK_TAG: f"{step} {key}"}

@@ -7,9 +7,11 @@ from kobo.settings import ScheduleSettings, Settings
 from kobo.warehouse.snapshot import Snapshot, sound_snapshot
 from kobo_assets.jobs.refresh import REFRESH_JOBS
 from kobo_assets.resources.workspace import WorkspaceResource
-from kobo_assets.runtime.instance import REFRESH_TAG, UNFINISHED
-from kobo_assets.runtime.run_ownership import fail_abandoned_runs
+from kobo_assets.runtime.instance import REFRESH_TAG
+from kobo_assets.runtime.run_ownership import runs_under_way
 from kobo_assets.sensors.retrying import seconds_until_retry
+
+_REFRESHES = {REFRESH_TAG: list(REFRESH_JOBS)}
 
 
 def ledger_sensor(schedule: ScheduleSettings) -> dg.SensorDefinition:
@@ -24,16 +26,16 @@ def ledger_sensor(schedule: ScheduleSettings) -> dg.SensorDefinition:
         """Starts a refresh when there is something new, one at a time, and tries a failed one again."""
         if not workspace.folder.exists():
             return dg.SkipReason("The workspace does not exist yet.")
-        fail_abandoned_runs(context.instance, workspace.folder)
         # Asked before the snapshot is read, or a run that ended in between would be repeated.
-        if context.instance.get_runs_count(_refreshes(UNFINISHED)):
+        if runs_under_way(context.instance, workspace.folder, tags=_REFRESHES):
             return dg.SkipReason("A refresh is under way.")
         session = workspace.session()
         settings, snapshot = session.settings, sound_snapshot(session.folder)
         with session.ledger.read() as reader:
             if not _is_behind(snapshot, reader, settings):
                 return dg.SkipReason("The results are up to date.")
-        if (seconds := seconds_until_retry(context.instance, _refreshes(), settings.schedule)) > 0:
+        refreshes = dg.RunsFilter(tags=_REFRESHES)
+        if (seconds := seconds_until_retry(context.instance, refreshes, settings.schedule)) > 0:
             return dg.SkipReason(f"The last refresh failed. The next try is in {seconds:.0f} s.")
         # It has no run key, because Dagster never repeats one, even after a failure.
         return dg.RunRequest()
@@ -45,7 +47,3 @@ def _is_behind(snapshot: Snapshot | None, reader: Reader, settings: Settings) ->
     if snapshot is None:
         return reader.head() is not None
     return snapshot.settings != settings or snapshot.is_behind(reader)
-
-
-def _refreshes(statuses: list[dg.DagsterRunStatus] | None = None) -> dg.RunsFilter:
-    return dg.RunsFilter(tags={REFRESH_TAG: list(REFRESH_JOBS)}, statuses=statuses)

@@ -17,6 +17,8 @@ QUEUE_TAG = "dagster-celery/queue"
 # For runs that open the warehouse, and for any run that names no queue.
 WAREHOUSE_QUEUE = "warehouse"
 AGENTS_QUEUE = "agents"
+# A run with this tag goes to no queue: `kobo up` executes it itself. Dagster's UI hides the tag.
+NO_WORKER_TAG = ".dagster/kobo_no_worker"
 # Holds the broker's URL with its password, so that Dagster's settings file need not.
 BROKER_VARIABLE = "KOBO_BROKER_URL"
 

@@ -94,7 +94,9 @@ def test_a_killed_run_does_not_hold_the_sensor_back(team, host):
     ended.wait()
     team.instance.add_run_tags(run.run_id, {".dagster/kobo_process": f"{ended.pid} {time.time():.0f}{host}"})
     assert team.tick().startswith("The last refresh failed")
-    assert team.instance.get_run_by_id(run.run_id).is_failure
+    assert not team.instance.get_run_by_id(run.run_id).is_finished
+    with claim_run(team.instance, team.add_run(dg.DagsterRunStatus.STARTED).run_id, team.folder):
+        assert team.instance.get_run_by_id(run.run_id).is_failure
 
 
 def test_a_failure_is_tried_again_after_a_wait_that_doubles(team, monkeypatch):

@@ -186,6 +186,7 @@ select
     probability,
     {{ call_amounts() | join(", ") }},
     tags,
+    transcript_row,
     is_market,
     has_stray_outcome,
     status,

@@ -21,7 +21,8 @@ select
     grade_source,
     is_doubtful,
     market_return,
-    signed_return
+    signed_return,
+    transcript_row
 from {{ ref("int_call_versions") }}
 where valid_to = 'infinity'
 order by made_at, question, agent, variant, sample

@@ -64,3 +64,5 @@ models:
         description: The symbol's return over the window.
       - name: signed_return
         description: The return of holding the side taken over the window.
+      - name: transcript_row
+        description: The ledger row that holds the call's prompt and response, if it has both.

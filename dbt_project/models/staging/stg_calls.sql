@@ -13,6 +13,7 @@ select
     probability,
     {{ call_amounts() | join(", ") }},
     tags::varchar as tags,
+    if(prompt is not null and response is not null, row_id, null) as transcript_row,
     coalesce(status, 'answered') as status,
     coalesce(origin, if(entry_id in (from {{ source("ledger", "raw_imports") }}), 'imported', 'live')) as origin,
     coalesce(is_rule_based, false) as is_rule_based,

@@ -10,7 +10,8 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 from kobo.base.folder import Folder
-from kobo.tracking.store import LoggedRun, experiment_id, open_client
+from kobo.tracking.experiments import experiment_id
+from kobo.tracking.store import LoggedRun, open_client
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient

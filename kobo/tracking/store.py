@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from mlflow import MlflowClient
 
 log = logging.getLogger("kobo")
+# Without this in a link, MLflow's UI shows its pages for traces instead of those for runs.
+RUN_PAGES = "workflowType=machine_learning"
 
 
 @dataclass(frozen=True)
@@ -26,10 +28,7 @@ class LoggedRun:
     metrics: dict[str, float]
 
     def link(self, address: str) -> str:
-        # Without the workflow type, MLflow's UI shows its pages for traces instead of those for runs.
-        return (
-            f"{address}/#/experiments/{self.experiment_id}/runs/{self.run_id}?workflowType=machine_learning"
-        )
+        return f"{address}/#/experiments/{self.experiment_id}/runs/{self.run_id}?{RUN_PAGES}"
 
 
 def tracking_uri(folder: Folder) -> str:
@@ -76,18 +75,6 @@ def open_client(folder: Folder) -> "MlflowClient":
 
     prepare_store(folder)
     return MlflowClient(tracking_uri(folder), registry_uri=tracking_uri(folder))
-
-
-def experiment_id(folder: Folder, name: str) -> str:
-    """The id of the experiment of this name, which is created or undeleted if need be."""
-    client = open_client(folder)
-    with FileLock(folder.mlflow_home / "store.lock"):
-        experiment = client.get_experiment_by_name(name)
-        if experiment is None:
-            return client.create_experiment(name, (artifact_root(folder) / name).as_uri())
-        if experiment.lifecycle_stage == "deleted":
-            client.restore_experiment(experiment.experiment_id)
-        return experiment.experiment_id
 
 
 def _store_file(folder: Folder) -> Path:

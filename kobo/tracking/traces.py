@@ -8,9 +8,9 @@ from kobo.ledger.leases import hashed_name
 from kobo.ledger.store import Ledger
 from kobo.records.ledger_schema import MODEL_CALL
 from kobo.records.typed_records import Fields
-from kobo.tracking.store import experiment_id, open_client, tracking_uri
+from kobo.tracking.experiments import MODEL_CALLS, experiment_id
+from kobo.tracking.store import open_client, tracking_uri
 
-TRACE_EXPERIMENT = "model calls"
 _LAST_ROW = "kobo.last_row"
 _FIGURES = (
     "provider",
@@ -31,7 +31,7 @@ def mirror_traces(folder: Folder, ledger: Ledger) -> int:
             return 0
     import mlflow
 
-    client, experiment = open_client(folder), experiment_id(folder, TRACE_EXPERIMENT)
+    client, experiment = open_client(folder), experiment_id(folder, MODEL_CALLS)
     done = int(client.get_experiment(experiment).tags.get(_LAST_ROW, 0))
     by_run: dict[str, list[Fields]] = defaultdict(list)
     with ledger.read() as reader:

@@ -13,8 +13,9 @@ from kobo.llm.gateway import ModelFailed
 from kobo.llm.providers import CallFailed, Request, Route, send
 from kobo.llm.replies import schema_of
 from kobo.llm.routing import tier_for
-from kobo.tracking.store import experiment_id, open_client
-from kobo.tracking.traces import TRACE_EXPERIMENT, mirror_traces
+from kobo.tracking.experiments import MODEL_CALLS, experiment_id
+from kobo.tracking.store import open_client
+from kobo.tracking.traces import mirror_traces
 
 
 def ask(office, run="run", step="step"):
@@ -34,9 +35,7 @@ def test_a_call_is_recorded_priced_replayed_and_traced_without_its_text(office):
     assert "zebras" in call["prompt"] and "Some words" in call["reply"]
     assert call["cost_usd"] == month_spending_usd(office.ledger) == pytest.approx(0.006)
     assert [mirror_traces(office.folder, office.ledger) for _ in range(2)] == [1, 0]
-    (trace,) = open_client(office.folder).search_traces(
-        locations=[experiment_id(office.folder, TRACE_EXPERIMENT)]
-    )
+    (trace,) = open_client(office.folder).search_traces(locations=[experiment_id(office.folder, MODEL_CALLS)])
     assert "claude-sonnet" in trace.to_json() and "zebras" not in trace.to_json()
 
 

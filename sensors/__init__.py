@@ -1,1 +1,1 @@
-"""Dagster's sensors, which poll the workspace and start work that is due without a command."""
+"""Dagster's sensors, which look at the workspace and request runs for the work that is due."""

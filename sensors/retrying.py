@@ -1,6 +1,7 @@
 """Exponential backoff for the runs that sensors start: the wait doubles after each failure."""
 
 import time
+from collections.abc import Callable
 from itertools import takewhile
 
 import dagster as dg
@@ -12,11 +13,19 @@ _RUNS_CONSIDERED = 20
 
 
 def seconds_until_retry(
-    instance: dg.DagsterInstance, runs: dg.RunsFilter, schedule: ScheduleSettings
+    instance: dg.DagsterInstance,
+    runs: dg.RunsFilter,
+    schedule: ScheduleSettings,
+    is_counted: Callable[[dg.DagsterRun], bool] = lambda _: True,
 ) -> float:
-    """The seconds left to wait after the latest of these runs. Zero or less means that one may start."""
+    """The seconds left to wait after the latest of these runs. Zero or less means that one may start.
+
+    A run that is not counted ends a streak of failures, as a success does.
+    """
     latest = instance.get_run_records(runs, limit=_RUNS_CONSIDERED)
-    failures = list(takewhile(lambda record: not record.dagster_run.is_success, latest))
+    failures = list(
+        takewhile(lambda each: not each.dagster_run.is_success and is_counted(each.dagster_run), latest)
+    )
     if not failures:
         return 0
     wait = min(schedule.retry_seconds * 2 ** (len(failures) - 1), schedule.max_retry_seconds)

@@ -12,7 +12,7 @@ from kobo.admin.erasure_plan import Erasure
 from kobo.base.folder import Folder
 from kobo.importers.documents.formats import PROSE_SUFFIXES
 from kobo.importers.documents.importing import read_documents
-from kobo.importers.inbox import IMPORTED, REASON_SUFFIX, REFUSED
+from kobo.importers.inbox_files import IMPORTED, REASON_SUFFIX, REFUSED
 from kobo.importers.rejected_rows import rename_in_rejects
 from kobo.ledger.reading import Reader
 from kobo.recording.pseudonyms import Pseudonym

@@ -15,6 +15,11 @@ from kobo.ledger.tables import reservations
 class OverBudget(KoboError):
     """The next model call could take the run or the month past its cap."""
 
+    def __init__(self, message: str, month_spent_usd: float | None = None) -> None:
+        super().__init__(message)
+        # What the month had spent and reserved, if its cap was the one in the way.
+        self.month_spent_usd = month_spent_usd
+
 
 @dataclass
 class Budget:
@@ -74,7 +79,8 @@ class Budget:
                     raise OverBudget(
                         f"This {name} has spent ${spent:.2f} of its ${cap:.2f}, and the next call could cost "
                         f"${usd:.2f}. Raise models.{name}_budget_usd and run it again: nothing is "
-                        "paid for twice."
+                        "paid for twice.",
+                        spent if name == "month" else None,
                     )
             connection.execute(insert(reservations).values(usd=usd, **row))
         return row["id"]

@@ -35,6 +35,10 @@ class ModelFailed(KoboError):
     """No model gave a usable reply."""
 
 
+class KeyRejected(ModelFailed):
+    """Every provider that was asked rejected its key."""
+
+
 @dataclass(frozen=True)
 class ModelAnswer(Generic[ReplyType]):
     """A model's parsed reply, with the model's name and its mean token probability where that is known."""
@@ -118,7 +122,8 @@ class Gateway:
                 )
             except ModelFailed as error:
                 problems.append(f"{route.model}: {error}")
-        raise ModelFailed("; ".join(problems))
+        error_type = KeyRejected if self._key_rejections.keys() >= set(routes) else ModelFailed
+        raise error_type("; ".join(problems))
 
     def _ask_with_retries(
         self,

@@ -17,7 +17,7 @@ from kobo.base.errors import KoboError
 
 # The SDKs' first import is not safe to race.
 _OPENING = threading.Lock()
-_KEYS = {"anthropic": "ANTHROPIC_API_KEY", "openai": "OPENAI_API_KEY", "local": "KOBO_T4_API_KEY"}
+KEY_VARIABLES = {"anthropic": "ANTHROPIC_API_KEY", "openai": "OPENAI_API_KEY", "local": "KOBO_T4_API_KEY"}
 _KEY_REJECTED = (401, 403)
 _STATUS_HINTS = {
     400: "the request or the account was refused",
@@ -84,7 +84,7 @@ def connect(route: Route) -> Any:
         return _client(
             route.provider,
             route.url,
-            os.environ.get(_KEYS[route.provider], "").strip(),
+            os.environ.get(KEY_VARIABLES[route.provider], "").strip(),
             os.environ.get(f"{route.provider.upper()}_BASE_URL"),
         )
 
@@ -193,7 +193,7 @@ def _failure(route: Route, error: Exception) -> CallFailed:
     sdk = import_module("anthropic" if route.provider == "anthropic" else "openai")
     if (status := getattr(error, "status_code", 0)) >= 400:
         hint = (
-            f"check {_KEYS[route.provider]}"
+            f"check {KEY_VARIABLES[route.provider]}"
             if status in _KEY_REJECTED
             else _STATUS_HINTS.get(status, "server error")
         )

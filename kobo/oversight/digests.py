@@ -1,73 +1,80 @@
-"""Signals that come due with time, the daily digest and weekly report, and posting them to a webhook."""
+"""Signals that come due with time, the daily digest and the weekly report."""
 
-import json
-import os
 from collections import Counter
+from collections.abc import Iterator
 from datetime import timedelta
-from http.client import HTTPException
-from urllib.request import Request, urlopen
+from typing import NamedTuple
 
 from kobo.agents.tasks.running import ACTIVE, tasks_with
 from kobo.base.clock import stamp
-from kobo.ledger.leases import lease
+from kobo.ledger.reading import Reader
 from kobo.llm.budget import month_spending_usd
 from kobo.oversight.queue import waiting_items
-from kobo.oversight.signals import raise_signal, read_signals
+from kobo.oversight.signals import raise_signal, read_signals, signal_name
 from kobo.records.ledger_schema import COUNCIL, SIGNAL, TASK
 from kobo.scoring.credibility.autonomy import TIERS
 from kobo.session import Session
 
 _BUDGET_SHARE = 0.8
 _STALLED = timedelta(days=3)
-# An outcome that fell due longer ago is imported history, and a signal that old is not news.
+# An outcome that fell due longer ago is imported history.
 _RECENT = timedelta(days=30)
 
 
-def watch(session: Session) -> None:
-    now, cap, spent = (
-        session.now(),
-        session.settings.models.month_budget_usd,
-        month_spending_usd(session.ledger),
-    )
-    snapshot = session.published.snapshot if session.published else None
-    overdue, promoted = [], []
-    if snapshot and "autonomy_scores" in snapshot.files:
-        asked = snapshot.table("questions", ["question", "resolve_by", "resolved_at"])
-        overdue = asked["question"][
-            asked["resolved_at"].isna() & asked["resolve_by"].between(now - _RECENT, now)
-        ].tolist()
-        promoted = [
-            row
-            for row in snapshot.table("autonomy_scores").itertuples()
-            if row.tier != TIERS[0] and row.task_type != "call"
-        ]
+class TimedSignal(NamedTuple):
+    """The arguments of `raise_signal`."""
+
+    kind: str
+    cause: str
+    text: str
+    about: dict[str, str]
+
+
+def watch(session: Session) -> list[TimedSignal]:
+    """Raise the signals that time has brought, and return them."""
+    spent = month_spending_usd(session.ledger)
     with session.ledger.write("signal") as writer:
-        if spent > _BUDGET_SHARE * cap:
-            raise_signal(
-                writer, "budget", f"{now:%Y-%m} {cap:g}", f"${spent:.2f} of this month's ${cap:.2f} is spent."
-            )
-        for task in tasks_with(writer, *ACTIVE):
-            if (task.get("drafted_at") or task["created_at"]) < stamp(now - _STALLED):
-                raise_signal(
-                    writer,
-                    "stalled_task",
-                    task["task"],
-                    f"{task['task']} has been {task['status']} for over three days.",
-                    task=task["task"],
-                )
-        for question in sorted(set(overdue) - writer.resolved(overdue)):
-            raise_signal(
-                writer,
-                "overdue_outcome",
-                question,
-                f'"{question}" is past its date, and has no outcome.',
-                question=question,
-            )
-        for row in promoted:
+        for each in (due := _unraised(session, writer, spent)):
+            raise_signal(writer, each.kind, each.cause, each.text, **each.about)
+    return due
+
+
+def due_signals(session: Session) -> list[TimedSignal]:
+    """The signals that `watch` would raise now."""
+    spent = month_spending_usd(session.ledger)
+    with session.ledger.read() as reader:
+        return _unraised(session, reader, spent)
+
+
+def _unraised(session: Session, reader: Reader, spent: float) -> list[TimedSignal]:
+    due = {signal_name(each.kind, each.cause): each for each in _timed_signals(session, reader, spent)}
+    raised = {each["signal"] for each in reader.current(SIGNAL, due)}
+    return [each for name, each in due.items() if name not in raised]
+
+
+def _timed_signals(session: Session, reader: Reader, spent: float) -> Iterator[TimedSignal]:
+    now, cap = session.now(), session.settings.models.month_budget_usd
+    if spent > _BUDGET_SHARE * cap:
+        text = f"${spent:.2f} of this month's ${cap:.2f} is spent."
+        yield TimedSignal("budget", f"{now:%Y-%m} {cap:g}", text, {})
+    for task in tasks_with(reader, *ACTIVE):
+        if (task.get("drafted_at") or task["created_at"]) < stamp(now - _STALLED):
+            text = f"{task['task']} has been {task['status']} for over three days."
+            yield TimedSignal("stalled_task", task["task"], text, {"task": task["task"]})
+    snapshot = session.published.snapshot if session.published else None
+    if snapshot is None or "autonomy_scores" not in snapshot.files:
+        return
+    asked = snapshot.table("questions", ["question", "resolve_by", "resolved_at"])
+    is_overdue = asked["resolved_at"].isna() & asked["resolve_by"].between(now - _RECENT, now)
+    overdue = asked["question"][is_overdue].tolist()
+    for question in sorted(set(overdue) - reader.resolved(overdue)):
+        text = f'"{question}" is past its date, and has no outcome.'
+        yield TimedSignal("overdue_outcome", question, text, {"question": question})
+    for row in snapshot.table("autonomy_scores").itertuples():
+        if row.tier != TIERS[0] and row.task_type != "call":
             text = f"{row.agent} has reached the tier {row.tier} on {row.task_type} work."
-            raise_signal(
-                writer, "promotion", f"{row.agent} {row.task_type} {row.tier}", text, agent=str(row.agent)
-            )
+            cause = f"{row.agent} {row.task_type} {row.tier}"
+            yield TimedSignal("promotion", cause, text, {"agent": str(row.agent)})
 
 
 def write_digest(session: Session) -> None:
@@ -101,33 +108,3 @@ def write_weekly_report(session: Session) -> None:
             f"Waiting for you: {len(waiting_items(writer))}. Spent this month: ${spent:.2f}."
         )
         raise_signal(writer, "weekly_report", f"{session.now():%G-W%V}", text)
-
-
-def deliver(session: Session) -> str:
-    """Post what is urgent, and the digests, to KOBO_WEBHOOK_URL.
-
-    Returns what went wrong, without the address.
-    """
-    if not (url := os.environ.get("KOBO_WEBHOOK_URL", "")):
-        return ""
-    if not url.startswith(("https://", "http://")):
-        return "KOBO_WEBHOOK_URL is not an http or https address."
-    with lease(session.ledger, "webhook"):
-        with session.ledger.read() as reader:
-            unsent = [
-                each
-                for each in read_signals(reader)
-                if not each.get("is_sent") and each["raised_at"] > stamp(session.now() - _RECENT)
-            ]
-        for each in reversed(unsent):
-            if each["priority"] != "medium" or each["kind"] in ("digest", "weekly_report"):
-                # Chat services read these three characters as markup.
-                text = each["text"].replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
-                body = json.dumps({"text": text, "id": each["signal"], "priority": each["priority"]}).encode()
-                try:
-                    urlopen(Request(url, body, {"Content-Type": "application/json"}), timeout=10).close()
-                except (OSError, HTTPException, ValueError) as error:
-                    return f"The webhook failed ({type(error).__name__}), and is tried again."
-                with session.ledger.write("signal") as writer:
-                    writer.append(SIGNAL, [{"signal": each["signal"], "is_sent": True}])
-    return ""

@@ -19,9 +19,13 @@ PRIORITIES = {
 _FEW_DOCUMENTS = 3
 
 
+def signal_name(kind: str, cause: str) -> str:
+    return f"{kind}:{cause}"
+
+
 def raise_signal(writer: Writer, kind: str, cause: str, text: str, **about: str) -> None:
     """Raise a signal, unless its cause has one already. `about` may name a task, question or agent."""
-    if not writer.current(SIGNAL, [name := f"{kind}:{cause}"]):
+    if not writer.current(SIGNAL, [name := signal_name(kind, cause)]):
         fields = {
             "signal": name,
             "kind": kind,

@@ -7,6 +7,8 @@ from dataclasses import replace
 from datetime import datetime
 from functools import cached_property
 
+import pandas as pd
+
 from kobo.results.credibility.scorer import checked_context
 from kobo.results.forecasts.abstention import AbstentionRule, Calibrated
 from kobo.results.forecasts.ballots import Poll
@@ -24,7 +26,6 @@ class Forecaster:
         self.is_challenger = False
         # Always the champion's, since a threshold is certified only for the values that it was tested on.
         self._gate = AbstentionRule(self.calibrators, snapshot.table("abstention_thresholds"))
-        self._copies, self._fits = snapshot.table("near_copies"), snapshot.table("pool_fits")
 
     def calibrate(
         self, agent: str, confidence: object, context: Mapping[str, object] | None, now: datetime
@@ -40,7 +41,7 @@ class Forecaster:
         )
 
     def pool(self, poll: Poll) -> Pooled:
-        pooled = pool_live(poll, self._copies, self._fits, self.calibrators, self.scorer)
+        pooled = pool_live(poll, *self._pooling_tables, self.calibrators, self.scorer)
         return replace(pooled, is_challenger=self.is_challenger)
 
     def for_question(self, question: str | None) -> "Forecaster":
@@ -50,6 +51,10 @@ class Forecaster:
             return self
         draw = int.from_bytes(hashlib.sha256(question.encode()).digest()[:4]) / 2**32
         return self._challenger if draw < settings.tuning.live_share else self
+
+    @cached_property
+    def _pooling_tables(self) -> tuple[pd.DataFrame, pd.DataFrame]:
+        return self._snapshot.table("near_copies"), self._snapshot.table("pool_fits")
 
     @cached_property
     def _challenger(self) -> "Forecaster":

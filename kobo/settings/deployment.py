@@ -55,6 +55,8 @@ class ScheduleSettings(Section):
     retry_seconds: Count = 60
     max_retry_seconds: Count = 3600
     inbox_quiet_seconds: Annotated[float, Field(ge=0)] = 5
+    # The least time between two imports of one growing log, each of which is a run in Dagster.
+    growing_log_seconds: Annotated[float, Field(ge=0)] = 60
 
     @field_validator("time_zone")
     @classmethod

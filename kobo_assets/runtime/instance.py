@@ -20,8 +20,8 @@ from kobo_assets.runtime.instance_repair import set_aside_history, set_aside_set
 LOCATION = "kobo"
 # The tag on each run of a refresh job. Its value is the cadence.
 REFRESH_TAG = "kobo/refresh"
-# The tag on each run of a council or a task. Its value identifies the piece of work.
-WORK_TAG = "kobo/work"
+# The tag on each run of a council, a task or an import. Its value is a hash, so Dagster's UI is to hide it.
+WORK_TAG = ".dagster/kobo_work"
 UNFINISHED = [
     dg.DagsterRunStatus.QUEUED,
     dg.DagsterRunStatus.NOT_STARTED,
@@ -85,8 +85,8 @@ def _open_team_instance(folder: Folder, schema: Schema) -> dg.DagsterInstance:
         broker = {"env": BROKER_VARIABLE}
         launcher = {"broker": broker, "backend": broker, "default_queue": WAREHOUSE_QUEUE}
         settings["run_launcher"] = {
-            "module": "dagster_celery.launcher",
-            "class": "CeleryRunLauncher",
+            "module": "kobo_assets.runtime.team_launcher",
+            "class": "TeamLauncher",
             "config": launcher | {"config_source": celery_settings(folder)},
         }
         # The workers' slots are the limit. One here would make a refresh wait behind councils.

@@ -92,13 +92,13 @@ def _standings(
     has_backlog = cache(lambda queue: count_waiting(folder, queue) > 0)
 
     def standing_of(run: dg.DagsterRun, age: float) -> _Standing:
-        if process := run.tags.get(_PROCESS_TAG):
+        if process := _own_tag(instance, run, _PROCESS_TAG):
             is_abandoned = not _is_alive(process, run.run_id, folder)
         elif run.status == dg.DagsterRunStatus.QUEUED:
             is_abandoned = False
         elif NO_WORKER_TAG in run.tags or not team_settings(folder).broker_url:
             is_abandoned = age > _LAUNCH_SECONDS
-        elif left_at := run.tags.get(_LEFT_QUEUE_TAG):
+        elif left_at := _own_tag(instance, run, _LEFT_QUEUE_TAG):
             is_abandoned = time.time() - float(left_at) > _HANDOVER_SECONDS
         elif age > _HANDOVER_SECONDS and not has_backlog(run.tags.get(QUEUE_TAG, WAREHOUSE_QUEUE)):
             return _Standing.LIKELY_LOST if age > _LAUNCH_SECONDS else _Standing.LEFT_QUEUE
@@ -109,6 +109,12 @@ def _standings(
     for record in instance.get_run_records(unfinished):
         run = record.dagster_run
         yield run, standing_of(run, time.time() - record.update_timestamp.timestamp())
+
+
+def _own_tag(instance: dg.DagsterInstance, run: dg.DagsterRun, tag: str) -> str | None:
+    """A tag's value, unless the run only inherited it from the run that it executes again."""
+    parent = instance.get_run_by_id(run.parent_run_id) if run.parent_run_id else None
+    return None if parent and parent.tags.get(tag) == run.tags.get(tag) else run.tags.get(tag)
 
 
 def _lease_name(run_id: str) -> str:

@@ -95,7 +95,14 @@ GROUPS = {
     },
     "evaluation": {"agent_report", "eval_metrics", "eval_targets"},
     "publishing": {"mlflow_run", "model_traces", "snapshot"},
-    "agents": {"council_decisions", "task_drafts", "golden_evals", "refits"},
+    "agents": {
+        "council_decisions",
+        "task_drafts",
+        "golden_evals",
+        "refits",
+        "regime_questions",
+        "inbox_imports",
+    },
     "learning": LEARNED,
     "oversight": {"autonomy_scores", "post_mortems"},
 }

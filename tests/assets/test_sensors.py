@@ -15,7 +15,7 @@ from kobo.warehouse.snapshot import publish
 from kobo.warehouse.store import open_warehouse
 from kobo_assets.resources.workspace import WorkspaceResource
 from kobo_assets.runtime.instance import REFRESH_TAG, open_instance
-from kobo_assets.runtime.run_ownership import claim_run
+from kobo_assets.runtime.run_ownership import claim_run, runs_under_way
 from kobo_assets.sensors.inbox import inbox_sensor
 from kobo_assets.sensors.ledger import ledger_sensor
 
@@ -24,7 +24,7 @@ CALLS = "question,agent,made_at,answer\nq1,a,2024-01-01,yes\n"
 
 class Watched(Team):
     def __init__(self, root):
-        super().__init__(root, "2024-06-01", "[schedule]\ninbox_quiet_seconds = 0")
+        super().__init__(root, "2024-06-01")
         self.instance = open_instance(self.folder)
 
     def tick(self, sensor=ledger_sensor):
@@ -99,6 +99,14 @@ def test_a_killed_run_does_not_hold_the_sensor_back(team, host):
         assert team.instance.get_run_by_id(run.run_id).is_failure
 
 
+def test_a_run_that_is_executed_again_does_not_inherit_the_death_of_the_first(team):
+    tags = {".dagster/kobo_process": "1 0"}
+    first = team.instance.add_run(dg.DagsterRun("council", status=dg.DagsterRunStatus.STARTED, tags=tags))
+    lineage = {"parent_run_id": first.run_id, "root_run_id": first.run_id}
+    again = team.instance.add_run(dg.DagsterRun("council", tags=tags, **lineage))
+    assert [run.run_id for run in runs_under_way(team.instance, team.folder)] == [again.run_id]
+
+
 def test_a_failure_is_tried_again_after_a_wait_that_doubles(team, monkeypatch):
     team.take("calls", CALLS)
     clock = time.time
@@ -113,14 +121,4 @@ def test_a_failure_is_tried_again_after_a_wait_that_doubles(team, monkeypatch):
         assert tick_after(wait - 25).startswith("The last refresh failed")
         assert tick_after(wait + 5) == "run"
     team.add_run(dg.DagsterRunStatus.SUCCESS)
-    assert team.tick() == "run"
-
-
-def test_a_file_in_the_inbox_is_imported_and_refreshed(team):
-    (team.folder.inbox / "calls.csv").write_text(CALLS)
-    (team.folder.inbox / "notes.csv").write_text("nothing,known\n1,2\n")
-    news = team.tick(inbox_sensor)
-    assert "Imported calls.csv." in news
-    assert "Refused" in news
-    assert team.tick(inbox_sensor) == "The inbox is empty."
     assert team.tick() == "run"

@@ -1,16 +1,15 @@
-import json
-import threading
 from datetime import timedelta
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 from forecasts_of import forecasts_of
 from pipeline import Team
 from results_of import results_of
 from simulated import as_csv, yes_no_log
+from webhook import webhook
 
-from kobo.oversight.digests import deliver, watch, write_digest, write_weekly_report
+from kobo.oversight.digests import watch, write_digest, write_weekly_report
 from kobo.oversight.post_mortems import hold_post_mortems
+from kobo.oversight.webhook import post_signals
 
 
 def publish(team):
@@ -31,24 +30,11 @@ def test_each_signal_is_raised_and_sent_once(office, monkeypatch):
     )
     publish(team)
     monkeypatch.setattr("kobo.oversight.digests.month_spending_usd", lambda _: 0.0009)
-    received = []
-
-    class Hook(BaseHTTPRequestHandler):
-        def do_POST(self):
-            received.append(
-                json.loads(self.rfile.read(int(self.headers["Content-Length"])))["id"].partition(":")[0]
-            )
-            self.send_response(204)
-            self.end_headers()
-
-    with HTTPServer(("127.0.0.1", 0), Hook) as hook:
-        threading.Thread(target=hook.serve_forever, args=[0.01], daemon=True).start()
-        monkeypatch.setenv("KOBO_WEBHOOK_URL", f"http://127.0.0.1:{hook.server_port}/secret")
-        for step in (watch, write_weekly_report, write_digest, deliver) * 2:
-            assert not step(team.workspace.session())
-        hook.shutdown()
+    with webhook(monkeypatch) as hook:
+        for step in (watch, write_weekly_report, write_digest, post_signals) * 2:
+            step(team.workspace.session())
     urgent = ["budget", "council_suggested", "digest", "stalled_task", "stalled_task", "weekly_report"]
-    assert sorted(received) == urgent
+    assert sorted(each.partition(":")[0] for each in hook.received) == urgent
     assert sorted(each["kind"] for each in office.stored("signal")) == sorted(
         [*urgent, "knowledge_gap", "overdue_outcome", "promotion"]
     )

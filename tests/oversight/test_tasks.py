@@ -13,7 +13,7 @@ from forecasts_of import forecasts_of
 from model_server import Raw
 from pipeline import Team
 
-from kobo.agents.council.triggers import due_councils
+from kobo.agents.council.triggers import marked_questions
 from kobo.agents.tasks.sandbox import NoSandbox, run_code
 from kobo.agents.tasks.tools import ToolExecutor, carry_out
 from kobo.ledger.store import open_ledger
@@ -198,7 +198,9 @@ def test_a_task_that_contradicts_a_decision_convenes_a_council_once(office):
     office.server.script = lambda _: {"contradicts": ["D1"]}
     name = task(office, "Move the database to Mongo")["task"]
     advance(office.workspace.session(), name)
-    assert due_councils(office.ledger) == [f"{name} against decision:database"]
+    assert [each["question"] for each in marked_questions(office.ledger)] == [
+        f"{name} against decision:database"
+    ]
     assert {each["kind"] for each in office.stored("signal")} == {"decision_conflict", "knowledge_gap"}
 
 

@@ -35,10 +35,13 @@ def test_workers_hold_councils_through_a_kill_then_refresh_and_tune(crew, team_s
     )
     (tmp_path / "calls.csv").write_text(as_csv(yes_no_log({"a": 0.8, "b": 0.6}, 300)))
     crew.run("import", "calls", tmp_path / "calls.csv")
+    (crew.folder.inbox / "memo.md").write_text("Lunch is at noon.")
     crew.ask(*(questions := [f"Ship {number}?" for number in range(4)]))
     (first,) = crew.start_workers("agents")
     crew.start_daemon()
     crew.wait_for(reviewing.is_set)
+    # The only worker is busy, and an import does not wait for it.
+    crew.wait_for((crew.folder.inbox / "imported" / "memo.md").exists)
     crew.kill(first)
     killed.set()
 

@@ -10,12 +10,13 @@ from datetime import datetime
 
 from kobo.agents.council.analysts import market_evidence
 from kobo.agents.council.deliberation import Deliberation, require_options
-from kobo.agents.council.members import Brief, MemberSpec, choose_members, topic_of
+from kobo.agents.council.members import Brief, Member, MemberSpec, choose_members, topic_of
 from kobo.agents.council.minutes import Minutes, read_minutes
 from kobo.agents.council.recording import record_council
 from kobo.agents.council.vote_counting import count
 from kobo.agents.evidence import find_evidence
 from kobo.agents.messages import Evidence, Line
+from kobo.agents.obstacles import Obstacle, blocked_by
 from kobo.agents.verification.verifier import Verifier
 from kobo.base.errors import KoboError
 from kobo.importers.python_arguments import record
@@ -31,6 +32,7 @@ from kobo.records.typed_records import Fields
 from kobo.results.credibility.scorer import checked_context
 from kobo.serving.market_history import MarketHistory
 from kobo.session import Session
+from kobo.settings import CouncilSettings
 
 _YES_OR_NO = re.compile(r"(?i)(should|shall|will|would|is|are|do|does|did|can|could|has|have)\b(?!.*\bor\b)")
 
@@ -168,29 +170,18 @@ def _deliberate(
         session.settings.council,
         time.monotonic(),
     )
-    kind = (
-        "market"
-        if "symbol" in asked
-        else kind or topic_of(f"{asked.get('text', question)} {asked.get('domain', '')}")
-    )
-    if kind == "market" and "symbol" not in asked:
-        raise KoboError("A market council needs --symbol and --horizon-days.")
-    members = choose_members(session, question, kind, named, gateway.has_model)
-    if any(member.persona for member in members):
-        gateway.require_model()
+    history = MarketHistory(session.ledger, session.settings)
+    members = _seat_members(session, gateway, asked, named, kind, history)
     session.say(f"Gathering evidence for {', '.join(member.name for member in members)}...")
     # A rerun reads the market afresh until a model has been paid to read it.
-    as_of = checkpoints.once("as_of", datetime, session.now) if gateway.has_model else session.now()
     reads_memory = not all(member.is_rule_based for member in members)
-    council_brief = brief_for(
-        session, checkpoints, asked, as_of, MarketHistory(session.ledger, session.settings), reads_memory
-    )
+    is_paid_for = gateway.has_model and reads_memory
+    as_of = checkpoints.once("as_of", datetime, session.now) if is_paid_for else session.now()
+    council_brief = brief_for(session, checkpoints, asked, as_of, history, reads_memory)
     talk = Deliberation(Verifier(session, gateway, as_of), members, council_brief)
     if not council_brief.options:
         session.say("Collecting options...")
-        options = checkpoints.once(
-            "options", list[str], lambda: talk.propose_options() or _no_options(gateway)
-        )
+        options = checkpoints.once("options", list[str], talk.propose_options)
         talk = replace(talk, brief=replace(council_brief, options=tuple(options)))
 
     session.say("Members are forming their positions...")
@@ -219,7 +210,7 @@ def _deliberate(
         )
     )
     latest = {each.member: each.output for each in positions if each.status == "answered" and each.output}
-    if len(latest) >= max(math.ceil(rules.quorum * len(members) - 1e-9), min(len(members), 2)):
+    if len(latest) >= quorum_of(len(members), rules):
         for number in range(1, rules.rounds + 1):
             session.say("Cross-reviewing...")
             minutes.positions += (reviews := talk.reviews(number, latest, evidence))
@@ -236,9 +227,42 @@ def _deliberate(
     return minutes, {member.name for member in members if member.is_rule_based}
 
 
-def _no_options(gateway: Gateway) -> list[str]:
-    errors = {call["error"] for call in gateway.calls if "error" in call}
-    raise ModelFailed(f"No decision: no member proposed an answer. {' '.join(sorted(errors))}")
+def quorum_of(members: int, rules: CouncilSettings) -> int:
+    """How many of a council's members must answer for it to decide."""
+    return max(math.ceil(rules.quorum * members - 1e-9), min(members, 2))
+
+
+def _seat_members(
+    session: Session,
+    gateway: Gateway,
+    asked: Fields,
+    named: Sequence[MemberSpec],
+    kind: str | None,
+    history: MarketHistory,
+) -> list[Member]:
+    """Choose the members, and check before anything is spent that they have their model or prices."""
+    question, symbol = asked["question"], asked.get("symbol")
+    kind = (
+        "market" if symbol else kind or topic_of(f"{asked.get('text', question)} {asked.get('domain', '')}")
+    )
+    if kind == "market" and not symbol:
+        raise KoboError("A market council needs --symbol and --horizon-days.")
+    # Read first, so that a failure to read is not blamed on the members or the prices.
+    _ = session.published, symbol and history.at(symbol, session.now())
+    with blocked_by(Obstacle.NO_MEMBERS):
+        if not (members := choose_members(session, question, kind, named, gateway.has_model)):
+            raise KoboError(
+                f"No persona decides {kind} questions. Name members in kobo.toml, as council.members.{kind}."
+            )
+    if any(member.persona for member in members):
+        with blocked_by(Obstacle.NO_MODEL):
+            gateway.require_model()
+    if symbol and any(member.is_rule_based for member in members):
+        # A council that resumes reads the market as it was when it began.
+        has_begun = gateway.checkpoints.has("as_of")
+        with blocked_by(Obstacle.NO_PRICES):
+            history.require(symbol, None if has_begun else session.now())
+    return members
 
 
 def _explain(gateway: Gateway, minutes: Minutes, may_use_model: bool) -> None:

@@ -13,9 +13,10 @@ from kobo.agents.council.members import Brief, Member
 from kobo.agents.council.minutes import Position
 from kobo.agents.guidance import guidance_for
 from kobo.agents.messages import ABSTAIN, Draft, Evidence, Line, Output, Review, shown
+from kobo.agents.obstacles import Blocked, Obstacle
 from kobo.agents.verification.verifier import CITING, Verifier
 from kobo.base.errors import KoboError
-from kobo.llm.gateway import ModelFailed
+from kobo.llm.gateway import KeyRejected, ModelFailed
 from kobo.llm.replies import ReplyModel, Unreadable, brief, few, read_reply
 from kobo.records.answer_matching import as_choice, option_for
 from kobo.records.question_kinds import kind_of
@@ -43,6 +44,11 @@ class _MemberFailed(Exception):
     pass
 
 
+class _Abstained(Exception):
+    def __init__(self, position: Position) -> None:
+        self.position = position
+
+
 @dataclass(frozen=True)
 class Deliberation:
     verifier: Verifier
@@ -50,8 +56,10 @@ class Deliberation:
     brief: Brief
 
     def propose_options(self) -> list[str]:
+        failures: list[Exception] = []
+
         def propose(member: Member) -> str:
-            with suppress(ModelFailed, _MemberFailed):
+            try:
                 if member.persona is None:
                     return self._by_function(member).answer
                 system = f"{member.persona.prompt}\n\nPropose the one best answer, in a few words."
@@ -59,10 +67,13 @@ class Deliberation:
                 return self.verifier.gateway.ask(
                     f"proposal:{member.name}", system, given, Proposal
                 ).value.answer
-            return ""
+            except (ModelFailed, _MemberFailed) as error:
+                failures.append(error)
+                return ""
 
-        proposals = _distinct(self._in_parallel(propose, self.members))
-        if proposals and self.verifier.gateway.has_model:
+        if not (proposals := _distinct(self._in_parallel(propose, self.members))):
+            raise _no_proposal(failures)
+        if self.verifier.gateway.has_model:
             with suppress(ModelFailed):
                 system = (
                     "Merge proposals that mean the same into short, exclusive options. If one is left, "
@@ -72,7 +83,7 @@ class Deliberation:
                     "options", system, self._given() | {"proposals": proposals}, Options, "t3"
                 ).value
                 proposals = max(_distinct(merged.options), proposals[:2], key=len)
-        return [*proposals, "none of these"][: max(len(proposals), 2)][:_MAX_OPTIONS] if proposals else []
+        return [*proposals, "none of these"][: max(len(proposals), 2)][:_MAX_OPTIONS]
 
     def positions(self) -> list[Position]:
         return self._in_parallel(self._position, self.members)
@@ -160,12 +171,31 @@ class Deliberation:
         return self._once(f"review {number}:{member.name}", member, number, work)
 
     def _once(self, step: str, member: Member, number: int, work: Callable[[], Position]) -> Position:
-        """Run a member's step, or read its checkpoint. A failure has none, so a rerun asks again."""
+        """Run a member's step, or read its checkpoint.
+
+        A failure or an abstention has none, so a rerun asks again, when the member may have what it lacked.
+        Nor has an analyst's position, which costs nothing.
+        """
+
+        def answer() -> Position:
+            if (position := work()).status == "abstained":
+                raise _Abstained(position)
+            return position
+
         try:
-            return self.verifier.gateway.checkpoints.once(step, Position, work)
+            if member.is_rule_based:
+                return work()
+            return self.verifier.gateway.checkpoints.once(step, Position, answer)
+        except _Abstained as abstention:
+            return abstention.position
         except (ModelFailed, _MemberFailed) as error:
             return Position(
-                member=member.name, variant=member.variant, round=number, status="failed", error=str(error)
+                member=member.name,
+                variant=member.variant,
+                round=number,
+                status="failed",
+                error=str(error),
+                is_key_rejected=isinstance(error, KeyRejected),
             )
 
     def _by_function(self, member: Member) -> Draft:
@@ -212,6 +242,14 @@ class Deliberation:
             return list(map(work, members))
         with ThreadPoolExecutor(len(members)) as pool:
             return list(pool.map(work, members))
+
+
+def _no_proposal(failures: Sequence[Exception]) -> KoboError:
+    message = " ".join(["No decision: no member proposed an answer.", *sorted(set(map(str, failures)))])
+    if not failures:
+        return Blocked(message, Obstacle.ABSTENTIONS)
+    is_key_rejected = all(isinstance(each, KeyRejected) for each in failures)
+    return KeyRejected(message) if is_key_rejected else ModelFailed(message)
 
 
 def _distinct(texts: Sequence[str]) -> list[str]:

@@ -17,6 +17,7 @@ class Position(BaseModel):
     status: Literal["answered", "abstained", "failed"] = "answered"
     output: Output | None = None
     error: str = ""
+    is_key_rejected: bool = False
     steelman: str = ""
     attack: str = ""
 

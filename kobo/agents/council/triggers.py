@@ -5,21 +5,23 @@ from datetime import timedelta
 import pandas as pd
 
 from kobo.base.clock import stamp
+from kobo.ledger.reading import Reader
 from kobo.ledger.store import Ledger
 from kobo.recording.check_and_store import record
 from kobo.recording.question_aliases import id_for_council
 from kobo.records.ledger_schema import COUNCIL, DECISION, QUESTION
 from kobo.records.question_ids import aliases_of, market_question
-from kobo.records.typed_records import Question
+from kobo.records.typed_records import Fields, Question
 from kobo.scoring.credibility.track_records import UNKNOWN_REGIME
 from kobo.session import Session
+from kobo.warehouse.snapshot import sound_snapshot
 
 # A change that took hold longer ago than this is history.
 _NEWS_DAYS = timedelta(days=7)
 
 
-def due_councils(ledger: Ledger) -> list[str]:
-    """Marked questions that are still open, and whose council has not been held."""
+def marked_questions(ledger: Ledger) -> list[Fields]:
+    """The questions marked `convene` that have no outcome, no decision and no council yet."""
     with ledger.read() as reader:
         marked = reader.subjects_with(QUESTION, "convene", True)
         closed = reader.resolved(marked) | {each["question"] for each in reader.current(DECISION, marked)}
@@ -28,15 +30,27 @@ def due_councils(ledger: Ledger) -> list[str]:
             for each in reader.current(COUNCIL, marked - closed)
             if each["status"] != "no_quorum"
         }
-        asked, now = reader.current(QUESTION, marked - closed), stamp(ledger.clock())
-    return [each["question"] for each in asked if each.get("convene") and each.get("resolve_by", now) >= now]
+        return [each for each in reader.current(QUESTION, marked - closed) if each.get("convene")]
 
 
-def ask_about_regime_change(session: Session) -> list[str]:
-    """Mark a question for each watched symbol and open market decision, once for each change."""
-    if session.published is None:
+def is_late(asked: Fields, ledger: Ledger) -> bool:
+    """Whether a question is past its `resolve_by`, and so gets no council without a command."""
+    now = stamp(ledger.clock())
+    return bool(asked.get("resolve_by", now) < now)
+
+
+def ask_about_regime_change(session: Session) -> list[Question]:
+    """Record the questions that a change of regime raises, and return them."""
+    with session.ledger.write("regime_change") as writer:
+        record(writer, asked := regime_change_questions(session, writer))
+    return asked
+
+
+def regime_change_questions(session: Session, reader: Reader) -> list[Question]:
+    """A marked question for each watched symbol and open market decision, unless this change has one."""
+    snapshot, now = sound_snapshot(session.folder), session.now()
+    if snapshot is None:
         return []
-    snapshot, now = session.published.snapshot, session.now()
     days = snapshot.table("market_regimes")
     held = days[
         (days["held_days"] == snapshot.settings.regimes.hold_days) & (days["regime"] != UNKNOWN_REGIME)
@@ -61,20 +75,16 @@ def ask_about_regime_change(session: Session) -> list[str]:
     wanted = {*watched.items(), *zip(still_open["symbol"], map(int, still_open["horizon_days"]), strict=True)}
     days_since = pd.date_range(since, now).strftime("%Y-%m-%d")
     asked = []
-    with session.ledger.write("regime_change") as writer:
-        for symbol, horizon in sorted(wanted):
-            text = f"The regime is now {regime}. Where does {symbol} go from here?"
-            own = f"{symbol} {horizon}d after {regime} took hold on {since:%Y-%m-%d}"
-            earlier = [
-                alias for day in days_since for alias in aliases_of(market_question(symbol, day, horizon))
-            ]
-            if any(each.get("text") == text for each in writer.current(QUESTION, [own, *earlier])):
-                continue
-            name = id_for_council(writer, market_question(symbol, f"{now:%Y-%m-%d}", horizon), text, own)
-            asked.append(
-                Question(
-                    question=name, text=text, symbol=symbol, horizon_days=horizon, domain=symbol, convene=True
-                )
+    for symbol, horizon in sorted(wanted):
+        text = f"The regime is now {regime}. Where does {symbol} go from here?"
+        own = f"{symbol} {horizon}d after {regime} took hold on {since:%Y-%m-%d}"
+        earlier = [alias for day in days_since for alias in aliases_of(market_question(symbol, day, horizon))]
+        if any(each.get("text") == text for each in reader.current(QUESTION, [own, *earlier])):
+            continue
+        name = id_for_council(reader, market_question(symbol, f"{now:%Y-%m-%d}", horizon), text, own)
+        asked.append(
+            Question(
+                question=name, text=text, symbol=symbol, horizon_days=horizon, domain=symbol, convene=True
             )
-        record(writer, asked)
-    return [each.question for each in asked]
+        )
+    return asked

@@ -11,6 +11,7 @@ from pydantic import BaseModel
 from kobo.agents.evidence import find_evidence
 from kobo.agents.guidance import variant_ratings
 from kobo.agents.messages import Evidence
+from kobo.agents.obstacles import Obstacle, blocked_by
 from kobo.agents.personas.loading import load_personas, styled
 from kobo.agents.tasks import planning
 from kobo.agents.tasks.anchoring import GoalAnchor
@@ -102,8 +103,11 @@ def tasks_with(reader: Reader, *statuses: str) -> list[Fields]:
 
 def do_work(session: Session, gateway: Gateway, task: Fields) -> Work:
     """Route, plan and draft a task, resuming from its checkpoints. The caller must hold the task's lease."""
-    gateway.require_model()
-    checkpoints, goal, personas = gateway.checkpoints, task["goal"], load_personas(session.folder)
+    with blocked_by(Obstacle.NO_MODEL):
+        gateway.require_model()
+    with blocked_by(Obstacle.BAD_PERSONA):
+        personas = load_personas(session.folder)
+    checkpoints, goal = gateway.checkpoints, task["goal"]
     started, moment = session.now(), checkpoints.once("as_of", datetime, session.now)
     session.say("Routing...")
     route = checkpoints.once(

@@ -5,7 +5,7 @@ from pipeline import Team
 from results_of import publish_results
 from storage import configure
 
-from kobo.agents.council.triggers import ask_about_regime_change, due_councils
+from kobo.agents.council.triggers import ask_about_regime_change, is_late, marked_questions
 
 DAYS = pd.bdate_range("2022-01-03", "2024-12-31")
 WALK = 100 * np.exp(np.random.default_rng(0).normal(0, 0.01, len(DAYS)).cumsum())
@@ -60,7 +60,8 @@ def test_only_an_open_marked_question_is_due(team):
         "questions",
         "question,convene,outcome,resolve_by\nnew,yes,,\nold,yes,yes,\npast,yes,,2020-01-01\nplain,no,,",
     )
-    assert due_councils(team.ledger) == ["new"]
+    marked = {each["question"]: is_late(each, team.ledger) for each in marked_questions(team.ledger)}
+    assert marked == {"new": False, "past": True}
 
 
 @pytest.mark.parametrize(
@@ -78,4 +79,4 @@ def test_a_regime_that_holds_is_asked_about_once(team, days_held, now, asked):
     team.now = now
     session = team.workspace.session()
     assert [len(ask_about_regime_change(session)) for _ in range(2)] == [asked, 0]
-    assert len(due_councils(team.ledger)) == asked
+    assert len(marked_questions(team.ledger)) == asked

@@ -39,9 +39,11 @@ class Operations:
         sample: str | int | None = None,
         cost_usd: float | None = None,
         latency_seconds: float | None = None,
+        prompt: str | None = None,
+        response: str | None = None,
     ) -> dict[str, Any]:
         """Record an agent's call, made now: an answer with a confidence from 0 to 1, or the
-        probability of yes.
+        probability of yes. With its prompt and full response, it becomes training data once it is graded.
         """
         # Nothing here records a grade, so a call with no position could never have one.
         if answer is None and confidence is None and probability is None:
@@ -57,6 +59,8 @@ class Operations:
             sample=sample,
             cost_usd=cost_usd,
             latency_seconds=latency_seconds,
+            prompt=prompt,
+            response=response,
             **said,
         )
         return {"recorded": True}

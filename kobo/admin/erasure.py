@@ -17,11 +17,22 @@ from kobo.ledger.row_erasure import erase_rows
 from kobo.ledger.store import Ledger
 from kobo.memory.index.opening import compact_index
 from kobo.memory.index.updating import index_text
-from kobo.records.ledger_schema import DOCUMENT, FORGOTTEN, WAREHOUSE_TYPES
+from kobo.records.ledger_schema import (
+    COUNCIL,
+    DOCUMENT,
+    DRAFT,
+    FORGOTTEN,
+    GOLDEN,
+    MODEL_CALL,
+    TASK,
+    WAREHOUSE_TYPES,
+)
 from kobo.warehouse.store import delete_warehouse, warehouse_lock
 
 # The action of the entry that keeps a name out of later imports. Unlike an erasure, it can be undone.
 SUPPRESS = "suppress"
+# The warehouse has no raw table of these, but its unpublished tables hold their texts or their agents' names.
+_EXTRACTED = {each.name for each in (TASK, DRAFT, GOLDEN, COUNCIL, MODEL_CALL)}
 
 
 @dataclass(frozen=True)
@@ -80,8 +91,9 @@ def forget(
         has_dropped_results = was_unfinished or any(
             row.kind in WAREHOUSE_TYPES or (search and row.kind == DOCUMENT.name) for row in erasure.rows
         )
-        if has_dropped_results:
+        if has_dropped_results or any(row.kind in _EXTRACTED for row in erasure.rows):
             delete_warehouse(folder)
+        if has_dropped_results:
             shutil.rmtree(folder.snapshots, ignore_errors=True)
         ledger.compact()
         index_text(folder, ledger)

@@ -15,15 +15,15 @@ from kobo.cli.output import print_frame, say
 def export(target: Path | None, output_format: str) -> None:
     """Write the fine-tuning datasets in the workspace's exports/, and copy them to TARGET if it is given."""
     from kobo.training.dataset_copies import copy_datasets
-    from kobo.training.exporting import training_triggers, write_datasets
+    from kobo.training.session_export import export_all
 
     session = with_tracking(existing_session(say))
-    datasets = write_datasets(session.folder, session.ledger, say)
+    datasets, triggers = export_all(session)
     if target:
         datasets = copy_datasets(session.folder, datasets, target)
         say("`kobo forget` cannot reach this copy.")
     print_frame(datasets, output_format)
-    for row in training_triggers(datasets, session.ledger).itertuples():
+    for row in triggers.itertuples():
         say(f"{row.training} training: {row.have} of {row.needed} {row.counts}.")
 
 

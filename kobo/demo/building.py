@@ -10,7 +10,7 @@ from kobo.base.clock import naive_utc
 from kobo.base.errors import KoboError
 from kobo.base.folder import Folder
 from kobo.demo.market import SECTORS, Market, simulate_market
-from kobo.demo.team import YEARS, ask_questions, make_calls, make_decisions, make_reviews
+from kobo.demo.team import YEARS, ask_questions, make_calls, make_decisions, make_reviews, with_transcripts
 from kobo.importers.importing import ImportOptions, import_file
 from kobo.ledger.store import Ledger
 from kobo.records.ledger_schema import MARKET_SERIES
@@ -19,6 +19,8 @@ from kobo.settings.workspace import written_settings
 SEED = 0
 # The market is simulated past today, since a simulated agent answers by looking at the result.
 _LOOK_AHEAD = timedelta(days=14)
+# Only the latest calls have a prompt and a response, which is enough for a small dataset.
+_TRANSCRIBED = timedelta(days=60)
 _CALL_COLUMNS = [
     "question", "agent", "variant", "made_at", "answer", "confidence", "status",
     "symbol", "horizon_days", "domain", "sector",
@@ -54,7 +56,8 @@ def simulate(now: datetime, start: date | None = None, seed: int = SEED) -> Simu
 def build_demo(folder: Folder, ledger: Ledger, seed: int = SEED) -> Simulation:
     """Fill the workspace. Run again later, it adds the days since and keeps what the user has added."""
     now = ledger.clock()
-    simulation = simulate(now, _remembered_start(folder, ledger, now), seed)
+    start, transcripts_start = _remembered_starts(folder, ledger, now)
+    simulation = simulate(now, start, seed)
     days = simulation.market.days
 
     def import_rows(kind: str, name: str, rows: pd.DataFrame, options: ImportOptions) -> None:
@@ -71,7 +74,10 @@ def build_demo(folder: Folder, ledger: Ledger, seed: int = SEED) -> Simulation:
     for symbol in SECTORS:
         prices = days[["date"]].assign(close=simulation.market.closes[symbol])
         import_rows("prices", symbol, prices, ImportOptions(symbol=symbol))
-    import_rows("calls", "calls", simulation.calls[_CALL_COLUMNS], ImportOptions())
+    calls = simulation.calls[_CALL_COLUMNS]
+    if transcripts_start:
+        calls = with_transcripts(calls, transcripts_start)
+    import_rows("calls", "calls", calls, ImportOptions())
     import_rows("decisions", "decisions", simulation.decisions, ImportOptions())
     import_rows("reviews", "reviews", simulation.reviews, ImportOptions())
     return simulation
@@ -81,8 +87,11 @@ def _usual_start(now: datetime) -> date:
     return (pd.Timestamp(now) - pd.DateOffset(years=YEARS)).date()
 
 
-def _remembered_start(folder: Folder, ledger: Ledger, now: datetime) -> date:
-    """The simulation's first day. The first run chooses it and saves it, so that later runs agree."""
+def _remembered_starts(folder: Folder, ledger: Ledger, now: datetime) -> tuple[date, date | None]:
+    """The first days of the simulation and of its transcripts, which are saved so that later runs agree.
+
+    A demo from an earlier release has no transcripts, since adding them would correct its calls.
+    """
     note = folder.simulated / "start.json"
     if not note.exists():
         with ledger.read() as reader:
@@ -94,8 +103,11 @@ def _remembered_start(folder: Folder, ledger: Ledger, now: datetime) -> date:
         note.parent.mkdir(exist_ok=True)
         with folder.settings_file.open("a", encoding="utf-8") as settings:
             settings.write('\n# So that the demo downloads nothing.\n[memory]\nembeddings = "none"\n')
-        note.write_text(json.dumps({"start": _usual_start(now).isoformat()}), encoding="utf-8")
+        days = {"start": _usual_start(now), "transcripts_start": (now - _TRANSCRIBED).date()}
+        note.write_text(json.dumps(days, default=str), encoding="utf-8")
     try:
-        return date.fromisoformat(json.loads(note.read_text(encoding="utf-8"))["start"])
+        saved = dict(json.loads(note.read_text(encoding="utf-8")))
+        starts = {name: date.fromisoformat(day) for name, day in saved.items()}
+        return starts["start"], starts.get("transcripts_start")
     except (ValueError, KeyError, TypeError):
         raise KoboError(f"{note} is damaged. Delete {folder.root}, and run the demo again.") from None

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import date
 
 import numpy as np
 import pandas as pd
@@ -86,6 +87,19 @@ def make_calls(questions: pd.DataFrame, seed: int) -> pd.DataFrame:
             )
         )
     return pd.concat(calls)
+
+
+def with_transcripts(calls: pd.DataFrame, since: date) -> pd.DataFrame:
+    """The calls, with a made-up prompt and response on those that were answered from this day on."""
+    told = calls[calls["answer"].notna() & (calls["made_at"] >= pd.Timestamp(since))].to_dict("index")
+    prompt = (
+        "(Simulated) It is {made_at:%d %B %Y}. Will {symbol} go up or down over the next {horizon_days} days?"
+    )
+    response = "(Simulated) {symbol} will go {answer}. I am {confidence:.0%} sure."
+    return calls.assign(
+        prompt=pd.Series({place: prompt.format_map(call) for place, call in told.items()}, dtype="str"),
+        response=pd.Series({place: response.format_map(call) for place, call in told.items()}, dtype="str"),
+    )
 
 
 def make_reviews(calls: pd.DataFrame, seed: int) -> pd.DataFrame:

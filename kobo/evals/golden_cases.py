@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+import pandas as pd
 from pydantic import Field, ValidationError
 
 from kobo.base.errors import KoboError, unknown_name
 from kobo.base.folder import Folder
+from kobo.evals.tables import GOLDEN_PROMPTS
 from kobo.ledger.reading import Reader
 from kobo.ledger.store import Ledger
 from kobo.oversight.reviewed_drafts import read_examples
@@ -50,6 +52,10 @@ def all_cases(folder: Folder, reader: Reader) -> list[Case]:
     starter = [case.model_copy(update={"is_starter": True}) for case in read_cases(STARTER / "cases.jsonl")]
     own = [case for path in sorted((folder.root / "golden").glob("*.jsonl")) for case in read_cases(path)]
     return [*starter, *own, *(Case.model_validate(each["case"]) for each in reader.current(GOLDEN))]
+
+
+def read_golden_prompts(folder: Folder, reader: Reader) -> pd.DataFrame:
+    return GOLDEN_PROMPTS.frame([(case.id, case.input) for case in all_cases(folder, reader)])
 
 
 def chosen_cases(folder: Folder, reader: Reader, files: Sequence[Path]) -> list[Case]:

@@ -1,21 +1,13 @@
 """The online metrics of agents' work, for the team, each agent, and each agent's week."""
 
 from collections import defaultdict
-from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from kobo.agents.council.minutes import Minutes
-from kobo.agents.messages import Output
-from kobo.agents.tasks.running import Work
 from kobo.evals.tables import EVAL_TARGETS
-from kobo.ledger.reading import Reader
-from kobo.records.ledger_schema import COUNCIL, DRAFT, MODEL_CALL, REVIEW, TASK
-from kobo.records.limits import MAX_AMOUNT
-from kobo.results.targets import FAIL, NOT_ENOUGH_DATA, PASS
+from kobo.results.targets import FAIL, NOT_ENOUGH_DATA, PASS, TOO_CLOSE
 from kobo.results.verdicts.metrics import EVAL_METRICS, TEAM
 from kobo.scoring.forecasts.metrics import calibration_error
 from kobo.scoring.intervals import wilson_interval
@@ -44,11 +36,13 @@ _SHARES = (
 _FEWEST_OBSERVATIONS = 20
 
 
-def with_work_metrics(call_metrics: pd.DataFrame, graded_calls: pd.DataFrame, reader: Reader) -> pd.DataFrame:
+def with_work_metrics(
+    call_metrics: pd.DataFrame, graded_calls: pd.DataFrame, work_observations: pd.DataFrame
+) -> pd.DataFrame:
     """Add the metrics of tasks and councils to `call_metrics`, with each row's target and status."""
     samples: dict[tuple[str, str, str], list[float]] = defaultdict(list)
-    for metric, agent, moment, value in _observations(reader):
-        week = f"{pd.Timestamp(moment):%G-W%V}"
+    observed = work_observations.assign(week=work_observations["moment"].dt.strftime("%G-W%V"))
+    for metric, agent, week, value in observed[["metric", "agent", "week", "value"]].itertuples(index=False):
         for scope in (
             (TEAM, TEAM),
             *([(agent, "agent"), (f"{agent} {week}", "agent_week")] if agent else []),
@@ -74,7 +68,7 @@ def with_work_metrics(call_metrics: pd.DataFrame, graded_calls: pd.DataFrame, re
     status = np.select(
         [(table["n"] < _FEWEST_OBSERVATIONS) | table["high"].isna(), is_missed, is_met],
         [NOT_ENOUGH_DATA, FAIL, PASS],
-        NOT_ENOUGH_DATA,
+        TOO_CLOSE,
     )
     target = least.fillna(most)
     return table.assign(target=target, status=pd.Series(status, dtype="str").where(target.notna()))
@@ -84,63 +78,25 @@ def eval_targets(eval_metrics: pd.DataFrame) -> pd.DataFrame:
     """A row for each target, which says whether the team as a whole meets it."""
     team = {row["metric"]: row for row in eval_metrics[eval_metrics["scope_kind"] == TEAM].to_dict("records")}
     rows = []
-    for metric, (least, most) in TARGETS.items():
-        rule = "at most" if least is None else "at least" if most is None else f"from {least:g} to"
+    for metric in TARGETS:
+        rule, limit = _rule_and_limit(metric)
         found = team.get(metric, {"status": NOT_ENOUGH_DATA, "n": 0})
-        rows.append(found | {"check": metric, "rule": rule, "limit": least if most is None else most})
+        # The settings can move the target of `ece`, and its status was judged by theirs.
+        limit = found.get("target", limit) if metric == "ece" else limit
+        rows.append(found | {"check": metric, "rule": rule, "limit": limit})
     return EVAL_TARGETS.frame(rows)
 
 
-def _observations(reader: Reader) -> Iterator[tuple[str, str, Any, float]]:
-    """Yield (metric, agent, moment, value). The agent is empty where only the team has the metric."""
-    tasks = {each["task"]: each for each in reader.current(TASK) if "agent" in each}
-    for draft in reader.current(DRAFT):
-        work, task = Work.model_validate(draft["work"]), tasks[draft["task"]]
-        yield "task_cost_usd", task["agent"], task["drafted_at"], work.cost_usd
-        yield "task_seconds_p95", task["agent"], task["drafted_at"], work.seconds
-        for part in work.parts:
-            yield from _grounding_observations(
-                part.subtask.agent, task["drafted_at"], part.output, part.output.answer
-            )
-    for task in (each for each in tasks.values() if "settled_at" in each):
-        yield "task_completion", task["agent"], task["settled_at"], task["status"] == "done"
-    for review in reader.current(REVIEW, reader.subjects_with(REVIEW, "task")):
-        yield "first_draft_approval", review["agent"], review["reviewed_at"], review["verdict"] == "approved"
-        if review.get("edit_seconds", np.inf) <= MAX_AMOUNT:
-            yield "edit_seconds_median", review["agent"], review["reviewed_at"], review["edit_seconds"]
-    for minutes in (Minutes.model_validate(each["minutes"]) for each in reader.current(COUNCIL)):
-        yield "council_cost_usd", "", minutes.held_at, minutes.cost_usd
-        yield "council_seconds_p95", "", minutes.held_at, minutes.seconds
-        for position in minutes.positions:
-            if position.output and not position.round:
-                yield "abstention_rate", position.member, minutes.held_at, position.status == "abstained"
-                yield from _grounding_observations(
-                    position.member, minutes.held_at, position.output, position.output.reasoning
-                )
-    for call in reader.current(MODEL_CALL):
-        if call["status"] in ("ok", "unreadable", "cut_off"):
-            kind, _, name = call["run"].partition(":")
-            agent = (
-                call["step"].partition(":")[2].partition(" ")[0]
-                if kind == "council"
-                else tasks.get(name, {}).get("agent", "")
-            )
-            yield "format_compliance", agent, call["at"], call["status"] == "ok"
+def target_rules() -> dict[str, str]:
+    """Each metric's target in words, such as "at most 0.08"."""
+    rules = {metric: "{} {:g}".format(*_rule_and_limit(metric)) for metric in TARGETS}
+    return rules | {"ece": f"{rules['ece']}, or the setting metrics.ece_target"}
 
 
-def _grounding_observations(
-    agent: str, moment: Any, output: Output, text: str
-) -> Iterator[tuple[str, str, Any, float]]:
-    if claims := len(output.claims) + len(output.assumptions):
-        yield "grounding_rate", agent, moment, len(output.verified) / claims
-    # A claim that failed its check is an assumption that its author did not label.
-    words = len(" ".join([text, *(claim.text for claim in output.claims)]).split())
-    yield (
-        "assumption_density",
-        agent,
-        moment,
-        100 * (len(output.claims) - len(output.verified)) / max(words, 1),
-    )
+def _rule_and_limit(metric: str) -> tuple[str, float | None]:
+    least, most = TARGETS[metric]
+    rule = "at most" if least is None else "at least" if most is None else f"from {least:g} to"
+    return rule, least if most is None else most
 
 
 def _estimate(metric: str, values: np.ndarray) -> tuple[float, float, float]:

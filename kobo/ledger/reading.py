@@ -178,6 +178,12 @@ class Reader:
         query = select(records).where(records.c.id.between(first, last) & records.c.body.is_not(None))
         return list(map(_as_row, self.connection.execute(query.order_by(records.c.id))))
 
+    def rows_with_ids(self, row_ids: Iterable[int]) -> Iterator[Row]:
+        """Those of these rows that have not been erased."""
+        return map(
+            _as_row, self._among(select(records).where(records.c.body.is_not(None)), records.c.id, row_ids)
+        )
+
     def every_row(self, may_matter: Callable[[str], bool] = bool) -> Iterator[Row]:
         """Every row whose JSON text passes `may_matter`, a quick test that spares parsing the others."""
         rows = self.connection.execute(streamed(select(records).where(records.c.body.is_not(None))))

@@ -26,6 +26,8 @@ class Example:
     work: Work | None
     was_found_wrong: bool
     cites_private: bool
+    # The type and tier that KOBO's own task was given, as JSON. Empty for work done elsewhere.
+    route: str = ""
 
 
 def read_examples(reader: Reader) -> list[Example]:
@@ -63,6 +65,7 @@ def read_examples(reader: Reader) -> list[Example]:
                 work=work,
                 was_found_wrong=name in wrong,
                 cites_private=bool(private.intersection(fields.get("cites", []))),
+                route=work.route.model_dump_json(include={"task_type", "tier"}) if work else "",
             )
     return list(examples.values())
 

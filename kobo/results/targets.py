@@ -3,14 +3,22 @@
 from collections.abc import Mapping
 from typing import Any
 
+import pandas as pd
+
 from kobo.results.expectations import Suite
 from kobo.results.table import Column, Table
 
 PASS, FAIL, NOT_ENOUGH_DATA = "pass", "fail", "not enough data"
+# There are enough cases, but the figure's interval reaches both sides of its target.
+TOO_CLOSE = "too close to call"
 _COLUMNS = [
     Column("check", "str", "The figure that is checked."),
-    Column("status", "str", "pass, fail, or not enough data."),
+    Column(
+        "status", "str", "pass, fail, too close to call (the interval spans the limit), or not enough data."
+    ),
     Column("value", float, "The figure's value."),
+    Column("low", float, "The lower end of its interval, if it has one."),
+    Column("high", float, "The upper end of its interval, if it has one."),
     Column("rule", "str", "How the value should compare with the limit, such as at most."),
     Column("limit", float, "The target."),
     Column("n", int, "How many cases the value rests on."),
@@ -40,7 +48,11 @@ def against_target(
 
 def describe_target(row: Mapping[Any, Any]) -> str:
     """One row of such a table as a sentence."""
+    has_interval = pd.notna(row.get("low")) and pd.notna(row.get("high"))
+    interval = f" ({row['low']:.3g} to {row['high']:.3g})" if has_interval else ""
+    cases = f"{row['n']:,} case{'s' * (row['n'] != 1)}"
+    doubt = "" if row["status"] in (PASS, FAIL) else f"{row['status'].capitalize()}: "
     return (
-        f"{row['check']} is {row['value']:.3g} over {row['n']:,} cases, and should be "
-        f"{row['rule']} {row['limit']:g}."
+        f"{doubt}{row['check']} is {row['value']:.3g}{interval} over {cases}, "
+        f"and should be {row['rule']} {row['limit']:g}."
     )

@@ -1,4 +1,4 @@
-"""Learning from reviews: fine-tuning datasets, the LoRA adapters trained on them, and style advice.
+"""Learning from reviews and grades: fine-tuning datasets, LoRA adapters, and style advice.
 
 Searching over KOBO's own settings belongs in `tuning`.
 """

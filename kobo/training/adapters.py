@@ -14,8 +14,8 @@ from kobo.serving.settings_in_force import read_standings
 from kobo.session import Session
 from kobo.tracking.model_registry import mirror_standings
 from kobo.tracking.runs import open_run
-from kobo.training.exporting import write_datasets
 from kobo.training.lora import Measurements, Rows, fit_probe, measure, train_adapter
+from kobo.training.session_export import export_reviews
 from kobo.tuning.promotion_and_rollback import promote, register, roll_back
 
 ADAPTER = "adapter"
@@ -60,7 +60,8 @@ def train_and_gate(
     """
     models = session.settings.models
     serving = LocalModel(base, models.t4_adapter if models.t4_base == base else "")
-    datasets = write_datasets(session.folder, session.ledger)
+    # The adapter rewords drafts. Calls would teach it to answer questions, which is another job.
+    datasets = export_reviews(session)
 
     def rows(kind: str, split: str) -> Rows:
         paths = datasets["path"][(datasets["kind"] == kind) & (datasets["split"] == split)]

@@ -12,7 +12,7 @@ from kobo.oversight.reviewed_drafts import APPROVALS, Example
 from kobo.records.personal_data import personal_data
 from kobo.scoring.draft_edits import edit_distance
 
-_TEST_SHARE = 0.2
+TEST_SHARE = 0.2
 _APPROVED_WEIGHT, _LIGHTLY_EDITED_WEIGHT, _LIGHT_EDIT = 1.5, 1.0, 0.1
 
 
@@ -31,6 +31,11 @@ def near_duplicate_key(text: str) -> str:
     "2+3" and "2*3" share one too, so it is used to prevent leaks and never to merge examples.
     """
     return " ".join(words_of(text)) or text
+
+
+def normalised_text(text: str) -> str:
+    """Normalise only invisible differences, since case, signs and indentation can all change an answer."""
+    return unicodedata.normalize("NFC", text).replace("\r\n", "\n").rstrip()
 
 
 def dataset_rows(
@@ -66,7 +71,7 @@ def dataset_rows(
             hashlib.sha256(family.encode()).digest(),
         ),
     )
-    first_test, rows, trained = len(order) - int(_TEST_SHARE * len(order)), [], set()
+    first_test, rows, trained = len(order) - int(TEST_SHARE * len(order)), [], set()
     for place, family in enumerate(order):
         texts = {
             near_duplicate_key(text) for each in families[family] for text in (each.draft, each.final) if text
@@ -88,11 +93,7 @@ def dataset_rows(
 
 
 def _normalised(example: Example) -> Example:
-    """Normalise only invisible differences, since case, signs and indentation can all change an answer."""
-    prompt, draft, final = (
-        unicodedata.normalize("NFC", text).replace("\r\n", "\n").rstrip()
-        for text in (example.prompt, example.draft, example.final)
-    )
+    prompt, draft, final = map(normalised_text, (example.prompt, example.draft, example.final))
     # A rejection whose final text is the unchanged draft has no accepted text.
     is_handed_back = example.verdict not in APPROVALS and final == draft
     return replace(example, prompt=prompt, draft=draft, final="" if is_handed_back else final)
@@ -130,35 +131,26 @@ def _rows_of(
         good, bad = _undisputed(each, disputed)
         if good and each.verdict in APPROVALS and edit_distance(each.draft, good) < _LIGHT_EDIT:
             content = prompt | {
-                "completion": _assistant_message(good),
+                "completion": assistant_message(good),
                 "weight": _LIGHTLY_EDITED_WEIGHT if _faulted_draft(each) else _APPROVED_WEIGHT,
             }
             yield from (("sft", content, each.rows), (f"persona/{each.agent}", content, each.rows))
         if bad and (twin := each if good else last_accepted):
             yield (
                 "dpo",
-                prompt | {"chosen": _assistant_message(twin.final), "rejected": _assistant_message(bad)},
+                prompt | {"chosen": assistant_message(twin.final), "rejected": assistant_message(bad)},
                 (*each.rows, *twin.rows),
             )
         elif good or each.verdict not in APPROVALS:
             # A trainer of unpaired preferences needs both labels.
             yield (
                 "unpaired",
-                prompt | {"completion": _assistant_message(good or bad), "label": bool(good)},
+                prompt | {"completion": assistant_message(good or bad), "label": bool(good)},
                 each.rows,
             )
-        if each.work and each.verdict in APPROVALS[:2]:
-            yield (
-                "router",
-                prompt
-                | {
-                    "completion": _assistant_message(
-                        each.work.route.model_dump_json(include={"task_type", "tier"})
-                    )
-                },
-                each.rows,
-            )
+        if each.route and each.verdict in APPROVALS[:2]:
+            yield "router", prompt | {"completion": assistant_message(each.route)}, each.rows
 
 
-def _assistant_message(text: str) -> list[dict[str, str]]:
+def assistant_message(text: str) -> list[dict[str, str]]:
     return [{"role": "assistant", "content": text}]

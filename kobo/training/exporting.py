@@ -6,18 +6,17 @@ import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
 from kobo.base.errors import KoboError
 from kobo.base.folder import Folder
-from kobo.evals.golden_cases import all_cases
-from kobo.ledger.store import Ledger
-from kobo.oversight.reviewed_drafts import read_examples
-from kobo.records.ledger_schema import TASK
+from kobo.evals.work_observations import count_finished_tasks
 from kobo.results.expectations import Suite, check_frame
+from kobo.training import call_datasets
 from kobo.training.datasets import DatasetRow, dataset_rows, near_duplicate_key
+from kobo.training.drafts_table import examples_in
 from kobo.training.tables import FINETUNE_DATASETS, TRAINING_TRIGGERS
 
 _SUITE = Suite(unique=["content"], required=["prompt", "answer"], one_of={"is_in_both_splits": ["False"]})
@@ -29,14 +28,60 @@ _TRIGGERS = {
 }
 
 
-def write_datasets(folder: Folder, ledger: Ledger, say: Callable[[str], None] | None = None) -> pd.DataFrame:
+class GradedTranscripts(NamedTuple):
+    """The tables that datasets from calls are made of."""
+
+    calls: pd.DataFrame
+    graded_calls: pd.DataFrame
+    call_transcripts: pd.DataFrame
+
+
+class _Source(NamedTuple):
+    """What a dataset's card says of where its rows came from."""
+
+    name: str
+    content: str
+    test: str
+
+
+_REVIEWS = _Source(
+    "Reviews",
+    "Drafts and reviewers' verdicts",
+    "The test holds the most recently reviewed prompts, and no prompt or near-duplicate of one is in both.",
+)
+_CALLS = _Source(
+    "Calls",
+    "Agents' responses, chosen by their grades,",
+    "The test holds each domain's most recently graded questions, and no question, prompt or near-duplicate "
+    "of one is in both.\nA right answer may still rest on wrong reasoning, or on luck. "
+    "Personal data in a prompt is masked.",
+)
+
+
+def write_datasets(
+    folder: Folder,
+    reviewed_drafts: pd.DataFrame,
+    golden_prompts: pd.DataFrame,
+    graded: GradedTranscripts | None,
+    say: Callable[[str], None] | None = None,
+) -> pd.DataFrame:
     """Write every dataset to the workspace's exports, and return a table of the files."""
-    with ledger.read() as reader:
-        examples = read_examples(reader)
-        rows, left_out = dataset_rows(examples, [case.input for case in all_cases(folder, reader)])
-    if say and left_out:
-        say(_omissions(left_out))
+    golden = golden_prompts["prompt"].tolist()
+    made = {_REVIEWS: dataset_rows(examples_in(reviewed_drafts), golden)}
+    if graded and len(graded.call_transcripts):
+        made[_CALLS] = call_datasets.call_rows(*graded, golden, review_rows=made[_REVIEWS][0])
     listed = []
+    for source, (rows, left_out) in made.items():
+        if say and left_out:
+            say(_omissions(source, left_out))
+        listed += _write_each_kind(folder, source, rows, left_out)
+    return FINETUNE_DATASETS.frame(listed)
+
+
+def _write_each_kind(
+    folder: Folder, source: _Source, rows: Sequence[DatasetRow], left_out: Counter[str]
+) -> list[tuple[str, str, str, str, int]]:
+    listed: list[tuple[str, str, str, str, int]] = []
     for kind in sorted({row.kind for row in rows}):
         own = list({json.dumps(row.content): row for row in rows if row.kind == kind}.values())
         files = {
@@ -46,7 +91,7 @@ def write_datasets(folder: Folder, ledger: Ledger, say: Callable[[str], None] | 
         version = hashlib.sha256(json.dumps(files).encode()).hexdigest()[:12]
         path = folder.exports / re.sub(r"[^\w-]", "-", kind)[:80] / version
         _check(kind, own)
-        if kind != "unpaired":
+        if kind not in ("unpaired", call_datasets.UNPAIRED):
             files |= {
                 f"openai_{split}.jsonl": _lines(
                     [_for_openai(row.content) for row in own if row.split == split]
@@ -55,20 +100,21 @@ def write_datasets(folder: Folder, ledger: Ledger, say: Callable[[str], None] | 
             }
         behind = json.dumps(sorted({each for row in rows if row.kind == kind for each in row.ledger_rows}))
         # The list of rows goes first, since an erasure finds a dataset by it.
-        _write(path, {"ledger_rows.json": behind, **files, "README.md": _card(kind, version, own, left_out)})
+        _write(
+            path,
+            {"ledger_rows.json": behind, **files, "README.md": _card(source, kind, version, own, left_out)},
+        )
         listed += [
             (kind, version, split, str(path / f"{split}.jsonl"), count)
             for split, count in Counter(row.split for row in own).items()
         ]
-    return FINETUNE_DATASETS.frame(listed)
+    return listed
 
 
-def training_triggers(datasets: pd.DataFrame, ledger: Ledger) -> pd.DataFrame:
+def training_triggers(datasets: pd.DataFrame, work_observations: pd.DataFrame) -> pd.DataFrame:
     """A table of how much data each kind of training has, and how much more it needs."""
-    with ledger.read() as reader:
-        have = datasets.groupby("kind")["rows"].sum().to_dict() | {
-            "persona": sum(each["status"] == "done" for each in reader.current(TASK))
-        }
+    have = datasets.groupby("kind")["rows"].sum().to_dict()
+    have["persona"] = count_finished_tasks(work_observations)
     rows = [
         (kind, what, have.get(kind, 0), needed, max(needed - have.get(kind, 0), 0))
         for kind, (what, needed) in _TRIGGERS.items()
@@ -105,21 +151,21 @@ def _lines(rows: list[dict[str, Any]]) -> str:
     return "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
 
 
-def _omissions(left_out: Counter[str]) -> str:
+def _omissions(source: _Source, left_out: Counter[str]) -> str:
     reasons = ", ".join(f"{why} ({count})" for why, count in sorted(left_out.items()))
-    return f"Reviews left out of all datasets: {reasons or 'none'}."
+    return f"{source.name} left out of all datasets: {reasons or 'none'}."
 
 
-def _card(kind: str, version: str, rows: Sequence[DatasetRow], left_out: Counter[str]) -> str:
+def _card(
+    source: _Source, kind: str, version: str, rows: Sequence[DatasetRow], left_out: Counter[str]
+) -> str:
     counts = Counter(row.split for row in rows)
     return (
-        f"# {kind}, version {version}\n\nDrafts and reviewers' verdicts from one KOBO workspace: "
-        f"{counts['train']} rows to train on "
-        f"and {counts['test']} to test on.\nThe test holds the most recently reviewed prompts, and "
-        "no prompt or near-duplicate of one is in both.\n\n"
-        f"{_omissions(left_out)}\nPersonal data is found by its shape, so "
-        "names remain. Imported reviews keep "
-        "their source's terms.\n\n`ledger_rows.json` lists the rows behind it.\n"
+        f"# {kind}, version {version}\n\n{source.content} from one KOBO workspace: "
+        f"{counts['train']} rows to train on and {counts['test']} to test on.\n{source.test}\n\n"
+        f"{_omissions(source, left_out)}\nPersonal data is found by its shape, so names remain. "
+        f"Imported {source.name.lower()} keep their source's terms.\n\n"
+        "`ledger_rows.json` lists the rows behind it.\n"
     )
 
 

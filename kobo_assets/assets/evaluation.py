@@ -7,7 +7,6 @@ from kobo.evals.tables import EVAL_TARGETS
 from kobo.results.credibility.scorer import Scorer
 from kobo.results.verdicts import agent_report as report
 from kobo.results.verdicts import metrics
-from kobo.session import Session
 from kobo.settings import Settings
 from kobo_assets.assets.target_checks import target_checks
 from kobo_assets.table_steps import table_asset
@@ -18,12 +17,11 @@ def eval_metrics(
     graded_calls: pd.DataFrame,
     questions: pd.DataFrame,
     decision_outcomes: pd.DataFrame,
+    work_observations: pd.DataFrame,
     settings: Settings,
-    session: Session,
 ) -> pd.DataFrame:
     of_calls = metrics.eval_metrics(graded_calls, questions, decision_outcomes, settings)
-    with session.ledger.read() as reader:
-        return work_metrics.with_work_metrics(of_calls, graded_calls, reader)
+    return work_metrics.with_work_metrics(of_calls, graded_calls, work_observations)
 
 
 @table_asset(EVAL_TARGETS)
@@ -32,7 +30,7 @@ def eval_targets(eval_metrics: pd.DataFrame) -> pd.DataFrame:
 
 
 metric_checks = target_checks(
-    EVAL_TARGETS, list(work_metrics.TARGETS), "`kobo show eval_metrics` has each agent's."
+    EVAL_TARGETS, work_metrics.target_rules(), "`kobo show eval_metrics` has each agent's."
 )
 
 

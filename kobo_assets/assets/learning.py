@@ -1,11 +1,11 @@
-"""The assets that learn from reviews: datasets, preferences, the golden cases and refits."""
+"""The assets that learn from reviews and grades: datasets, preferences, the golden cases and refits."""
 
 import dagster as dg
 import pandas as pd
 
-from kobo.oversight.reviewed_drafts import read_examples
-from kobo.session import Session
+from kobo.base.folder import Folder
 from kobo.training import exporting, preferences
+from kobo.training.drafts_table import examples_in
 from kobo.training.nightly_run import run_nightly
 from kobo.training.tables import FINETUNE_DATASETS, TEAM_PREFERENCES, TRAINING_TRIGGERS
 from kobo.tuning import refitting
@@ -14,17 +14,29 @@ from kobo_assets.resources.workspace import WorkspaceResource
 from kobo_assets.table_steps import table_asset
 
 
-@table_asset(FINETUNE_DATASETS, TRAINING_TRIGGERS, cadence="weekly")
-def datasets(session: Session, raw_reviews: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """`raw_reviews` only orders this step after the load. The reviews are read from the ledger."""
-    written = exporting.write_datasets(session.folder, session.ledger)
-    return written, exporting.training_triggers(written, session.ledger)
+@table_asset(FINETUNE_DATASETS, cadence="weekly")
+def datasets(
+    reviewed_drafts: pd.DataFrame,
+    calls: pd.DataFrame,
+    graded_calls: pd.DataFrame,
+    call_transcripts: pd.DataFrame,
+    golden_prompts: pd.DataFrame,
+    folder: Folder,
+) -> pd.DataFrame:
+    graded = exporting.GradedTranscripts(calls, graded_calls, call_transcripts)
+    return exporting.write_datasets(folder, reviewed_drafts, golden_prompts, graded)
+
+
+@table_asset(TRAINING_TRIGGERS, cadence="weekly")
+def training_triggers(finetune_datasets: pd.DataFrame, work_observations: pd.DataFrame) -> pd.DataFrame:
+    return exporting.training_triggers(finetune_datasets, work_observations)
 
 
 @table_asset(TEAM_PREFERENCES, cadence="weekly")
-def team_preferences(session: Session, graded_calls: pd.DataFrame, questions: pd.DataFrame) -> pd.DataFrame:
-    with session.ledger.read() as reader:
-        return preferences.team_preferences(read_examples(reader), graded_calls, questions)
+def team_preferences(
+    reviewed_drafts: pd.DataFrame, graded_calls: pd.DataFrame, questions: pd.DataFrame
+) -> pd.DataFrame:
+    return preferences.team_preferences(examples_in(reviewed_drafts), graded_calls, questions)
 
 
 @dg.asset(deps=["search_index"], group_name="agents", kinds={"mlflow"})

@@ -8,10 +8,9 @@ import pandas as pd
 from kobo.base.errors import KoboError
 from kobo.results.credibility.scorer import Scorer
 from kobo.serving.published import Published
-from kobo.serving.settings_in_force import read_standings
-from kobo.session import Session
 from kobo.tuning import champion_health
 from kobo.tuning.experiments import find_experiments
+from kobo.tuning.promotion_table import standings_of
 from kobo.tuning.search import tune
 from kobo.tuning.settings_contest import Contest
 from kobo.tuning.tables import CHALLENGERS, ROLLBACK_TRIGGERS
@@ -31,10 +30,10 @@ def challengers(
     graded_calls: pd.DataFrame,
     graded_call_versions: pd.DataFrame,
     questions: pd.DataFrame,
-    session: Session,
+    promotions: pd.DataFrame,
 ) -> pd.DataFrame:
     contest = Contest(scorer, graded_calls, graded_call_versions, questions)
-    return champion_health.challengers(contest, read_standings(session.ledger))
+    return champion_health.challengers(contest, standings_of(promotions))
 
 
 @table_asset(ROLLBACK_TRIGGERS, cadence="weekly")
@@ -46,7 +45,11 @@ def rollback_triggers(
 
 rollback_checks = target_checks(
     ROLLBACK_TRIGGERS,
-    champion_health.TRIGGERS,
+    {
+        "resolution_accuracy": "at least the setting tuning.min_resolution_accuracy",
+        "override_rate": "at most the setting tuning.max_override_rate",
+        "credibility_latency_ms": "at most the setting tuning.max_latency_ms",
+    },
     "If this began with a promotion, `kobo rollback` takes it back.",
 )
 

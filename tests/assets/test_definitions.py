@@ -137,7 +137,7 @@ def test_these_assets_are_in_their_groups_and_all_are_described(defs):
 
 def test_the_snapshot_waits_for_every_result_and_each_has_a_blocking_check(defs):
     graph = defs.resolve_asset_graph()
-    results = MARTS | {table.name for step in table_steps() for table in step.tables}
+    results = MARTS | {table.name for step in table_steps() if step.is_published for table in step.tables}
     assert results >= MARTS.union(
         *(GROUPS[group] for group in ("market", "credibility", "credit", "forecasts", "evaluation")),
         WEEKLY,

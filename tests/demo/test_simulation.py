@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pandas as pd
 import pytest
 from pipeline import Team
@@ -28,6 +30,12 @@ def test_grades_from_the_imported_prices_match_the_true_skills(demo):
     by_agent = graded.groupby("agent")[["grade", "true_skill"]].mean()
     assert len(by_agent) == 7
     assert list(by_agent["grade"]) == pytest.approx(list(by_agent["true_skill"]), abs=0.04)
+
+
+def test_its_latest_calls_make_a_small_dataset_that_says_it_is_simulated(demo):
+    datasets = demo.compute("finetune_datasets")["finetune_datasets"].set_index(["kind", "split"])
+    pairs = Path(datasets["path"]["calls/dpo", "train"]).read_text().splitlines()
+    assert 50 < len(pairs) < 200 and all(pair.count("(Simulated)") == 3 for pair in pairs)
 
 
 def test_running_it_again_later_adds_days_and_corrects_nothing(demo):

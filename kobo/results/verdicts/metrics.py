@@ -33,7 +33,11 @@ EVAL_METRICS = Table(
         Column("high", float, "The upper end of its interval.", is_promised=True),
         Column("n", int, "How many cases it rests on.", is_promised=True),
         Column("target", float, "The value that it should meet, if it has a target.", is_promised=True),
-        Column("status", "str", "pass, fail, or not enough data, where there is a target."),
+        Column(
+            "status",
+            "str",
+            "With a target: pass, fail, too close to call (the interval spans it), or not enough data.",
+        ),
     ],
     key=["metric", "scope", "scope_kind"],
     checks=Suite(required=["metric"], finite=["value"], ordered=[("low", "high")]),

@@ -69,3 +69,17 @@ def test_copies_of_one_agent_do_not_narrow_the_teams_intervals():
         ["value", "low", "high"]
     ]
     pd.testing.assert_frame_equal(table.loc["team"], table.loc["0"])
+
+
+@pytest.mark.parametrize("shared_luck", [0, 1])
+def test_the_teams_ece_interval_holds_the_truth_on_ten_thousand_calls(shared_luck):
+    rng, runs = np.random.default_rng(shared_luck), []
+    for _ in range(30):
+        chance = rng.uniform(0.45, 0.9, (1500, 1, 7))
+        luck = rng.random((1500, 1, 1 if shared_luck else 7))
+        marts = simulated_marts(np.ones((1500, 1), bool), luck < chance, chance + 0.06)
+        runs.append(
+            eval_metrics(*marts, NO_DECISIONS, Settings()).query("scope == 'team' and metric == 'ece'")
+        )
+    runs = pd.concat(runs)
+    assert coverage(runs, "ece", 0.06) > 0.9 and (runs["low"] > 0).mean() > 0.9

@@ -137,8 +137,10 @@ def test_the_released_model_is_read_from_mlflow_and_rolled_back(upgraded, tmp_pa
     saved = download_artifacts(champion.source, dst_path=str(tmp_path), tracking_uri=client.tracking_uri)
     assert json.loads((Path(saved) / "settings.json").read_text()) == {HALF_LIFE: 10}
     assert "brier" in Path(client.download_artifacts(champion.run_id, "trials.csv", tmp_path)).read_text()
+    assert client.get_run(champion.run_id).info.run_name == "IN FORCE: credibility v1"
 
     upgraded.kobo("rollback")
+    assert client.get_run(champion.run_id).info.run_name == "rolled back: credibility v1"
     assert not client.get_registered_model("credibility").aliases
     assert [each.version for each in client.search_model_versions()] == [champion.version]
 

@@ -5,6 +5,7 @@ import os
 import click
 
 from kobo import pipeline
+from kobo.cli.mlflow_mirror import update_mlflow
 from kobo.cli.options import existing_workspace, format_option, workspace_option
 from kobo.cli.output import print_frame, say
 
@@ -24,7 +25,7 @@ def tune(experiment: str, no_promote: bool, output_format: str) -> None:
     import pandas as pd
 
     from kobo.tuning import search
-    from kobo.tuning.experiments import find_experiments
+    from kobo.tuning.experiments import find_experiments, in_words
 
     session, experiments = existing_workspace().session(), find_experiments(experiment)
     folder, published = session.folder, session.results()
@@ -39,7 +40,7 @@ def tune(experiment: str, no_promote: bool, output_format: str) -> None:
             if output_format != "table":
                 rows.append((each.model, trial.brier, trial.values))
             elif place < _TRIALS_SHOWN or not trial.values:
-                rows.append((each.model, trial.brier, _in_words(trial.values) or "(in force)"))
+                rows.append((each.model, trial.brier, in_words(trial.values) or "(in force)"))
     if rows or output_format != "table":
         print_frame(pd.DataFrame(rows, columns=["model", "search_brier", "settings"]), output_format)
     for each in results:
@@ -56,14 +57,14 @@ def models(output_format: str) -> None:
     import pandas as pd
 
     from kobo.serving.settings_in_force import read_standings
-    from kobo.tuning.promotion_and_rollback import version_roles
+    from kobo.tuning.experiments import in_words
 
     rows = []
     for model, standing in read_standings(existing_workspace().session().ledger).items():
-        roles = version_roles(standing)
+        roles = standing.roles()
         since = {event["version"]: pd.Timestamp(event["at"]) for event in standing.events}
         for number, version in standing.versions.items():
-            values = _in_words(version.values) if output_format == "table" else version.values
+            values = in_words(version.values) if output_format == "table" else version.values
             rows.append((model, number, roles[number], since[number], values))
     print_frame(pd.DataFrame(rows, columns=["model", "version", "role", "since", "settings"]), output_format)
     if not rows:
@@ -75,20 +76,13 @@ def models(output_format: str) -> None:
 @workspace_option
 def rollback(model: str | None) -> None:
     """Retire a model's champion, by default the one promoted last, and return to the one before."""
-    from kobo.serving.settings_in_force import read_standings
-    from kobo.tracking.model_registry import mirror_standings
     from kobo.tuning.promotion_and_rollback import roll_back
 
     session = existing_workspace().session()
     retired, restored = roll_back(session.ledger, model)
     successor = f"version {restored.version}" if restored else "the untuned settings"
     say(f"Rolled back version {retired.version} of {retired.model}. The next refresh uses {successor}.")
-    os.environ.update(pipeline.library_environment(session.folder))
-    mirror_standings(session.folder, read_standings(session.ledger))
-
-
-def _in_words(values: dict[str, object]) -> str:
-    return " ".join(f"{name.partition('.')[2]}={value}" for name, value in values.items())
+    update_mlflow(session)
 
 
 COMMANDS = [tune, models, rollback]

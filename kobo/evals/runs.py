@@ -12,6 +12,7 @@ from kobo.llm.budget import Budget
 from kobo.scoring.intervals import wilson_interval
 from kobo.scoring.paired_tests import decide, paired_test
 from kobo.session import Session
+from kobo.tracking.experiments import EVALUATION
 from kobo.tracking.runs import open_run
 
 _LEFT_OUT = f"Left out, since they need a model: {', '.join(MODEL_METRICS)}, and the baselines B0 to B4."
@@ -103,11 +104,21 @@ def _verdicts(results: Mapping[str, pd.DataFrame], least_gain: float) -> pd.Data
     )
 
 
+def _run_name(evaluation: Evaluation) -> str:
+    """The verdicts if the systems were compared, and otherwise how many cases each passed."""
+    if evaluation.verdicts is not None:
+        rows = evaluation.verdicts.itertuples()
+        return "; ".join(f"{row.verdict}: {row.system} against {row.against}" for row in rows)
+    return "; ".join(
+        f"{name}: {scores['passed'].sum():.0f} of {scores['passed'].count()} passed"
+        for name, scores in evaluation.scores.items()
+    )
+
+
 def _log_in_mlflow(session: Session, evaluation: Evaluation) -> None:
     summary, verdicts = evaluation.summary, evaluation.verdicts
     verdict_of = {} if verdicts is None else {row["system"]: row for row in verdicts.to_dict("records")}
-    title = " against ".join(reversed(evaluation.scores))
-    with open_run(session.folder, "evaluation", title, {}) as parent:
+    with open_run(session.folder, EVALUATION, _run_name(evaluation), {}) as parent:
         for name, scores in evaluation.scores.items():
             with parent.child(name) as run:
                 own = summary[summary["system"] == name]

@@ -48,6 +48,14 @@ class Standing:
         changes = [_moment(each["at"]) for each in self.events if each["event"] != CHALLENGER]
         return max(changes, default=None)
 
+    def roles(self) -> dict[int, str]:
+        """What each version is today, such as "champion" or "rolled back"."""
+        roles = dict.fromkeys(self.versions, "passed over")
+        roles |= {each.version: "former champion" for each in self.champions}
+        roles |= {each.version: "rolled back" for each in self.rolled_back}
+        holders = {CHAMPION: self.champion, CHALLENGER: self.challenger}
+        return roles | {holder.version: role for role, holder in holders.items() if holder}
+
     def take(self, event: Fields) -> None:
         self.events.append(event)
         if event["event"] == CHALLENGER:

@@ -6,22 +6,31 @@ import re
 from collections.abc import Mapping
 
 from kobo.base.folder import Folder
+from kobo.base.plurals_and_lists import counted
+from kobo.ledger.store import open_ledger
 from kobo.results.verdicts.metrics import TEAM
+from kobo.tracking.experiments import REFRESH
+from kobo.tracking.ledger_mirror import mirror_ledger
 from kobo.tracking.runs import open_run
 from kobo.tracking.store import LoggedRun
 from kobo.warehouse.snapshot import Snapshot
 
-REFRESH_EXPERIMENT = "refresh"
 _UNFIT_FOR_A_NAME = re.compile(r"[^\w\- ]")
 _NAME_CHARACTERS = 100
 
 
 def log_refresh(folder: Folder, snapshot: Snapshot, tags: Mapping[str, str]) -> LoggedRun:
-    """Record a snapshot's settings and headline figures as one run."""
+    """Record a snapshot's settings and headline figures as one run, and mend what MLflow says is in force."""
     ledger = {"ledger.entry_id": str(snapshot.entry_id), "ledger.entry_hash": snapshot.entry_hash}
-    name = f"{snapshot.computed_at:%Y-%m-%d %H:%M:%S}"
-    with open_run(folder, REFRESH_EXPERIMENT, name, ledger | dict(tags)) as run:
-        run.log(snapshot.settings.flattened(), snapshot_metrics(snapshot))
+    metrics = snapshot_metrics(snapshot)
+    calls, agents = (
+        counted(int(metrics["graded_calls"]), "graded call"),
+        counted(int(metrics["agents"]), "agent"),
+    )
+    name = f"{snapshot.computed_at:%Y-%m-%d %H:%M}: {calls}, {agents}"
+    with open_run(folder, REFRESH, name, ledger | dict(tags)) as run:
+        run.log(snapshot.settings.flattened(), metrics)
+    mirror_ledger(folder, open_ledger(folder))
     return run.logged()
 
 

@@ -12,8 +12,10 @@ from kobo.llm.local_model import LocalModel
 from kobo.records.ledger_schema import REVIEW
 from kobo.serving.settings_in_force import read_standings
 from kobo.session import Session
-from kobo.tracking.model_registry import mirror_standings
+from kobo.tracking.experiments import TRAINING
+from kobo.tracking.ledger_mirror import mirror_ledger
 from kobo.tracking.runs import open_run
+from kobo.tracking.statuses import PROMOTED, REJECTED
 from kobo.training.lora import Measurements, Rows, fit_probe, measure, train_adapter
 from kobo.training.session_export import export_reviews
 from kobo.tuning.promotion_and_rollback import promote, register, roll_back
@@ -84,7 +86,7 @@ def train_and_gate(
     versions = {
         f"data.{row.kind}": row.version for row in datasets.itertuples() if row.kind in ("sft", "dpo")
     }
-    with open_run(session.folder, "training", base, versions) as run:
+    with open_run(session.folder, TRAINING, base, versions) as run:
         path = given.resolve() if given else session.folder.root / "adapters" / run.run_id
         if not given:
             session.say("Training...")
@@ -107,9 +109,11 @@ def train_and_gate(
         session.now(),
         run.run_id,
     )
+    verdict = f"It failed: {'; '.join(failures)}." if failures else "It passed the regression suite."
     if not failures:
-        promote(session.ledger, version, "It passed the regression suite.")
-    mirror_standings(session.folder, read_standings(session.ledger))
+        promote(session.ledger, version, verdict)
+    run.tag({"result": REJECTED if failures else PROMOTED, "verdict": verdict})
+    mirror_ledger(session.folder, session.ledger)
     return AdapterResult(version.version, before.figures(), figures, failures)
 
 
@@ -130,5 +134,5 @@ def roll_back_if_approval_fell(session: Session) -> str:
         return ""
     why = f"The adapter was rolled back: approval fell from {before.mean():.0%} to {after.mean():.0%}."
     roll_back(session.ledger, ADAPTER, why)
-    mirror_standings(session.folder, read_standings(session.ledger))
+    mirror_ledger(session.folder, session.ledger)
     return why

@@ -1,6 +1,6 @@
 """Experiments: YAML files that say which settings to search, and the trials drawn from them."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from itertools import zip_longest
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -10,14 +10,11 @@ from pydantic import Field, ValidationError, field_validator
 
 from kobo.base.errors import KoboError, unknown_name
 from kobo.settings import Count, Section, Settings, describe_problems
+from kobo.settings.tunable import TUNABLE
 
 _PACKAGE = Path(__file__).parents[1]
 # A checkout keeps the built-in experiments in mlflow/, and a wheel inside the package.
 BUILT_IN = next((path for path in [_PACKAGE / "experiments"] if path.is_dir()), _PACKAGE.parent / "mlflow")
-_TUNABLE = {
-    "credibility": ("credibility.", "adaptive.", "overrides.", "regimes."),
-    "calibration": ("calibration.calibrator", "calibration.prior_calls"),
-}
 # These decide which calls count or which days have a regime, so two trials would not see the same record.
 _FIXED = (
     "credibility.count_replays",
@@ -73,10 +70,15 @@ def read_experiment(path: Path) -> Experiment:
         for name, values in (pair for space in experiment.search for pair in space.items()):
             for value in values:
                 Settings().changed({name: value})
-            if not name.startswith(_TUNABLE[experiment.model]) or name in _FIXED:
+            if not name.startswith(TUNABLE[experiment.model]) or name in _FIXED:
                 raise KoboError(f"{name} cannot be tuned for the model {experiment.model}.")
     except ValidationError as error:
         raise KoboError(f"{path}: {describe_problems(error)}") from None
     except (OSError, UnicodeDecodeError, yaml.YAMLError, KoboError) as error:
         raise KoboError(f"{path}: {error}") from None
     return experiment
+
+
+def in_words(values: Mapping[str, Any]) -> str:
+    """Settings on one line, without their sections."""
+    return " ".join(f"{name.partition('.')[2]}={value}" for name, value in values.items())

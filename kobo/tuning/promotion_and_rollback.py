@@ -14,7 +14,6 @@ from kobo.serving.settings_in_force import (
     CHAMPION,
     ROLLBACK,
     ModelVersion,
-    Standing,
     promotion_events,
     standings_in,
 )
@@ -25,7 +24,9 @@ def register(
 ) -> ModelVersion:
     """Make these values the model's challenger, in place of any other."""
     with ledger.write(CHALLENGER) as writer:
-        version = max(standings_in(writer).get(model, Standing()).versions, default=0) + 1
+        # Undone steps count too, so that a number in MLflow never stands for two sets of settings.
+        steps = [row.fields for row in writer.rows_about(PROMOTION.name, [model])]
+        version = max((step["version"] for step in steps), default=0) + 1
         _append(
             writer,
             model,
@@ -59,15 +60,6 @@ def roll_back(ledger: Ledger, model: str | None, why: str = "") -> tuple[ModelVe
         *earlier, retired = with_champion[model].champions
         _append(writer, model, ROLLBACK, retired.version, **({"evidence": why} if why else {}))
     return retired, earlier[-1] if earlier else None
-
-
-def version_roles(standing: Standing) -> dict[int, str]:
-    """What each of a model's versions is today, such as "champion" or "rolled back"."""
-    roles = dict.fromkeys(standing.versions, "passed over")
-    roles |= {each.version: "former champion" for each in standing.champions}
-    roles |= {each.version: "rolled back" for each in standing.rolled_back}
-    holders = {CHAMPION: standing.champion, CHALLENGER: standing.challenger}
-    return roles | {holder.version: role for role, holder in holders.items() if holder}
 
 
 def _append(writer: Writer, model: str, event: str, version: int, **more: Any) -> None:

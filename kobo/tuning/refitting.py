@@ -4,6 +4,7 @@ Each is fitted on the earlier tasks, and promoted only if it wins on the later o
 """
 
 from collections.abc import Callable, Sequence
+from datetime import datetime
 from typing import Any
 
 import numpy as np
@@ -15,14 +16,18 @@ from kobo.base.clock import naive_utc, to_utc
 from kobo.memory.keywords import key_words
 from kobo.memory.search import Memory
 from kobo.oversight.reviewed_drafts import Example, read_examples
-from kobo.scoring.paired_tests import SHIP, decide, paired_test
-from kobo.serving.settings_in_force import Standing, read_standings
+from kobo.scoring.paired_tests import DO_NOT_SHIP, SHIP, Comparison, decide, paired_test
+from kobo.serving.settings_in_force import ModelVersion, Standing, read_standings
 from kobo.session import Session
 from kobo.settings import Settings
 from kobo.settings.workspace import written_settings
-from kobo.tracking.model_registry import mirror_standings
-from kobo.tracking.runs import open_run
+from kobo.tracking.experiments import TUNING
+from kobo.tracking.ledger_mirror import mirror_ledger
+from kobo.tracking.runs import Run, open_run
+from kobo.tracking.statuses import HELD_BACK, NOT_PROMOTED, PROMOTED, REJECTED
 from kobo.tuning.promotion_and_rollback import promote, register
+from kobo.tuning.settings_contest import Judgement
+from kobo.tuning.verdict_log import Verdict, log_verdict
 
 FEWEST_TASKS = 50
 _SIGNALS = ("coverage", "consistency", "unflagged", "token_probability")
@@ -51,23 +56,39 @@ def refit(session: Session) -> dict[str, str]:
         in_force = score(session, session.settings, later)
         refitted = score(session, session.settings.changed(values), later)
         (result,) = decide([paired_test(in_force, refitted)], session.settings.tuning.min_gain)
-        with open_run(session.folder, "tuning", model, {}) as run:
-            run.log({"verdict": result.verdict}, {"held_out_gain": result.gain, "p_value": result.p_value})
-        version = register(
-            session.ledger, model, values, naive_utc(to_utc(earlier[-1].reviewed_at)), run.run_id
-        )
-        evidence = (
-            f"a gain of {result.gain:+.4f} ({result.low:+.4f} to {result.high:+.4f}) on "
-            f"{result.n} later tasks"
-        )
-        if is_promoted := result.verdict == SHIP and session.settings.tuning.promotes:
-            promote(session.ledger, version, evidence)
-        outcomes[model] = (
-            f"Version {version.version} is {'promoted' if is_promoted else 'the challenger'}, "
-            f"with {evidence}."
-        )
-    mirror_standings(session.folder, read_standings(session.ledger))
+        with open_run(session.folder, TUNING, f"unfinished: {model}", {}) as run:
+            version = register(session.ledger, model, values, _reviewed_at(earlier[-1]), run.run_id)
+            verdict = _promote_if_it_won(session, version, result)
+            run.log({"verdict": result.verdict}, {"p_value": result.p_value})
+            log_verdict(run, verdict, session.now(), session.settings.tuning.min_gain)
+            _log_tasks(run, "fit", earlier)
+            _log_tasks(run, "held out", later)
+        outcomes[model] = verdict.sentence
+    mirror_ledger(session.folder, session.ledger)
     return outcomes
+
+
+def _promote_if_it_won(session: Session, version: ModelVersion, test: Comparison) -> Verdict:
+    evidence = f"a gain of {test.gain:+.4f} ({test.low:+.4f} to {test.high:+.4f}) on {test.n} later tasks"
+    if test.verdict == SHIP and session.settings.tuning.promotes:
+        promote(session.ledger, version, evidence)
+        result, role = PROMOTED, "promoted"
+    else:
+        result = {SHIP: HELD_BACK, DO_NOT_SHIP: REJECTED}.get(test.verdict, NOT_PROMOTED)
+        role = "the challenger"
+    judgement = Judgement(test.verdict, test.gain, test.low, test.high, test.n)
+    return Verdict(
+        version.model, result, f"Version {version.version} is {role}, with {evidence}.", version, judgement
+    )
+
+
+def _log_tasks(run: Run, use: str, tasks: Sequence[Example]) -> None:
+    moments = [_reviewed_at(each) for each in tasks]
+    run.log_dataset(use, {"reviewed tasks": len(tasks)}, min(moments), max(moments))
+
+
+def _reviewed_at(task: Example) -> datetime:
+    return naive_utc(to_utc(task.reviewed_at))
 
 
 def _works(tasks: Sequence[Example]) -> list[Work]:
@@ -171,7 +192,7 @@ def _score_retrieval(session: Session, settings: Settings, tasks: Sequence[Examp
         if was_right and work.sources:
             found = [
                 hit.doc_id
-                for hit in memory.search(each.prompt, 10, naive_utc(to_utc(each.reviewed_at)))
+                for hit in memory.search(each.prompt, 10, _reviewed_at(each))
                 if hit.doc_id != each.task
             ]
             scores[place] = np.mean(

@@ -58,6 +58,10 @@ class Contest:
         """A mask of the calls that were graded by `cutoff`."""
         return (self.calls["resolved_at"] <= cutoff).to_numpy()
 
+    def asked_after(self, cutoff: datetime) -> np.ndarray:
+        """A mask of the calls on questions that were first asked after `cutoff`."""
+        return (self._asked_at > cutoff).to_numpy()
+
     def forecasts(self, model: str, values: Mapping[str, Any]) -> np.ndarray:
         """Each call's chance of being right, from what was known before it."""
         settings = self.settings.changed(values)
@@ -73,7 +77,7 @@ class Contest:
     def judge(self, model: str, values: Mapping[str, Any], searched_until: datetime) -> Judgement:
         """Compare a challenger with the settings in force on later questions. Each is one observation."""
         gains = self.losses(self.forecasts(model, {})) - self.losses(self.forecasts(model, values))
-        later = self.calls.assign(place=self._place, gain=gains)[self._asked_at > searched_until]
+        later = self.calls.assign(place=self._place, gain=gains)[self.asked_after(searched_until)]
         asked = later.groupby("place", as_index=False).agg(
             made_at=("made_at", "min"), share=("share", "mean"), gain=("gain", "mean"), calls=("gain", "size")
         )

@@ -1,9 +1,11 @@
+import json
 import os
 import subprocess
 import sys
 from datetime import datetime
 from pathlib import Path
 
+import dagster as dg
 import numpy as np
 import pandas as pd
 import pytest
@@ -21,6 +23,8 @@ from kobo.tuning.champion_health import rollback_triggers
 from kobo.tuning.experiments import BUILT_IN, Experiment, find_experiments, read_experiment
 from kobo.tuning.promotion_and_rollback import promote, register, roll_back
 from kobo.tuning.search import tune
+from kobo_assets.assets.tuning import tuning_runs
+from kobo_assets.resources.workspace import WorkspaceResource
 
 HALF_LIFE = "credibility.half_life_days"
 QUICKER = Experiment(model="credibility", search={HALF_LIFE: [10, 2000]})
@@ -38,6 +42,10 @@ def tuned(team, experiment=QUICKER, **options):
     return result
 
 
+def run_names(team, *results):
+    return [open_client(team.folder).get_run(each.run.run_id).info.run_name for each in results]
+
+
 def test_a_winner_is_promoted_used_from_then_on_and_rolled_back(kobo_home):
     team = team_of(kobo_home / "default")
     earlier, today = (team.workspace.credibility("a", day) for day in ("2025-08-20", "2025-09-02"))
@@ -51,6 +59,13 @@ def test_a_winner_is_promoted_used_from_then_on_and_rolled_back(kobo_home):
     assert all(run.data.tags["data.entry_hash"] and run.data.metrics["brier"] for run in children)
     assert [each.path for each in client.list_artifacts(children[0].info.run_id)] == ["reliability.png"]
     assert client.get_model_version_by_alias("credibility", "champion").tags[HALF_LIFE] == "10"
+    assert [run.data.params[HALF_LIFE] for run in children if "best_trial" in run.data.tags] == ["10"]
+    parent = client.get_run(result.run.run_id)
+    assert (parent.info.run_name, parent.data.tags["verdict"]) == ("IN FORCE: credibility v1", result.outcome)
+    assert "against_in_force.png" in [each.path for each in client.list_artifacts(result.run.run_id)]
+    data = {each.tags[0].value: json.loads(each.dataset.profile) for each in parent.inputs.dataset_inputs}
+    assert (data["held out"]["calls"], data["held out"]["questions"]) == (360, 180)
+    assert data["search"]["last"] < data["held out"]["first"]
     with pytest.raises(KoboError, match="kobo refresh"):
         tuned(team)
 
@@ -72,8 +87,37 @@ def test_a_winner_of_the_search_that_fails_later_stays_a_challenger(tmp_path):
     assert not result.is_promoted
     assert read_standings(team.ledger)["credibility"].challenger.values == {HALF_LIFE: 10}
     assert team.build().settings.credibility.half_life_days == 730.5
+    run = open_client(team.folder).get_run(result.run.run_id)
+    assert run.info.run_name == "rejected: credibility v1"
+    # The search's own score would look like a win.
+    assert run.data.metrics["held_out_gain"] < 0 and "brier" not in run.data.metrics
+
+    swinging = team_of(tmp_path / "swinging")
+    held_back = tuned(swinging, may_promote=False)
     # The search saw only what the two logs share.
-    assert tuned(team_of(tmp_path / "swinging"), may_promote=False).trials == result.trials
+    assert held_back.trials == result.trials
+    assert run_names(swinging, held_back) == ["won, not promoted: credibility v1"]
+    assert run_names(swinging, held_back, tuned(swinging)) == [
+        "IN FORCE: credibility v1",
+        "retest: credibility v1 wins",
+    ]
+
+
+def test_the_asset_shows_verdicts_figures_and_what_is_in_force(tmp_path, monkeypatch):
+    team = team_of(tmp_path)
+    (experiments := tmp_path / "experiments").mkdir()
+    (experiments / "credibility.yaml").write_text(f"model: credibility\nsearch: {{{HALF_LIFE}: [10]}}")
+    monkeypatch.setattr("kobo.tuning.experiments.BUILT_IN", experiments)
+    resources = {"workspace": WorkspaceResource(root=str(team.folder.root))}
+    (made,) = dg.materialize([tuning_runs], resources=resources).asset_materializations_for_node(
+        "tuning_runs"
+    )
+    shown = {name: each.value for name, each in made.metadata.items()}
+    assert shown["credibility"].startswith("Version 1 is promoted")
+    assert shown["credibility_in_force"] == "version 1, with kobo.toml's credibility.method"
+    assert shown["promotions"] == 1
+    assert shown["credibility_held_out_gain"] > shown["credibility_held_out_low"] > 0
+    assert "viewStateShareKey" in shown["in_force_now"]
 
 
 def test_a_challenger_takes_its_share_of_live_questions(tmp_path):

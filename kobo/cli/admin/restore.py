@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from kobo.base.plurals_and_lists import counted
+from kobo.cli.mlflow_mirror import update_mlflow
 from kobo.cli.options import workspace_name, workspace_option, writable_folder
 from kobo.cli.output import say
 
@@ -22,6 +23,7 @@ def restore(source: Path | None, accept_loss: bool) -> None:
     """
     from kobo.admin import backups, ledger_recovery
     from kobo.base.folder import existing_folder
+    from kobo.session import Session
 
     if bool(source) == accept_loss:
         raise click.UsageError("Name a backup, or give --accept-loss to go on without one.")
@@ -31,6 +33,9 @@ def restore(source: Path | None, accept_loss: bool) -> None:
     else:
         folder = existing_folder(workspace_name())
         done = f"Going on with a ledger of {counted(ledger_recovery.accept_loss(folder, say).rows, 'row')}."
+    # A backup holds nothing of MLflow, so only one that was here before can disagree with the ledger.
+    if folder.mlflow_home.exists():
+        update_mlflow(Session(folder))
     say(f"{done} Next: `kobo refresh -w {folder.name}`.")
 
 

@@ -5,6 +5,7 @@ from collections import Counter
 import click
 
 from kobo.base.plurals_and_lists import counted
+from kobo.cli.mlflow_mirror import update_mlflow
 from kobo.cli.options import existing_session, workspace_option
 from kobo.cli.output import printable, say
 
@@ -18,9 +19,10 @@ def undo(entry: int | None, dry_run: bool) -> None:
     from kobo.admin.audit_log import entry_to_undo
     from kobo.ledger.entry_descriptions import describe
     from kobo.ledger.undo import undo as undo_entry
-    from kobo.records.ledger_schema import ACCESS, FORGOTTEN
+    from kobo.records.ledger_schema import ACCESS, FORGOTTEN, PROMOTION
 
-    ledger = existing_session().ledger
+    session = existing_session()
+    ledger = session.ledger
     with ledger.read() as reader:
         target = entry_to_undo(reader, entry)
         about = printable(describe(reader, target))
@@ -41,6 +43,8 @@ def undo(entry: int | None, dry_run: bool) -> None:
         say("A log that names the forgotten person would now bring them back, and count their calls twice.")
     for name in undone.still_private:
         say(f"{printable(name)} stays private, since a later version was imported while it was.")
+    if PROMOTION.name in target.details["kinds"] and not dry_run:
+        update_mlflow(session)
     say("This was a dry run: nothing was changed." if dry_run else "Now run `kobo refresh`.")
 
 

@@ -31,7 +31,7 @@ def refresh(folder: "Folder", name: str, say: Callable[[str], None]) -> None:
 def serve_uis(folder: "Folder", say: Callable[[str], None], on_ready: Callable[[str, str], None]) -> None:
     """Serve Dagster, MLflow and the review app until interrupted, then end all their processes.
 
-    `on_ready` is given each UI's name and address once it answers.
+    `on_ready` is given each UI's name and link once it answers, and then the links to the main results.
     """
     from kobo_assets.runtime.kobo_up import serve
 

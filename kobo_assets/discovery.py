@@ -2,10 +2,14 @@
 
 import importlib
 import pkgutil
+from collections.abc import Iterable
+from functools import cache
 from types import ModuleType
 
+import pandas as pd
+
 from kobo_assets import assets
-from kobo_assets.table_steps import TableStep
+from kobo_assets.table_steps import Inputs, TableStep
 
 
 def asset_modules() -> list[ModuleType]:
@@ -17,3 +21,16 @@ def table_steps() -> list[TableStep]:
     """Every step that is declared with `table_asset`."""
     values = (value for module in asset_modules() for value in vars(module).values())
     return list(dict.fromkeys(value for value in values if isinstance(value, TableStep)))
+
+
+def run_steps(tables: Iterable[str], inputs: Inputs, built: dict[str, pd.DataFrame]) -> None:
+    """Without Dagster, add these tables to `built`, each after those that it reads. Others must exist."""
+    for name in tables:
+        if name not in built and (step := _steps_by_table().get(name)):
+            run_steps(sorted(step.reads), inputs, built)
+            built |= step.run(inputs)
+
+
+@cache
+def _steps_by_table() -> dict[str, TableStep]:
+    return {table.name: step for step in table_steps() for table in step.tables}

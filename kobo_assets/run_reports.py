@@ -5,7 +5,7 @@ figures, but no reasoning, document or prompt. Users' words go only where Dagste
 messages, table cells and text metadata, and never in a description or in markdown.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping
 from urllib.parse import urlencode
 
 import dagster as dg
@@ -34,11 +34,6 @@ def one_line(text: str, limit: int = _LINE_CHARACTERS) -> str:
     """A user's text, cut to a line that any database can store."""
     line = " ".join(text.replace("\0", " ").encode(errors="replace").decode().split())
     return line if len(line) <= limit else line[:limit] + "…"
-
-
-def small_table(columns: Sequence[str], rows: Iterable[Sequence[str | float]]) -> dg.TableMetadataValue:
-    records = [dg.TableRecord(dict(zip(columns, row, strict=True))) for row in rows]
-    return dg.MetadataValue.table(records, dg.TableSchema([dg.TableColumn(name) for name in columns]))
 
 
 def link_to_app(folder: Folder, page: str, name: str) -> dg.UrlMetadataValue:

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import yaml
 
+from kobo.results.monthly_reviews import MONTHLY_REVIEWS
 from kobo_assets import dbt_project
 from kobo_assets.discovery import table_steps
 
@@ -44,10 +45,9 @@ def with_current_tables(page: str) -> str:
 
 
 def _of_python_tables() -> Iterator[Promise]:
-    for step in table_steps():
-        for table in step.tables:
-            columns = {column.name: column.description for column in table.columns if column.is_promised}
-            yield Promise(table.name, table.description, columns)
+    for table in [*(table for step in table_steps() for table in step.tables), MONTHLY_REVIEWS]:
+        columns = {column.name: column.description for column in table.columns if column.is_promised}
+        yield Promise(table.name, table.description, columns)
 
 
 def _of_marts() -> Iterator[Promise]:

@@ -77,11 +77,14 @@ class TableStep:
     @property
     def reads(self) -> set[str]:
         """The tables that must be built before this step runs."""
-        return {
-            table
-            for name in _parameters(self.compute)
-            for table in (PROVIDED[name].reads if name in PROVIDED else [name])
-        }
+        # `computed_at` comes from the clock of the load.
+        asked = [*_parameters(self.compute), *([] if self.cadence == "daily" else ["now"])]
+        return {table for name in asked for table in (PROVIDED[name].reads if name in PROVIDED else [name])}
+
+    @property
+    def upstream(self) -> list[str]:
+        """The assets that it reads: its tables, and the ledger if it takes the session."""
+        return sorted(self.reads | ({"ledger"} if "session" in _parameters(self.compute) else set()))
 
     @property
     def stored_tables(self) -> list[Table]:

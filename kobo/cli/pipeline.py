@@ -20,7 +20,8 @@ def refresh(job_name: str) -> None:
     """Bring the results up to date with the ledger.
 
     daily (the default) covers market data, outcomes, scores, credit, forecasts and metrics. weekly adds
-    trends, overrides and back-tests. monthly, or all, also verifies the audit chain, rebuilds and tunes.
+    trends, overrides and back-tests. monthly, or all, also verifies the audit chain, rebuilds, tunes, and
+    reviews the last month.
     """
     run_refresh(_chosen_folder(), job_name)
     # The process is about to end, and a last garbage collection over these libraries takes a second.

@@ -1,7 +1,7 @@
 """Labelling each trading day with a market regime, from what was known at its close."""
 
-from dataclasses import dataclass
 from datetime import datetime
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -21,14 +21,7 @@ REGIMES = (
 # A return of exactly 10% must not miss its threshold by a rounding error.
 _RETURN_DECIMALS = 12
 _INPUTS = ("sp500_yoy", "fed_funds", "vix")
-
-
-@dataclass(frozen=True)
-class Regimes:
-    # One row a trading day, with every correction applied.
-    days: pd.DataFrame
-    # Each day's label with the span in which it was believed, for reading as of a date.
-    versions: pd.DataFrame
+_VALUE_KEY = ["series", "date", "is_monthly"]
 
 
 def classify(
@@ -48,24 +41,40 @@ def classify(
     return np.select(list(rules.values()), list(rules), default="normal")
 
 
-def market_regimes(market_values: pd.DataFrame, now: datetime, settings: RegimeSettings) -> Regimes:
-    """Label every trading day, given every version of every value as in `raw_market_values`."""
-    values = market_values[market_values["published_at"] <= now].sort_values("row_id")
-    values = values.assign(date=values["date"].astype(MOMENT), is_monthly=values["is_monthly"].eq(True))
-    key = ["series", "date", "is_monthly"]
-    is_correction = values["is_correction"] & values.duplicated(key)
-    days = _label_days(values[~is_correction], settings)
-    changes = [days.assign(valid_from=pd.Series(pd.NaT, days.index, MOMENT))]
-    for moment in sorted(values.loc[is_correction, "known_at"].unique()):
-        known = values[~is_correction | (values["known_at"] <= moment)].drop_duplicates(key, keep="last")
-        before, days = days, _label_days(known, settings)
-        changes.append(days[days["regime"] != before["regime"]].assign(valid_from=moment))
+def market_regimes(market_values: pd.DataFrame, now: datetime, settings: RegimeSettings) -> pd.DataFrame:
+    """Label every trading day, with every correction applied. The values are as in `raw_market_values`."""
+    days = _label_days(_published(market_values, now).drop_duplicates(_VALUE_KEY, keep="last"), settings)
+    spell = days["regime"].ne(days["regime"].shift()).cumsum()
+    return days.assign(held_days=days.groupby(spell).cumcount() + 1)
+
+
+def regime_versions(
+    days: pd.DataFrame, market_values: pd.DataFrame, now: datetime, settings: RegimeSettings
+) -> pd.DataFrame:
+    """The `days` of `market_regimes`, with each label that a correction replaced and the span of each."""
+    values = _published(market_values, now)
+    is_correction = values["is_correction"] & values.duplicated(_VALUE_KEY)
+    corrected_at = sorted(values.loc[is_correction, "known_at"].unique())
+
+    def labels_before(moment: pd.Timestamp) -> pd.DataFrame:
+        known = values[~is_correction | (values["known_at"] < moment)]
+        return _label_days(known.drop_duplicates(_VALUE_KEY, keep="last"), settings)
+
+    beliefs = chain(map(labels_before, corrected_at), [days])
+    before = next(beliefs)
+    changes = [before.assign(valid_from=pd.Series(pd.NaT, before.index, MOMENT))]
+    for moment, after in zip(corrected_at, beliefs, strict=True):
+        changes.append(after[after["regime"] != before["regime"]].assign(valid_from=moment))
+        before = after
     versions = pd.concat(changes, ignore_index=True)[
         ["known_at", "expires_at", "regime", *_INPUTS, "valid_from"]
     ]
-    versions["valid_to"] = versions.groupby("known_at")["valid_from"].shift(-1)
-    spell = days["regime"].ne(days["regime"].shift()).cumsum()
-    return Regimes(days.assign(held_days=days.groupby(spell).cumcount() + 1), versions)
+    return versions.assign(valid_to=versions.groupby("known_at")["valid_from"].shift(-1))
+
+
+def _published(market_values: pd.DataFrame, now: datetime) -> pd.DataFrame:
+    values = market_values[market_values["published_at"] <= now].sort_values("row_id")
+    return values.assign(date=values["date"].astype(MOMENT), is_monthly=values["is_monthly"].eq(True))
 
 
 def relabelled(versions: pd.DataFrame, settings: RegimeSettings) -> pd.DataFrame:

@@ -1,9 +1,9 @@
 """Checks on a table's values, run as a Great Expectations suite before the table is used or published."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -34,24 +34,53 @@ class Suite:
             {*self.unique, *self.required, *self.shares, *self.counts, *self.finite, *self.one_of, *paired}
         )
 
+    @property
+    def rules(self) -> list[str]:
+        """Each rule in words, such as "score is from 0 to 1"."""
+        return [rule.words for rule in _rules(self)]
+
 
 @dataclass(frozen=True)
 class SuiteResult:
-    """How many expectations were run, and a sentence for each that failed."""
+    # How many rows break each rule, or None where it could not be checked.
+    failing_rows: Mapping[str, int | None]
 
-    expectations: int
-    failures: list[str]
+    @property
+    def failures(self) -> list[str]:
+        """A sentence for each rule that does not hold."""
+        return [
+            f'"{rule}" could not be checked'
+            if rows is None
+            else f'"{rule}" fails for {rows:,} row{"s" * (rows != 1)}'
+            for rule, rows in self.failing_rows.items()
+            if rows != 0
+        ]
+
+
+class _Rule(NamedTuple):
+    words: str
+    # The name of a class in `great_expectations.expectations`, which takes seconds to import.
+    expectation: str
+    arguments: dict[str, Any]
 
 
 def check_frame(frame: pd.DataFrame, suite: Suite) -> SuiteResult:
     import great_expectations as gx
 
-    expectations = _expectations(suite)
+    expectations = [
+        getattr(gx.expectations, rule.expectation)(description=rule.words, **rule.arguments)
+        for rule in _rules(suite)
+    ]
     batch = _batch_definition().get_batch({"dataframe": frame})
     outcome = batch.validate(gx.ExpectationSuite("table", expectations), result_format="BASIC")
-    return SuiteResult(
-        len(expectations), [_failure(result) for result in outcome.results if not result.success]
-    )
+    results: list[Any] = outcome.results
+    found = {
+        each.expectation_config.description: 0
+        if each.success
+        else each.result.get("unexpected_count") or None
+        for each in results
+    }
+    return SuiteResult({rule: found.get(rule) for rule in suite.rules})
 
 
 @cache
@@ -72,51 +101,33 @@ def _batch_definition() -> Any:
     return source.add_dataframe_asset("table").add_batch_definition_whole_dataframe("rows")
 
 
-def _expectations(suite: Suite) -> list[Any]:
-    from great_expectations import expectations as gxe
-
-    def between(names: Sequence[str], low: float, high: float, rule: str) -> list[Any]:
-        return [
-            gxe.ExpectColumnValuesToBeBetween(
-                column=name, min_value=low, max_value=high, description=f"{name} {rule}"
-            )
-            for name in names
-        ]
-
-    found = [
-        *(
-            gxe.ExpectColumnValuesToNotBeNull(column=name, description=f"{name} is set")
-            for name in suite.required
-        ),
-        *between(suite.shares, -_ROUNDING, 1 + _ROUNDING, "is from 0 to 1"),
-        *between(suite.counts, 0, _LARGEST_FLOAT, "is not negative"),
-        *between(suite.finite, -_LARGEST_FLOAT, _LARGEST_FLOAT, "is finite"),
-        *(
-            gxe.ExpectColumnValuesToBeInSet(
-                column=name, value_set=list(values), description=f"{name} is one of {', '.join(values)}"
-            )
-            for name, values in suite.one_of.items()
-        ),
-        *(
-            gxe.ExpectColumnPairValuesAToBeGreaterThanB(
-                column_A=larger,
-                column_B=smaller,
-                or_equal=True,
-                ignore_row_if="either_value_is_missing",
-                description=f"{smaller} is at most {larger}",
-            )
-            for smaller, larger in suite.ordered
-        ),
-    ]
-    rule = f"no two rows have the same {', '.join(suite.unique)}"
+def _rules(suite: Suite) -> Iterator[_Rule]:
+    words = f"no two rows have the same {', '.join(suite.unique)}"
     if len(suite.unique) == 1:
-        found.append(gxe.ExpectColumnValuesToBeUnique(column=suite.unique[0], description=rule))
+        yield _Rule(words, "ExpectColumnValuesToBeUnique", {"column": suite.unique[0]})
     elif suite.unique:
-        found.append(gxe.ExpectCompoundColumnsToBeUnique(column_list=list(suite.unique), description=rule))
-    return found
-
-
-def _failure(result: Any) -> str:
-    count = result.result.get("unexpected_count")
-    found = "could not be checked" if count is None else f"fails for {count:,} row{'s' * (count != 1)}"
-    return f'"{result.expectation_config.description}" {found}'
+        yield _Rule(words, "ExpectCompoundColumnsToBeUnique", {"column_list": list(suite.unique)})
+    for name in suite.required:
+        yield _Rule(f"{name} is set", "ExpectColumnValuesToNotBeNull", {"column": name})
+    for names, low, high, words in (
+        (suite.shares, -_ROUNDING, 1 + _ROUNDING, "is from 0 to 1"),
+        (suite.counts, 0, _LARGEST_FLOAT, "is not negative"),
+        (suite.finite, -_LARGEST_FLOAT, _LARGEST_FLOAT, "is finite"),
+    ):
+        for name in names:
+            bounds = {"column": name, "min_value": low, "max_value": high}
+            yield _Rule(f"{name} {words}", "ExpectColumnValuesToBeBetween", bounds)
+    for name, values in suite.one_of.items():
+        allowed = {"column": name, "value_set": list(values)}
+        yield _Rule(f"{name} is one of {', '.join(values)}", "ExpectColumnValuesToBeInSet", allowed)
+    for smaller, larger in suite.ordered:
+        yield _Rule(
+            f"{smaller} is at most {larger}",
+            "ExpectColumnPairValuesAToBeGreaterThanB",
+            {
+                "column_A": larger,
+                "column_B": smaller,
+                "or_equal": True,
+                "ignore_row_if": "either_value_is_missing",
+            },
+        )

@@ -1,19 +1,18 @@
 """The tables of market regimes, and their timeline. The rules that label a day are in `market.regimes`."""
 
 from dataclasses import replace
-from datetime import datetime
 
 import numpy as np
 import pandas as pd
 
-from kobo.market.regimes import REGIMES, market_regimes
+from kobo.market.regimes import REGIMES
 from kobo.results.expectations import Suite
 from kobo.results.plotting import (
     as_png,
     name_rows,
     new_axes,
 )
-from kobo.results.table import Column, Table
+from kobo.results.table import Column, Highlights, Table
 from kobo.scoring.credibility.track_records import UNKNOWN_REGIME
 from kobo.scoring.running_sums import MOMENT
 from kobo.settings import Settings
@@ -42,10 +41,19 @@ MARKET_REGIMES = Table(
     ],
     key=["date"],
     checks=Suite(required=["date", "regime"], one_of={"regime": _LABELS}),
+    highlights=Highlights(
+        order="date desc",
+        figures={
+            "S&P 500 return over a year": "arg_max(sp500_yoy, date)",
+            "Fed Funds rate": "arg_max(fed_funds, date)",
+            "VIX": "arg_max(vix, date)",
+            "days in this regime": "arg_max(held_days, date)",
+        },
+    ),
 )
 REGIME_VERSIONS = Table(
     "regime_versions",
-    "Each trading day's regime, with the span in which it was believed.",
+    "The days of market_regimes, with any label that a correction replaced, so that scores can look back.",
     [
         *_SPAN,
         *(replace(column, is_promised=False) for column in _REGIME_AND_INPUTS),
@@ -53,15 +61,8 @@ REGIME_VERSIONS = Table(
         Column("valid_to", MOMENT, "When a correction replaced it, if one has."),
     ],
     checks=Suite(required=["known_at", "regime"], one_of={"regime": _LABELS}),
+    highlights=Highlights(order="known_at desc, valid_from desc"),
 )
-
-
-def regime_tables(
-    raw_market_values: pd.DataFrame, now: datetime, settings: Settings
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Build `market_regimes` and `regime_versions`."""
-    found = market_regimes(raw_market_values, now, settings.regimes)
-    return MARKET_REGIMES.frame(found.days), REGIME_VERSIONS.frame(found.versions)
 
 
 def plot_regimes(market_regimes: pd.DataFrame, settings: Settings) -> bytes | None:

@@ -4,7 +4,7 @@ Each table is declared once, beside the function that builds it. Its typed frame
 suite, its Dagster asset's description and schema, and its entry in docs/reference.md all come from that.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -39,6 +39,25 @@ class Column:
 
 
 @dataclass(frozen=True)
+class Highlights:
+    """What a person sees first of a table: a few rows, and figures that are plotted from run to run.
+
+    All are SQL over the table's columns. In them, `$method` is the credibility method in force.
+    """
+
+    # The order of the preview, such as "date desc".
+    order: str = ""
+    # Which rows the preview and the figures take in.
+    rows: str = "true"
+    # An aggregate for each figure, by its name.
+    figures: Mapping[str, str] = field(default_factory=dict)
+    # A figure for each previewed row: its name and its value.
+    figure_by_row: tuple[str, str] | None = None
+    # Columns such as `reason` are not previewed, since users' prose may be in them. These hold KOBO's own.
+    own_prose: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
 class Table:
     name: str
     description: str
@@ -46,6 +65,7 @@ class Table:
     # The columns whose values together are checked to be unique.
     key: Sequence[str] = ()
     checks: Suite = field(default_factory=Suite)
+    highlights: Highlights = field(default_factory=Highlights)
 
     def __post_init__(self) -> None:
         if not self.suite.columns:

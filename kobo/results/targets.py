@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from kobo.results.expectations import Suite
-from kobo.results.table import Column, Table
+from kobo.results.table import Column, Highlights, Table
 
 PASS, FAIL, NOT_ENOUGH_DATA = "pass", "fail", "not enough data"
 # There are enough cases, but the figure's interval reaches both sides of its target.
@@ -27,7 +27,8 @@ _COLUMNS = [
 
 def target_table(name: str, description: str) -> Table:
     """Declare a table that has a row for each figure and its target."""
-    return Table(name, description, _COLUMNS, key=["check"], checks=Suite(required=["status", "limit"]))
+    missed_first = Highlights(order=f"status <> '{FAIL}', n desc", figure_by_row=('"check"', "value"))
+    return Table(name, description, _COLUMNS, ["check"], Suite(required=["status", "limit"]), missed_first)
 
 
 def against_target(

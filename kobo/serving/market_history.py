@@ -9,7 +9,7 @@ import pandas as pd
 
 from kobo.base.errors import KoboError, unknown_name
 from kobo.ledger.store import Ledger
-from kobo.market.regimes import RegimeTimeline, market_regimes
+from kobo.market.regimes import RegimeTimeline, market_regimes, regime_versions
 from kobo.records.ledger_schema import MARKET_VALUE, PRICE, RecordType
 from kobo.scoring.credibility.track_records import UNKNOWN_REGIME
 from kobo.scoring.running_sums import MOMENT
@@ -65,7 +65,8 @@ class MarketHistory:
         )
         if values.empty:
             return UNKNOWN_REGIME, None, None, None
-        regimes = market_regimes(values, moment, self._settings.regimes)
+        days = market_regimes(values, moment, self._settings.regimes)
+        versions = regime_versions(days, values, moment, self._settings.regimes)
 
         def latest(series: str, until: datetime) -> float | None:
             rows = values[(values["series"] == series) & (values["date"] <= until)]
@@ -75,7 +76,7 @@ class MarketHistory:
             )
             return float(rows["value"].iloc[-1]) if is_fresh else None
 
-        regime = RegimeTimeline(regimes.versions).at(np.array([moment], MOMENT))[0]
+        regime = RegimeTimeline(versions).at(np.array([moment], MOMENT))[0]
         return (
             regime,
             latest("vix", moment),

@@ -108,6 +108,11 @@ class Settings(Section):
             for name in getattr(self, section).model_fields_set
         }
 
+    def in_force_at(self, moment: datetime) -> "Settings":
+        """These settings without the promotions that came after a moment, which is naive and in UTC."""
+        later = (era for era in self.promoted.earlier if moment < era.until)
+        return self.changed(era.values) if (era := next(later, None)) else self
+
     def changed(self, values: Mapping[str, Any]) -> "Settings":
         """Return a copy with new values for these dotted names.
 

@@ -1,7 +1,7 @@
 """The tables of training: the texts that are copied from the ledger, and what is made of them."""
 
 from kobo.results.expectations import Suite
-from kobo.results.table import Column, Table
+from kobo.results.table import Column, Highlights, Table
 
 REVIEWED_DRAFTS = Table(
     "reviewed_drafts",
@@ -50,6 +50,13 @@ FINETUNE_DATASETS = Table(
     ],
     key=["kind", "split"],
     checks=Suite(required=["version", "path"], counts=["rows"]),
+    highlights=Highlights(
+        order="rows desc, kind",
+        figures={
+            "training rows": "sum(rows) filter (split = 'train')",
+            "test rows": "sum(rows) filter (split = 'test')",
+        },
+    ),
 )
 TRAINING_TRIGGERS = Table(
     "training_triggers",
@@ -63,6 +70,7 @@ TRAINING_TRIGGERS = Table(
     ],
     key=["training"],
     checks=Suite(counts=["have", "to_go"]),
+    highlights=Highlights(figure_by_row=("counts", "have")),
 )
 TEAM_PREFERENCES = Table(
     "team_preferences",

@@ -18,7 +18,7 @@ PROMOTIONS = Table(
         Column("model", "str", "The group of settings, such as credibility."),
         Column("step", int, "The event's place in that model's history."),
         Column("event", "str", "challenger, champion or rollback."),
-        Column("version", int, "The version in MLflow's registry."),
+        Column("version", int, "Its number, which MLflow's registry has as the tag ledger_version."),
         Column("at", "str", "When it happened, in ISO 8601."),
         Column("values", "str", "A challenger's settings, as a JSON object."),
         Column("searched_until", "str", "The last moment that a challenger's search saw, in ISO 8601."),

@@ -9,7 +9,7 @@ CHALLENGERS = Table(
     "Each challenger in shadow, against the settings in force, on questions that its search never saw.",
     [
         Column("model", "str", "The group of settings that is challenged: credibility or calibration."),
-        Column("version", int, "The challenger's version in MLflow's registry."),
+        Column("version", int, "Its number, which MLflow's registry has as the tag ledger_version."),
         Column("verdict", "str", "How it compares with the settings in force."),
         Column("gain", float, "How far it lowered the Brier score."),
         Column("low", float, "The lower end of its interval."),

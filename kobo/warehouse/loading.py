@@ -12,7 +12,7 @@ from kobo.base.clock import naive_utc
 from kobo.ledger.audit_chain import GENESIS_HASH, RowSet
 from kobo.ledger.reading import ERASE, IMPORT, UNDO, Reader
 from kobo.ledger.store import Ledger
-from kobo.records.ledger_schema import WAREHOUSE_TYPES, RecordType
+from kobo.records.ledger_schema import WAREHOUSE_TYPES
 from kobo.settings import Settings
 from kobo.warehouse.lookup_tables import (
     describe_new_options,
@@ -20,17 +20,9 @@ from kobo.warehouse.lookup_tables import (
     spell_new_answers,
     spelling_version,
 )
+from kobo.warehouse.raw_columns import RAW_TABLES, SQL_TYPES, raw_table
 from kobo.warehouse.store import Warehouse, quoted
 
-_SQL_TYPES = {
-    "text": "VARCHAR",
-    "number": "DOUBLE",
-    "integer": "INTEGER",
-    "boolean": "BOOLEAN",
-    "time": "TIMESTAMP",
-    "date": "DATE",
-    "json": "JSON",
-}
 _BATCH_SCHEMA = pa.schema(
     [
         ("row_id", pa.int64()),
@@ -48,10 +40,6 @@ class Loaded:
     entry_id: int
     new_rows: int
     is_rebuilt: bool
-
-
-def raw_table(record_type: RecordType) -> str:
-    return f"raw_{record_type.name}s"
 
 
 def load_ledger(ledger: Ledger, warehouse: Warehouse, settings: Settings, models: str = "") -> Loaded:
@@ -126,13 +114,9 @@ def _resume_point(reader: Reader, warehouse: Warehouse) -> tuple[int, int]:
 def _create_tables(warehouse: Warehouse) -> None:
     warehouse.connection.execute("create or replace table raw_imports (entry_id BIGINT)")
     for record_type in WAREHOUSE_TYPES.values():
-        fields = ", ".join(
-            f"{quoted(name)} {_SQL_TYPES[type_]}" for name, type_ in record_type.fields.items()
-        )
-        warehouse.connection.execute(
-            f"create or replace table {raw_table(record_type)} "
-            f"(row_id BIGINT, entry_id BIGINT, known_at TIMESTAMP, is_correction BOOLEAN, {fields})"
-        )
+        name = raw_table(record_type)
+        columns = ", ".join(f"{quoted(each.name)} {each.sql_type}" for each in RAW_TABLES[name].columns)
+        warehouse.connection.execute(f"create or replace table {name} ({columns})")
 
 
 def _insert(warehouse: Warehouse, rows: Sequence[Sequence[Any]]) -> None:
@@ -140,7 +124,7 @@ def _insert(warehouse: Warehouse, rows: Sequence[Sequence[Any]]) -> None:
     warehouse.connection.register("batch", batch)
     for name in batch["kind"].unique().to_pylist():
         if record_type := WAREHOUSE_TYPES.get(name):
-            shape = json.dumps({field: _SQL_TYPES[type_] for field, type_ in record_type.fields.items()})
+            shape = json.dumps({field: SQL_TYPES[type_] for field, type_ in record_type.fields.items()})
             warehouse.connection.execute(
                 f"insert into {raw_table(record_type)} "
                 "select row_id, entry_id, known_at::TIMESTAMP, is_correction, "

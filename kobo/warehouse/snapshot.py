@@ -114,6 +114,11 @@ class Snapshot:
     ) -> pa.Table:
         """Like `table`, in Arrow. Columns in `coded` are dictionary-encoded, which suits repeated text."""
         if name not in self.files:
+            if name == "monthly_reviews":
+                raise KoboError(
+                    "No month has been reviewed yet. `kobo refresh monthly` reviews the last one, and a "
+                    "backfill of monthly_reviews in Dagster any others."
+                )
             raise KoboError(
                 f"{unknown_name('table', name, self.files)} `kobo refresh weekly` computes them all."
             )
@@ -210,11 +215,8 @@ def publish(
     A table that the warehouse lacks keeps its last published rows, so that a rebuilt warehouse does
     not hide the weekly results until their job next runs. Damaged rows are not kept.
     """
-    previous = current_version(folder)
-    target = folder.snapshots / f"{time.time_ns():020d}"
-    target.mkdir(parents=True)
-    try:
-        counts = {}
+    previous, counts = current_version(folder), {}
+    with _new_version(folder) as target:
         for name in tables:
             path = target / f"{name}.parquet"
             if warehouse.has(name):
@@ -223,7 +225,6 @@ def publish(
                 shutil.copyfile(earlier, path)
             else:
                 continue
-            _flush(path)
             counts[name] = pq.read_metadata(path).num_rows
         context = warehouse.read("run_context").iloc[0]
         manifest = {
@@ -233,9 +234,33 @@ def publish(
             "settings": settings.model_dump(mode="json"),
             "tables": counts,
         }
-        _write(target / _POINTER, target.name)
-        _write(target / _MANIFEST, json.dumps(manifest, indent=1))
-        _flush(target)
+        (target / _MANIFEST).write_text(json.dumps(manifest, indent=1), encoding="utf-8")
+    return counts
+
+
+def add_table(folder: Folder, current: Snapshot, name: str, rows: pd.DataFrame) -> None:
+    """Publish the current snapshot again with one table added or replaced. Needs the warehouse lock."""
+    source = folder.snapshots / current.version
+    manifest = json.loads((source / _MANIFEST).read_text(encoding="utf-8"))
+    manifest["tables"][name] = len(rows)
+    with _new_version(folder) as target:
+        for other in current.files.keys() - {name}:
+            shutil.copyfile(source / f"{other}.parquet", target / f"{other}.parquet")
+        pq.write_table(pa.Table.from_pandas(rows, preserve_index=False), target / f"{name}.parquet")
+        (target / _MANIFEST).write_text(json.dumps(manifest, indent=1), encoding="utf-8")
+
+
+@contextmanager
+def _new_version(folder: Folder) -> Iterator[Path]:
+    """A folder to fill, which becomes the current snapshot if the block succeeds."""
+    previous = current_version(folder)
+    target = folder.snapshots / f"{time.time_ns():020d}"
+    target.mkdir(parents=True)
+    try:
+        (target / _POINTER).write_text(target.name, encoding="utf-8")
+        yield target
+        for path in [*target.iterdir(), target]:
+            _flush(path)
     except BaseException:
         shutil.rmtree(target, ignore_errors=True)
         raise
@@ -245,7 +270,6 @@ def publish(
         # The one just replaced stays for any reader that is opening it at this instant.
         if path.is_dir() and path.name not in (target.name, previous):
             shutil.rmtree(path, ignore_errors=True)
-    return counts
 
 
 def _is_readable(path: Path) -> bool:
@@ -254,11 +278,6 @@ def _is_readable(path: Path) -> bool:
     except (OSError, ValueError):
         return False
     return True
-
-
-def _write(path: Path, text: str) -> None:
-    path.write_text(text, encoding="utf-8")
-    _flush(path)
 
 
 def _flush(path: Path) -> None:

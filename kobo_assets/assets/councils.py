@@ -12,9 +12,9 @@ from kobo.records.personal_data import redacted
 from kobo.records.typed_records import Fields
 from kobo.tracking.traces import mirror_traces
 from kobo_assets.assets.table_assets import CADENCE_TAG
-from kobo_assets.metadata import Metadata, rows_metadata
+from kobo_assets.metadata import Metadata, rows_metadata, small_table
 from kobo_assets.resources.workspace import WorkspaceResource
-from kobo_assets.run_reports import RunReport, link_to_app, one_line, small_table
+from kobo_assets.run_reports import RunReport, link_to_app, one_line
 
 # What councils and tasks both read: the record that judges their confidence, and what prompts hold.
 READ_BY_AGENTS = [
@@ -22,6 +22,7 @@ READ_BY_AGENTS = [
     "calibrators",
     "elo_ratings",
     "graded_call_versions",
+    "ledger",
     "regime_versions",
     "search_index",
     "team_preferences",
@@ -35,7 +36,11 @@ class WorkConfig(dg.Config):
     key: str = ""
 
 
-@dg.asset(deps=["market_regimes", "questions", "recorded_decisions"], group_name="agents", kinds={"python"})
+@dg.asset(
+    deps=["ledger", "market_regimes", "questions", "recorded_decisions"],
+    group_name="agents",
+    kinds={"python"},
+)
 def regime_questions(workspace: WorkspaceResource) -> dg.MaterializeResult:
     """The questions that a new market regime raises: one for each watched symbol and open market decision.
 
@@ -113,7 +118,10 @@ def _decision(minutes: Minutes) -> Metadata:
     }
 
 
-@dg.asset(deps=["mlflow_run"], group_name="publishing", kinds={"mlflow"}, tags={CADENCE_TAG: "daily"})
+# It does not read mlflow_run, but comes after it, so that scores never wait for the traces.
+@dg.asset(
+    deps=["ledger", "mlflow_run"], group_name="publishing", kinds={"mlflow"}, tags={CADENCE_TAG: "daily"}
+)
 def model_traces(workspace: WorkspaceResource) -> dg.MaterializeResult:
     """The model calls since the last refresh, as MLflow traces without their text."""
     calls = mirror_traces(workspace.folder, workspace.ledger())

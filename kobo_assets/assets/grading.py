@@ -9,6 +9,7 @@ from typing import Any
 import dagster as dg
 from dagster_dbt import DagsterDbtTranslator, DbtCliInvocation, dbt_assets
 
+from kobo.results.table import Highlights
 from kobo.tracking.store import warm_up
 from kobo.warehouse.passed_checks import PassedChecks
 from kobo_assets.assets.table_assets import CADENCE_TAG, PUBLISHED_TAG
@@ -22,7 +23,27 @@ class _Translator(DagsterDbtTranslator):
         return dg.AssetKey(dbt_resource_props["name"])
 
     def get_group_name(self, dbt_resource_props: Mapping[str, Any]) -> str:
-        return "staging" if "staging" in dbt_resource_props["fqn"] else "grading"
+        return "grading" if "marts" in dbt_resource_props["fqn"] else "dbt_steps"
+
+    def get_description(self, dbt_resource_props: Mapping[str, Any]) -> str:
+        # The default adds the model's SQL, which pushes its columns off the screen.
+        return (
+            f"{dbt_resource_props['description']}\n\nIts SQL is `{dbt_resource_props['original_file_path']}`."
+        )
+
+    def get_asset_check_spec(
+        self, asset_spec: dg.AssetSpec, manifest: Mapping[str, Any], unique_id: str, project: Any
+    ) -> dg.AssetCheckSpec | None:
+        spec, test = (
+            super().get_asset_check_spec(asset_spec, manifest, unique_id, project),
+            manifest["nodes"][unique_id],
+        )
+        given = test.get("test_metadata", {}).get("kwargs", {})
+        if "columns" in given:
+            rule = f"no two rows have the same {', '.join(given['columns'])}"
+        else:
+            rule = f"every row has `{given['condition']}`" if given else test["name"].replace("_", " ")
+        return spec and spec._replace(description=f"Nothing is published unless {rule}.")
 
     def get_tags(self, dbt_resource_props: Mapping[str, Any]) -> dict[str, str]:
         return {CADENCE_TAG: "daily"} | ({PUBLISHED_TAG: ""} if "marts" in dbt_resource_props["fqn"] else {})
@@ -78,9 +99,11 @@ def _mark_models_and_describe(
         if invocation.is_successful():
             checked = context.selected_asset_keys - {check.asset_key for check in unmet}
             passed.set(key.path[-1] for key in checked)
-        return [
-            event.with_metadata({**event.metadata, **table_metadata(store, event.output_name)})
-            if isinstance(event, dg.Output)
-            else event
-            for event in events
-        ]
+        nodes = {node["name"]: node for node in invocation.manifest["nodes"].values()}
+
+        def described(model: dg.Output) -> dg.Output:
+            highlights = Highlights(**nodes[model.output_name]["config"]["meta"].get("highlights", {}))
+            shown = table_metadata(store, model.output_name, highlights, warehouse.settings)
+            return model.with_metadata({**model.metadata, **shown})
+
+        return [described(event) if isinstance(event, dg.Output) else event for event in events]

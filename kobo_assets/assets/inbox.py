@@ -14,9 +14,9 @@ from kobo.importers.inbox import Delivery, import_inbox
 from kobo.recording.pseudonyms import stored_pseudonyms, under_pseudonyms
 from kobo.records.personal_data import redacted
 from kobo.session import Session
-from kobo_assets.metadata import Metadata
+from kobo_assets.metadata import Metadata, small_table
 from kobo_assets.resources.workspace import WorkspaceResource
-from kobo_assets.run_reports import FILE_TAG, REFUSED, RunReport, one_line, small_table
+from kobo_assets.run_reports import FILE_TAG, REFUSED, RunReport, one_line
 from kobo_assets.runtime.run_ownership import runs_under_way
 
 _REASON_CHARACTERS = 2000
@@ -28,7 +28,7 @@ class InboxConfig(dg.Config):
     keys: list[str] = []
 
 
-@dg.asset(group_name="agents", kinds={"python"})
+@dg.asset(group_name="sources", kinds={"python"})
 def inbox_imports(
     context: dg.AssetExecutionContext, config: InboxConfig, workspace: WorkspaceResource
 ) -> dg.MaterializeResult:

@@ -39,7 +39,7 @@ def team_preferences(
     return preferences.team_preferences(examples_in(reviewed_drafts), graded_calls, questions)
 
 
-@dg.asset(deps=["search_index"], group_name="agents", kinds={"mlflow"})
+@dg.asset(deps=["ledger", "search_index"], group_name="improving", kinds={"mlflow"})
 def golden_evals(context: dg.AssetExecutionContext, workspace: WorkspaceResource) -> dg.MaterializeResult:
     """The nightly run over the golden cases.
 
@@ -52,7 +52,7 @@ def golden_evals(context: dg.AssetExecutionContext, workspace: WorkspaceResource
     return dg.MaterializeResult(metadata=metadata | {"left_out": left_out or "Nothing."})
 
 
-@dg.asset(deps=["team_preferences"], group_name="agents", kinds={"scikitlearn"})
+@dg.asset(deps=["ledger", "team_preferences"], group_name="improving", kinds={"scikitlearn"})
 def refits(workspace: WorkspaceResource) -> dg.MaterializeResult:
     """The router, the confidence weights and the retrieval weights, refitted and tried as challengers."""
     outcomes = refitting.refit(workspace.session())

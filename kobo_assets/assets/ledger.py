@@ -1,4 +1,4 @@
-"""The ledger's records, copied into the warehouse, and the audit of their chain."""
+"""The ledger, the audit of its chain, and its records as they are copied into the warehouse."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -9,36 +9,21 @@ import dagster as dg
 from kobo.base.errors import KoboError
 from kobo.ledger.verify import verify_workspace
 from kobo.memory.index.background_indexing import start_indexing
-from kobo.records.ledger_schema import WAREHOUSE_TYPES
 from kobo.results.raw_checks import RAW_SUITES
-from kobo.warehouse.loading import load_ledger, raw_table
+from kobo.results.table import Highlights
+from kobo.warehouse.loading import load_ledger
 from kobo.warehouse.passed_checks import PassedChecks
+from kobo.warehouse.raw_columns import RAW_TABLES
 from kobo.warehouse.reuse import reuse_or_rebuild
 from kobo.warehouse.store import Warehouse
-from kobo_assets.assets.table_assets import CADENCE_TAG, mark_and_describe, run_suite, suite_checks
-from kobo_assets.metadata import rows_metadata
+from kobo_assets.assets.table_assets import CADENCE_TAG, mark_passed, run_suite, suite_checks
+from kobo_assets.metadata import PREVIEW_ROWS, rows_metadata, schema_metadata, table_metadata
 from kobo_assets.resources.warehouse import WarehouseResource
 from kobo_assets.resources.workspace import WorkspaceResource
 from kobo_assets.runtime.dbt_manifest import dbt_target
 
 _PROBLEMS_SHOWN = 5
-_DESCRIPTIONS = {
-    "run_context": "One row: the moment and the ledger entry that this refresh computes for.",
-    "raw_imports": "The ledger entries that were imports of files.",
-    "answer_spellings": "Each answer and outcome as it was written, and the spelling that it is graded by.",
-    "option_lists": "Each list of options, with the kind of question that it implies.",
-    "question_aliases": "Ids of market questions that are also stored under an earlier id, which they go by.",
-    **{
-        raw_table(kind): f"Every standing version of each {kind.name.replace('_', ' ')} in the ledger."
-        for kind in WAREHOUSE_TYPES.values()
-    },
-}
-# One step writes every raw table, so each of these dependencies holds back all of them.
-_AFTER = {
-    "run_context": ["audit_chain"],
-    "raw_market_values": ["fred_series"],
-    "raw_prices": ["fetched_prices"],
-}
+_NEWEST_FIRST = Highlights(order="rowid desc")
 
 
 class LoadConfig(dg.Config):
@@ -47,10 +32,38 @@ class LoadConfig(dg.Config):
 
 
 @dg.asset(
-    group_name="ledger",
+    deps=["fred_series", "fetched_prices", "inbox_imports"],
+    group_name="sources",
+    kinds={"sqlite"},
+    tags={CADENCE_TAG: "daily"},
+)
+def ledger(workspace: WorkspaceResource) -> dg.MaterializeResult:
+    """The only source of truth: every question, call, outcome, review, document and promotion.
+
+    `kobo import`, Python and the API write to it. So do council_decisions, regime_questions, task_drafts,
+    post_mortems, tuning_runs and refits, whose edges are not drawn because they would close a loop.
+    """
+    with workspace.ledger().read() as reader:
+        head = reader.head()
+        latest = reader.entries(after=head.id - PREVIEW_ROWS) if head else []
+    rows = [(each.id, each.recorded_at, each.action, ", ".join(each.details["kinds"])) for each in latest]
+    metadata = rows_metadata(head.next_row - 1 if head else 0, ["entry", "at", "action", "of"], rows[::-1])
+    return dg.MaterializeResult(metadata=metadata | {"entries": head.id if head else 0})
+
+
+@dg.asset(
+    deps=["ledger"],
+    group_name="sources",
     kinds={"sqlite"},
     tags={CADENCE_TAG: "monthly"},
-    check_specs=[dg.AssetCheckSpec("is_intact", asset="audit_chain", blocking=True)],
+    check_specs=[
+        dg.AssetCheckSpec(
+            "is_intact",
+            asset="audit_chain",
+            description="Every row and entry matches its hash.",
+            blocking=True,
+        )
+    ],
 )
 def audit_chain(workspace: WorkspaceResource) -> dg.MaterializeResult:
     """Every row and entry of the ledger, checked against its hash before the warehouse is rebuilt."""
@@ -67,34 +80,37 @@ def audit_chain(workspace: WorkspaceResource) -> dg.MaterializeResult:
     specs=[
         dg.AssetSpec(
             name,
-            deps=_AFTER.get(name),
-            description=description,
-            group_name="ledger",
+            # One step writes every raw table, so the audit holds back all of them.
+            deps=["ledger", "audit_chain"] if name == "run_context" else ["ledger"],
+            description=table.description,
+            metadata=schema_metadata(table.columns),
+            group_name="raw_tables",
             kinds={"sqlite", "duckdb"},
             tags={CADENCE_TAG: "daily"},
         )
-        for name, description in _DESCRIPTIONS.items()
+        for name, table in RAW_TABLES.items()
     ],
     check_specs=suite_checks(RAW_SUITES),
 )
 def raw_tables(config: LoadConfig, warehouse: WarehouseResource) -> Iterator[dg.MaterializeResult]:
     # Opened first, so that a lost ledger stops the step while the warehouse still stands.
-    # Opened first, so that a lost ledger stops the step while the warehouse still stands.
-    ledger = warehouse.workspace.ledger()
+    records = warehouse.workspace.ledger()
     folder, settings = warehouse.folder, warehouse.settings
     # A damaged index must not stop the scores.
     with suppress(KoboError):
-        start_indexing(folder, ledger)
+        start_indexing(folder, records)
     models = dbt_target(folder).name
 
     def load(store: Warehouse) -> list[dg.MaterializeResult]:
         passed = PassedChecks(store, settings)
-        passed.clear(_DESCRIPTIONS)
-        loaded = load_ledger(ledger, store, settings, models)
-        checks: dict[str, list[dg.AssetCheckResult]] = {name: [] for name in _DESCRIPTIONS}
+        passed.clear(RAW_TABLES)
+        loaded = load_ledger(records, store, settings, models)
+        checks: dict[str, list[dg.AssetCheckResult]] = {name: [] for name in RAW_TABLES}
         for name, suite in RAW_SUITES.items():
             checks[name].append(run_suite(name, store.read(name, *suite.columns), suite))
-        return mark_and_describe(store, passed, checks, {"run_context": asdict(loaded)})
+        shown = {name: table_metadata(store, name, _NEWEST_FIRST, settings) for name in RAW_TABLES}
+        shown["run_context"] |= asdict(loaded)
+        return mark_passed(passed, checks, shown)
 
     yield from reuse_or_rebuild(
         folder, warehouse.connect, load, settings, models, must_rebuild=config.rebuild

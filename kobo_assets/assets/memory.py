@@ -9,8 +9,8 @@ from kobo_assets.resources.workspace import WorkspaceResource
 
 
 @dg.asset(
-    # After the snapshot, so that scores never wait for it.
-    deps=["raw_decisions", "raw_outcomes", "raw_reviews", "snapshot"],
+    # It does not read the snapshot, but comes after it, so that scores never wait for the index.
+    deps=["ledger", "snapshot"],
     group_name="memory",
     kinds={"sqlite"},
     tags={CADENCE_TAG: "daily"},
@@ -32,7 +32,7 @@ def search_index(context: dg.AssetExecutionContext, workspace: WorkspaceResource
     specs=[
         dg.AssetSpec(
             name,
-            deps=["search_index"],
+            deps=["ledger", "search_index"],
             description=about,
             group_name="memory",
             kinds={"python"},

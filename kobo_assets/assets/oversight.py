@@ -25,9 +25,12 @@ def autonomy_scores(
     return autonomy.autonomy_scores(review_versions, raw_errors, settings)
 
 
-@dg.asset(deps=["snapshot"], group_name="oversight", kinds={"python"}, tags={CADENCE_TAG: "daily"})
+@dg.asset(deps=["ledger", "snapshot"], group_name="agents", kinds={"python"}, tags={CADENCE_TAG: "daily"})
 def post_mortems(workspace: WorkspaceResource) -> dg.MaterializeResult:
-    """A lesson from each recent decision that missed badly."""
+    """A lesson from each recent decision that missed badly.
+
+    Lessons go to the ledger, and from there into `search_index`. That edge would close a loop.
+    """
     held = hold_post_mortems(workspace.session())
     return dg.MaterializeResult(metadata=rows_metadata(held, ["lessons"], [[held]]))
 

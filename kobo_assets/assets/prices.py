@@ -16,7 +16,7 @@ from kobo_assets.resources.workspace import WorkspaceResource
 from kobo_assets.table_steps import table_asset
 
 
-@dg.asset(group_name="ledger", kinds={"python", "sqlite"}, tags={CADENCE_TAG: "daily"})
+@dg.asset(group_name="sources", kinds={"python", "sqlite"}, tags={CADENCE_TAG: "daily"})
 def fetched_prices(context: dg.AssetExecutionContext, workspace: WorkspaceResource) -> dg.MaterializeResult:
     """New prices for open market questions, fetched into the ledger."""
     session, columns = workspace.session(), ["symbol", "added", "error"]

@@ -6,6 +6,7 @@ import dagster as dg
 
 from kobo.base.errors import KoboError
 from kobo.results.missing_inputs import not_computed_yet, what_is_missing
+from kobo.results.monthly_reviews import MONTHLY_REVIEWS
 from kobo.tracking.refresh_log import log_refresh
 from kobo.warehouse.passed_checks import PUBLISHED, PassedChecks
 from kobo.warehouse.snapshot import open_snapshot, publish
@@ -21,14 +22,21 @@ def snapshot_of(assets: Iterable[dg.AssetsDefinition]) -> dg.AssetsDefinition:
     tables = sorted(spec.key.path[-1] for spec in specs)
     daily = {spec.key.path[-1] for spec in specs if spec.tags[CADENCE_TAG] == "daily"}
 
-    @dg.asset(deps=tables, group_name="publishing", kinds={"parquet"}, tags={CADENCE_TAG: "daily"})
+    # The last two are read to say what data is missing.
+    @dg.asset(
+        deps=[*tables, "raw_market_values", "run_context"],
+        group_name="publishing",
+        kinds={"parquet"},
+        tags={CADENCE_TAG: "daily"},
+    )
     def snapshot(context: dg.AssetExecutionContext, warehouse: WarehouseResource) -> dg.MaterializeResult:
         """The result tables, published together once all have passed their checks."""
         with warehouse.connect() as store:
             passed = PassedChecks(store, warehouse.settings)
             passed.require(daily, may_be_older=set(tables) - daily)
             missing = what_is_missing(store)
-            counts = publish(store, warehouse.folder, tables, warehouse.settings)
+            # The reviews are never in the warehouse, so the last snapshot's are carried over.
+            counts = publish(store, warehouse.folder, [*tables, MONTHLY_REVIEWS.name], warehouse.settings)
             passed.set([PUBLISHED])
         missing += not_computed_yet([name for name in tables if name not in counts])
         for note in missing:
@@ -39,7 +47,7 @@ def snapshot_of(assets: Iterable[dg.AssetsDefinition]) -> dg.AssetsDefinition:
     return snapshot
 
 
-@dg.asset(deps=["snapshot"], group_name="publishing", kinds={"mlflow"}, tags={CADENCE_TAG: "daily"})
+@dg.asset(deps=["ledger", "snapshot"], group_name="publishing", kinds={"mlflow"}, tags={CADENCE_TAG: "daily"})
 def mlflow_run(context: dg.AssetExecutionContext, warehouse: WarehouseResource) -> dg.MaterializeResult:
     """The snapshot's settings and metrics, as a run of MLflow's `refresh` experiment."""
     snapshot = open_snapshot(warehouse.folder)

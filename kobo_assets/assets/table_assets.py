@@ -1,6 +1,6 @@
 """The Dagster asset of each result table, with the blocking check that runs its suite."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from functools import partial
 
 import dagster as dg
@@ -8,7 +8,6 @@ import pandas as pd
 
 from kobo.results.expectations import Suite, check_frame
 from kobo.warehouse.passed_checks import PassedChecks
-from kobo.warehouse.store import Warehouse
 from kobo_assets.metadata import Metadata, plot_metadata, schema_metadata, table_metadata
 from kobo_assets.resources.warehouse import WarehouseResource
 from kobo_assets.table_steps import Inputs, TableStep
@@ -25,9 +24,9 @@ def asset_of(step: TableStep) -> dg.AssetsDefinition:
     specs = [
         dg.AssetSpec(
             table.name,
-            deps=sorted(step.reads),
+            deps=step.upstream,
             description=table.description,
-            metadata=schema_metadata(table),
+            metadata=schema_metadata(table.columns),
             group_name=step.compute.__module__.rpartition(".")[2],
             kinds={"python", "duckdb"},
             tags={CADENCE_TAG: step.cadence} | ({PUBLISHED_TAG: ""} if step.is_published else {}),
@@ -44,18 +43,29 @@ def asset_of(step: TableStep) -> dg.AssetsDefinition:
             passed.clear(suites)
             read, scorer = partial(warehouse.read, store), partial(warehouse.scorer, store)
             frames = step.run(Inputs(store, warehouse.workspace.session(), settings, read, scorer))
-            plots = {name: plot_metadata(plot(frames[name], settings)) for name, plot in step.plots.items()}
+            shown = {
+                table.name: table_metadata(store, table.name, table.highlights, settings)
+                for table in step.tables
+            }
+            for name, plot in step.plots.items():
+                shown[name] |= plot_metadata(plot(frames[name], settings))
             checks = {name: [run_suite(name, frames[name], suite)] for name, suite in suites.items()}
-            results = mark_and_describe(store, passed, checks, plots)
+            results = mark_passed(passed, checks, shown)
         yield from results
 
     return asset
 
 
-def suite_checks(tables: Iterable[str]) -> list[dg.AssetCheckSpec]:
-    description = "The table's Great Expectations suite. Nothing is published while it fails."
+def suite_checks(suites: Mapping[str, Suite]) -> list[dg.AssetCheckSpec]:
+    """One check for each table's suite. A check for each rule would add seconds to every refresh."""
     return [
-        dg.AssetCheckSpec(SUITE_CHECK, asset=name, description=description, blocking=True) for name in tables
+        dg.AssetCheckSpec(
+            SUITE_CHECK,
+            asset=name,
+            description=f"Nothing is published unless {'; '.join(suite.rules)}.",
+            blocking=True,
+        )
+        for name, suite in suites.items()
     ]
 
 
@@ -65,24 +75,20 @@ def run_suite(table: str, rows: pd.DataFrame, suite: Suite) -> dg.AssetCheckResu
         passed=not result.failures,
         asset_key=table,
         check_name=SUITE_CHECK,
-        description="; ".join(result.failures) or None,
-        metadata={"expectations": result.expectations, "failed": len(result.failures)},
+        description="; ".join(result.failures) or f"Every rule holds for all {len(rows):,} rows.",
+        metadata={
+            f"rows that break: {rule}": "not checked" if count is None else count
+            for rule, count in result.failing_rows.items()
+        },
     )
 
 
-def mark_and_describe(
-    store: Warehouse,
-    passed: PassedChecks,
-    checks: Mapping[str, list[dg.AssetCheckResult]],
-    more_metadata: Mapping[str, Metadata],
+def mark_passed(
+    passed: PassedChecks, checks: Mapping[str, list[dg.AssetCheckResult]], metadata: Mapping[str, Metadata]
 ) -> list[dg.MaterializeResult]:
     """Mark the tables whose checks all passed, and return each table's materialisation."""
     passed.set(name for name, results in checks.items() if all(result.passed for result in results))
     return [
-        dg.MaterializeResult(
-            asset_key=name,
-            metadata=more_metadata.get(name, {}) | table_metadata(store, name),
-            check_results=results,
-        )
+        dg.MaterializeResult(asset_key=name, metadata=metadata[name], check_results=results)
         for name, results in checks.items()
     ]

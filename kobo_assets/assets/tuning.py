@@ -61,7 +61,9 @@ rollback_checks = target_checks(
 )
 
 
-@dg.asset(deps=["snapshot"], group_name="tuning", kinds={"mlflow"}, tags={CADENCE_TAG: "monthly"})
+@dg.asset(
+    deps=["ledger", "snapshot"], group_name="improving", kinds={"mlflow"}, tags={CADENCE_TAG: "monthly"}
+)
 def tuning_runs(context: dg.AssetExecutionContext, workspace: WorkspaceResource) -> dg.MaterializeResult:
     """Searches for better credibility and calibration settings, as MLflow runs, each with its verdict.
 

@@ -1,4 +1,4 @@
-"""Parsing the dbt project, once for each version of it, into the workspace's cache."""
+"""Parsing and compiling the dbt project, once for each version of it, into the workspace's cache."""
 
 import hashlib
 import shutil
@@ -12,6 +12,7 @@ from filelock import FileLock
 
 from kobo.base.errors import KoboError
 from kobo.base.folder import Folder
+from kobo.warehouse.compiled_models import CompiledNode, nodes_in_order
 from kobo_assets import dbt_project
 from kobo_assets.runtime.environment import dbt_environment
 
@@ -38,10 +39,24 @@ def parsed_manifest(folder: Folder) -> Path:
         target.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(target.with_suffix(".lock")):
             if not _is_readable(manifest):
-                _parse(folder, target)
+                _run_dbt("parse", target, dbt_environment(folder))
                 # Renamed last, so that nobody reads half of it and no later dbt command rewrites it.
                 (target / "manifest.json").replace(manifest)
     return manifest
+
+
+def compiled_nodes(folder: Folder) -> list[CompiledNode]:
+    """The SQL of every model and test. It is compiled first if the cache has no sound copy."""
+    target = dbt_target(folder).with_suffix(".compiled")
+    manifest = target / "compiled.json"
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(f"{target}.lock"):
+        if not _is_readable(manifest):
+            # Compiling opens the database, so it gets an empty one of the same name.
+            scratch = {"KOBO_WAREHOUSE": str(target / folder.warehouse_file.name)}
+            _run_dbt("compile", target, dbt_environment(folder) | scratch)
+            (target / "manifest.json").replace(manifest)
+    return nodes_in_order(orjson.loads(manifest.read_bytes()))
 
 
 def _is_readable(manifest: Path) -> bool:
@@ -51,16 +66,17 @@ def _is_readable(manifest: Path) -> bool:
         return False
 
 
-def _parse(folder: Folder, target: Path) -> None:
+def _run_dbt(command: str, target: Path, environment: dict[str, str]) -> None:
     shutil.rmtree(target, ignore_errors=True)
+    target.mkdir()
     places = {"project-dir": PROJECT, "profiles-dir": PROJECT, "target-path": target, "log-path": target}
     result = subprocess.run(
-        [*DBT_COMMAND, "parse", "--quiet", "--no-use-colors", *(f"--{n}={p}" for n, p in places.items())],
-        env=dbt_environment(folder),
+        [*DBT_COMMAND, command, "--quiet", "--no-use-colors", *(f"--{n}={p}" for n, p in places.items())],
+        env=environment,
         cwd=PROJECT,
         stdin=subprocess.DEVNULL,
         capture_output=True,
         text=True,
     )
     if result.returncode:
-        raise KoboError(f"dbt could not parse its project:\n{(result.stdout + result.stderr).strip()}")
+        raise KoboError(f"dbt could not {command} its project:\n{(result.stdout + result.stderr).strip()}")

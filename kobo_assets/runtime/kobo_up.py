@@ -18,8 +18,10 @@ from kobo.base.errors import KoboError
 from kobo.base.folder import Folder
 from kobo.session import Session
 from kobo.settings.workspace import dagster_home, team_settings, written_settings
+from kobo.tracking.links import runs_link
 from kobo.tracking.store import artifact_root, prepare_store, tracking_uri
 from kobo_assets.jobs.schedules import job_schedules
+from kobo_assets.layout import main_results_links
 from kobo_assets.runtime import child_processes
 from kobo_assets.runtime.addresses import HOST, USUAL_PORTS, address, address_of, remember_ports
 from kobo_assets.runtime.broker import WAREHOUSE_QUEUE, count_waiting
@@ -68,7 +70,7 @@ def servers(folder: Folder) -> list[Server]:
 
 
 def serve(folder: Folder, say: Callable[[str], None], on_ready: Callable[[str, str], None]) -> None:
-    """Run the servers until a signal arrives. `on_ready` is given each one's name and address."""
+    """Run the servers until a signal arrives. `on_ready` is given each link to print, with its label."""
     # A bad cron line would otherwise show only as a code location that fails to load.
     job_schedules(written_settings(folder.create()).schedule)
     with _sole_server(folder), replaced_environment(os.environ | server_environment(folder)):
@@ -147,8 +149,11 @@ def _watch(
                 raise KoboError(f"{name} stopped. {_end_of_log(folder, name)}")
         if starting and _answers(ports[starting[0].name], starting[0].health_path):
             name = starting.pop(0).name
-            on_ready(name, address(ports[name]))
+            link = address(ports[name])
+            on_ready(name, runs_link(folder, link) if name == "MLflow" else link)
             if not starting:
+                for label, link in main_results_links(address(ports["Dagster"])).items():
+                    on_ready(label, link)
                 say(f"Files dropped in {folder.inbox} are imported. Press Ctrl-C to stop.")
         elif starting and time.monotonic() > deadline:
             raise KoboError(f"{starting[0].name} did not start. {_end_of_log(folder, starting[0].name)}")

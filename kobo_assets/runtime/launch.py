@@ -6,10 +6,13 @@ from collections.abc import Callable
 
 import dagster as dg
 
+from kobo.base.clock import system_clock
 from kobo.base.errors import KoboError
 from kobo.base.folder import Folder
+from kobo.results.monthly_reviews import last_ended_month
 from kobo_assets.graph import build_definitions
 from kobo_assets.jobs.refresh import REFRESH_JOBS
+from kobo_assets.jobs.reviews import REVIEW_JOB
 from kobo_assets.runtime.instance import LOCATION, open_instance
 
 _PROGRESS = {
@@ -21,6 +24,7 @@ _PROGRESS = {
     "calibrators": "Calibrating",
     "snapshot": "Publishing",
     "tuning_runs": "Tuning",
+    "monthly_reviews": "Reviewing the last month",
 }
 # Their messages are written for users, so they are shown without the class's name.
 _PLAIN_ERRORS = ("KoboError", "LedgerLost", "LedgerBehind", "SnapshotDamaged", "IndexDamaged", "Failure")
@@ -30,7 +34,16 @@ _REPOSITORY = {".dagster/repository": f"__repository__@{LOCATION}"}
 
 def execute_refresh(folder: Folder, cadence: str, say: Callable[[str], None]) -> None:
     """Run the job of this cadence, passing progress and warnings to `say`. A failure raises KoboError."""
-    job = build_definitions(folder).resolve_job_def(REFRESH_JOBS[cadence].name)
+    definitions = build_definitions(folder)
+    _execute(definitions.resolve_job_def(REFRESH_JOBS[cadence].name), folder, say)
+    if cadence == "monthly":
+        month = last_ended_month(system_clock()).isoformat()
+        _execute(definitions.resolve_job_def(REVIEW_JOB.name), folder, say, month)
+
+
+def _execute(
+    job: dg.JobDefinition, folder: Folder, say: Callable[[str], None], partition_key: str | None = None
+) -> None:
     run_id = str(uuid.uuid4())
     with open_instance(folder) as instance:
         instance.add_event_listener(run_id, lambda entry: _relay(entry, say))
@@ -41,6 +54,7 @@ def execute_refresh(folder: Folder, cadence: str, say: Callable[[str], None]) ->
             },
             instance=instance,
             run_id=run_id,
+            partition_key=partition_key,
             tags=_REPOSITORY,
             raise_on_error=False,
         )
@@ -62,7 +76,9 @@ def explain_failure(result: dg.ExecuteInProcessResult) -> str:
         for check in result.get_asset_check_evaluations()
         if not check.passed and check.severity == dg.AssetCheckSeverity.ERROR
     ]
-    is_published = any(event.step_key == "snapshot" for event in result.get_step_success_events())
+    is_published = result.job_def.name == REVIEW_JOB.name or any(
+        event.step_key == "snapshot" for event in result.get_step_success_events()
+    )
     outcome = (
         "The results were published, but the refresh did not finish."
         if is_published

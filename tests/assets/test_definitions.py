@@ -11,6 +11,7 @@ import sys
 from contextlib import suppress
 from http.client import HTTPConnection
 from pathlib import Path
+from urllib.parse import unquote
 
 import dagster as dg
 import psutil
@@ -20,10 +21,14 @@ from click.testing import CliRunner
 
 from kobo.base.folder import Folder
 from kobo.cli import main
+from kobo.settings import ScheduleSettings
+from kobo.tracking.links import runs_link
 from kobo_assets.assets.table_assets import PUBLISHED_TAG
 from kobo_assets.discovery import table_steps
+from kobo_assets.layout import main_results_links
 from kobo_assets.runtime.addresses import address_of
 from kobo_assets.runtime.environment import replaced_environment
+from kobo_assets.timetable import freshness_policy
 
 WAREHOUSE_TYPES = ["calls", "decisions", "grades", "outcomes", "prices", "questions", "reviews"]
 MARTS = {
@@ -106,6 +111,14 @@ GROUPS = {
     "learning": LEARNED,
     "oversight": {"autonomy_scores", "post_mortems"},
 }
+SIX = {
+    "market_regimes",
+    "decision_outcomes",
+    "credibility_scores",
+    "shapley_attributions",
+    "eval_metrics",
+    "finetune_datasets",
+}
 EVERY_ASSET = set().union(*GROUPS.values())
 
 
@@ -127,12 +140,49 @@ def names(keys):
     return {key.path[0] for key in keys}
 
 
-def test_these_assets_are_in_their_groups_and_all_are_described(defs):
+def test_these_assets_exist_and_everything_is_described(defs):
     dg.Definitions.validate_loadable(defs)
+    specs, graph = defs.resolve_all_asset_specs(), defs.resolve_asset_graph()
+    assert names(spec.key for spec in specs) >= EVERY_ASSET
+    checks = map(graph.get_check_spec, graph.asset_check_keys)
+    for each in (*specs, *checks, *defs.jobs, *defs.schedules, *defs.sensors):
+        assert each.description, each
+
+
+def test_the_graph_reads_from_left_to_right(defs):
+    stages = ["sources", "plumbing", "market", "grading", "results", "publishing", "agents"]
     specs = defs.resolve_all_asset_specs()
-    for group, members in GROUPS.items():
-        assert members <= names(spec.key for spec in specs if spec.group_name == group)
-    assert all(spec.description and not spec.description.startswith("dbt model") for spec in specs)
+    place = {spec.key: stages.index(spec.group_name.partition("/")[0]) for spec in specs}
+    assert not [
+        (dep.asset_key, spec.key)
+        for spec in specs
+        for dep in spec.deps
+        if place[dep.asset_key] > place[spec.key]
+    ]
+
+
+def test_the_links_select_the_six_results_and_what_joins_them(defs):
+    def selected(link):
+        query = unquote(re.search(r"(?:~|asset-selection=)([^?]*)", link)[1])
+        return names(dg.AssetSelection.from_string(query).resolve(defs.resolve_asset_graph()))
+
+    links = main_results_links("http://127.0.0.1:3000")
+    assert selected(links["Results"]) == SIX
+    assert SIX | {"graded_calls"} < selected(links["Lineage"])
+    downstream = dg.AssetSelection.assets("market_regimes").downstream()
+    assert names(downstream.resolve(defs.resolve_asset_graph())) >= SIX
+
+
+def test_a_published_table_is_late_after_one_missed_turn(defs):
+    policies = {
+        spec.key.path[0]: spec.freshness_policy
+        for spec in defs.resolve_all_asset_specs()
+        if PUBLISHED_TAG in spec.tags
+    }
+    days = {name: policy.warn_window.to_timedelta().days for name, policy in policies.items()}
+    assert (days["graded_calls"], days["backtests"], days["monthly_reviews"]) == (1, 7, 31)
+    weekdays = freshness_policy(ScheduleSettings(daily="0 6 * * 1-5"), "daily")
+    assert weekdays.warn_window.to_timedelta().days == 3
 
 
 def test_the_snapshot_waits_for_every_result_and_each_has_a_blocking_check(defs):
@@ -143,7 +193,11 @@ def test_the_snapshot_waits_for_every_result_and_each_has_a_blocking_check(defs)
         WEEKLY,
         {"autonomy_scores", "overdue_questions"},
     )
-    assert names(graph.get(dg.AssetKey("snapshot")).parent_keys) == results
+    assert names(graph.get(dg.AssetKey("snapshot")).parent_keys) == results | {
+        "raw_market_values",
+        "run_context",
+    }
+    results.add("monthly_reviews")
     assert names(spec.key for spec in defs.resolve_all_asset_specs() if PUBLISHED_TAG in spec.tags) == results
     assert results <= names(
         key.asset_key for key in graph.asset_check_keys if graph.get_check_spec(key).blocking
@@ -174,6 +228,7 @@ def test_schedules_and_sensors_follow_the_settings_and_run_by_default(defs):
         "daily_refresh": ("0 6 * * *", "Asia/Tokyo"),
         "weekly_refresh": ("30 5 * * 6", "Asia/Tokyo"),
         "monthly_refresh": ("0 8 1 * *", "Asia/Tokyo"),
+        "monthly_review": ("0 8 1 * *", "Asia/Tokyo"),
         "nightly_evals": ("0 3 * * *", "Asia/Tokyo"),
         "refit": ("0 4 1,15 * *", "Asia/Tokyo"),
         "morning_digest": ("0 8 * * *", "Asia/Tokyo"),
@@ -186,6 +241,7 @@ def test_schedules_and_sensors_follow_the_settings_and_run_by_default(defs):
         "watch_regime",
         "run_tasks",
         "raise_signals",
+        "catch_up_schedules",
     ]
     assert {each.default_status.value for each in [*defs.schedules, *defs.sensors]} == {"RUNNING"}
 
@@ -207,7 +263,11 @@ def test_up_serves_beside_a_taken_port_and_leaves_no_process(folder, defs, monke
         up = psutil.Popen([sys.executable, "-m", "kobo.cli", "up"], stdout=subprocess.PIPE, text=True)
         try:
             addresses = dict(re.split(r":\s+", up.stdout.readline().strip()) for _ in range(3))
-            assert addresses == {name: address_of(folder, name) for name in ("Dagster", "MLflow", "Review")}
+            assert addresses == {name: address_of(folder, name) for name in ("Dagster", "Review")} | {
+                "MLflow": runs_link(folder, address_of(folder, "MLflow"))
+            }
+            for label, link in main_results_links(addresses["Dagster"]).items():
+                assert up.stdout.readline().split() == [f"{label}:", link]
             assert not addresses["Dagster"].endswith(":3000")
             dagster = HTTPConnection(addresses["Dagster"].removeprefix("http://"))
             query = json.dumps({"query": "{assetNodes {id}}"})

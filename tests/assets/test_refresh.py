@@ -17,18 +17,22 @@ import pandas as pd
 import pytest
 from click.testing import CliRunner
 from pipeline import Team
+from read_watcher import watch_reads
 
 from kobo.base.errors import KoboError
 from kobo.base.folder import Folder
 from kobo.cli import main
 from kobo.cli.pipeline import run_refresh
 from kobo.ledger.verify import verify
+from kobo.results.credibility.scores import CREDIBILITY_SCORES
 from kobo.results.credibility.trends import CREDIBILITY_TRENDS
+from kobo.settings import Settings
 from kobo.tracking.store import open_client
 from kobo.warehouse.snapshot import current_version, open_snapshot
 from kobo.warehouse.store import open_warehouse
-from kobo_assets.discovery import table_steps
+from kobo_assets.assets.table_assets import CADENCE_TAG, PUBLISHED_TAG
 from kobo_assets.graph import build_definitions
+from kobo_assets.metadata import table_metadata
 from kobo_assets.runtime.environment import library_environment
 from kobo_assets.runtime.instance import open_instance
 from kobo_assets.runtime.kobo_up import servers
@@ -66,6 +70,7 @@ class Refreshed:
     team: Team
     metadata: dict
     warnings: list
+    reads: dict
 
 
 @pytest.fixture(scope="module")
@@ -82,17 +87,18 @@ def refreshed(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("FRED_API_KEY", "secret-key")
         patch.setenv("DBT_TARGET", "a-target-of-another-project")
+        reads = watch_reads(patch)
         run_refresh(team.folder, "all")
     fred.shutdown()
     with open_instance(team.folder) as instance:
-        (run,) = instance.get_runs()
-        log = instance.all_logs(run.run_id)
+        log = [entry for run in instance.get_runs() for entry in instance.all_logs(run.run_id)]
     made = [entry.asset_materialization for entry in log if entry.asset_materialization]
     assert "secret-key" not in str(log)
     return Refreshed(
         team,
         {each.asset_key.path[0]: {name: item.value for name, item in each.metadata.items()} for each in made},
         [entry.user_message for entry in log if entry.level == 30],
+        reads,
     )
 
 
@@ -136,21 +142,65 @@ def spoil(team, sql):
 
 def test_every_asset_shows_its_size_and_first_rows(refreshed, graph):
     assert set(refreshed.metadata) == {
-        spec.key.path[0] for spec in graph.resolve_all_asset_specs() if spec.group_name != "agents"
+        spec.key.path[0]
+        for spec in graph.resolve_all_asset_specs()
+        if {CADENCE_TAG, PUBLISHED_TAG} & spec.tags.keys()
     }
-    assert all({"dagster/row_count", "preview"} <= shown.keys() for shown in refreshed.metadata.values())
+    for name, shown in refreshed.metadata.items():
+        assert "preview" in shown and any(label.endswith("row_count") for label in shown), name
     assert refreshed.metadata["graded_calls"]["dagster/row_count"] == 121
     previewed = {record.data["agent"] for record in refreshed.metadata["elo_ratings"]["preview"].records}
     assert previewed == set(ACCURACY)
 
 
-def test_each_table_is_stored_with_the_columns_and_types_that_its_asset_shows(refreshed, graph):
+def test_previews_show_the_latest_rows_and_the_method_in_force(refreshed):
+    def previewed(table, column):
+        return [record.data[column] for record in refreshed.metadata[table]["preview"].records]
+
+    assert previewed("market_regimes", "date") == ["2024-01-03 00:00:00", "2024-01-02 00:00:00"]
+    assert previewed("graded_calls", "question")[0] == "q2024-02-09"
+    assert previewed("credibility_scores", "agent") == ["sharp", ODD_NAME, "dull"]
+    assert all(path.endswith(".jsonl") for path in previewed("finetune_datasets", "path"))
+    assert not {"prompt", "response"} & refreshed.metadata["raw_calls"]["preview"].records[0].data.keys()
+    simple = Settings().changed({"credibility.method": "simple"})
+    with open_warehouse(refreshed.team.folder) as warehouse:
+        shown = table_metadata(warehouse, "credibility_scores", CREDIBILITY_SCORES.highlights, simple)
+    assert {record.data["method"] for record in shown["preview"].records} == {"simple"}
+
+
+def test_key_figures_are_numbers(refreshed):
+    snapshot = open_snapshot(refreshed.team.folder)
+    grades = snapshot.table("graded_calls")["grade"]
+    assert refreshed.metadata["graded_calls"]["mean grade"] == pytest.approx(grades.mean())
+    (score,) = snapshot.table("credibility_scores", agent="sharp", method="adaptive")["score"]
+    assert refreshed.metadata["credibility_scores"]["credibility of sharp"] == score
+    assert refreshed.metadata["market_regimes"]["VIX"] == 14.0
+
+
+def test_each_table_is_stored_with_the_columns_and_types_that_its_asset_describes(refreshed, graph):
     specs = {spec.key.path[0]: spec for spec in graph.resolve_all_asset_specs()}
     with open_warehouse(refreshed.team.folder) as warehouse:
-        for name in (table.name for step in table_steps() for table in step.tables):
+        for name in set(warehouse.query("show tables")["name"]) - {"checked_tables"}:
             shown = specs[name].metadata["dagster/column_schema"].columns
             stored = warehouse.query(f"describe {name}")[["column_name", "column_type"]]
             assert stored.to_numpy().tolist() == [[column.name, column.type] for column in shown], name
+            assert not [column.name for column in shown if not column.description], name
+
+
+def test_an_asset_reads_only_what_it_declares(refreshed, graph):
+    assets = graph.resolve_asset_graph()
+    # The assets that fill the ledger read it too, and that edge would close a loop.
+    fill_the_ledger = {key.path[0] for key in assets.get(dg.AssetKey("ledger")).parent_keys}
+    assert {"graded_calls", "decision_outcomes"} <= refreshed.reads["eval_metrics"]
+    assert "ledger" in refreshed.reads["raw_calls"] and "snapshot" in refreshed.reads["mlflow_run"]
+    undeclared = {}
+    for name, reads in refreshed.reads.items():
+        asset = assets.get(dg.AssetKey(name))
+        # Tables that one step writes together may be read back by it.
+        declared = {key.path[0] for key in asset.parent_keys | asset.assets_def.keys}
+        if strays := reads - declared - ({"ledger"} if name in fill_the_ledger else set()):
+            undeclared[name] = strays
+    assert not undeclared, str(undeclared)
 
 
 def test_plots_are_attached(refreshed):
@@ -238,9 +288,11 @@ def test_a_new_entry_is_not_published_with_old_tables(team, materialise):
 def test_dbt_grades_again_only_the_corrected_question_and_those_on_symbols(team, materialise, graph):
     team.workspace.record_outcome("q2024-01-02", "no")
     models = [
-        spec.key for spec in graph.resolve_all_asset_specs() if spec.group_name in ("staging", "grading")
+        spec.key
+        for spec in graph.resolve_all_asset_specs()
+        if spec.group_name in ("plumbing/dbt_steps", "grading") and "dbt" in spec.kinds
     ]
-    assert materialise("raw_outcomes", "regime_versions", *models) is None
+    assert materialise("raw_outcomes", "market_regimes", "regime_versions", *models) is None
     with open_warehouse(team.folder) as warehouse:
         assert set(warehouse.read("int_changed_questions")["question"]) == {"q2024-01-02", "spy", "qqq"}
         graded = warehouse.read("graded_calls")

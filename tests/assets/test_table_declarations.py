@@ -30,6 +30,7 @@ RELEASED = {
     "pooled_forecasts": "question answer probability",
     "autonomy_scores": "agent task_type score low tier",
     "finetune_datasets": "kind version split path rows",
+    "monthly_reviews": "month agent score verdict credit",
     "eval_metrics": "metric scope value low high n target",
 }
 CALLS = """
@@ -108,7 +109,7 @@ def test_a_new_table_needs_only_its_module_and_its_asset(tmp_path, request):
 
     graph = definitions.resolve_asset_graph()
     asset = graph.get(key)
-    assert (asset.description, asset.group_name) == ("Each agent's right calls.", "tallies")
+    assert (asset.description, asset.group_name) == ("Each agent's right calls.", "results/tallies")
     assert asset.parent_keys == {dg.AssetKey("graded_calls")}
     assert asset.metadata["dagster/column_schema"].columns == [
         dg.TableColumn("agent", "VARCHAR", "Who called."),
@@ -120,7 +121,11 @@ def test_a_new_table_needs_only_its_module_and_its_asset(tmp_path, request):
         PassedChecks(warehouse, team.settings).set(["graded_calls"])
     run = definitions.resolve_job_def("daily_refresh").execute_in_process(asset_selection=[key])
     (check,) = run.get_asset_check_evaluations()
-    assert check.passed and check.metadata["expectations"].value == 2
+    assert check.passed and {rule: rows.value for rule, rows in check.metadata.items()} == {
+        "rows that break: no two rows have the same agent": 0,
+        "rows that break: wins is not negative": 0,
+    }
+    assert "the same agent; wins is not negative" in graph.get_check_spec(check.asset_check_key).description
     with open_warehouse(team.folder) as warehouse:
         assert warehouse.read("wins").to_dict("records") == [{"agent": "ann", "wins": 1}]
 

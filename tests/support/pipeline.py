@@ -5,17 +5,11 @@ tables are built by the assets' own steps, without Dagster. The tests under asse
 through Dagster and dbt themselves.
 """
 
-import hashlib
-import json
 import os
-import subprocess
-import sys
 import tempfile
 from functools import cache
-from graphlib import TopologicalSorter
 from pathlib import Path
 
-from filelock import FileLock
 from storage import configure
 
 from kobo.base.clock import to_utc
@@ -24,11 +18,13 @@ from kobo.ledger.store import open_ledger
 from kobo.results.credibility.scorer import SCORER_TABLES, Scorer
 from kobo.serving.settings_in_force import settings_in_force
 from kobo.settings.workspace import written_settings
+from kobo.warehouse.compiled_models import build_whole
 from kobo.warehouse.loading import load_ledger
 from kobo.warehouse.snapshot import publish
 from kobo.warehouse.store import open_warehouse
 from kobo.workspace import Workspace
-from kobo_assets.discovery import table_steps
+from kobo_assets.discovery import run_steps
+from kobo_assets.runtime.dbt_manifest import compiled_nodes
 from kobo_assets.table_steps import Inputs
 
 PROJECT = Path(__file__).parents[2] / "dbt_project"
@@ -63,12 +59,12 @@ class Team:
         self._computed = {}
         with open_warehouse(self.folder) as warehouse:
             self.loaded = load_ledger(self.ledger, warehouse, self.settings)
-            self._run_steps(warehouse, _dbt_sources())
-            for node in _compiled_nodes():
-                if node["resource_type"] == "test":
-                    assert warehouse.query(node["compiled_code"]).empty, node["name"]
+            for node in dbt_nodes():
+                self._run_steps(warehouse, node.sources)
+                if node.kind == "test":
+                    assert warehouse.query(node.sql).empty, node.name
                 else:
-                    _build(warehouse, node["name"], node["config"]["materialized"], node["compiled_code"])
+                    _build(warehouse, node)
             self.scorer = Scorer.of_frames(*map(warehouse.read, SCORER_TABLES), self.settings)
             self._run_steps(warehouse, ["team_levels"])
             names = [*MARTS, *self._computed]
@@ -98,10 +94,7 @@ class Team:
         inputs = Inputs(
             warehouse, self.workspace.session(), self.settings, warehouse.read, lambda: self.scorer
         )
-        for name in names:
-            if name not in self._computed and (step := _steps_by_table().get(name)):
-                self._run_steps(warehouse, sorted(step.reads))
-                self._computed |= step.run(inputs)
+        run_steps(names, inputs, self._computed)
 
 
 def build(root, *call_files, **options):
@@ -111,46 +104,17 @@ def build(root, *call_files, **options):
     return team.build()
 
 
-def _build(warehouse, name, kind, sql):
-    run = warehouse.connection.execute
-    if kind == "incremental" and warehouse.has(name):
+def _build(warehouse, model):
+    """Like dbt, this keeps an incremental model's rows about the questions that have not changed."""
+    if model.kind == "incremental" and warehouse.has(model.name):
         is_whole = "(select graded_through_row from run_context) = 0"
-        run(f"delete from {name} where {is_whole} or question in (from int_changed_questions)")
-        run(f"insert into {name} {sql}")
+        run = warehouse.connection.execute
+        run(f"delete from {model.name} where {is_whole} or question in (from int_changed_questions)")
+        run(f"insert into {model.name} {model.sql}")
     else:
-        run(f"create or replace {'view' if kind == 'view' else 'table'} {name} as {sql}")
+        build_whole(warehouse, model)
 
 
 @cache
-def _steps_by_table():
-    return {table.name: step for step in table_steps() for table in step.tables}
-
-
-def _dbt_sources():
-    return sorted({table for node in _compiled_nodes() for _, table in node["sources"]})
-
-
-@cache
-def _compiled_nodes():
-    sources = sorted(path for path in PROJECT.rglob("*") if path.suffix in (".sql", ".yml"))
-    digest = hashlib.sha256(b"".join(path.name.encode() + path.read_bytes() for path in sources)).hexdigest()
-    target = Path(tempfile.gettempdir()) / f"kobo-tests-{os.getuid()}" / digest[:16]
-    target.mkdir(parents=True, exist_ok=True)
-    with FileLock(target / "lock"):
-        if not (target / "compiled.json").exists():
-            places = {
-                "project-dir": PROJECT,
-                "profiles-dir": PROJECT,
-                "target-path": target,
-                "log-path": target,
-            }
-            subprocess.run(
-                [Path(sys.executable).with_name("dbt"), "compile", "--quiet"]
-                + [f"--{flag}={path}" for flag, path in places.items()],
-                env=os.environ | {"KOBO_WAREHOUSE": str(target / "warehouse.duckdb")},
-                check=True,
-            )
-            (target / "manifest.json").replace(target / "compiled.json")
-    nodes = json.loads((target / "compiled.json").read_text())["nodes"]
-    order = TopologicalSorter({name: node["depends_on"]["nodes"] for name, node in nodes.items()})
-    return [nodes[name] for name in order.static_order() if name in nodes]
+def dbt_nodes():
+    return compiled_nodes(Folder(Path(tempfile.gettempdir()) / f"kobo-tests-{os.getuid()}"))

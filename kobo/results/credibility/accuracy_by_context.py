@@ -5,7 +5,7 @@ import pandas as pd
 from kobo.records.context import CONTEXT_DIMENSIONS
 from kobo.results.credibility.track_records import tag_columns
 from kobo.results.expectations import Suite
-from kobo.results.table import Column, Table
+from kobo.results.table import Column, Highlights, Table
 from kobo.scoring.intervals import wilson_interval
 from kobo.settings import Settings
 
@@ -25,6 +25,7 @@ ACCURACY_BY_CONTEXT = Table(
     checks=Suite(
         required=["agent", "accuracy"], shares=["accuracy", "low", "high"], ordered=[("low", "high")]
     ),
+    highlights=Highlights(order="n desc, agent"),
 )
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from kobo.results.expectations import Suite
-from kobo.results.table import Column, Table
+from kobo.results.table import Column, Highlights, Table
 from kobo.scoring.credibility.adaptive_fit import EDGE, EffectPrior, TeamModel
 from kobo.scoring.credibility.team_level import TeamLevel
 from kobo.scoring.running_sums import MOMENT
@@ -19,6 +19,7 @@ TEAM_LEVELS = Table(
         Column("lineup", float, "The mean edge over their peers of the agents that made the recent calls."),
     ],
     checks=Suite(required=["valid_from", "level", "lineup"], shares=["level"]),
+    highlights=Highlights(order="valid_from desc", figures={"team level": "arg_max(level, valid_from)"}),
 )
 ADAPTIVE_FITS = Table(
     "adaptive_fits",
@@ -34,6 +35,7 @@ ADAPTIVE_FITS = Table(
         Column("spread", float, "The prior's spread of the real differences."),
     ],
     checks=Suite(required=["noise", "spread"], shares=["real_share"]),
+    highlights=Highlights(order="fitted_at desc"),
 )
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from kobo.results.expectations import Suite
-from kobo.results.table import Column, Table
+from kobo.results.table import Column, Highlights, Table
 from kobo.scoring.credibility.autonomy import SEVERITIES, VERDICT_VALUES, autonomy
 from kobo.scoring.running_sums import MOMENT
 from kobo.settings import Settings
@@ -29,6 +29,9 @@ AUTONOMY_SCORES = Table(
     ],
     key=["agent", "task_type"],
     checks=Suite(required=["score", "tier"], shares=["low"]),
+    highlights=Highlights(
+        order="score desc", figure_by_row=("'autonomy of ' || agent || ' in ' || task_type", "score")
+    ),
 )
 
 

@@ -10,7 +10,7 @@ import pandas as pd
 from kobo.results.credibility.scorer import METHODS, Scorer
 from kobo.results.credibility.walk_forward import Walk, walk_forward
 from kobo.results.expectations import Suite
-from kobo.results.table import Column, Table
+from kobo.results.table import Column, Highlights, Table
 from kobo.results.variants import one_call_per_agent
 from kobo.scoring.block_intervals import ratio_interval, slope_interval
 from kobo.scoring.credibility.disagreements import is_clear_gap
@@ -38,6 +38,7 @@ BACKTESTS = Table(
         Column("horizon_days", float, "How far ahead each score was asked to predict."),
     ],
     checks=Suite(required=["measure", "value"], ordered=[("low", "high")]),
+    highlights=Highlights(order="method is distinct from $method, measure"),
 )
 
 
@@ -62,7 +63,7 @@ def backtest_results(scorer: Scorer, graded_calls: pd.DataFrame) -> pd.DataFrame
         *(row for method in METHODS for row in _resolutions(walk, calls, method, settings)),
         *_carry_over(walk, calls, level),
     ]
-    return BACKTESTS.frame([row._asdict() for row in rows]).assign(horizon_days=walk.horizon_days)
+    return BACKTESTS.frame([row._asdict() for row in rows]).assign(horizon_days=float(walk.horizon_days))
 
 
 def resolution_accuracy(scorer: Scorer, graded_calls: pd.DataFrame, since: datetime) -> tuple[float, int]:

@@ -8,7 +8,7 @@ import pandas as pd
 from kobo.records.context import CONTEXT_DIMENSIONS
 from kobo.results.credibility.scorer import Scorer
 from kobo.results.expectations import Suite
-from kobo.results.table import Column, Table
+from kobo.results.table import Column, Highlights, Table
 from kobo.scoring.credibility.overrides import count_overrides
 from kobo.scoring.credibility.track_records import Reviews
 from kobo.scoring.running_sums import MOMENT, days
@@ -32,6 +32,7 @@ OVERRIDE_RATES = Table(
     ],
     key=["agent"],
     checks=Suite(shares=["rate", "factor", "person_right_rate"], ordered=[("overrides", "reviews")]),
+    highlights=Highlights(order="rate desc", figure_by_row=("'override rate of ' || agent", "rate")),
 )
 
 

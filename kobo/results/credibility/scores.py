@@ -17,7 +17,7 @@ from kobo.results.plotting import (
     axes_for_agents,
     name_rows,
 )
-from kobo.results.table import Column, Table
+from kobo.results.table import Column, Highlights, Table
 from kobo.scoring.credibility.track_records import Credibility
 from kobo.scoring.running_sums import DAY, FOREVER, MOMENT, distinct
 from kobo.settings import Settings
@@ -52,6 +52,12 @@ CREDIBILITY_SCORES = Table(
         one_of={"method": METHODS},
         ordered=[("low", "high")],
     ),
+    highlights=Highlights(
+        rows="method = $method",
+        order="score desc, agent",
+        figures={"rated agents": "count(score)", "mean credibility": "avg(score)"},
+        figure_by_row=("'credibility of ' || agent", "score"),
+    ),
 )
 CREDIBILITY_HISTORY = Table(
     "credibility_history",
@@ -63,6 +69,7 @@ CREDIBILITY_HISTORY = Table(
     checks=Suite(
         required=["date", "score", "low", "high"], shares=["score", "low", "high"], ordered=[("low", "high")]
     ),
+    highlights=Highlights(rows="method = $method", order="date desc, score desc"),
 )
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from kobo.results.credibility.scorer import Scorer
 from kobo.results.expectations import Suite
-from kobo.results.table import Column, Table
+from kobo.results.table import Column, Highlights, Table
 from kobo.scoring.credibility.trend import fit_trend
 from kobo.scoring.running_sums import MOMENT
 
@@ -26,6 +26,7 @@ CREDIBILITY_TRENDS = Table(
     ],
     key=["agent"],
     checks=Suite(required=["agent", "direction"], shares=["p_value"]),
+    highlights=Highlights(order="p_value"),
 )
 
 

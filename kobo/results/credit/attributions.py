@@ -13,7 +13,7 @@ from kobo.results.expectations import Suite
 from kobo.results.interval_samples import question_shares, sample_of
 from kobo.results.plotting import BLUE, GREY, MOST_AGENTS, RED, as_png, axes_for_agents, name_rows
 from kobo.results.positions import places_of, positions
-from kobo.results.table import Column, Table
+from kobo.results.table import Column, Highlights, Table
 from kobo.results.variants import one_call_per_agent
 from kobo.scoring.credit.shapley import ROUNDING
 from kobo.scoring.means import GroupedRows, group_means
@@ -43,6 +43,11 @@ SHAPLEY_ATTRIBUTIONS = Table(
         Column("resolved_at", MOMENT, "When the result became known."),
     ],
     checks=Suite(required=["question", "agent", "game", "value"], finite=["value"]),
+    highlights=Highlights(
+        rows="game = 'skill'",
+        order="resolved_at desc, question, value desc",
+        figures={"mean skill credit": "avg(value)"},
+    ),
 )
 CREDIT_BY_AGENT = Table(
     "credit_by_agent",
@@ -63,6 +68,10 @@ CREDIT_BY_AGENT = Table(
     ],
     key=["agent", "game", "is_paper", "unit"],
     checks=Suite(required=["total"], finite=["total"], ordered=[("low", "high")]),
+    highlights=Highlights(
+        order="game <> 'skill', game, mean desc",
+        figure_by_row=("'skill credit of ' || agent", "if(game = 'skill', mean, null)"),
+    ),
 )
 AGENT_SYNERGY = Table(
     "agent_synergy",
@@ -78,6 +87,7 @@ AGENT_SYNERGY = Table(
         Column("mean", float, "Their mean, which is negative where the two duplicate each other."),
     ],
     checks=Suite(required=["agent", "other", "mean"], finite=["mean"]),
+    highlights=Highlights(order="game <> 'skill', abs(mean) desc"),
 )
 
 

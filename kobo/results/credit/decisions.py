@@ -9,7 +9,7 @@ from kobo.results.credibility.scorer import Scorer
 from kobo.results.expectations import Suite
 from kobo.results.majority_votes import MajorityVote
 from kobo.results.positions import places_of, positions, sides_of
-from kobo.results.table import Column, Table
+from kobo.results.table import Column, Highlights, Table
 from kobo.results.variants import one_call_per_agent
 from kobo.scoring.running_sums import MOMENT
 
@@ -37,6 +37,15 @@ DECISION_OUTCOMES = Table(
     ],
     key=["question"],
     checks=Suite(required=["question", "is_paper"], finite=["pnl"], shares=["risk"]),
+    highlights=Highlights(
+        order="resolved_at desc, question",
+        figures={
+            "recorded decisions": "count_if(not is_paper)",
+            "paper decisions": "count_if(is_paper)",
+            "total pnl in money": "sum(pnl) filter (pnl_unit = 'money')",
+            "mean paper return": "avg(pnl) filter (is_paper and pnl_unit = 'return')",
+        },
+    ),
 )
 
 

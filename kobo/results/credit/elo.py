@@ -8,7 +8,7 @@ from kobo.results.credit.attributions import SKILL
 from kobo.results.credit.games import play_skill
 from kobo.results.expectations import Suite
 from kobo.results.positions import positions
-from kobo.results.table import Column, Table
+from kobo.results.table import Column, Highlights, Table
 from kobo.results.variants import has_siblings
 from kobo.scoring.credit.elo import play_rounds, scores_from_credit
 
@@ -22,6 +22,9 @@ ELO_RATINGS = Table(
         Column("n", int, "How many questions it answered beside at least one rival."),
     ],
     checks=Suite(required=["agent", "rating"], finite=["rating"], counts=["n"]),
+    highlights=Highlights(
+        order="rating desc", figure_by_row=("'rating of ' || concat_ws('@', agent, variant)", "rating")
+    ),
 )
 
 

@@ -15,7 +15,7 @@ from kobo.results.plotting import (
     new_axes,
     readable,
 )
-from kobo.results.table import Column, Table
+from kobo.results.table import Column, Highlights, Table
 from kobo.scoring.forecasts.abstention import THRESHOLDS, ThresholdCounts, certify, has_drifted, tally
 from kobo.scoring.running_sums import DAY, FOREVER, MOMENT, RunningSums, ratio
 from kobo.settings import AbstentionSettings, Settings
@@ -40,6 +40,7 @@ ABSTENTION_THRESHOLDS = Table(
         Column("reason", "str", "A sentence that says why a threshold is or is not certified."),
     ],
     checks=Suite(required=["valid_from", "reason"], shares=["alpha", "threshold"]),
+    highlights=Highlights(order="valid_from desc, domain", own_prose=["reason"]),
 )
 ABSTENTION_CURVE = Table(
     "abstention_curve",
@@ -78,6 +79,9 @@ CALIBRATED_CALLS = Table(
         ),
     ],
     checks=Suite(required=["question", "agent", "calibrated", "is_answered"], shares=["calibrated"]),
+    highlights=Highlights(
+        order="made_at desc, question, agent", figures={"share answered": "avg(is_answered::int)"}
+    ),
 )
 
 

@@ -8,7 +8,7 @@ from scipy.special import expit, logit
 
 from kobo.results.expectations import Suite
 from kobo.results.grouping import Coded, coded, rows_by
-from kobo.results.table import Column, Table
+from kobo.results.table import Column, Highlights, Table
 from kobo.scoring.forecasts.calibrators import (
     UNCALIBRATED,
     Events,
@@ -44,6 +44,7 @@ CALIBRATORS = Table(
         ),
     ],
     checks=Suite(required=["fitted_at", "calibrator"], shares=["trust"]),
+    highlights=Highlights(order="fitted_at desc, agent"),
 )
 
 

@@ -14,7 +14,7 @@ from kobo.results.expectations import Suite
 from kobo.results.forecasts.ballots import Poll, arrange, true_options
 from kobo.results.forecasts.calibration import Calibrators
 from kobo.results.positions import places_of
-from kobo.results.table import Column, Table
+from kobo.results.table import Column, Highlights, Table
 from kobo.scoring.forecasts.calibrators import refit_points
 from kobo.scoring.forecasts.logistic import fit_logistic
 from kobo.scoring.forecasts.pooling import linear_pool, similarity, squared_distance, vote_weights
@@ -40,6 +40,7 @@ POOLED_FORECASTS = Table(
         ),
     ],
     checks=Suite(required=["question", "answer", "probability"], shares=["probability"]),
+    highlights=Highlights(order="rowid desc"),
 )
 NEAR_COPIES = Table(
     "near_copies",
@@ -51,6 +52,7 @@ NEAR_COPIES = Table(
     ],
     key=["agent", "other"],
     checks=Suite(shares=["similarity"]),
+    highlights=Highlights(order="similarity desc"),
 )
 POOL_FITS = Table(
     "pool_fits",
@@ -65,6 +67,7 @@ POOL_FITS = Table(
         ),
     ],
     checks=Suite(required=["fitted_at", "slope", "intercept"], finite=["slope", "intercept"]),
+    highlights=Highlights(order="fitted_at desc"),
 )
 
 

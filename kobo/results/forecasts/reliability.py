@@ -7,7 +7,7 @@ import pandas as pd
 
 from kobo.results.expectations import Suite
 from kobo.results.plotting import BLUE, GREY, RED, as_png, new_axes
-from kobo.results.table import Column, Table
+from kobo.results.table import Column, Highlights, Table
 from kobo.results.verdicts.metrics import TEAM
 from kobo.scoring.forecasts.calibrators import brier_decomposition
 from kobo.scoring.forecasts.metrics import calibration_error, confidence_bin
@@ -30,6 +30,12 @@ CALIBRATION_SUMMARY = Table(
         Column("uncertainty", float, "The Brier score of always giving the base rate."),
     ],
     checks=Suite(required=["scope", "brier"], shares=["ece", "brier", "miscalibration"]),
+    highlights=Highlights(
+        figures={
+            "ECE as stated": "max(ece) filter (scope_kind = 'team' and confidence = 'stated')",
+            "ECE once calibrated": "max(ece) filter (scope_kind = 'team' and confidence = 'calibrated')",
+        }
+    ),
 )
 
 

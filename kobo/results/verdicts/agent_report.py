@@ -10,7 +10,7 @@ from kobo.results.expectations import Suite
 from kobo.results.interval_samples import sample_of
 from kobo.results.majority_votes import MajorityVote
 from kobo.results.positions import places_of, positions
-from kobo.results.table import Column, Table
+from kobo.results.table import Column, Highlights, Table
 from kobo.results.variants import one_call_per_agent
 from kobo.results.verdicts.baseline import best_constant
 from kobo.scoring.means import GroupedRows, group_means
@@ -72,6 +72,13 @@ AGENT_REPORT = Table(
         required=["agent", "verdict"],
         shares=["credibility", "accuracy", "base_rate", "failure_rate"],
         ordered=[("low", "high"), ("base_edge_low", "base_edge_high")],
+    ),
+    highlights=Highlights(
+        figures={
+            "agents to keep": "count_if(verdict = 'keep')",
+            "agents to drop": "count_if(verdict = 'drop')",
+        },
+        own_prose=["reason"],
     ),
 )
 

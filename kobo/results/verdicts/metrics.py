@@ -8,7 +8,7 @@ import pandas as pd
 from kobo.results.expectations import Suite
 from kobo.results.interval_samples import question_shares, sample_of
 from kobo.results.positions import places_of
-from kobo.results.table import Column, Table
+from kobo.results.table import Column, Highlights, Table
 from kobo.scoring.forecasts.metrics import brier_scores, calibration_error
 from kobo.scoring.means import Means, group_means
 from kobo.scoring.running_sums import ratio
@@ -41,6 +41,9 @@ EVAL_METRICS = Table(
     ],
     key=["metric", "scope", "scope_kind"],
     checks=Suite(required=["metric"], finite=["value"], ordered=[("low", "high")]),
+    highlights=Highlights(
+        order="n desc, metric", rows="scope_kind = 'team'", figure_by_row=("metric", "value")
+    ),
 )
 
 

@@ -26,7 +26,8 @@ def demo(no_ui: bool, output_format: str) -> None:
     simulation = build_demo(folder, workspace.session().ledger)
     say(f"Imported {len(simulation.calls):,} calls and {len(simulation.reviews):,} reviews.")
     simulate_working_day(workspace.session())
-    run_refresh(folder, "weekly")
+    # The monthly job also tunes and reviews a month, which takes longer and shows only in the UIs.
+    run_refresh(folder, "weekly" if no_ui else "monthly")
 
     skills, traits = skills_today(workspace, simulation), planted_traits(workspace, simulation)
     if output_format == "table":

@@ -14,7 +14,10 @@ from kobo.importers.documents.importing import store_documents
 from kobo.oversight.approvals import hand_in
 from kobo.oversight.digests import write_digest, write_weekly_report
 from kobo.oversight.reviews import review_task
+from kobo.recording.check_and_store import record
 from kobo.records.ledger_schema import ACTION, MODEL_CALL, TASK, TOOL_USE
+from kobo.records.question_ids import market_question
+from kobo.records.typed_records import Question
 from kobo.session import Session
 
 _POLICY = "No position may exceed 5% of the fund. A loss of 8% closes it."
@@ -72,6 +75,7 @@ def simulate_working_day(session: Session) -> None:
             members=members,
             context={"sector": sector},
         )
+    _leave_a_question_for_the_sensor(session)
     for goal, draft, fate in _TASKS:
         name = submit(session.ledger, goal)
         _record_model_and_tool_use(session, name, wants_tools=fate is None)
@@ -82,6 +86,16 @@ def simulate_working_day(session: Session) -> None:
             )
     write_weekly_report(session)
     write_digest(session)
+
+
+def _leave_a_question_for_the_sensor(session: Session) -> None:
+    """Mark a question, so that `kobo up` holds its council as a run that can be seen in Dagster."""
+    name = market_question("SIMF", f"{session.now():%Y-%m-%d}", 10)
+    asked = Question(
+        question=name, text="Where does finance go next?", symbol="SIMF", horizon_days=10, convene=True
+    )
+    with session.ledger.write("simulated") as writer:
+        record(writer, [asked])
 
 
 def _scripted_member(name: str, view: tuple[str, float]) -> Callable[[Brief], object]:

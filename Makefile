@@ -8,7 +8,7 @@ TEAM ?= $(if $(filter 0,$(shell id -u)),/var/opt/kobo,$(CURDIR)/.team)
 export KOBO_SERVERS ?= $(TEAM)/programs
 WORKSPACE ?= team
 
-.PHONY: install demo test test-installed test-faults lint constraints servers team test-team benchmark benchmark-workers
+.PHONY: install demo test test-slow test-installed test-faults lint constraints servers team test-team benchmark benchmark-workers
 install: .venv/.installed
 
 .tools/bin/uv:
@@ -24,8 +24,12 @@ demo: install
 	$(BIN)/kobo demo
 
 test: install
-	$(BIN)/pytest --numprocesses 2 --dist loadfile --ignore tests/faults \
-		--ignore tests/test_installed.py --ignore tests/test_upgrade.py
+	$(BIN)/pytest --numprocesses 2 --dist loadfile -m 'not (slow or opt_in or team)' \
+		--ignore tests/faults --ignore tests/test_installed.py --ignore tests/test_upgrade.py
+
+# `kobo up`, the runs that its sensors start, and refreshes side by side.
+test-slow: install
+	$(BIN)/pytest --numprocesses 2 --dist loadfile -m slow tests/assets
 
 # The built wheel, the README's commands and a released version's workspace, each with whole refreshes.
 test-installed: install

@@ -12,6 +12,8 @@ from pipeline import Team
 from kobo.ledger.leases import hashed_name, lease
 from kobo.llm.budget import Budget
 
+pytestmark = pytest.mark.slow
+
 COUNCILS, TASKS = "convene_councils", "run_tasks"
 A_DAY = 86_400
 

@@ -253,6 +253,7 @@ def test_a_bad_cron_line_is_named(kobo_home):
     assert "schedule.daily in kobo.toml is 'at six'" in result.stderr
 
 
+@pytest.mark.slow
 def test_up_serves_beside_a_taken_port_and_leaves_no_process(folder, defs, monkeypatch):
     monkeypatch.setenv("KOBO_HOME", str(folder.root.parent))
     with socket.socket() as usual:

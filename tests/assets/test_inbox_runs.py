@@ -11,6 +11,8 @@ from kobo.importers import inbox
 from kobo.warehouse.store import warehouse_lock
 from kobo_assets.runtime.run_ownership import claim_run
 
+pytestmark = pytest.mark.slow
+
 SENSOR = "import_inbox_files"
 HEADER = "question,agent,made_at,answer\n"
 GOOD, BAD = "q1,a,2024-01-01,yes\n", "q2,a,soon,yes\n"
@@ -36,7 +38,7 @@ def test_a_file_is_a_run_with_its_kind_and_counts_and_a_refusal_is_a_failure_wit
     assert (june.tags["kobo/file"], june.result) == ("june.csv", "imported 2 rows of calls")
     (shown,) = june.materialized
     assert (shown["file"], shown["kind"], shown["rows"]) == ("june.csv", "calls", 2)
-    assert shown["records"] == [{"record": "call", "added": 2, "corrected": 0, "unchanged": 0}]
+    assert shown["records"] == [{"record": "call", "added": "2", "corrected": "0", "unchanged": "0"}]
     assert (bad.tags["kobo/file"], bad.result, bad.is_success) == ("bad.csv", "refused", False)
     assert "line 2" in bad.observed[0]["reason"] and bad.observed[0]["reason"] in bad.error
     assert memo.materialized[0]["kind"] == "documents" and "in secret" not in daemon.history()

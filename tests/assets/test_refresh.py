@@ -328,6 +328,7 @@ def test_the_monthly_refresh_refuses_a_ledger_that_was_edited(team):
         run_refresh(team.folder, "monthly")
 
 
+@pytest.mark.slow
 def test_two_first_refreshes_at_once_with_imports_and_readers_beside_them(kobo_home, tmp_path):
     outside = tmp_path / "outside"
     outside.mkdir()

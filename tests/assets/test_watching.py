@@ -1,11 +1,12 @@
 """Every sensor only looks, and what it sees is done by a run."""
 
 import os
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
 import dagster as dg
 import numpy as np
 import pandas as pd
+import pytest
 from daemon import Daemon, later
 from forecasts_of import forecasts_of
 from pipeline import Team
@@ -16,6 +17,8 @@ from kobo.agents.tasks.running import submit
 from kobo.base.folder import Folder
 from kobo.warehouse.snapshot import Snapshot
 from kobo_assets.runtime.instance import open_instance
+
+pytestmark = pytest.mark.slow
 
 CALLS = (
     "question,agent,made_at,answer,confidence,outcome,resolved_at\nq1,pm,2024-01-01,up,0.7,up,2024-01-05\n"
@@ -71,6 +74,9 @@ def test_previewing_any_sensor_writes_nothing_though_each_has_work(office, monke
         daemon, asked = Daemon(office.folder, instance), len(office.server.requests)
         killed = {".dagster/kobo_process": "1 0"}
         instance.add_run(dg.DagsterRun("council", status=dg.DagsterRunStatus.STARTED, tags=killed))
+        # Since this run, the schedules have missed their turns.
+        old = dg.DagsterRun("daily_refresh", status=dg.DagsterRunStatus.SUCCESS)
+        instance.run_storage.add_historical_run(old, datetime.now(UTC) - timedelta(days=3))
         before = everything(office.folder, instance)
         for sensor in daemon.definitions.sensors:
             assert daemon.preview(sensor.name).run_requests, f"Give {sensor.name} some work in this test."

@@ -72,11 +72,11 @@ def test_previewing_any_sensor_writes_nothing_though_each_has_work(office, monke
     drop(office.folder)
     with open_instance(office.folder) as instance, webhook(monkeypatch) as hook:
         daemon, asked = Daemon(office.folder, instance), len(office.server.requests)
-        killed = {".dagster/kobo_process": "1 0"}
-        instance.add_run(dg.DagsterRun("council", status=dg.DagsterRunStatus.STARTED, tags=killed))
         # Since this run, the schedules have missed their turns.
         old = dg.DagsterRun("daily_refresh", status=dg.DagsterRunStatus.SUCCESS)
         instance.run_storage.add_historical_run(old, datetime.now(UTC) - timedelta(days=3))
+        killed = {".dagster/kobo_process": "1 0"}
+        instance.add_run(dg.DagsterRun("council", status=dg.DagsterRunStatus.STARTED, tags=killed))
         before = everything(office.folder, instance)
         for sensor in daemon.definitions.sensors:
             assert daemon.preview(sensor.name).run_requests, f"Give {sensor.name} some work in this test."

@@ -30,10 +30,14 @@ def sample_of(
         return GroupedRows(groups, group_count, order, place, rows["share"].to_numpy(float))
     by_group = pd.Series(on_symbols.to_numpy()[place]).groupby(groups)
     horizon = by_group.quantile(_LONG_HORIZON_QUANTILE).where(2 * by_group.count() >= by_group.size())
-    length = np.maximum(np.ceil(horizon * _HORIZONS_PER_PERIOD * _CALENDAR_DAYS_PER_TRADING_DAY), 1)
-    days = length.reindex(range(group_count)).to_numpy(float)[groups]
+    days = period_days(horizon.reindex(range(group_count)).to_numpy(float))[groups]
     periods = np.where(np.isnan(days), place, made_at.astype("datetime64[D]").astype(int) // days)
     return GroupedRows(groups, group_count, order, periods, rows["share"].to_numpy(float))
+
+
+def period_days(horizon_days: np.ndarray) -> np.ndarray:
+    """The calendar days in a period of calls on symbols, for horizons in trading days."""
+    return np.maximum(np.ceil(horizon_days * _HORIZONS_PER_PERIOD * _CALENDAR_DAYS_PER_TRADING_DAY), 1)
 
 
 def question_shares(graded: pd.DataFrame, question_count: int) -> np.ndarray:

@@ -159,3 +159,6 @@ class ReportSettings(Section):
     verdict_level: OpenShare = 0.95
     drop_gap: Share = 0.05
     recent_share: OpenShare = 0.33
+    # A log on at most this many days, one of which has this many questions, is read as one batch.
+    batch_days: Count = 5
+    batch_questions: Count = 10

@@ -27,9 +27,9 @@ class Compared:
 
 def compare_history(snapshot: Snapshot) -> Compared:
     """For a log with no correction and no review. pandas is spared `adaptive` and the intervals."""
-    calls, reviews, regimes = map(snapshot.table, SCORER_TABLES)
+    calls, reviews, regimes, teams = map(snapshot.table, SCORER_TABLES)
     started = time.perf_counter()
-    scorer = Scorer.of_frames(calls, reviews, regimes, snapshot.settings)
+    scorer = Scorer.of_frames(calls, reviews, regimes, teams, snapshot.settings)
     history = credibility_history(scorer, calls["agent"].unique(), snapshot.computed_at)
     seconds = time.perf_counter() - started
 

@@ -72,6 +72,6 @@ class WarehouseResource(dg.ConfigurableResource):
 
     def scorer(self, warehouse: Warehouse) -> Scorer:
         if self._scorer is None:
-            calls, reviews, regimes = (self.read(warehouse, table) for table in SCORER_TABLES)
-            self._scorer = Scorer.of_frames(calls, reviews, regimes, self._settings)
+            calls, reviews, regimes, teams = (self.read(warehouse, table) for table in SCORER_TABLES)
+            self._scorer = Scorer.of_frames(calls, reviews, regimes, teams, self._settings)
         return self._scorer

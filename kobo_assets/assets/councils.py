@@ -55,7 +55,7 @@ def regime_questions(workspace: WorkspaceResource) -> dg.MaterializeResult:
 
 
 @dg.asset(
-    deps=[*READ_BY_AGENTS, "adaptive_fits", "team_levels", "review_versions", "regime_questions"],
+    deps=[*READ_BY_AGENTS, "adaptive_fits", "team_levels", "teams", "review_versions", "regime_questions"],
     group_name="agents",
     kinds={"anthropic", "python"},
 )

@@ -7,8 +7,14 @@ import pandas as pd
 from kobo.results.credibility import accuracy_by_context as accuracy
 from kobo.results.credibility import adaptive_fits, backtest, overrides, scores, trends
 from kobo.results.credibility.scorer import Scorer
+from kobo.results.teams import TEAMS, find_teams
 from kobo.settings import Settings
 from kobo_assets.table_steps import table_asset
+
+
+@table_asset(TEAMS)
+def teams(calls: pd.DataFrame, questions: pd.DataFrame, agents: list[str]) -> pd.DataFrame:
+    return find_teams(calls, questions, agents)
 
 
 @table_asset(adaptive_fits.TEAM_LEVELS, adaptive_fits.ADAPTIVE_FITS)

@@ -74,6 +74,7 @@ GROUPS = {
         "credibility_scores",
         "adaptive_fits",
         "team_levels",
+        "teams",
         "backtests",
         "credibility_trends",
         "override_rates",

@@ -65,6 +65,7 @@ class Team:
                     assert warehouse.query(node.sql).empty, node.name
                 else:
                     _build(warehouse, node)
+            self._run_steps(warehouse, ["teams"])
             self.scorer = Scorer.of_frames(*map(warehouse.read, SCORER_TABLES), self.settings)
             self._run_steps(warehouse, ["team_levels"])
             names = [*MARTS, *self._computed]

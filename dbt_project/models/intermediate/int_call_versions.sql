@@ -4,8 +4,12 @@ with
 questions as {{ of_changed_questions("int_question_versions") }},
 
 calls as (
-    -- An undated call was made when its first version was stored.
-    select stored.* replace (epochs.valid_from as valid_from, min(stored.made_at) over versions as made_at)
+    -- An undated call was made when its first version was stored, and a corrected one stays in its first log.
+    select stored.* replace (
+        epochs.valid_from as valid_from,
+        min(stored.made_at) over versions as made_at,
+        last_value(stored.import_entry) over versions as import_entry
+    )
     from {{ ref("int_epochs") }} as epochs
     join {{ ref("stg_calls") }} as stored
         on stored.question = epochs.question and stored.valid_from <= epochs.valid_from
@@ -191,6 +195,7 @@ select
     has_stray_outcome,
     status,
     origin,
+    import_entry,
     case
         when status <> 'answered' then status
         when is_uncounted_replay then 'replay'

@@ -15,6 +15,7 @@ select
     has_stray_outcome,
     status,
     origin,
+    import_entry,
     state,
     resolved_at,
     grade,

@@ -71,6 +71,9 @@ models:
       - name: origin
         data_type: VARCHAR
         description: live, imported or replay.
+      - name: import_entry
+        data_type: BIGINT
+        description: The ledger entry that imported the call, as `kobo log` lists it. Empty if it came from no file.
       - name: state
         data_type: VARCHAR
         description: 'graded, or why not: open, ungradable, void, superseded, late, replay, abstained or failed.'

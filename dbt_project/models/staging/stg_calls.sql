@@ -16,6 +16,7 @@ select
     if(prompt is not null and response is not null, row_id, null) as transcript_row,
     coalesce(status, 'answered') as status,
     coalesce(origin, if(entry_id in (from {{ source("ledger", "raw_imports") }}), 'imported', 'live')) as origin,
+    if(raw.origin = 'imported' or entry_id in (from {{ source("ledger", "raw_imports") }}), entry_id, null) as import_entry,
     coalesce(is_rule_based, false) as is_rule_based,
     {{ valid_from("raw_calls", "question, agent, variant, made_at, sample") }} as valid_from
 from {{ under_one_id("raw_calls") }}

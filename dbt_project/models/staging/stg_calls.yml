@@ -56,6 +56,9 @@ models:
       - name: origin
         data_type: VARCHAR
         description: live, imported or replay.
+      - name: import_entry
+        data_type: BIGINT
+        description: The ledger entry that imported the call, as `kobo log` lists it. Empty if it came from no file.
       - name: is_rule_based
         data_type: BOOLEAN
         description: Whether fixed rules made the call, so that it counts even as a replay.

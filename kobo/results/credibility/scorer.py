@@ -22,6 +22,7 @@ from kobo.results.credibility.track_records import (
     tracks_by_agent,
 )
 from kobo.results.grouping import coded, rows_by
+from kobo.results.teams import stored_teams
 from kobo.scoring.credibility.adaptive import adaptive_scores
 from kobo.scoring.credibility.adaptive_fit import TeamModel, learn_team
 from kobo.scoring.credibility.simple_and_multi_factor import multi_factor_scores, simple_scores
@@ -31,7 +32,7 @@ from kobo.settings import Method, Settings
 from kobo.warehouse.snapshot import Snapshot
 
 METHODS: tuple[str, ...] = get_args(Method)
-SCORER_TABLES = ("graded_call_versions", "review_versions", "regime_versions")
+SCORER_TABLES = ("graded_call_versions", "review_versions", "regime_versions", "teams")
 _INSTANT = np.timedelta64(1, "us")
 RowsOfAgent = Callable[[str], pd.DataFrame]
 
@@ -49,9 +50,12 @@ class Scorer:
         team: Callable[[], TeamModel | None],
         everyone: Callable[[], tuple[pd.DataFrame, pd.DataFrame]],
         regime_versions: pd.DataFrame,
+        teams: pd.DataFrame,
         settings: Settings,
     ) -> None:
         self.settings = settings
+        self._teams = teams
+        self._team_of = dict(zip(teams["agent"], teams["team"], strict=True))
         self._everyone, self._regime_versions = cache(everyone), regime_versions
         self._era_ends = np.array([era.until for era in settings.promoted.earlier], MOMENT)
         self._of_era = cache(lambda era: self.under(settings.changed(settings.promoted.earlier[era].values)))
@@ -63,7 +67,12 @@ class Scorer:
 
     @classmethod
     def of_frames(
-        cls, calls: pd.DataFrame, reviews: pd.DataFrame, regimes: pd.DataFrame, settings: Settings
+        cls,
+        calls: pd.DataFrame,
+        reviews: pd.DataFrame,
+        regimes: pd.DataFrame,
+        teams: pd.DataFrame,
+        settings: Settings,
     ) -> "Scorer":
         """A scorer over the tables that `SCORER_TABLES` names, in that order."""
         tracks = cache(lambda: tracks_by_agent(calls))
@@ -77,6 +86,7 @@ class Scorer:
             team,
             lambda: (calls, reviews),
             regimes,
+            teams,
             settings,
         )
 
@@ -94,6 +104,7 @@ class Scorer:
             lambda: stored_team(snapshot.table("team_levels"), snapshot.table("adaptive_fits")),
             lambda: (snapshot.table("graded_call_versions"), snapshot.table("review_versions")),
             snapshot.table("regime_versions"),
+            stored_teams(snapshot),
             snapshot.settings,
         )
 
@@ -103,7 +114,16 @@ class Scorer:
         if settings.regimes != self.settings.regimes:
             regimes = relabelled(regimes, settings.regimes)
             calls = calls.assign(regime=RegimeTimeline(regimes).at(calls["made_at"].to_numpy(MOMENT)))
-        return Scorer.of_frames(calls, reviews, regimes, settings)
+        return Scorer.of_frames(calls, reviews, regimes, self._teams, settings)
+
+    def team_of(self, agent: str) -> str | None:
+        """The name of the agent's team, or None for an agent with no call or review."""
+        return self._team_of.get(agent)
+
+    def teammates(self, agent: str) -> list[str]:
+        """The agent's whole team in order of name, itself included."""
+        team = self.team_of(agent)
+        return sorted(each for each, its_team in self._team_of.items() if its_team == team) or [agent]
 
     def scores(
         self,

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from kobo.records.answer_matching import NEUTRAL
 from kobo.results.amounts import CALL_AMOUNTS, without_too_large
 from kobo.results.positions import places_of
 from kobo.scoring.running_sums import MOMENT
@@ -10,6 +11,8 @@ from kobo.scoring.running_sums import MOMENT
 # Stands for a missing variant, which pandas would leave out of groups and joins.
 NO_VARIANT = ""
 _TRY = ["place", "agent", "variant", "sample"]
+# The states of a call that came in time and still stands, whether or not it has a grade.
+_STANDING = ("graded", "open", "ungradable", "abstained")
 _OF_TRIES = {
     "made_at": "min",
     "resolved_at": "max",
@@ -27,7 +30,7 @@ def attempts(calls: pd.DataFrame, questions: pd.DataFrame) -> pd.DataFrame:
     call, with a `grade` of 0 and a `brier` score of 1. `brier` is NaN where no probability was stated, and
     for a failure where nobody stated one.
     """
-    tries = without_too_large(calls[calls["state"].isin(("graded", "failed"))], CALL_AMOUNTS)
+    tries = without_too_large(calls[calls["state"].isin((*_STANDING, "failed"))], CALL_AMOUNTS)
     tries = tries.assign(
         place=places_of(tries["question"], questions["question"]),
         variant=tries["variant"].fillna(NO_VARIANT),
@@ -51,24 +54,31 @@ def brier_scores(calls: pd.DataFrame) -> pd.Series:
 
 
 def _with_failures_as_wrong(tries: pd.DataFrame, questions: pd.DataFrame) -> pd.DataFrame:
-    graded, failed = (
-        tries[tries["failed"] == 0],
-        tries[(tries["failed"] == 1) & (tries["origin"] != "replay")],
-    )
+    graded, failed = tries[tries["state"] == "graded"], _failures_not_made_good(tries)
     if failed.empty:
         return graded
-    # A failure that was tried again counts once, or not at all if an answer came.
-    both = pd.concat([graded[graded["place"].isin(failed["place"])], failed]).drop_duplicates(_TRY)
-    failed = both[both["failed"] == 1]
-    settled_at = (
-        questions["resolved_at"].where(questions["outcome"].fillna("void") != "void").to_numpy(MOMENT)
-    )
-    first_grade_at = graded.groupby("place")["resolved_at"].min().reindex(failed["place"]).to_numpy(MOMENT)
-    known_at = np.fmin(first_grade_at, settled_at[failed["place"]])
+    place, made_at = failed["place"].to_numpy(), failed["made_at"].to_numpy(MOMENT)
+    # A void, stray or flat outcome grades no answer, so it must not grade a failure either.
+    is_settled = ~questions["outcome_choice"].fillna("void").isin(("void", NEUTRAL))
+    settled_at = questions["resolved_at"].where(is_settled).to_numpy(MOMENT)[place]
+    first_grade_at = graded.groupby("place")["resolved_at"].min().reindex(place).to_numpy(MOMENT)
     is_forecast = failed["place"].isin(graded.loc[graded["brier"].notna(), "place"])
     failed = failed.assign(
         grade=0.0,
         brier=np.where(is_forecast, 1.0, np.nan),
-        resolved_at=np.maximum(known_at, failed["made_at"].to_numpy(MOMENT)),
+        resolved_at=np.maximum(np.fmin(first_grade_at, settled_at), made_at),
     )
-    return pd.concat([graded, failed[failed["resolved_at"].notna()]], ignore_index=True)
+    # An answer would not have counted by then.
+    is_late = (made_at > settled_at) & ~failed["is_undated"].to_numpy(bool)
+    return pd.concat([graded, failed[failed["resolved_at"].notna() & ~is_late]], ignore_index=True)
+
+
+def _failures_not_made_good(tries: pd.DataFrame) -> pd.DataFrame:
+    """The first failure of each try that has no standing call. Failing again makes it no more wrong."""
+    failed = tries[(tries["state"] == "failed") & (tries["origin"] != "replay")]
+    standing = tries[(tries["state"] != "failed") & tries["place"].isin(failed["place"])]
+    both = pd.concat([standing, failed.sort_values("made_at", kind="stable")], ignore_index=True)
+    # A later call with no sample replaces all of the variant's samples, the failed ones too.
+    revisions = both["made_at"].where((both["state"] != "failed") & both["sample"].isna())
+    revised_at = revisions.groupby([both[name] for name in _TRY[:3]]).transform("max")
+    return both[(both["state"] == "failed") & ~both.duplicated(_TRY) & ~(both["made_at"] < revised_at)]

@@ -73,13 +73,18 @@ class Operations:
         return {"recorded": True}
 
     def credibility(
-        self, agent: str, as_of: str | None = None, context: dict[str, str] | None = None
+        self,
+        agent: str,
+        as_of: str | None = None,
+        context: dict[str, str] | None = None,
+        horizon_days: float | None = None,
     ) -> dict[str, Any]:
         """The chance that an agent's next call is right, with its interval.
 
+        With horizon_days, its expected accuracy over that many days.
         The score is null for an unrated agent.
         """
-        return asdict(self._workspace.credibility(agent, as_of, context))
+        return asdict(self._workspace.credibility(agent, as_of, context, horizon_days=horizon_days))
 
     def pool(
         self,

@@ -124,9 +124,14 @@ class Workspace:
         as_of: Moment | None = None,
         context: Mapping[str, object] | None = None,
         method: str | None = None,
+        horizon_days: float | None = None,
     ) -> Credibility:
-        """The chance that the agent's next call is right, from what was known at `as_of`."""
-        found = self._published().scorer.credibility(agent, self._session.moment(as_of), context, method)
+        """The chance that the agent's next call is right, from what was known at `as_of`.
+
+        With `horizon_days` it is the outlook: the agent's expected accuracy over that many days.
+        """
+        moment = self._session.moment(as_of)
+        found = self._published().outlooks.credibility(agent, moment, context, method, horizon_days)
         if not found.n:
             self._warn_if_unknown(agent)
         elif context and (asked := repr(context)) not in self._checked_contexts:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+from kobo.results.credibility.outlook import Outlooks
 from kobo.results.credibility.scorer import Scorer
 from kobo.warehouse.snapshot import Snapshot
 
@@ -13,6 +14,7 @@ class Published:
     def __init__(self, snapshot: Snapshot) -> None:
         self.snapshot = snapshot
         self.scorer = Scorer.of_snapshot(snapshot)
+        self.outlooks = Outlooks(self.scorer)
         self._built: dict[Callable[..., Any], Any] = {}
 
     def once(self, build: Callable[["Published"], Built]) -> Built:

@@ -29,6 +29,7 @@ from kobo.settings.base import Method as Method
 from kobo.settings.base import Section
 from kobo.settings.base import Tier as Tier
 from kobo.settings.deployment import MarketSettings, ScheduleSettings, TeamSettings
+from kobo.settings.outlook import OutlookSettings
 from kobo.settings.scores import (
     AbstentionSettings,
     AdaptiveSettings,
@@ -68,6 +69,7 @@ class Settings(Section):
     regimes: RegimeSettings = RegimeSettings()
     credibility: CredibilitySettings = CredibilitySettings()
     adaptive: AdaptiveSettings = AdaptiveSettings()
+    outlook: OutlookSettings = OutlookSettings()
     backtest: BacktestSettings = BacktestSettings()
     calibration: CalibrationSettings = CalibrationSettings()
     abstention: AbstentionSettings = AbstentionSettings()

@@ -26,15 +26,27 @@ if TYPE_CHECKING:
     help="Such as domain=SPY, or a tag.",
 )
 @click.option("--method", metavar="METHOD", help="The method of scoring. The default is in the settings.")
+@click.option(
+    "--horizon-days",
+    type=float,
+    metavar="DAYS",
+    help="Give the outlook: the expected accuracy over this many days, rather than on the next call.",
+)
 @format_option
 @workspace_option
 def credibility(
-    agent: str | None, as_of: str | None, context: dict[str, str], method: str | None, output_format: str
+    agent: str | None,
+    as_of: str | None,
+    context: dict[str, str],
+    method: str | None,
+    horizon_days: float | None,
+    output_format: str,
 ) -> None:
     """The chance that an agent's next call is right, step by step. With no AGENT, everyone's."""
     # Libraries make lasting objects, so searching them for garbage, now or at exit, only takes time.
     atexit.register(gc.freeze)
     with collector_paused():
+        from kobo.results.credibility.outlook import Outlooks
         from kobo.results.credibility.scorer import Scorer
         from kobo.results.credibility.scores import credibility_frame
         from kobo.serving.published import agents_in
@@ -46,7 +58,8 @@ def credibility(
         raise unknown_name("agent", agent, known)
     moment = session.moment(as_of)
     scorer = Scorer.of_snapshot(published.snapshot, is_for_everyone=not agent)
-    scores = [scorer.credibility(name, moment, context, method) for name in ([agent] if agent else known)]
+    outlooks, asked = Outlooks(scorer), [agent] if agent else known
+    scores = [outlooks.credibility(name, moment, context, method, horizon_days) for name in asked]
     frame = credibility_frame(scores)
     if output_format != "table":
         steps = {each.agent: each.steps for each in scores}
@@ -55,6 +68,11 @@ def credibility(
         click.echo(printable(_step_by_step(scores[0])))
     else:
         print_frame(frame.drop(columns="steps"), output_format)
+    if horizon_days and any(each.n for each in scores):
+        say(
+            f"A score is the expected accuracy over the next {horizon_days:g} days, "
+            "and its interval is where that accuracy is likely to fall."
+        )
     if not known:
         say("There are no agents yet. Run `kobo import calls FILE`, then `kobo refresh`.")
     for pair in scorer.unseen(context, [*([agent] if agent else []), *known]):

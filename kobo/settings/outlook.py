@@ -1,0 +1,19 @@
+"""The settings of the outlook: an agent's expected accuracy over the coming days."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from kobo.settings.base import Positive, Section, Share
+
+
+class OutlookSettings(Section):
+    # The half-life of the team's long-run level, as a multiple of the horizon.
+    level_half_life_horizons: Positive = 16
+    # The weight of that level plus the agent's edge. The agent's plain mean has the rest.
+    team_weight: Share = 0.3
+    # Recent results count only as far as past horizons show, with this confidence, that they help.
+    recent_confidence: Annotated[float, Field(ge=0.5, lt=1)] = 0.9
+    # How far an accuracy near a half is taken to drift in a horizon (a standard deviation), until the log
+    # shows how far it does.
+    assumed_drift: Share = 0.1

@@ -69,6 +69,14 @@ def find_teams(calls: pd.DataFrame, questions: pd.DataFrame, agents: Iterable[st
     return TEAMS.frame([{"agent": agent, "team": f"{founders.get(agent, agent)}'s team"} for agent in agents])
 
 
+def members_by_team(teams: pd.DataFrame) -> dict[str, list[str]]:
+    """Each team's agents. Both are in order of name."""
+    members: dict[str, list[str]] = {}
+    for team, agent in sorted(zip(teams["team"], teams["agent"], strict=True)):
+        members.setdefault(team, []).append(agent)
+    return members
+
+
 def stored_teams(snapshot: Snapshot) -> pd.DataFrame:
     """A snapshot's `teams`. An earlier release published none, and scored everyone as one team."""
     if TEAMS.name in snapshot.files:

@@ -34,7 +34,7 @@ _PARQUET_END = b"PAR1"
 _CALL_AMOUNTS = dict.fromkeys(Call.amounts(), pa.float64())
 # A snapshot of an earlier release may lack these. They read as empty until the next refresh.
 _LATER_COLUMNS = {
-    "calls": {"transcript_row": pa.int64(), **_CALL_AMOUNTS},
+    "calls": {"transcript_row": pa.int64(), "import_entry": pa.int64(), **_CALL_AMOUNTS},
     "graded_call_versions": {"tags": pa.string()},
     "graded_calls": {"tags": pa.string(), "answer_grade": pa.float64(), **_CALL_AMOUNTS},
     "questions": {"outcome_doubt": pa.string()},

@@ -19,7 +19,7 @@ def teams(calls: pd.DataFrame, questions: pd.DataFrame, agents: list[str]) -> pd
 
 @table_asset(adaptive_fits.TEAM_LEVELS, adaptive_fits.ADAPTIVE_FITS)
 def team_model(scorer: Scorer) -> tuple[pd.DataFrame, pd.DataFrame]:
-    return adaptive_fits.team_tables(scorer.team())
+    return adaptive_fits.team_tables(scorer.team_models())
 
 
 @table_asset(backtest.BACKTESTS, cadence="weekly")

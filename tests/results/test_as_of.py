@@ -118,7 +118,8 @@ def test_january_imported_after_june_gives_the_same_tables(tmp_path):
     def tables(name, *months):
         team = build(tmp_path / name, *map(month, months))
         history = credibility_history(team.scorer, "abc", datetime(2026, 12, 1))
-        return team.tables | vars(results_of(team)) | {"history": history}
+        calls = team["calls"].drop(columns="import_entry")
+        return team.tables | vars(results_of(team)) | {"history": history, "calls": calls}
 
     forward, backward = tables("forward", "01", "06"), tables("backward", "06", "01")
     assert len(forward["graded_calls"]) == 90

@@ -1,30 +1,38 @@
-"""The two tables that store what the `adaptive` method has learned about the team."""
+"""The two tables that store what the `adaptive` method has learned about each team."""
+
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
 
 from kobo.results.expectations import Suite
 from kobo.results.table import Column, Highlights, Table
+from kobo.results.teams import TEAMS
 from kobo.scoring.credibility.adaptive_fit import EDGE, EffectPrior, TeamModel
 from kobo.scoring.credibility.team_level import TeamLevel
 from kobo.scoring.running_sums import MOMENT
+from kobo.warehouse.snapshot import Snapshot
+
+_TEAM = Column("team", "str", "The team's name, as in `teams`.")
 
 TEAM_LEVELS = Table(
     "team_levels",
-    "How often the team's recent calls were right, at each moment that a grade arrived.",
+    "How often each team's recent calls were right, at each moment that a grade arrived.",
     [
+        _TEAM,
         Column("valid_from", MOMENT, "When a grade arrived or changed."),
         Column("latest_call_at", MOMENT, "When the latest call graded by then was made."),
         Column("level", float, "The team's recent accuracy."),
         Column("lineup", float, "The mean edge over their peers of the agents that made the recent calls."),
     ],
-    checks=Suite(required=["valid_from", "level", "lineup"], shares=["level"]),
+    checks=Suite(required=["team", "valid_from", "level", "lineup"], shares=["level"]),
     highlights=Highlights(order="valid_from desc", figures={"team level": "arg_max(level, valid_from)"}),
 )
 ADAPTIVE_FITS = Table(
     "adaptive_fits",
-    "What the adaptive method had learned of the team at each of its fits.",
+    "What the adaptive method had learned of each team at each of its fits.",
     [
+        _TEAM,
         Column("fitted_at", MOMENT, "When the fit was made, from the grades known by then."),
         Column("form_half_life_days", float, "The half-life with which an agent's recent form fades."),
         Column(
@@ -34,23 +42,38 @@ ADAPTIVE_FITS = Table(
         Column("real_share", float, "The prior chance that such a difference is real."),
         Column("spread", float, "The prior's spread of the real differences."),
     ],
-    checks=Suite(required=["noise", "spread"], shares=["real_share"]),
+    checks=Suite(required=["team", "noise", "spread"], shares=["real_share"]),
     highlights=Highlights(order="fitted_at desc"),
 )
 
 
-def team_tables(team: TeamModel | None) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Build `team_levels` and `adaptive_fits`. Both are empty if there is no model yet."""
-    if team is None:
-        return TEAM_LEVELS.frame([]), ADAPTIVE_FITS.frame([])
-    when = {"fitted_at": team.fitted_at, "form_half_life_days": team.form_half_life_days}
-    fits = [ADAPTIVE_FITS.frame(when | {"effect": name} | vars(each)) for name, each in team.effects.items()]
-    levels = TEAM_LEVELS.frame(vars(team.level) | {"lineup": team.lineup})
-    return levels, pd.concat(fits, ignore_index=True)
+def team_tables(models: Mapping[str, TeamModel]) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Build `team_levels` and `adaptive_fits` from each team's model, by the team's name."""
+    levels, fits = [], []
+    for team, model in models.items():
+        levels.append(
+            vars(model.level) | {"team": np.full(len(model.lineup), team, object), "lineup": model.lineup}
+        )
+        when = {"fitted_at": model.fitted_at, "form_half_life_days": model.form_half_life_days}
+        for effect, prior in model.effects.items():
+            names = {"team": team, "effect": effect}
+            repeated = {column: np.full(len(model.fitted_at), name, object) for column, name in names.items()}
+            fits.append(repeated | when | vars(prior))
+    return _stacked(TEAM_LEVELS, levels), _stacked(ADAPTIVE_FITS, fits)
 
 
-def stored_team(levels: pd.DataFrame, fits: pd.DataFrame) -> TeamModel | None:
-    """Rebuild the team's model from those two tables, or return None if they are empty."""
+def _stacked(table: Table, parts: list[dict[str, np.ndarray]]) -> pd.DataFrame:
+    """One frame from parts that have every column. A frame for each part would be slow for many teams."""
+    if not parts:
+        return table.frame([])
+    return table.frame({name: np.concatenate([part[name] for part in parts]) for name in table.column_names})
+
+
+def stored_model(snapshot: Snapshot, team: str) -> TeamModel | None:
+    """Rebuild a team's model from those two tables, or return None if none of its calls has a grade."""
+    # An earlier release fitted one model to everyone, and named no team.
+    own = {"team": team} if TEAMS.name in snapshot.files else {}
+    levels, fits = (snapshot.table(table.name, None, **own) for table in (TEAM_LEVELS, ADAPTIVE_FITS))
     if levels.empty:
         return None
     edges = fits[fits["effect"] == EDGE]

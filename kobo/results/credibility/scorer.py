@@ -13,16 +13,16 @@ from kobo.base.errors import KoboError, unknown_name
 from kobo.importers.files.cell_text import cell_text
 from kobo.market.regimes import RegimeTimeline, relabelled
 from kobo.records.context import CONTEXT_DIMENSIONS, dimension_name, mistyped_dimension, tag_name
-from kobo.results.credibility.adaptive_fits import stored_team
+from kobo.results.credibility.adaptive_fits import stored_model
 from kobo.results.credibility.track_records import (
+    Tracks,
     as_reviews,
     as_track,
     label_of,
     stored_calls,
-    tracks_by_agent,
 )
 from kobo.results.grouping import coded, rows_by
-from kobo.results.teams import stored_teams
+from kobo.results.teams import members_by_team, stored_teams
 from kobo.scoring.credibility.adaptive import adaptive_scores
 from kobo.scoring.credibility.adaptive_fit import TeamModel, learn_team
 from kobo.scoring.credibility.simple_and_multi_factor import multi_factor_scores, simple_scores
@@ -47,7 +47,7 @@ class Scorer:
         self,
         track_of: Callable[[str], TrackRecord],
         reviews_of: RowsOfAgent,
-        team: Callable[[], TeamModel | None],
+        model_of: Callable[[str], TeamModel | None],
         everyone: Callable[[], tuple[pd.DataFrame, pd.DataFrame]],
         regime_versions: pd.DataFrame,
         teams: pd.DataFrame,
@@ -56,14 +56,14 @@ class Scorer:
         self.settings = settings
         self._teams = teams
         self._team_of = dict(zip(teams["agent"], teams["team"], strict=True))
+        self.teams = members_by_team(teams)
         self._everyone, self._regime_versions = cache(everyone), regime_versions
         self._era_ends = np.array([era.until for era in settings.promoted.earlier], MOMENT)
         self._of_era = cache(lambda era: self.under(settings.changed(settings.promoted.earlier[era].values)))
         self.regimes = RegimeTimeline(regime_versions)
         self.track = cache(track_of)
         self.reviews = cache(lambda agent: as_reviews(reviews_of(agent)))
-        # The adaptive method's model of the team, or None while nobody has a grade.
-        self.team = cache(team)
+        self._model_of = cache(model_of)
 
     @classmethod
     def of_frames(
@@ -75,15 +75,16 @@ class Scorer:
         settings: Settings,
     ) -> "Scorer":
         """A scorer over the tables that `SCORER_TABLES` names, in that order."""
-        tracks = cache(lambda: tracks_by_agent(calls))
+        tracks, members = cache(lambda: Tracks(calls)), members_by_team(teams)
 
-        def team() -> TeamModel | None:
-            return learn_team(tracks()[0], settings.adaptive) if len(calls) else None
+        def learn(team: str) -> TeamModel | None:
+            track = tracks().of_team(members[team])
+            return learn_team(track, settings.adaptive) if len(track.grade) else None
 
         return cls(
-            lambda agent: tracks()[1](agent),
+            lambda agent: tracks().of_agent(agent),
             _by_agent(reviews),
-            team,
+            learn,
             lambda: (calls, reviews),
             regimes,
             teams,
@@ -97,11 +98,11 @@ class Scorer:
         With `is_for_everyone`, all calls are read at once, which is quicker than agent by agent.
         """
         return cls(
-            tracks_by_agent(stored_calls(snapshot))[1]
+            Tracks(stored_calls(snapshot)).of_agent
             if is_for_everyone
             else lambda agent: as_track(stored_calls(snapshot, agent=agent)),
             lambda agent: snapshot.table("review_versions", agent=agent),
-            lambda: stored_team(snapshot.table("team_levels"), snapshot.table("adaptive_fits")),
+            lambda team: stored_model(snapshot, team),
             lambda: (snapshot.table("graded_call_versions"), snapshot.table("review_versions")),
             snapshot.table("regime_versions"),
             stored_teams(snapshot),
@@ -123,7 +124,16 @@ class Scorer:
     def teammates(self, agent: str) -> list[str]:
         """The agent's whole team in order of name, itself included."""
         team = self.team_of(agent)
-        return sorted(each for each, its_team in self._team_of.items() if its_team == team) or [agent]
+        return [agent] if team is None else list(self.teams[team])
+
+    def team_model(self, agent: str) -> TeamModel | None:
+        """What the adaptive method has learned of the agent's team, or None while no member has a grade."""
+        team = self.team_of(agent)
+        return None if team is None else self._model_of(team)
+
+    def team_models(self) -> dict[str, TeamModel]:
+        """The model of every team that has one, by the team's name."""
+        return {team: model for team in self.teams if (model := self._model_of(team))}
 
     def scores(
         self,
@@ -161,7 +171,7 @@ class Scorer:
             return simple_scores(track, moments, self.settings)
         regimes = self.regimes.at(moments)
         if self.method(method) == "adaptive":
-            return adaptive_scores(track, self.team(), moments, regimes, asked, self.settings)
+            return adaptive_scores(track, self.team_model(agent), moments, regimes, asked, self.settings)
         rules = self.settings.credibility
         half_life_days = rules.agent_half_life_days.get(agent, rules.half_life_days)
         return multi_factor_scores(
@@ -196,8 +206,8 @@ class Scorer:
     def check_names(self, context: Mapping[str, object] | None) -> None:
         """Refuse a context name that looks like a mistyped dimension, unless a graded call has that tag."""
         for name in checked_context(context).keys() - CONTEXT_DIMENSIONS:
-            team = self.team() if mistyped_dimension(name) else None
-            if team and label_of(name) not in team.effects:
+            models = self.team_models().values() if mistyped_dimension(name) else []
+            if models and not any(label_of(name) in model.effects for model in models):
                 raise unknown_name("dimension of context", name, CONTEXT_DIMENSIONS)
 
     def unseen(self, context: Mapping[str, object] | None, agents: Sequence[str]) -> Iterator[str]:
@@ -208,9 +218,9 @@ class Scorer:
             ):
                 yield f"{name}={value}"
 
-    def team_level(self, moments: np.ndarray) -> np.ndarray:
-        """The whole team's recent accuracy at each moment, or NaN before any call had a grade."""
-        if (team := self.team()) is None:
+    def team_level(self, agent: str, moments: np.ndarray) -> np.ndarray:
+        """The recent accuracy of the agent's team at each moment, or NaN before it had a grade."""
+        if (team := self.team_model(agent)) is None:
             return np.full(len(moments), np.nan)
         return np.where(
             moments < team.level.valid_from[0], np.nan, team.level.level[team.level.place(moments)]

@@ -18,7 +18,7 @@ from kobo.results.plotting import (
     name_rows,
 )
 from kobo.results.table import Column, Highlights, Table
-from kobo.scoring.credibility.track_records import Credibility
+from kobo.scoring.credibility.track_records import Credibility, TrackRecord
 from kobo.scoring.running_sums import DAY, FOREVER, MOMENT, distinct
 from kobo.settings import Settings
 
@@ -87,22 +87,30 @@ def credibility_scores(scorer: Scorer, agents: Iterable[str], now: datetime) -> 
 
 
 def credibility_history(scorer: Scorer, agents: Iterable[str], now: datetime) -> pd.DataFrame:
-    """Each rated agent's scores at the end of every day on which a grade arrived or changed, and now."""
-    agents = sorted(agents)
-    changes = [np.array([now], "datetime64[D]")]
-    for track in map(scorer.track, agents):
-        moments = np.concatenate([track.counts_from, track.counts_until[track.counts_until < FOREVER]])
-        changes.append(moments.astype("datetime64[D]"))
-    dates = distinct(np.concatenate(changes))
-    day_ends = np.minimum(dates + DAY - np.timedelta64(1, "us"), np.datetime64(now, "us"))
+    """Each rated agent's scores at the end of every day on which one of its team's grades arrived or changed.
+
+    Today is among the days, with the scores as they stand now.
+    """
+    dates_of_team: dict[str | None, np.ndarray] = {}
     parts = [CREDIBILITY_HISTORY.frame([])]
-    for agent in agents:
+    for agent in sorted(agents):
+        if (team := scorer.team_of(agent)) not in dates_of_team:
+            dates_of_team[team] = _days_of_change(map(scorer.track, scorer.teammates(agent)), now)
+        dates = dates_of_team[team]
+        day_ends = np.minimum(dates + DAY - np.timedelta64(1, "us"), np.datetime64(now, "us"))
         for method in METHODS:
             scores = scorer.scores(agent, day_ends, method=method)
             is_rated = scores.n > 0
             figures = {name: getattr(scores, name)[is_rated] for name in ("score", "low", "high", "n")}
             parts.append(pd.DataFrame({"date": dates[is_rated], "agent": agent, "method": method, **figures}))
     return pd.concat(parts, ignore_index=True)
+
+
+def _days_of_change(tracks: Iterable[TrackRecord], now: datetime) -> np.ndarray:
+    changes = [np.array([now], MOMENT)]
+    for track in tracks:
+        changes += [track.counts_from, track.counts_until[track.counts_until < FOREVER]]
+    return distinct(np.concatenate(changes).astype("datetime64[D]"))
 
 
 def plot_credibility(credibility_scores: pd.DataFrame, settings: Settings) -> bytes | None:

@@ -1,7 +1,8 @@
 """Converting rows of graded calls and reviews into the arrays (track records) that `scoring` takes."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,7 @@ from kobo.warehouse.snapshot import Snapshot
 
 _LABELS = ("regime", "variant", *CONTEXT_DIMENSIONS)
 _FIGURES = [name for name in TrackRecord.__annotations__ if name != "labels"]
+_NO_ROWS = np.empty(0, int)
 
 
 def stored_calls(snapshot: Snapshot, **equal_to: str) -> pd.DataFrame:
@@ -22,18 +24,28 @@ def stored_calls(snapshot: Snapshot, **equal_to: str) -> pd.DataFrame:
     return snapshot.arrow("graded_call_versions", [*_FIGURES, *texts], equal_to, texts).to_pandas()
 
 
-def tracks_by_agent(calls: pd.DataFrame) -> tuple[TrackRecord, Callable[[str], TrackRecord]]:
-    """The whole team's track record, and a function that returns one agent's part of it."""
-    whole, places = as_track(calls), rows_by(coded(calls["agent"]))
+class Tracks:
+    """Everyone's graded calls, from which an agent's or a team's track record is cut."""
 
-    def of_agent(agent: str) -> TrackRecord:
-        own = places.get((agent,), np.empty(0, int))
+    def __init__(self, calls: pd.DataFrame) -> None:
+        self._whole, self._rows_of = as_track(calls), rows_by(coded(calls["agent"]))
+
+    def of_agent(self, agent: str) -> TrackRecord:
+        return self._part([agent])
+
+    def of_team(self, agents: Iterable[str]) -> TrackRecord:
+        """The calls of these agents, with no trace of anyone else's agents or kinds of label."""
+        part = self._part(agents)
+        labels = {name: each for name, each in part.labels.items() if each.codes.max(initial=-1) >= 0}
+        agent = Labels(pd.factorize(part.labels["agent"].codes)[0], {})
+        return replace(part, labels=labels | {"agent": agent})
+
+    def _part(self, agents: Iterable[str]) -> TrackRecord:
+        own = np.sort(np.concatenate([self._rows_of.get((agent,), _NO_ROWS) for agent in agents]))
         # Stored tables are in order of agent, and a slice copies nothing.
         rows = slice(own[0], own[-1] + 1) if len(own) and own[-1] - own[0] == len(own) - 1 else own
-        labels = {name: Labels(each.codes[rows], each.code_of) for name, each in whole.labels.items()}
-        return TrackRecord(**{name: getattr(whole, name)[rows] for name in _FIGURES}, labels=labels)
-
-    return whole, of_agent
+        labels = {name: Labels(each.codes[rows], each.code_of) for name, each in self._whole.labels.items()}
+        return TrackRecord(**{name: getattr(self._whole, name)[rows] for name in _FIGURES}, labels=labels)
 
 
 def as_track(calls: pd.DataFrame) -> TrackRecord:

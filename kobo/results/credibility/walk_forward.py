@@ -56,7 +56,7 @@ def walk_forward(scorer: Scorer, graded_calls: pd.DataFrame, methods: Iterable[s
                 found = scorer.scores(agent, dates, method=method)
                 scores[method][:, column], calls_before[:, column] = found.score, found.n
                 half_widths[method][:, column] = (found.high - found.low) / 2
-        scores[AGENT_BLIND][:] = scorer.team_level(dates)[:, None]
+            scores[AGENT_BLIND][:, column] = scorer.team_level(agent, dates)
 
     step = np.searchsorted(dates, made_at) - 1
     steps = settings.steps_per_horizon

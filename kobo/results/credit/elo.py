@@ -7,6 +7,7 @@ from kobo.results.credibility.scorer import Scorer
 from kobo.results.credit.attributions import SKILL
 from kobo.results.credit.games import play_skill
 from kobo.results.expectations import Suite
+from kobo.results.grouping import Coded, coded, rows_by
 from kobo.results.positions import positions
 from kobo.results.table import Column, Highlights, Table
 from kobo.results.variants import has_siblings
@@ -49,7 +50,8 @@ def elo_ratings(
     rows = order[np.bincount(question)[question[order]] > 1]
     rounds, player = pd.factorize(question[rows])[0], by_player.ngroup().to_numpy()[rows]
     if settings.elo.use_shapley_attribution:
-        scores = scores_from_credit(rounds, calls["value"].to_numpy()[rows])
+        teams = coded(players["agent"].map(scorer.team_of)).at(player)
+        scores = _scores_within_teams(rounds, calls["value"].to_numpy()[rows], teams)
     else:
         scores = calls["grade"].to_numpy()[rows]
     table = players.assign(
@@ -57,6 +59,14 @@ def elo_ratings(
         n=np.bincount(player, minlength=len(players)),
     )
     return ELO_RATINGS.frame(table).sort_values("rating", ascending=False, kind="stable", ignore_index=True)
+
+
+def _scores_within_teams(rounds: np.ndarray, credit: np.ndarray, teams: Coded) -> np.ndarray:
+    """Each row's actual score. A lead is large or small by its own team's usual lead, and no other's."""
+    scores = np.empty(len(rounds))
+    for rows in rows_by(teams).values():
+        scores[rows] = scores_from_credit(pd.factorize(rounds[rows])[0], credit[rows])
+    return scores
 
 
 def _variants_as_players(graded_calls: pd.DataFrame, questions: pd.DataFrame, scorer: Scorer) -> pd.DataFrame:

@@ -1,12 +1,11 @@
 """Who is in whose team."""
 
 import pandas as pd
-from pipeline import MARTS, Team, build
+from pipeline import Team, build
 from simulated import as_csv, yes_no_log
 
 from kobo.results.credibility.scorer import Scorer
-from kobo.warehouse.snapshot import open_snapshot, publish
-from kobo.warehouse.store import open_warehouse
+from kobo.warehouse.snapshot import open_snapshot
 
 
 def together(*agents, **columns):
@@ -89,11 +88,16 @@ def test_a_scorer_knows_teammates_from_frames_and_from_a_snapshot(tmp_path):
         assert [scorer.teammates(agent) for agent in ("b", "x", "new")] == [["a", "b"], ["x", "y"], ["new"]]
 
 
-def test_a_snapshot_without_the_table_serves_everyone_as_one_team(tmp_path):
-    team = build(tmp_path, as_csv(together("a", "b")), as_csv(together("x", "y")))
-    with open_warehouse(team.folder) as warehouse:
-        publish(warehouse, team.folder, [*MARTS, "regime_versions"], team.settings)
+def test_a_snapshot_from_before_teams_serves_everyone_as_one_team(tmp_path):
+    # One subject in one file makes one team, as everyone used to be.
+    team = build(tmp_path, as_csv(pd.concat([together("a", "b"), together("x", "y")]).assign(domain="law")))
+    score = team.workspace.credibility("a").score
+    fits = {name: team[name].drop(columns="team") for name in ("team_levels", "adaptive_fits")}
+    del team.tables["teams"]
+    team.publish_with(fits)
+    assert "teams" not in open_snapshot(team.folder).files
     assert Scorer.of_snapshot(open_snapshot(team.folder)).teammates("a") == ["a", "b", "x", "y"]
+    assert team.workspace.credibility("a").score == score
 
 
 def test_an_empty_workspace_has_no_team(tmp_path):

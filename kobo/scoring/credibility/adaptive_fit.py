@@ -1,19 +1,21 @@
 """Fitting the `adaptive` method's priors and half-lives to a team's record, and refitting as it grows.
 
 The fitting is walk-forward: each fit uses only the grades known at its time, and so does the choice of when
-to fit.
+to fit. Consecutive fits are made together, as rows of one array, which keeps many small teams quick.
 """
 
-from collections.abc import Sequence
-from dataclasses import astuple, dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from kobo.scoring.credibility.shrinkage import Prior, fit_prior, shrinkage_factor
+from kobo.scoring.credibility.decayed_cells import Cells, batches_of_fits, row_sums
+from kobo.scoring.credibility.shrinkage import Prior, fit_priors, shrinkage_factor
 from kobo.scoring.credibility.team_level import RecentMean, TeamLevel, evidence_weights, split_grades
 from kobo.scoring.credibility.track_records import Labels, TrackRecord
-from kobo.scoring.running_sums import DAY, RunningSums, ratio
+from kobo.scoring.running_sums import RunningSums, ratio
 from kobo.settings import AdaptiveSettings
 
 EDGE, QUESTIONS, FORM = "edge", "questions", "form"
@@ -22,6 +24,8 @@ EDGE, QUESTIONS, FORM = "edge", "questions", "form"
 PEER_EFFECTS = ("variant", "regime")
 _REFIT_GROWTH = 1.15
 _MAX_CONTRASTS = 1000
+# The most cells, counted once for each fit, that a batch of fits holds in memory.
+_CELLS_AT_ONCE = 5000
 # The variance of a difference that rests on no calls.
 _NO_DATA_VARIANCE = 1e9
 
@@ -62,34 +66,7 @@ class TeamModel:
     effects: dict[str, EffectPrior]
 
 
-class _Cells:
-    """Decayed counts, sums and sums of squares for groups of calls (cells), under each half-life."""
-
-    def __init__(self, cell: np.ndarray, values: np.ndarray, half_lives_days: Sequence[float]) -> None:
-        self.cell, self.values, self.half_lives = cell, values, np.array(half_lives_days, float)
-        self.sums = np.zeros((3, len(half_lives_days), cell.max() + 1))
-
-    def advance(
-        self, elapsed_days: float, rows: np.ndarray, shares: np.ndarray, ages_days: np.ndarray
-    ) -> None:
-        """Decay the sums by `elapsed_days`, and add these rows. A negative share removes a row."""
-        self.sums *= np.exp2(-elapsed_days / self.half_lives)[:, None]
-        cell, values = self.cell[rows], self.values[rows]
-        weights = shares * np.exp2(-ages_days / self.half_lives[:, None])
-        for power in range(3):
-            for index, weighted in enumerate(weights * values**power):
-                self.sums[power, index] += np.bincount(cell, weighted, self.sums.shape[2])
-
-    def summary(self, index: int = 0) -> tuple[np.ndarray, np.ndarray, float]:
-        """Return each cell's calls and mean, and the pooled variance within cells, under one half-life."""
-        calls, total, squares = self.sums[:, index]
-        calls = np.maximum(calls, 0)
-        mean = ratio(total, calls * (calls > 1e-9), 0)
-        degrees_of_freedom = np.maximum(calls - 1, 0).sum()
-        return calls, mean, (max((squares - mean * total).sum(), 0) + 0.25) / (degrees_of_freedom + 1)
-
-
-class _LabelledCells(_Cells):
+class _LabelledCells(Cells):
     """Cells for each combination of an agent and a label, such as a regime, a variant or a context."""
 
     def __init__(
@@ -99,70 +76,113 @@ class _LabelledCells(_Cells):
         cell, pairs = pd.factorize(agent * width + labels.codes + 1, sort=True)
         super().__init__(cell, values, half_lives_days)
         self._owner, self._is_labelled = pairs // width, pairs % width > 0
+        self._first_of_owner = np.flatnonzero(np.diff(self._owner, prepend=-1))
 
     def effect(self) -> EffectPrior:
         calls, mean, noise = self.summary()
-        all_calls, all_total = (np.bincount(self._owner, each)[self._owner] for each in (calls, calls * mean))
+        all_calls, all_total = (
+            np.add.reduceat(each, self._first_of_owner, axis=1)[:, self._owner]
+            for each in (calls, calls * mean)
+        )
         contrast, effective_calls = contrast_with_other_calls(calls, calls * mean, all_calls, all_total)
         return _fit_effect(contrast, effective_calls * self._is_labelled, noise)
 
 
+class _Fits(NamedTuple):
+    """What some fits found, before a half-life of form is chosen for each."""
+
+    effects: dict[str, EffectPrior]
+    # The prior for form under each half-life.
+    forms: list[EffectPrior]
+    # Each agent's predicted edge, by half-life of form, fit and agent.
+    edges: np.ndarray
+    # How easy each agent's questions are, by fit and agent.
+    ease: np.ndarray
+
+
 def learn_team(calls: TrackRecord, settings: AdaptiveSettings) -> TeamModel:
-    """Fit the model to the graded calls of a whole team."""
+    """Fit the model to the graded calls of a whole team, whose agents are coded from zero with no gaps."""
     recent = RecentMean(calls, settings)
     level = recent.level
     ease, edge = split_grades(calls, level)
-    fits = _when_to_fit(calls, level)
-    counted = RunningSums(level.valid_from[fits], calls.counts_from, calls.counts_until)
-    agent = calls.labels["agent"].codes
-    lasting = [settings.lasting_half_life_days]
-    edges, questions = _Cells(agent, edge, lasting), _Cells(agent, ease, lasting)
-    form = _Cells(agent, edge, settings.form_half_lives_days)
+    when = _when_to_fit(calls, level)
+    counted = RunningSums(level.valid_from[when], calls.counts_from, calls.counts_until)
+    fits = _joined(list(_fit_in_batches(calls, ease, edge, counted, level.latest_call_at[when], settings)))
+
+    # A call is predicted by the last fit before it began to count. Before the first, no agent differs.
+    agent, fit_before = calls.labels["agent"].codes, counted.start - 1
+    predicted = np.where(fit_before >= 0, fits.edges[:, fit_before, agent], 0)
+    best = _best_form_half_lives(counted.start, calls.share, edge - predicted, len(when), settings)
+    each_fit = np.arange(len(when))
+    agent_effects = fits.edges[best, each_fit] + fits.ease
+    own_effect = np.where(fit_before >= 0, agent_effects[fit_before, agent], 0)
+    form = EffectPrior(*np.array([_figures(each) for each in fits.forms])[best, :, each_fit].T)
+    half_lives = np.array(settings.form_half_lives_days, float)[best]
+    return TeamModel(level, recent.of(own_effect), counted.moments, half_lives, fits.effects | {FORM: form})
+
+
+def _fit_in_batches(
+    calls: TrackRecord,
+    ease: np.ndarray,
+    edge: np.ndarray,
+    counted: RunningSums,
+    aged_to: np.ndarray,
+    settings: AdaptiveSettings,
+) -> Iterator[_Fits]:
+    agent, lasting = calls.labels["agent"].codes, [settings.lasting_half_life_days]
+    edges, questions = Cells(agent, edge, lasting), Cells(agent, ease, lasting)
+    form = Cells(agent, edge, settings.form_half_lives_days)
     labelled = {
         name: _LabelledCells(agent, labels, edge if name in PEER_EFFECTS else edge + ease, lasting)
         for name, labels in calls.labels.items()
         if labels.code_of
     }
-
-    history: list[dict[str, EffectPrior]] = []
-    chosen, own_effect = [], np.zeros(len(edge))
-    # As of the last fit: each agent's predicted edge under each half-life of form, and its total effect,
-    # which is its edge plus the ease of its questions.
-    predictions, agent_effects = np.zeros((len(form.half_lives), agent.max() + 1)), np.zeros(agent.max() + 1)
-    losses, observations = np.zeros(len(form.half_lives)), np.array(0.0)
-    aged_to = level.latest_call_at[fits]
-    arrivals, departures = (
-        _indices_by_place(counted.start, len(fits)),
-        _indices_by_place(counted.stop, len(fits)),
-    )
-    for index in range(len(fits)):
-        arriving, leaving = arrivals[index], departures[index]
-        own_effect[arriving] = agent_effects[agent[arriving]]
-        losses += (calls.share[arriving] * (edge[arriving] - predictions[:, agent[arriving]]) ** 2).sum(
-            axis=1
-        )
-        observations += calls.share[arriving].sum()
-        logs = np.log(form.half_lives)
-        best = int(np.abs(logs - evidence_weights(losses, observations, settings.caution) @ logs).argmin())
-
-        rows = np.concatenate([arriving, leaving])
-        shares = np.concatenate([calls.share[arriving], -calls.share[leaving]])
-        ages = np.maximum((aged_to[index] - calls.made_at[rows]) / DAY, 0)
-        for cells in (edges, questions, form, *labelled.values()):
-            cells.advance((aged_to[index] - aged_to[max(index - 1, 0)]) / DAY, rows, shares, ages)
-
+    every = [edges, questions, form, *labelled.values()]
+    size = max(_CELLS_AT_ONCE // max(cells.count for cells in every), 1)
+    for batch in batches_of_fits(calls, counted, aged_to, size):
+        for cells in every:
+            cells.advance(batch)
         edge_effect, shrunk_edge = _agent_effect(edges)
         question_effect, shrunk_ease = _agent_effect(questions, is_centred=True)
         forms = [_form_effect(form, candidate, edges) for candidate in range(len(form.half_lives))]
-        predictions = shrunk_edge + np.array([shrunk for _, shrunk in forms])
-        agent_effects = predictions[best] + shrunk_ease
-        chosen.append(form.half_lives[best])
-        fitted = {EDGE: edge_effect, QUESTIONS: question_effect, FORM: forms[best][0]}
-        history.append(fitted | {name: cells.effect() for name, cells in labelled.items()})
-    own_effect[arrivals[-1]] = agent_effects[agent[arrivals[-1]]]
+        effects = {EDGE: edge_effect, QUESTIONS: question_effect}
+        yield _Fits(
+            effects | {name: cells.effect() for name, cells in labelled.items()},
+            [effect for effect, _ in forms],
+            shrunk_edge + np.array([shrunk for _, shrunk in forms]),
+            shrunk_ease,
+        )
 
-    effects = {name: EffectPrior(*np.array([astuple(fit[name]) for fit in history]).T) for name in history[0]}
-    return TeamModel(level, recent.of(own_effect), counted.moments, np.array(chosen), effects)
+
+def _joined(batches: list[_Fits]) -> _Fits:
+    def joined(priors: Sequence[EffectPrior]) -> EffectPrior:
+        return EffectPrior(*np.hstack([_figures(prior) for prior in priors]))
+
+    return _Fits(
+        {name: joined([batch.effects[name] for batch in batches]) for name in batches[0].effects},
+        [joined(priors) for priors in zip(*(batch.forms for batch in batches), strict=True)],
+        np.concatenate([batch.edges for batch in batches], axis=1),
+        np.concatenate([batch.ease for batch in batches]),
+    )
+
+
+def _figures(prior: EffectPrior) -> np.ndarray:
+    """A prior's three figures as rows, with a column for each fit."""
+    return np.array([prior.noise, prior.real_share, prior.spread]).reshape(3, -1)
+
+
+def _best_form_half_lives(
+    first_fit: np.ndarray, share: np.ndarray, errors: np.ndarray, fits: int, settings: AdaptiveSettings
+) -> np.ndarray:
+    """For each fit, the index of the half-life of form to use, going by each one's `errors` until then."""
+
+    def so_far(values: np.ndarray) -> np.ndarray:
+        return np.cumsum(np.bincount(first_fit, values, fits + 1)[:-1])
+
+    losses = np.array([so_far(share * each**2) for each in errors])
+    logs = np.log(settings.form_half_lives_days)
+    blended = logs @ evidence_weights(losses, so_far(share), settings.caution)
+    return np.abs(logs[:, None] - blended).argmin(axis=0)
 
 
 def _when_to_fit(calls: TrackRecord, level: TeamLevel) -> np.ndarray:
@@ -173,22 +193,16 @@ def _when_to_fit(calls: TrackRecord, level: TeamLevel) -> np.ndarray:
     return np.flatnonzero(np.concatenate([[True], (np.diff(size_class) > 0) | (month[1:] > month[:-1])]))
 
 
-def _indices_by_place(places: np.ndarray, count: int) -> list[np.ndarray]:
-    """Return the indices at which `places` equals 0, 1 and so on up to `count`."""
-    order = np.argsort(places.astype(np.min_scalar_type(count)), kind="stable")
-    return np.split(order, np.searchsorted(places[order], np.arange(1, count + 1)))
-
-
-def _agent_effect(cells: _Cells, is_centred: bool = False) -> tuple[EffectPrior, np.ndarray]:
+def _agent_effect(cells: Cells, is_centred: bool = False) -> tuple[EffectPrior, np.ndarray]:
     """Fit the prior for differences between agents, and return it with each agent's shrunken mean."""
     calls, mean, noise = cells.summary()
     # A run of easy questions that everyone shared is no difference between agents.
-    differences = mean - (calls @ mean / max(calls.sum(), 1e-9) if is_centred else 0)
+    differences = mean - (row_sums(calls * mean) / np.maximum(row_sums(calls), 1e-9) if is_centred else 0)
     effect = _fit_effect(differences, calls, noise)
     return effect, mean * effect.shrinkage(mean, calls)
 
 
-def _form_effect(form: _Cells, index: int, edges: _Cells) -> tuple[EffectPrior, np.ndarray]:
+def _form_effect(form: Cells, index: int, edges: Cells) -> tuple[EffectPrior, np.ndarray]:
     """Fit the prior for recent form under one half-life, and return it with each agent's shrunken form."""
     (calls, mean, _), (all_calls, all_mean, noise) = form.summary(index), edges.summary()
     contrast, effective_calls = contrast_with_other_calls(
@@ -208,11 +222,11 @@ def contrast_with_other_calls(
     return contrast, ratio(calls * rest, all_calls * has_both, 0)
 
 
-def _fit_effect(differences: np.ndarray, calls: np.ndarray, noise: float) -> EffectPrior:
-    """Fit a prior to the differences that have the most calls behind them."""
-    min_calls = max(np.sort(calls)[-_MAX_CONTRASTS:][0], 0.5)
-    is_used = calls >= min_calls
-    return EffectPrior(np.array(noise), *fit_prior(differences[is_used], noise / calls[is_used]))
+def _fit_effect(differences: np.ndarray, calls: np.ndarray, noise: np.ndarray) -> EffectPrior:
+    """Fit a prior to each row's differences that have the most calls behind them. Its figures are columns."""
+    min_calls = np.maximum(np.sort(calls)[:, -_MAX_CONTRASTS:][:, :1], 0.5)
+    prior = fit_priors(differences, _variances(noise, calls), calls >= min_calls)
+    return EffectPrior(noise, prior.real_share[:, None], prior.spread[:, None])
 
 
 def _variances(noise: np.ndarray, calls: np.ndarray) -> np.ndarray:

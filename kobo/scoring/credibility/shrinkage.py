@@ -10,6 +10,7 @@ import numpy as np
 
 _SHARE_GRID = np.array([0.03, 0.1, 0.3, 0.6, 0.95])[:, None, None]
 _SPREAD_GRID = np.geomspace(0.01, 0.4, 10)[None, :, None]
+_GRID_AXES = (0, 1)
 
 
 class Prior(NamedTuple):
@@ -18,20 +19,22 @@ class Prior(NamedTuple):
     spread: np.ndarray
 
 
-def fit_prior(differences: np.ndarray, variances: np.ndarray) -> Prior:
-    """Estimate the prior from measured differences and their sampling variances.
+def fit_priors(differences: np.ndarray, variances: np.ndarray, is_used: np.ndarray) -> Prior:
+    """Estimate a prior from each row of measured differences and their sampling variances, where `is_used`.
 
     It takes the posterior mean over a grid rather than the maximum likelihood, so that a few agents give a
     vague prior and not an extreme one.
     """
-    log_likelihood = np.logaddexp(
-        *_log_densities(differences, variances, Prior(_SHARE_GRID, _SPREAD_GRID))
-    ).sum(axis=2)
-    weight = np.exp(log_likelihood - log_likelihood.max())
-    weight /= weight.sum()
+    grid, counts = Prior(_SHARE_GRID, _SPREAD_GRID), is_used.sum(axis=1)
+    of_each = np.logaddexp(*_log_densities(differences[is_used], variances[is_used], grid))
+    log_likelihood, starts = np.zeros((*of_each.shape[:2], len(counts))), np.cumsum(counts) - counts
+    log_likelihood[..., counts > 0] = np.add.reduceat(of_each, starts[counts > 0], axis=2)
+    weight = np.exp(log_likelihood - log_likelihood.max(axis=_GRID_AXES))
+    weight /= weight.sum(axis=_GRID_AXES)
     # Weight each grid point by its share of real differences, since only those say anything about the spread.
-    real = weight * _SHARE_GRID[..., 0]
-    return Prior(real.sum(), np.exp((real * np.log(_SPREAD_GRID[..., 0])).sum() / real.sum()))
+    real = weight * _SHARE_GRID
+    real_share = real.sum(axis=_GRID_AXES)
+    return Prior(real_share, np.exp((real * np.log(_SPREAD_GRID)).sum(axis=_GRID_AXES) / real_share))
 
 
 def shrinkage_factor(differences: np.ndarray, variances: np.ndarray, prior: Prior) -> np.ndarray:

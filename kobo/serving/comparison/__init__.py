@@ -1,0 +1,1 @@
+"""Comparing two agents or variants on the questions that both answered."""

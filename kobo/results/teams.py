@@ -25,6 +25,8 @@ TEAMS = Table(
     checks=Suite(required=["team"]),
     highlights=Highlights(order="team, agent", figures={"teams": "count(distinct team)"}),
 )
+# The column by which other tables say whose record a row was learned from.
+TEAM_COLUMN = Column("team", "str", "The team's name, as in `teams`.")
 # The name of the one team that everyone is in, where results were published without `teams`.
 EVERYONE = "everyone"
 # The context that says what a question is about. Unrelated logs share a horizon or a tag too easily.
@@ -69,6 +71,10 @@ def find_teams(calls: pd.DataFrame, questions: pd.DataFrame, agents: Iterable[st
     return TEAMS.frame([{"agent": agent, "team": f"{founders.get(agent, agent)}'s team"} for agent in agents])
 
 
+def team_by_agent(teams: pd.DataFrame) -> dict[str, str]:
+    return dict(zip(teams["agent"], teams["team"], strict=True))
+
+
 def members_by_team(teams: pd.DataFrame) -> dict[str, list[str]]:
     """Each team's agents. Both are in order of name."""
     members: dict[str, list[str]] = {}
@@ -83,6 +89,12 @@ def stored_teams(snapshot: Snapshot) -> pd.DataFrame:
         return snapshot.table(TEAMS.name)
     named = pd.concat([snapshot.table(name, ["agent"]) for name in ("calls", "review_versions")])
     return TEAMS.frame(named.drop_duplicates().sort_values("agent").assign(team=EVERYONE))
+
+
+def stored_by_team(snapshot: Snapshot, name: str) -> pd.DataFrame:
+    """A snapshot's table that has `TEAM_COLUMN`, which is filled in if an earlier release published it."""
+    table = snapshot.table(name)
+    return table if TEAM_COLUMN.name in table else table.assign(team=EVERYONE)
 
 
 def _coded_calls(calls: pd.DataFrame, questions: pd.DataFrame, agent_codes: np.ndarray) -> pd.DataFrame:

@@ -14,6 +14,7 @@ from kobo.results.forecasts.abstention import AbstentionRule, Calibrated
 from kobo.results.forecasts.ballots import Poll
 from kobo.results.forecasts.calibration import Calibrators, fit_calibrators
 from kobo.results.forecasts.pooling import Pooled, pool_live
+from kobo.results.teams import stored_by_team
 from kobo.serving.live_calls import checked_chance
 from kobo.serving.published import Published
 
@@ -22,10 +23,10 @@ class Forecaster:
     def __init__(self, published: Published) -> None:
         self._snapshot = snapshot = published.snapshot
         self.scorer = published.scorer
-        self.calibrators = Calibrators(snapshot.table("calibrators"))
+        self.calibrators = Calibrators(stored_by_team(snapshot, "calibrators"), self.scorer.team_by_agent)
         self.is_challenger = False
         # Always the champion's, since a threshold is certified only for the values that it was tested on.
-        self._gate = AbstentionRule(self.calibrators, snapshot.table("abstention_thresholds"))
+        self._gate = AbstentionRule(self.calibrators, stored_by_team(snapshot, "abstention_thresholds"))
 
     def calibrate(
         self, agent: str, confidence: object, context: Mapping[str, object] | None, now: datetime
@@ -37,7 +38,7 @@ class Forecaster:
         return replace(
             judged,
             is_answered=False,
-            reason=f"{agent!r} has no graded call, so this is the team's calibration.",
+            reason=f"{agent!r} has no graded call, so nothing is certified for it.",
         )
 
     def pool(self, poll: Poll) -> Pooled:
@@ -54,7 +55,7 @@ class Forecaster:
 
     @cached_property
     def _pooling_tables(self) -> tuple[pd.DataFrame, pd.DataFrame]:
-        return self._snapshot.table("near_copies"), self._snapshot.table("pool_fits")
+        return self._snapshot.table("near_copies"), stored_by_team(self._snapshot, "pool_fits")
 
     @cached_property
     def _challenger(self) -> "Forecaster":
@@ -62,7 +63,6 @@ class Forecaster:
         settings, challenger = in_force.changed(in_force.promoted.challenger), copy.copy(self)
         challenger.scorer, challenger.is_challenger = self.scorer.under(settings), True
         if settings.calibration != in_force.calibration:
-            challenger.calibrators = Calibrators(
-                fit_calibrators(self._snapshot.table("graded_call_versions"), settings)
-            )
+            versions, teams = self._snapshot.table("graded_call_versions"), self.scorer.team_by_agent
+            challenger.calibrators = Calibrators(fit_calibrators(versions, teams, settings), teams)
         return challenger

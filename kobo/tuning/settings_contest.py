@@ -66,7 +66,8 @@ class Contest:
         """Each call's chance of being right, from what was known before it."""
         settings = self.settings.changed(values)
         if model == "calibration":
-            return Calibrators(fit_calibrators(self._versions, settings)).calibrate(self.calls)
+            teams = self.scorer.team_by_agent
+            return Calibrators(fit_calibrators(self._versions, teams, settings), teams).calibrate(self.calls)
         chance = self.scorer.under(settings).just_before(self.calls)
         # Every trial leaves the same calls unrated, so any one value serves.
         return np.nan_to_num(chance, nan=0.5)

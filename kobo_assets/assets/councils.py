@@ -20,6 +20,7 @@ from kobo_assets.run_reports import RunReport, link_to_app, one_line
 READ_BY_AGENTS = [
     "abstention_thresholds",
     "calibrators",
+    "teams",
     "elo_ratings",
     "graded_call_versions",
     "ledger",
@@ -55,7 +56,7 @@ def regime_questions(workspace: WorkspaceResource) -> dg.MaterializeResult:
 
 
 @dg.asset(
-    deps=[*READ_BY_AGENTS, "adaptive_fits", "team_levels", "teams", "review_versions", "regime_questions"],
+    deps=[*READ_BY_AGENTS, "adaptive_fits", "team_levels", "review_versions", "regime_questions"],
     group_name="agents",
     kinds={"anthropic", "python"},
 )

@@ -15,21 +15,28 @@ from kobo.results.forecasts.abstention import (
     plot_abstention_curve,
 )
 from kobo.results.forecasts.calibration import CALIBRATORS, Calibrators, fit_calibrators
-from kobo.results.forecasts.pooling import NEAR_COPIES, POOL_FITS, POOLED_FORECASTS, pool_history
+from kobo.results.forecasts.pool_recalibration import POOL_FITS
+from kobo.results.forecasts.pooling import NEAR_COPIES, POOLED_FORECASTS, pool_history
+from kobo.results.teams import team_by_agent
 from kobo.settings import Settings
 from kobo_assets.table_steps import table_asset
 
 
 @table_asset(CALIBRATORS)
-def calibrators(graded_call_versions: pd.DataFrame, settings: Settings) -> pd.DataFrame:
-    return fit_calibrators(graded_call_versions, settings)
+def calibrators(graded_call_versions: pd.DataFrame, teams: pd.DataFrame, settings: Settings) -> pd.DataFrame:
+    return fit_calibrators(graded_call_versions, team_by_agent(teams), settings)
 
 
 @table_asset(ABSTENTION_THRESHOLDS, ABSTENTION_CURVE, plot=plot_abstention_curve)
 def abstention(
-    graded_call_versions: pd.DataFrame, calibrators: pd.DataFrame, now: datetime, settings: Settings
+    graded_call_versions: pd.DataFrame,
+    calibrators: pd.DataFrame,
+    teams: pd.DataFrame,
+    now: datetime,
+    settings: Settings,
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    return certify_domains(graded_call_versions, Calibrators(calibrators), now, settings.abstention)
+    curves = Calibrators(calibrators, team_by_agent(teams))
+    return certify_domains(graded_call_versions, curves, now, settings.abstention)
 
 
 @table_asset(CALIBRATED_CALLS, plot=reliability.plot_reliability)
@@ -38,8 +45,10 @@ def calibrated_calls(
     questions: pd.DataFrame,
     calibrators: pd.DataFrame,
     abstention_thresholds: pd.DataFrame,
+    teams: pd.DataFrame,
 ) -> pd.DataFrame:
-    return AbstentionRule(Calibrators(calibrators), abstention_thresholds).calibrated_calls(calls, questions)
+    curves = Calibrators(calibrators, team_by_agent(teams))
+    return AbstentionRule(curves, abstention_thresholds).calibrated_calls(calls, questions)
 
 
 @table_asset(reliability.CALIBRATION_SUMMARY)
@@ -55,4 +64,5 @@ def pooling(
     calibrators: pd.DataFrame,
     scorer: Scorer,
 ) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
-    return pool_history(calls, questions, graded_call_versions, Calibrators(calibrators), scorer)
+    curves = Calibrators(calibrators, scorer.team_by_agent)
+    return pool_history(calls, questions, graded_call_versions, curves, scorer)

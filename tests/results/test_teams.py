@@ -91,13 +91,20 @@ def test_a_scorer_knows_teammates_from_frames_and_from_a_snapshot(tmp_path):
 def test_a_snapshot_from_before_teams_serves_everyone_as_one_team(tmp_path):
     # One subject in one file makes one team, as everyone used to be.
     team = build(tmp_path, as_csv(pd.concat([together("a", "b"), together("x", "y")]).assign(domain="law")))
-    score = team.workspace.credibility("a").score
-    fits = {name: team[name].drop(columns="team") for name in ("team_levels", "adaptive_fits")}
+    fits = team.compute("team_levels", "adaptive_fits", "calibrators", "abstention_thresholds", "pool_fits")
+    copies = team.compute("near_copies")
+
+    def served():
+        pooled = team.workspace.pool(calls=[{"agent": "a", "answer": "yes", "confidence": 0.9}])
+        return team.workspace.credibility("a"), team.workspace.calibrate("a", 0.9, {"domain": "law"}), pooled
+
+    team.publish_with(fits | copies)
+    with_teams = served()
     del team.tables["teams"]
-    team.publish_with(fits)
+    team.publish_with({name: table.drop(columns="team") for name, table in fits.items()} | copies)
     assert "teams" not in open_snapshot(team.folder).files
     assert Scorer.of_snapshot(open_snapshot(team.folder)).teammates("a") == ["a", "b", "x", "y"]
-    assert team.workspace.credibility("a").score == score
+    assert served() == with_teams
 
 
 def test_an_empty_workspace_has_no_team(tmp_path):

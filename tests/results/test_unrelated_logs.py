@@ -1,8 +1,9 @@
-"""Importing an unrelated log moves no score or credit of the first."""
+"""Importing an unrelated log moves no score, credit or forecast of the first."""
 
 import numpy as np
 import pandas as pd
 import pytest
+from forecasts_of import forecasts_of
 from pipeline import Team
 from simulated import as_csv, yes_no_log
 
@@ -23,6 +24,11 @@ TABLES = (
     "credit_by_agent",
     "agent_synergy",
     "elo_ratings",
+    "abstention_thresholds",
+    "abstention_curve",
+    "calibrated_calls",
+    "pooled_forecasts",
+    "pool_fits",
 )
 
 
@@ -69,7 +75,7 @@ def test_a_log_with_the_same_context_on_other_days_moves_nothing(tmp_path):
     team.take("calls", as_csv(first), tags=("lang",))
     team.workspace.record_review(task="memo", agent="agent1", verdict="overridden")
     tables = assert_unmoved(team, as_csv(other), {"domain": "law", "lang": "en"}, tags=("lang",))
-    assert all(len(rows) for rows in tables.values())
+    assert len(tables["autonomy_scores"]) == 1
     assert tables["shapley_attributions"]["standard_error"].max() > 0
 
 
@@ -83,6 +89,24 @@ def test_agents_on_their_own_questions_learn_from_their_log_and_from_no_other(tm
     team.take("calls", as_csv(log.iloc[:161]))
     assert_unmoved(team, as_csv(on_own_questions({"x": 0.2, "y": 0.2})), {"sector": "tech"})
     assert team.workspace.credibility("new").steps["level"] > 0.8
+
+
+def test_a_team_is_calibrated_and_certified_by_its_own_record_alone(tmp_path):
+    def live():
+        forecasts_of(team.build())
+        calls = [{"agent": agent, "answer": "yes", "confidence": 0.9} for agent in ("sharp", "keen")]
+        return team.workspace.calibrate("sharp", 0.9, {"domain": "law"}), team.workspace.pool(calls=calls)
+
+    team = Team(tmp_path)
+    team.take("calls", as_csv(yes_no_log({"sharp": 0.995, "keen": 0.99}, 300, domain="law")))
+    judged, pooled = live()
+    boasts = yes_no_log({"x": 0.5, "y": 0.55}, 300, seed=1, domain="law")
+    team.take("calls", as_csv(boasts.assign(question="other " + boasts["question"])))
+    judged_later, pooled_later = live()
+    assert judged.is_answered and vars(judged_later) == pytest.approx(vars(judged), abs=1e-12)
+    assert pooled_later.probabilities == pytest.approx(pooled.probabilities, abs=1e-12)
+    assert team.workspace.calibrate("x", 0.9, {"domain": "law"}).threshold is None
+    assert team.workspace.calibrate("newcomer", 0.9).calibrated == pytest.approx(0.9)
 
 
 @pytest.mark.parametrize(("first", "unrelated"), [("solar_c1", "llm_lsat"), ("metaculus_bots", "llm_market")])

@@ -13,6 +13,8 @@ _DOMAINS_SHOWN = 20
 @workspace_option
 def calibration(output_format: str) -> None:
     """Each agent's confidence before and after calibration, and what is certified in each domain."""
+    from kobo.results.teams import stored_by_team
+
     snapshot = existing_session().results().snapshot
     summary = snapshot.table("calibration_summary")
     if output_format != "table":
@@ -42,9 +44,11 @@ def calibration(output_format: str) -> None:
         else ""
     )
     click.echo(f"{len(answered):,} of {len(calls):,} calls could be answered without a person{wrong}.\n")
-    today = snapshot.table("abstention_thresholds").drop_duplicates("domain", keep="last")
+    today = stored_by_team(snapshot, "abstention_thresholds").drop_duplicates(["team", "domain"], keep="last")
+    has_many_teams = today["team"].nunique() > 1
     for row in today.sort_values("threshold").head(_DOMAINS_SHOWN).itertuples():
-        click.echo(printable(f"{row.domain or '(no domain)'}: {row.reason}"))
+        whose = f", {row.team}" if has_many_teams else ""
+        click.echo(printable(f"{row.domain or '(no domain)'}{whose}: {row.reason}"))
     if len(today) > _DOMAINS_SHOWN:
         say(f"{len(today) - _DOMAINS_SHOWN:,} more domains are in `kobo show abstention_thresholds`.")
 

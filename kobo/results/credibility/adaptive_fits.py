@@ -7,19 +7,17 @@ import pandas as pd
 
 from kobo.results.expectations import Suite
 from kobo.results.table import Column, Highlights, Table
-from kobo.results.teams import TEAMS
+from kobo.results.teams import TEAM_COLUMN, TEAMS
 from kobo.scoring.credibility.adaptive_fit import EDGE, EffectPrior, TeamModel
 from kobo.scoring.credibility.team_level import TeamLevel
 from kobo.scoring.running_sums import MOMENT
 from kobo.warehouse.snapshot import Snapshot
 
-_TEAM = Column("team", "str", "The team's name, as in `teams`.")
-
 TEAM_LEVELS = Table(
     "team_levels",
     "How often each team's recent calls were right, at each moment that a grade arrived.",
     [
-        _TEAM,
+        TEAM_COLUMN,
         Column("valid_from", MOMENT, "When a grade arrived or changed."),
         Column("latest_call_at", MOMENT, "When the latest call graded by then was made."),
         Column("level", float, "The team's recent accuracy."),
@@ -32,7 +30,7 @@ ADAPTIVE_FITS = Table(
     "adaptive_fits",
     "What the adaptive method had learned of each team at each of its fits.",
     [
-        _TEAM,
+        TEAM_COLUMN,
         Column("fitted_at", MOMENT, "When the fit was made, from the grades known by then."),
         Column("form_half_life_days", float, "The half-life with which an agent's recent form fades."),
         Column(

@@ -22,7 +22,7 @@ from kobo.results.credibility.track_records import (
     stored_calls,
 )
 from kobo.results.grouping import coded, rows_by
-from kobo.results.teams import members_by_team, stored_teams
+from kobo.results.teams import members_by_team, stored_teams, team_by_agent
 from kobo.scoring.credibility.adaptive import adaptive_scores
 from kobo.scoring.credibility.adaptive_fit import TeamModel, learn_team
 from kobo.scoring.credibility.simple_and_multi_factor import multi_factor_scores, simple_scores
@@ -55,7 +55,7 @@ class Scorer:
     ) -> None:
         self.settings = settings
         self._teams = teams
-        self._team_of = dict(zip(teams["agent"], teams["team"], strict=True))
+        self.team_by_agent = team_by_agent(teams)
         self.teams = members_by_team(teams)
         self._everyone, self._regime_versions = cache(everyone), regime_versions
         self._era_ends = np.array([era.until for era in settings.promoted.earlier], MOMENT)
@@ -119,7 +119,7 @@ class Scorer:
 
     def team_of(self, agent: str) -> str | None:
         """The name of the agent's team, or None for an agent with no call or review."""
-        return self._team_of.get(agent)
+        return self.team_by_agent.get(agent)
 
     def teammates(self, agent: str) -> list[str]:
         """The agent's whole team in order of name, itself included."""

@@ -16,18 +16,22 @@ from kobo.results.plotting import (
     readable,
 )
 from kobo.results.table import Column, Highlights, Table
+from kobo.results.teams import TEAM_COLUMN
 from kobo.scoring.forecasts.abstention import THRESHOLDS, ThresholdCounts, certify, has_drifted, tally
 from kobo.scoring.running_sums import DAY, FOREVER, MOMENT, RunningSums, ratio
 from kobo.settings import AbstentionSettings, Settings
 
-_NO_RECORD = "No call in this domain has a grade yet. Calls with no domain count as one of their own."
+_NO_RECORD = (
+    "No call by this team in this domain has a grade yet. Calls with no domain count as one of their own."
+)
 _MOST_DOMAINS = 8
 _DOMAIN = Column("domain", "str", "The domain in lower case, or empty for calls that have none.")
 
 ABSTENTION_THRESHOLDS = Table(
     "abstention_thresholds",
-    "The confidence certified in each domain through time, or why none is.",
+    "The confidence certified for each team in each domain through time, or why none is.",
     [
+        TEAM_COLUMN,
         _DOMAIN,
         Column("valid_from", MOMENT, "When this row came into force."),
         Column("alpha", float, "The highest error rate allowed among answered calls."),
@@ -46,6 +50,7 @@ ABSTENTION_CURVE = Table(
     "abstention_curve",
     "The share of calls answered, and of those wrong, at each threshold.",
     [
+        TEAM_COLUMN,
         _DOMAIN,
         Column("threshold", float, "The least calibrated confidence that would be answered."),
         Column("questions", int, "How many questions have a call at or above it."),
@@ -101,7 +106,7 @@ def certify_domains(
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Build `abstention_thresholds` and today's `abstention_curve`.
 
-    The thresholds have a row for each change in a domain, and one for now.
+    The thresholds have a row for each change in a team's domain, and one for now.
     """
     versions = graded_call_versions
     calls = pd.DataFrame(
@@ -117,10 +122,10 @@ def certify_domains(
     )
     alphas = {domain.lower(): alpha for domain, alpha in settings.domain_alpha.items()}
     thresholds, curves = [], [ABSTENTION_CURVE.frame([])]
-    for (domain,), places in rows_by(coded_domains(versions)).items():
+    for (team, domain), places in rows_by(calibrators.teams_of(versions), coded_domains(versions)).items():
         own = calls.iloc[places]
         alpha, count = alphas.get(domain, settings.alpha), own["question"].nunique()
-        row = {"domain": domain, "valid_from": now, "alpha": alpha, "has_drifted": False}
+        row = {"team": team, "domain": domain, "valid_from": now, "alpha": alpha, "has_drifted": False}
         if count < settings.min_questions:
             thresholds.append(
                 row
@@ -146,14 +151,15 @@ def certify_domains(
                     "reason": _reason(record.at(index), certified[index], drifted[index], alpha, settings),
                 }
             )
-        curves.append(_curve(domain, record.at(-1), spans.total()[-1], settings))
+        curves.append(_curve(team, domain, record.at(-1), spans.total()[-1], settings))
     return ABSTENTION_THRESHOLDS.frame(thresholds), pd.concat(curves, ignore_index=True)
 
 
 def _curve(
-    domain: str, record: ThresholdCounts, all_calls: int, settings: AbstentionSettings
+    team: str, domain: str, record: ThresholdCounts, all_calls: int, settings: AbstentionSettings
 ) -> pd.DataFrame:
     columns = {
+        "team": team,
         "domain": domain,
         "threshold": THRESHOLDS,
         "questions": record.questions,
@@ -199,7 +205,7 @@ class AbstentionRule:
         self._valid_from = thresholds["valid_from"].to_numpy(MOMENT)
         self._thresholds = np.append(thresholds["threshold"], np.nan)
         self._reasons = [*thresholds["reason"], _NO_RECORD]
-        self._rows_of = thresholds.groupby("domain").indices
+        self._rows_of = thresholds.groupby(["team", "domain"]).indices
 
     def calibrated_calls(self, calls: pd.DataFrame, questions: pd.DataFrame) -> pd.DataFrame:
         """Build `calibrated_calls`, from the calls that are graded or open."""
@@ -226,8 +232,8 @@ class AbstentionRule:
     def _rows_in_force(self, calls: pd.DataFrame) -> np.ndarray:
         """The row of the thresholds that was in force for each call, or -1 if there was none."""
         made_at, standing = calls["made_at"].to_numpy(MOMENT), np.full(len(calls), -1)
-        for (domain,), places in rows_by(coded_domains(calls)).items():
-            if (rows := self._rows_of.get(domain)) is not None:
+        for scope, places in rows_by(self.calibrators.teams_of(calls), coded_domains(calls)).items():
+            if (rows := self._rows_of.get(scope)) is not None:
                 earlier = np.searchsorted(self._valid_from[rows], made_at[places], side="right")
                 standing[places] = np.append(rows, -1)[earlier - 1]
         return standing
@@ -237,21 +243,19 @@ def plot_abstention_curve(abstention_curve: pd.DataFrame, settings: Settings) ->
     if abstention_curve.empty:
         return None
     axes = new_axes("The trade between answering more calls and being wrong (shaded up to the bound)", 4.5)
-    largest = abstention_curve.groupby("domain")["questions"].max().nlargest(_MOST_DOMAINS).index
-    lines = []
-    for domain in largest:
-        own = abstention_curve[
-            (abstention_curve["domain"] == domain)
-            & (abstention_curve["questions"] >= settings.abstention.min_questions)
-        ]
+    by_scope = abstention_curve.groupby(["team", "domain"])
+    has_many_teams = abstention_curve["team"].nunique() > 1
+    lines, labels = [], []
+    for team, domain in by_scope["questions"].max().nlargest(_MOST_DOMAINS).index:
+        own = by_scope.get_group((team, domain))
+        own = own[own["questions"] >= settings.abstention.min_questions]
+        labels.append((readable(domain) or "no domain") + f", {readable(team)}" * has_many_teams)
         lines += axes.plot(own["coverage"], own["error"], marker=".")
         axes.fill_between(
             own["coverage"], own["error"], own["error_bound"], color=lines[-1].get_color(), alpha=0.15
         )
     lines.append(axes.axhline(settings.abstention.alpha, color=GREY, linewidth=1, linestyle=":"))
-    legend = axes.legend(
-        lines, [*(readable(domain) or "no domain" for domain in largest), "α"], frameon=False
-    )
+    legend = axes.legend(lines, [*labels, "α"], frameon=False)
     for text in legend.get_texts():
         text.set_parse_math(False)
     axes.set(xlabel="share of calls answered", ylabel="share of those wrong", xlim=(0, 1), ylim=(0, None))

@@ -1,5 +1,6 @@
 """The table of calibration curves through time, and applying them to a call's stated confidence."""
 
+from collections.abc import Mapping
 from functools import cache
 
 import numpy as np
@@ -9,6 +10,7 @@ from scipy.special import expit, logit
 from kobo.results.expectations import Suite
 from kobo.results.grouping import Coded, coded, rows_by
 from kobo.results.table import Column, Highlights, Table
+from kobo.results.teams import TEAM_COLUMN
 from kobo.scoring.forecasts.calibrators import (
     UNCALIBRATED,
     Events,
@@ -21,12 +23,14 @@ from kobo.settings import CalibrationSettings, Settings
 
 # The empty name stands for every agent or every domain, since no real one can have it.
 ANY = ""
-_SCOPES = ((), ("agent",), ("domain",), ("agent", "domain"))
+_SCOPES = (("team",), ("team", "agent"), ("team", "domain"), ("team", "agent", "domain"))
+_KEY = ["team", "agent", "domain"]
 
 CALIBRATORS = Table(
     "calibrators",
     "Every curve fitted so far from stated confidence to the chance of being right.",
     [
+        TEAM_COLUMN,
         Column("agent", "str", "The agent whose calls were fitted, or empty for the whole team."),
         Column("domain", "str", "The domain whose calls were fitted, or empty for all domains."),
         Column("fitted_at", MOMENT, "When the fit was made, from the grades known by then."),
@@ -43,7 +47,7 @@ CALIBRATORS = Table(
             "The calibrated chance at each percent of stated confidence, and where none is stated.",
         ),
     ],
-    checks=Suite(required=["fitted_at", "calibrator"], shares=["trust"]),
+    checks=Suite(required=["team", "fitted_at", "calibrator"], shares=["trust"]),
     highlights=Highlights(order="fitted_at desc, agent"),
 )
 
@@ -54,13 +58,20 @@ def coded_domains(rows: pd.DataFrame) -> Coded:
     return coded(pd.Series([*spellings, ANY], dtype="str").str.lower()).at(codes)
 
 
-def fit_calibrators(graded_call_versions: pd.DataFrame, settings: Settings) -> pd.DataFrame:
-    """Every fit so far: for the team, for each agent, for each domain, and for an agent in a domain.
+def _coded_teams(agents: Coded, team_by_agent: Mapping[str, str], otherwise: str = ANY) -> Coded:
+    teams = [team_by_agent.get(agent, otherwise) for agent in agents.names]
+    return coded(pd.Series(teams, dtype="str")).at(agents.codes)
+
+
+def fit_calibrators(
+    graded_call_versions: pd.DataFrame, team_by_agent: Mapping[str, str], settings: Settings
+) -> pd.DataFrame:
+    """Every fit so far: for each team and each agent, overall and in each domain.
 
     A promotion's settings make the fits from its date on, so that it changes no earlier call.
     """
     eras = [(settings.changed(era.values).calibration, era.until) for era in settings.promoted.earlier]
-    fits_under = cache(lambda rules: _fit_every_scope(graded_call_versions, rules))
+    fits_under = cache(lambda rules: _fit_every_scope(graded_call_versions, team_by_agent, rules))
     parts, since = [], None
     for rules, until in [*eras, (settings.calibration, None)]:
         fits = fits_under(rules)
@@ -68,12 +79,14 @@ def fit_calibrators(graded_call_versions: pd.DataFrame, settings: Settings) -> p
             fits = fits[fits["fitted_at"] < until]
         if since:
             fits = fits.assign(fitted_at=fits["fitted_at"].clip(lower=since))
-        parts.append(fits.drop_duplicates(["agent", "domain", "fitted_at"], keep="last"))
+        parts.append(fits.drop_duplicates([*_KEY, "fitted_at"], keep="last"))
         since = until
     return pd.concat(parts, ignore_index=True)
 
 
-def _fit_every_scope(versions: pd.DataFrame, settings: CalibrationSettings) -> pd.DataFrame:
+def _fit_every_scope(
+    versions: pd.DataFrame, team_by_agent: Mapping[str, str], settings: CalibrationSettings
+) -> pd.DataFrame:
     until, share = versions["counts_until"].to_numpy(MOMENT), versions["share"].to_numpy(float)
     ended = np.flatnonzero(~np.isnat(until))
     moments = np.append(versions["counts_from"].to_numpy(MOMENT), until[ended])
@@ -85,18 +98,19 @@ def _fit_every_scope(versions: pd.DataFrame, settings: CalibrationSettings) -> p
         versions["grade"].to_numpy(float)[rows],
         np.append(share, -share[ended])[order],
     )
-    names = {"agent": coded(versions["agent"]), "domain": coded_domains(versions)}
+    agents = coded(versions["agent"])
+    names = {"team": _coded_teams(agents, team_by_agent), "agent": agents, "domain": coded_domains(versions)}
     everyone = Coded(np.zeros(len(rows), int), [ANY])
     parts = [CALIBRATORS.frame([])]
     for scope in _SCOPES:
         keys = [each.at(rows) if name in scope else everyone for name, each in names.items()]
-        groups = {key: at for key, at in rows_by(*keys).items() if "domain" not in scope or key[1] != ANY}
+        groups = {key: at for key, at in rows_by(*keys).items() if "domain" not in scope or key[-1] != ANY}
         if groups:
             records = [Events(*(column[places] for column in events)) for places in groups.values()]
             first = settings.min_domain_calls if "domain" in scope else settings.min_calls
             fits = fit_as_outcomes_arrive(records, first, settings)
-            agent, domain = np.array(list(groups), object)[fits.record].T
-            columns = vars(fits) | {"agent": agent, "domain": domain, "curve": pd.Series(list(fits.curve))}
+            scopes = dict(zip(_KEY, np.array(list(groups), object)[fits.record].T, strict=True))
+            columns = vars(fits) | scopes | {"curve": pd.Series(list(fits.curve))}
             parts.append(CALIBRATORS.frame(columns))
     table = pd.concat(parts, ignore_index=True)
     return table.assign(trust=table["observations"] / (table["observations"] + settings.prior_calls))
@@ -105,12 +119,22 @@ def _fit_every_scope(versions: pd.DataFrame, settings: CalibrationSettings) -> p
 class Calibrators:
     """The `calibrators` table, indexed to find the curves that were in force for a call."""
 
-    def __init__(self, fits: pd.DataFrame) -> None:
+    def __init__(self, fits: pd.DataFrame, team_by_agent: Mapping[str, str]) -> None:
         # The last row serves where there is no fit yet.
         self._curves = np.array([*fits["curve"], UNCALIBRATED])
         self._trust = np.append(fits["trust"], 0)
         self._fitted_at = fits["fitted_at"].to_numpy(MOMENT)
-        self._rows_of = fits.groupby(["agent", "domain"]).indices
+        self._rows_of = fits.groupby(_KEY).indices
+        self._team_by_agent = team_by_agent
+        fitted_teams = fits["team"].unique()
+        self._team_of_newcomers = fitted_teams[0] if len(fitted_teams) == 1 else ANY
+
+    def teams_of(self, calls: pd.DataFrame) -> Coded:
+        """The team whose record judges each call.
+
+        An agent that is in no team yet is judged by the one team that has a record, or by none if several do.
+        """
+        return _coded_teams(coded(calls["agent"]), self._team_by_agent, self._team_of_newcomers)
 
     def calibrate(self, calls: pd.DataFrame) -> np.ndarray:
         """Each call's calibrated confidence, using only the fits that were made before it.
@@ -121,10 +145,11 @@ class Calibrators:
         confidence, made_at = calls["confidence"].to_numpy(float), calls["made_at"].to_numpy(MOMENT)
         fits = np.full((len(_SCOPES), len(calls)), -1)
         for (agent, domain), places in rows_by(coded(calls["agent"]), coded_domains(calls)).items():
+            its_team = self._team_by_agent.get(agent, self._team_of_newcomers)
             scopes = [(ANY, ANY), (agent, ANY), *([(ANY, domain), (agent, domain)] if domain else [])]
             moments = made_at[places]
             for level, scope in enumerate(scopes):
-                if (rows := self._rows_of.get(scope)) is not None:
+                if (rows := self._rows_of.get((its_team, *scope))) is not None:
                     fits[level, places] = np.append(rows, -1)[
                         places_among(self._fitted_at[rows], moments) - 1
                     ]

@@ -7,21 +7,19 @@ from functools import lru_cache
 
 import numpy as np
 import pandas as pd
-from scipy.special import logit
 
 from kobo.results.credibility.scorer import Scorer
 from kobo.results.expectations import Suite
 from kobo.results.forecasts.ballots import Poll, arrange, true_options
 from kobo.results.forecasts.calibration import Calibrators
+from kobo.results.forecasts.pool_recalibration import POOL_FITS, PlainPool, fit_recalibrations, recalibrated
+from kobo.results.grouping import Coded, rows_by
 from kobo.results.positions import places_of
 from kobo.results.table import Column, Highlights, Table
-from kobo.scoring.forecasts.calibrators import refit_points
-from kobo.scoring.forecasts.logistic import fit_logistic
 from kobo.scoring.forecasts.pooling import linear_pool, similarity, squared_distance, vote_weights
 from kobo.scoring.running_sums import FOREVER, MOMENT, ratio
 from kobo.settings import Settings
 
-_LEAST_PROBABILITY = 1e-4
 _MOST_SETS_OF_TAGS = 50
 
 POOLED_FORECASTS = Table(
@@ -53,21 +51,6 @@ NEAR_COPIES = Table(
     key=["agent", "other"],
     checks=Suite(shares=["similarity"]),
     highlights=Highlights(order="similarity desc"),
-)
-POOL_FITS = Table(
-    "pool_fits",
-    "Each recalibration of the pool, and whether such fits had helped by then.",
-    [
-        Column("is_two_sided", bool, "Whether the fit is for questions with two sides, or for all others."),
-        Column("fitted_at", MOMENT, "When the fit was made, from the outcomes known by then."),
-        Column("slope", float, "What the pooled log-odds are multiplied by."),
-        Column("intercept", float, "What is then added to them."),
-        Column(
-            "has_helped", bool, "Whether earlier fits clearly beat the plain pool, so that this one is used."
-        ),
-    ],
-    checks=Suite(required=["fitted_at", "slope", "intercept"], finite=["slope", "intercept"]),
-    highlights=Highlights(order="fitted_at desc"),
 )
 
 
@@ -108,13 +91,15 @@ def pool_history(
 
     alike, copies = _similarities(poll, asked_at, known_at, scorer.settings)
     pooled, _ = _pool(poll, alike, calibrators, scorer)
-    fits = pd.concat(
-        [
-            _fit_recalibration(poll, pooled, truth, asked_at, known_at, kind, scorer.settings)
-            for kind in (True, False)
-        ]
+    # Whoever called a question is in one team, so its first ballot tells which.
+    teams = calibrators.teams_of(poll.calls).at(np.unique(ballots.question, return_index=True)[1])
+    probability, is_recalibrated, fits = _recalibrate_each_team(
+        PlainPool(ballots.option_question, pooled, poll.questions["is_two_sided"].to_numpy(), asked_at),
+        teams,
+        truth,
+        known_at,
+        scorer.settings,
     )
-    probability, is_recalibrated = _recalibrated(poll, pooled, asked_at, fits)
     asked = ballots.option_question
     forecasts = {
         "question": poll.questions["question"].array[asked],
@@ -124,7 +109,25 @@ def pool_history(
         "is_recalibrated": is_recalibrated[asked],
         "happened": truth,
     }
-    return POOLED_FORECASTS.frame(forecasts), copies, fits.reset_index(drop=True)
+    return POOLED_FORECASTS.frame(forecasts), copies, fits
+
+
+def _recalibrate_each_team(
+    pool: PlainPool, teams: Coded, truth: np.ndarray, known_at: np.ndarray, settings: Settings
+) -> tuple[np.ndarray, np.ndarray, pd.DataFrame]:
+    """Each option's probability, whether each question's were recalibrated, and `pool_fits`."""
+    probability, is_recalibrated = pool.probability.copy(), np.zeros(len(known_at), bool)
+    options_of, fits = rows_by(teams.at(pool.asked)), [POOL_FITS.frame([])]
+    for (team,), questions in rows_by(teams).items():
+        if len(questions) >= settings.pooling.min_questions:
+            options = options_of[team,]
+            asked = np.searchsorted(questions, pool.asked[options])
+            own = PlainPool(
+                asked, pool.probability[options], pool.is_two_sided[questions], pool.asked_at[questions]
+            )
+            fits.append(fit_recalibrations(team, own, truth[options], known_at[questions], settings))
+            probability[options], is_recalibrated[questions] = recalibrated(own, fits[-1])
+    return probability, is_recalibrated, pd.concat(fits, ignore_index=True)
 
 
 def pool_live(
@@ -137,7 +140,15 @@ def pool_live(
         [known.get(pair, 0.0) for pair in zip(*(agents[each] for each in poll.ballots.pairs()), strict=True)]
     )
     pooled, weights = _pool(poll, alike, calibrators, scorer)
-    probability, _ = _recalibrated(poll, pooled, poll.calls["made_at"].to_numpy(MOMENT)[:1], fits)
+    # Agents from different teams have no pooled record to recalibrate by.
+    teams = {scorer.team_of(agent) for agent in agents} - {None} or set(
+        calibrators.teams_of(poll.calls).names
+    )
+    is_two_sided, asked_at = poll.questions["is_two_sided"].to_numpy(), poll.calls["made_at"].to_numpy(MOMENT)
+    probability, _ = recalibrated(
+        PlainPool(poll.ballots.option_question, pooled, is_two_sided, asked_at[:1]),
+        fits[fits["team"].isin(teams) & (len(teams) == 1)],
+    )
     order = np.argsort(-probability, kind="stable")
     # Among many options, doubt about one answer is no reason to name another that nobody gave.
     best = (
@@ -159,8 +170,11 @@ def _pool(
     context = poll.questions[["context", "domain"]].iloc[ballots.question].reset_index(drop=True)
     calls = poll.calls[["agent", "made_at", "confidence"]].join(context)
     # Each context is scored apart, which would take too long where nearly every call has its own tags.
-    if 0 < poll.calls["tags"].nunique() <= _MOST_SETS_OF_TAGS:
-        calls["context"] = list(map(_with_tags, calls["context"], poll.calls["tags"].fillna("{}")))
+    if (tags := poll.calls["tags"]).count():
+        has_few_sets = (
+            tags.groupby(calibrators.teams_of(calls).codes).transform("nunique") <= _MOST_SETS_OF_TAGS
+        )
+        calls["context"] = list(map(_with_tags, calls["context"], tags.where(has_few_sets).fillna("{}")))
     credibility = scorer.just_before(calls, is_in_context=True)
     weights = vote_weights(credibility, ballots.options, ballots.question, scorer.settings.pooling)
     # Agents that are near copies of each other share one weight.
@@ -230,75 +244,3 @@ def _similarities(
     # An agent's own ballots share its weight already.
     copies = NEAR_COPIES.frame(today).query("similarity > 0 and agent != other")
     return then * (member[one] != member[other]), copies.reset_index(drop=True)
-
-
-def _log_odds(probability: np.ndarray) -> np.ndarray:
-    return logit(np.clip(probability, _LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY))
-
-
-def _adjusted(poll: Poll, pooled: np.ndarray, slope: np.ndarray, intercept: np.ndarray) -> np.ndarray:
-    """Apply a logistic recalibration to each option, then normalise. The intercept favours the first side."""
-    asked = poll.ballots.option_question
-    sign = np.where(np.diff(asked, prepend=-1) > 0, 1, -1)
-    sign = np.where(poll.questions["is_two_sided"].to_numpy()[asked], sign, 1)
-    chance = 1 / (1 + np.exp(-(slope[asked] * _log_odds(pooled) + sign * intercept[asked])))
-    return chance / np.bincount(asked, chance)[asked]
-
-
-def _fits_in_force(fits: pd.DataFrame, is_two_sided: np.ndarray, asked_at: np.ndarray) -> pd.DataFrame:
-    """For each question, the last fit made before it was asked, or a fit that changes nothing."""
-    row = np.full(len(asked_at), -1)
-    for kind, rows in fits.groupby("is_two_sided").indices.items():
-        earlier = np.searchsorted(fits["fitted_at"].to_numpy(MOMENT)[rows], asked_at)
-        row = np.where(is_two_sided == kind, np.append(rows, -1)[earlier - 1], row)
-    neutral = {"slope": 1.0, "intercept": 0.0, "has_helped": False}
-    return pd.DataFrame({name: np.append(fits[name], value)[row] for name, value in neutral.items()})
-
-
-def _recalibrated(
-    poll: Poll, pooled: np.ndarray, asked_at: np.ndarray, fits: pd.DataFrame
-) -> tuple[np.ndarray, np.ndarray]:
-    fit = _fits_in_force(fits, poll.questions["is_two_sided"].to_numpy(), asked_at)
-    adjusted, is_used = (
-        _adjusted(poll, pooled, fit["slope"].to_numpy(), fit["intercept"].to_numpy()),
-        fit["has_helped"].to_numpy(bool),
-    )
-    return np.where(is_used[poll.ballots.option_question], adjusted, pooled), is_used
-
-
-def _fit_recalibration(
-    poll: Poll,
-    pooled: np.ndarray,
-    truth: np.ndarray,
-    asked_at: np.ndarray,
-    known_at: np.ndarray,
-    is_two_sided: bool,
-    settings: Settings,
-) -> pd.DataFrame:
-    """Refit the pool's recalibration as questions settle.
-
-    A fit is marked for use only if the fits before it clearly beat the plain pool.
-    """
-    asked, kinds = poll.ballots.option_question, poll.questions["is_two_sided"].to_numpy()
-    settled = np.flatnonzero((kinds == is_two_sided) & (known_at < FOREVER))
-    settled = settled[np.argsort(known_at[settled], kind="stable")]
-    is_used = (kinds == is_two_sided)[asked] & ((np.diff(asked, prepend=-1) > 0) | (not is_two_sided))
-    points = list(refit_points(known_at[settled], settings.pooling.min_questions, settings.calibration))
-    fitted_at = known_at[settled[np.array(points, int) - 1]]
-    log_odds, slot = np.unique(_log_odds(pooled).round(1), return_inverse=True)
-    # Each option enters the first fit that is not before its outcome, and all that follow.
-    cell = (np.searchsorted(fitted_at, known_at)[asked] * len(log_odds) + slot)[is_used]
-    right, wrong = (
-        np.bincount(cell, each[is_used], (len(points) + 1) * len(log_odds))
-        .reshape(-1, len(log_odds))[:-1]
-        .cumsum(axis=0)
-        for each in (truth, 1 - truth)
-    )
-    slope, intercept = fit_logistic(log_odds, right, wrong, has_intercept=True)
-    columns = {"fitted_at": fitted_at, "slope": np.maximum(slope, 0.1), "intercept": intercept}
-    fits = POOL_FITS.frame(columns | {"is_two_sided": is_two_sided, "has_helped": False})
-    fit = _fits_in_force(fits, kinds, asked_at)
-    adjusted = _adjusted(poll, pooled, fit["slope"].to_numpy(), fit["intercept"].to_numpy())
-    gains = np.bincount(asked, (pooled - truth) ** 2 - (adjusted - truth) ** 2)[settled]
-    last = np.array(points, int) - 1
-    return fits.assign(has_helped=np.cumsum(gains)[last] > np.sqrt(np.cumsum(gains**2)[last]) + 1e-9)

@@ -17,11 +17,13 @@ from forecasts_of import forecasts_of, plain_brier, pooled_brier, true_skill_rat
 from pipeline import Team, build
 
 from kobo.demo.building import build_demo
-from kobo.results.credibility.backtest import ERROR_RATIO, backtest_results
+from kobo.results.credibility.backtest import BRIER_RATIO, COVERAGE, ERROR_RATIO, backtest_results
+from kobo.results.credibility.backtest_outlook import NEXT_CALL_SCORE
 from kobo.results.forecasts.reliability import calibration_summary
 
 QUIZZES = ("llm_lsat", "llm_sciq", "llm_boolq")
 FORECASTS = ("solar_c1", "llm_market", "spf_early")
+BACKTEST_ONLY = ("solar_m1", "metaculus_bots", "llm_mmlu_pro", "llm_boolq_answers")
 
 
 def show(title, rows, *headers):
@@ -29,23 +31,19 @@ def show(title, rows, *headers):
 
 
 def backtests(teams):
-    rows = []
-    for name in (*FORECASTS, "llm_lsat"):
-        found = backtest_results(teams[name].scorer, teams[name]["graded_calls"]).set_index(
-            ["measure", "method"]
+    next_call, outlook = [], []
+    for name, team in teams.items():
+        found = (
+            backtest_results(team.scorer, team["graded_calls"]).set_index(["measure", "method"]).sort_index()
         )
-        ratios = found.sort_index().loc[ERROR_RATIO]
-        rows.append(
-            [
-                name,
-                *ratios.loc["adaptive", ["value", "low", "high"]],
-                *ratios["value"][["multi_factor", "agent_blind"]],
-            ]
-        )
-    rows.append(["geometric mean of the first three", np.exp(np.log([row[1] for row in rows[:3]]).mean())])
-    show(
-        "Back-test error over simple's", rows, "log", "adaptive", "low", "high", "multi_factor", "agent_blind"
-    )
+        for rows, measure in ((next_call, BRIER_RATIO), (outlook, ERROR_RATIO)):
+            ratios = found.loc[measure]
+            others = ratios["value"][["multi_factor", "agent_blind"]]
+            rows.append([name, *ratios.loc["adaptive", ["value", "low", "high"]], *others])
+        outlook[-1] += [found["value"][ERROR_RATIO, NEXT_CALL_SCORE], found["value"][COVERAGE, "adaptive"]]
+    headers = "log", "adaptive", "low", "high", "multi_factor", "agent_blind"
+    show("The next call: Brier score over simple's", next_call, *headers)
+    show("The outlook: error over simple's", outlook, *headers, NEXT_CALL_SCORE, "coverage")
 
 
 def demo_teams(root):
@@ -119,7 +117,8 @@ def main():
     data = Path(sys.argv[1]) if len(sys.argv) > 1 else Path(__file__).parents[2] / "shared" / "data"
     with tempfile.TemporaryDirectory() as scratch:
         root = Path(scratch)
-        teams = {name: build(root / name, data / "calls" / f"{name}.csv") for name in (*FORECASTS, *QUIZZES)}
+        names = (*FORECASTS, *QUIZZES, *BACKTEST_ONLY)
+        teams = {name: build(root / name, data / "calls" / f"{name}.csv") for name in names}
         teams["llm_market"].take_market(data)
         teams["llm_market"].build()
         backtests(teams)

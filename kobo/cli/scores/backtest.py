@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 @format_option
 @workspace_option
 def backtest(output_format: str) -> None:
-    """Score each agent at dates in the past, and compare with what it did next."""
+    """Score each agent at dates in the past, and compare with its next call and its next months."""
     from kobo.results.credibility.backtest import backtest_results
     from kobo.results.credibility.backtest_findings import backtest_findings
 
@@ -46,19 +46,27 @@ def _tables(results: "pd.DataFrame") -> list[str]:
         )
 
     lines = []
-    if len(errors := results[results["measure"] == measures.ERROR]):
+    if len(briers := results[results["measure"] == measures.BRIER]):
         lines += [
-            "Each score against the agent's accuracy over the next "
-            f"{errors['horizon_days'].iloc[0]:.3g} days "
-            f"({errors['n'].iloc[0]:,} comparisons). A ratio under 1 beats the plain mean.\n",
+            f"The next call: each score against whether that call was right ({briers['n'].iloc[0]:,} calls).\n",
+            table(".3f", brier_score=measures.BRIER, ratio_to_simple=measures.BRIER_RATIO),
+            "A ratio under 1 beats the plain mean. agent_blind gives everyone their team's recent level,\n"
+            "so what it gains says nothing about whom to trust.\n",
+        ]
+    if len(errors := results[results["measure"] == measures.ERROR]):
+        days = f"{errors['horizon_days'].iloc[0]:.3g}"
+        coverage = results.loc[results["measure"] == measures.COVERAGE, "value"].iloc[0]
+        lines += [
+            f"The outlook: each score against the agent's accuracy over the next {days} days "
+            f"({errors['n'].iloc[0]:,} comparisons).\n",
             table(
                 ".3f",
                 mean_error=measures.ERROR,
                 ratio_to_simple=measures.ERROR_RATIO,
                 across_regime_changes=measures.REGIME_CHANGE_RATIO,
             ),
-            "agent_blind gives everyone the team's recent level. What it gains says nothing about "
-            "whom to trust.\n",
+            f"adaptive is asked about the next {days} days, and its interval held the accuracy {coverage:.0%} "
+            "of the time.\nadaptive_next_call is its score for the next call, stretched over those days.\n",
         ]
     if len(split := results[results["measure"] == measures.RESOLVED_SHARE]):
         lines += [

@@ -1,12 +1,18 @@
-"""The back-test: how well each method of credibility would have predicted this workspace's calls."""
+"""The back-test: how well each method of credibility would have predicted this workspace's calls.
 
-from collections.abc import Iterator
+It asks two questions: about each agent's next call, and about its accuracy over a horizon (the outlook).
+"""
+
+from collections.abc import Iterator, Mapping
 from datetime import datetime
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from kobo.results.credibility.backtest_next_call import squared_errors
+from kobo.results.credibility.backtest_outlook import with_outlook
+from kobo.results.credibility.outlook import OUTLOOK_METHOD
 from kobo.results.credibility.scorer import METHODS, Scorer
 from kobo.results.credibility.walk_forward import Walk, walk_forward
 from kobo.results.expectations import Suite
@@ -15,12 +21,15 @@ from kobo.results.variants import one_call_per_agent
 from kobo.scoring.block_intervals import ratio_interval, slope_interval
 from kobo.scoring.credibility.disagreements import is_clear_gap
 from kobo.scoring.intervals import wilson_interval
-from kobo.scoring.running_sums import MOMENT, ratio
+from kobo.scoring.running_sums import DAY, MOMENT, ratio
 from kobo.settings import Settings
 
 ERROR = "error"
 ERROR_RATIO = "error_ratio"
 REGIME_CHANGE_RATIO = "error_ratio_across_regime_changes"
+COVERAGE = "interval_coverage"
+BRIER = "next_call_brier"
+BRIER_RATIO = "next_call_brier_ratio"
 RESOLVED_SHARE = "resolved_share"
 RESOLUTION_ACCURACY = "resolution_accuracy"
 CARRY_OVER = "edge_carry_over"
@@ -29,13 +38,13 @@ BACKTESTS = Table(
     "backtests",
     "How well each method of credibility would have predicted this log: what `kobo backtest` prints.",
     [
-        Column("measure", "str", "What is measured, such as error or error_ratio."),
+        Column("measure", "str", "What is measured, such as next_call_brier or the outlook's error."),
         Column("method", "str", "The method of credibility. Empty for a measure of the log itself."),
         Column("value", float, "The measure's value."),
         Column("low", float, "The lower end of its interval."),
         Column("high", float, "The upper end of its interval."),
         Column("n", int, "How many comparisons, questions or calls it rests on."),
-        Column("horizon_days", float, "How far ahead each score was asked to predict."),
+        Column("horizon_days", float, "How far ahead each score was asked to predict. 0 is the next call."),
     ],
     checks=Suite(required=["measure", "value"], ordered=[("low", "high")]),
     highlights=Highlights(order="method is distinct from $method, measure"),
@@ -56,14 +65,19 @@ def backtest_results(scorer: Scorer, graded_calls: pd.DataFrame) -> pd.DataFrame
     walk, settings = walk_forward(scorer, graded_calls, METHODS), scorer.settings
     level = settings.credibility.interval_level
     calls = _calls_by_step(walk, one_call_per_agent(graded_calls))
+    outlook, is_covered = with_outlook(scorer, walk)
     rows = [
-        *_mean_errors(walk),
-        *_error_ratios(walk, ERROR_RATIO, np.ones(len(walk.dates), bool), level),
-        *_error_ratios(walk, REGIME_CHANGE_RATIO, walk.is_regime_change, level),
+        *_mean_errors(outlook),
+        *_error_ratios(outlook, ERROR_RATIO, np.ones(len(walk.dates), bool), level),
+        *_error_ratios(outlook, REGIME_CHANGE_RATIO, walk.is_regime_change, level),
+        *_coverage(outlook, is_covered),
         *(row for method in METHODS for row in _resolutions(walk, calls, method, settings)),
         *_carry_over(walk, calls, level),
+        *_next_call_errors(scorer, walk, graded_calls),
     ]
-    return BACKTESTS.frame([row._asdict() for row in rows]).assign(horizon_days=float(walk.horizon_days))
+    frame = BACKTESTS.frame([row._asdict() for row in rows])
+    is_next_call = frame["measure"].isin([BRIER, BRIER_RATIO])
+    return frame.assign(horizon_days=np.where(is_next_call, 0.0, walk.horizon_days))
 
 
 def resolution_accuracy(scorer: Scorer, graded_calls: pd.DataFrame, since: datetime) -> tuple[float, int]:
@@ -106,11 +120,38 @@ def _error_ratios(walk: Walk, measure: str, is_wanted: np.ndarray, level: float)
     errors = {
         method: np.nansum(walk.errors(method), axis=1)[is_compared.any(axis=1)] for method in walk.scores
     }
-    base = errors.pop("simple")
-    if base.sum() > 0:
+    return _ratios_to_simple(measure, errors, is_compared.sum(), walk.steps, level)
+
+
+def _ratios_to_simple(
+    measure: str, errors: Mapping[str, np.ndarray], n: int, block: int, level: float
+) -> Iterator[Measured]:
+    """Each method's total error over `simple`'s. `errors` has each method's total at each step."""
+    if (base := errors["simple"]).sum() > 0:
         for method, own in errors.items():
-            low, high = ratio_interval(own, base, walk.steps, level)
-            yield Measured(measure, method, own.sum() / base.sum(), low, high, is_compared.sum())
+            if method != "simple":
+                low, high = ratio_interval(own, base, block, level)
+                yield Measured(measure, method, own.sum() / base.sum(), low, high, n)
+
+
+def _coverage(walk: Walk, is_covered: np.ndarray) -> Iterator[Measured]:
+    """How often the later accuracy fell inside the outlook's interval."""
+    if pairs := np.isfinite(walk.actual).sum():
+        yield Measured(COVERAGE, OUTLOOK_METHOD, is_covered.sum() / pairs, np.nan, np.nan, pairs)
+
+
+def _next_call_errors(scorer: Scorer, walk: Walk, graded_calls: pd.DataFrame) -> Iterator[Measured]:
+    """Each method's Brier score on the next call, by itself and as a multiple of `simple`'s."""
+    errors = squared_errors(scorer, graded_calls, METHODS)
+    if errors.empty:
+        return
+    for method in errors:
+        yield Measured(BRIER, str(method), errors[method].mean(), np.nan, np.nan, len(errors))
+    made_at = graded_calls.loc[errors.index, "made_at"].to_numpy(MOMENT)
+    step = (made_at - made_at.min()) / DAY * walk.steps // (walk.horizon_days or 1)
+    by_step = {str(method): totals.to_numpy() for method, totals in errors.groupby(step).sum().items()}
+    level = scorer.settings.credibility.interval_level
+    yield from _ratios_to_simple(BRIER_RATIO, by_step, len(errors), walk.steps, level)
 
 
 def _resolutions(walk: Walk, calls: pd.DataFrame, method: str, settings: Settings) -> Iterator[Measured]:

@@ -12,9 +12,9 @@ def backtest_findings(results: pd.DataFrame, graded_calls: pd.DataFrame, min_cal
     findings = []
     if not (results["measure"] == ERROR).any():
         findings.append(
-            f"Too little history to back-test: an agent needs {min_calls} grades known by some date, and "
-            f"{min_calls} more calls after it. Outcomes imported with no date are known only from their "
-            "import; `--resolves-after` dates them."
+            f"Too little history to back-test the outlook: an agent needs {min_calls} grades known by some "
+            f"date, and {min_calls} more calls after it. Outcomes imported with no date are known only from "
+            "their import; `--resolves-after` dates them."
         )
     findings.append(_whether_differences_last(results[results["measure"] == CARRY_OVER]))
     if doubtful := graded_calls["is_doubtful"].sum():

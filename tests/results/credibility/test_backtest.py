@@ -9,6 +9,7 @@ from simulated import as_csv, yes_no_log
 
 from kobo.cli import main
 from kobo.results.credibility.backtest import backtest_results
+from kobo.results.credibility.walk_forward import walk_forward
 from kobo.scoring.block_intervals import ratio_interval
 
 
@@ -56,11 +57,53 @@ def test_adaptive_follows_a_new_variant_and_the_teams_level_and_ignores_luck(tmp
     assert workspace.credibility("lucky").score < 0.8
 
 
-def test_adaptive_beats_both_baselines_on_real_forecasters(real_data, tmp_path):
-    team = build(tmp_path, real_data / "calls" / "solar_c1.csv")
-    ratios = (
-        backtest_results(team.scorer, team["graded_calls"])
-        .query("measure == 'error_ratio'")
-        .set_index("method")
-    )
-    assert ratios.loc["adaptive", "value"] < min(0.8, ratios.loc["agent_blind", "value"])
+def measured(team):
+    return backtest_results(team.scorer, team["graded_calls"]).set_index(["measure", "method"])["value"]
+
+
+def test_both_questions_are_printed(kobo_home):
+    printed = backtest(kobo_home, yes_no_log({"a": 0.9, "b": 0.5}, 121)).stdout
+    assert "was right (232 calls)" in printed and "accuracy over the next 30 days" in printed
+
+
+def test_the_scores_that_are_tested_are_those_that_are_served(tmp_path):
+    team = build(tmp_path, as_csv(yes_no_log(dict.fromkeys("ab", np.linspace(0.95, 0.2, 120)), 120)))
+    calls, ask = team["graded_calls"], team.workspace.credibility
+    walk = walk_forward(team.scorer, calls, ["adaptive"])
+    served = [
+        [ask(agent, date.item(), horizon_days=walk.horizon_days).score for agent in "ab"]
+        for date in walk.dates
+    ]
+    before = [
+        (ask(row.agent, row.made_at - pd.Timedelta(seconds=1)), row.grade) for row in calls.itertuples()
+    ]
+    briers = [(found.score - grade) ** 2 for found, grade in before if found.n >= 5]
+    values = measured(team)
+    assert values["error", "adaptive"] == pytest.approx(np.nanmean(abs(served - walk.actual)))
+    assert values["next_call_brier", "adaptive"] == pytest.approx(np.mean(briers))
+
+
+def test_an_unrelated_team_moves_neither_an_outlook_nor_the_agent_blind_baseline(tmp_path):
+    strong = yes_no_log(dict.fromkeys("ab", 0.9), 200, domain="law")
+    weak = yes_no_log(dict.fromkeys("yz", 0.2), 200, seed=1, domain="tax")
+    team = build(tmp_path, as_csv(strong))
+    alone = team.workspace.credibility("a", horizon_days=30)
+    team.take("calls", as_csv(weak.assign(question="other " + weak["question"])))
+    beside = team.build().workspace.credibility("a", horizon_days=30)
+    assert (beside.score, beside.low) == pytest.approx((alone.score, alone.low))
+    values = measured(team)
+    assert values["error", "agent_blind"] < 0.1 and values["next_call_brier_ratio", "agent_blind"] < 1.05
+
+
+@pytest.mark.parametrize(
+    ("log", "brier_ratio"), [("solar_c1", 0.99), ("solar_m1", 0.96), ("spf_early", 0.99), ("llm_lsat", 1.01)]
+)
+def test_real_logs_are_predicted_about_as_well_as_by_the_plain_mean_or_better(
+    real_data, tmp_path, log, brier_ratio
+):
+    values = measured(build(tmp_path, real_data / "calls" / f"{log}.csv"))
+    assert values["next_call_brier_ratio", "adaptive"] < brier_ratio
+    assert values["error_ratio", "adaptive"] <= 1.05
+    assert values["interval_coverage", "adaptive"] > 0.85
+    if log == "solar_c1":
+        assert values["error_ratio", "adaptive_next_call"] < min(0.8, values["error_ratio", "agent_blind"])

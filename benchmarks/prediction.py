@@ -7,7 +7,6 @@ import sys
 import tempfile
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 from tabulate import tabulate
 
@@ -28,6 +27,17 @@ BACKTEST_ONLY = ("solar_m1", "metaculus_bots", "llm_mmlu_pro", "llm_boolq_answer
 
 def show(title, rows, *headers):
     print(f"\n{title}\n\n{tabulate(rows, headers=headers, floatfmt='.3f')}", flush=True)
+
+
+def held_out_logs(data):
+    """Logs that played no part in choosing the defaults, as CSV text. A number is right if within 10%."""
+    for name, column in (("earnings", "estimate"), ("flu_2023", "q0.5")):
+        log = pd.read_csv(data / "forecasts" / f"{name}.csv").dropna(subset="outcome")
+        is_right = (log[column] - log["outcome"]).abs() <= 0.1 * log["outcome"].abs()
+        calls = log[["question", "agent", "made_at", "resolved_at"]].assign(correct=is_right.astype(int))
+        yield name, calls.to_csv(index=False)
+    log = pd.read_csv(data / "forecasts" / "metaculus_pros.csv")
+    yield "metaculus_pros", log.dropna(subset="probability").drop(columns="probabilities").to_csv(index=False)
 
 
 def backtests(teams):
@@ -121,7 +131,7 @@ def main():
         teams = {name: build(root / name, data / "calls" / f"{name}.csv") for name in names}
         teams["llm_market"].take_market(data)
         teams["llm_market"].build()
-        backtests(teams)
+        backtests(teams | {name: build(root / name, log) for name, log in held_out_logs(data)})
         calibration(teams)
         pooling(teams)
         abstention(root, data, teams)

@@ -11,7 +11,7 @@ class OutlookSettings(Section):
     # The half-life of the team's long-run level, as a multiple of the horizon.
     level_half_life_horizons: Positive = 16
     # The weight of that level plus the agent's edge. The agent's plain mean has the rest.
-    team_weight: Share = 0.3
+    team_weight: Share = 0.2
     # Recent results count only as far as past horizons show, with this confidence, that they help.
     recent_confidence: Annotated[float, Field(ge=0.5, lt=1)] = 0.9
     # How far an accuracy near a half is taken to drift in a horizon (a standard deviation), until the log

@@ -5,6 +5,7 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 
+from kobo.results.credibility.backtest_outlook import with_outlook
 from kobo.results.credibility.walk_forward import walk_forward
 
 _TABLES = (
@@ -38,6 +39,7 @@ def plain_brier(team):
 def true_skill_ratios(team, simulation):
     """The back-test's ratio, with each simulated agent's true skill in place of its later accuracy."""
     walk = walk_forward(team.scorer, team["graded_calls"], ["simple", "adaptive"])
+    outlook, _ = with_outlook(team.scorer, walk)
     errors = {
         "skill on that day": [],
         "skill on that day, by sector": [],
@@ -54,7 +56,8 @@ def true_skill_ratios(team, simulation):
             abs(scores - [skill[start : start + 4].mean() for start in starts])
         )
         later = [skill[start:end].mean() for start, end in zip(starts, ends, strict=True)]
-        errors["mean skill over the next horizon"].append(abs(scores - later))
+        ahead = np.array([scores[0], outlook.scores["adaptive"][is_compared, column]])
+        errors["mean skill over the next horizon"].append(abs(ahead - later))
         for sector, own in calls.groupby("sector"):
             truth = own["true_skill"].to_numpy()[np.searchsorted(own["made_at"], dates, side="right")]
             in_sector = team.scorer.scores(agent, dates, {"sector": sector}, "adaptive").score

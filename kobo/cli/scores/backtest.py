@@ -48,7 +48,8 @@ def _tables(results: "pd.DataFrame") -> list[str]:
     lines = []
     if len(briers := results[results["measure"] == measures.BRIER]):
         lines += [
-            f"The next call: each score against whether that call was right ({briers['n'].iloc[0]:,} calls).\n",
+            f"The next call: each score against whether that call was right "
+            f"({briers['n'].iloc[0]:,} calls).\n",
             table(".3f", brier_score=measures.BRIER, ratio_to_simple=measures.BRIER_RATIO),
             "A ratio under 1 beats the plain mean. agent_blind gives everyone their team's recent level,\n"
             "so what it gains says nothing about whom to trust.\n",
@@ -65,8 +66,9 @@ def _tables(results: "pd.DataFrame") -> list[str]:
                 ratio_to_simple=measures.ERROR_RATIO,
                 across_regime_changes=measures.REGIME_CHANGE_RATIO,
             ),
-            f"adaptive is asked about the next {days} days, and its interval held the accuracy {coverage:.0%} "
-            "of the time.\nadaptive_next_call is its score for the next call, stretched over those days.\n",
+            f"adaptive is asked about the next {days} days, and its interval held the accuracy "
+            f"{coverage:.0%} of the time.",
+            "adaptive_next_call is its score for the next call, stretched over those days.\n",
         ]
     if len(split := results[results["measure"] == measures.RESOLVED_SHARE]):
         lines += [

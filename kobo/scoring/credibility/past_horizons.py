@@ -17,6 +17,8 @@ _STEPS_PER_HORIZON = 6
 _MOST_HORIZONS = 100
 # A score on fewer calls is mostly noise, and says little about how established ones do.
 _MIN_CALLS = 5
+# A few horizons that agree may be one long spell. With this many, half of the weight they suggest is used.
+_CAUTION_HORIZONS = 4
 # The assumed drift counts as much as this many observed horizons.
 _ASSUMED_DRIFT_HORIZONS = 1
 
@@ -98,10 +100,10 @@ def _by_place(places: np.ndarray, count: int) -> list[np.ndarray]:
 def _recent_weight(
     then: PastScores, accuracy: np.ndarray, calls: np.ndarray, steps: np.ndarray, settings: OutlookSettings
 ) -> float:
-    """Regress the cautious score's misses on its gap to the next-call score. Return the slope's lower bound.
+    """Regress the cautious score's misses on its gap to the next-call score.
 
-    The windows that start in one horizon share their luck, so together they are one period. With under three
-    periods there is no bound, and the weight is zero.
+    The weight is the slope's lower bound, shrunk while there are few horizons. The windows that start in one
+    horizon share their luck, so they are one period. With under three periods the weight is zero.
     """
     # It loads SciPy, which a look-up of the next call should not wait for.
     from kobo.scoring.block_intervals import slope_interval
@@ -114,7 +116,8 @@ def _recent_weight(
         periods,
         2 * settings.recent_confidence - 1,
     )
-    return min(low, 1.0) if low > 0 else 0.0
+    horizons = _count_horizons(steps)
+    return min(low, 1.0) * horizons / (horizons + _CAUTION_HORIZONS) if low > 0 else 0.0
 
 
 def _drift(
@@ -132,6 +135,10 @@ def _drift(
     noise = middle * (1 - middle)
     excess = (accuracy - score) ** 2 - noise * (1 / then.effective_n + 1 / calls)
     seen = max(float(ratio(calls @ excess, calls @ noise, 0)), 0)
-    horizons = len(np.unique(steps)) / _STEPS_PER_HORIZON
+    horizons = _count_horizons(steps)
     assumed = settings.assumed_drift**2 / 0.25
     return (horizons * seen + _ASSUMED_DRIFT_HORIZONS * assumed) / (horizons + _ASSUMED_DRIFT_HORIZONS)
+
+
+def _count_horizons(steps: np.ndarray) -> float:
+    return len(np.unique(steps)) / _STEPS_PER_HORIZON

@@ -57,7 +57,8 @@ def credibility(
     if agent is not None and agent not in known:
         raise unknown_name("agent", agent, known)
     moment = session.moment(as_of)
-    scorer = Scorer.of_snapshot(published.snapshot, is_for_everyone=not agent)
+    # An outlook reads the calls of the whole team.
+    scorer = Scorer.of_snapshot(published.snapshot, is_for_everyone=not agent or horizon_days is not None)
     outlooks, asked = Outlooks(scorer), [agent] if agent else known
     scores = [outlooks.credibility(name, moment, context, method, horizon_days) for name in asked]
     frame = credibility_frame(scores)

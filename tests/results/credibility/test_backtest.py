@@ -74,9 +74,7 @@ def test_the_scores_that_are_tested_are_those_that_are_served(tmp_path):
         [ask(agent, date.item(), horizon_days=walk.horizon_days).score for agent in "ab"]
         for date in walk.dates
     ]
-    before = [
-        (ask(row.agent, row.made_at - pd.Timedelta(seconds=1)), row.grade) for row in calls.itertuples()
-    ]
+    before = [(ask(row.agent, row.made_at - pd.Timedelta("1us")), row.grade) for row in calls.itertuples()]
     briers = [(found.score - grade) ** 2 for found, grade in before if found.n >= 5]
     values = measured(team)
     assert values["error", "adaptive"] == pytest.approx(np.nanmean(abs(served - walk.actual)))

@@ -1,12 +1,15 @@
 """What agents that live elsewhere may do, by the JSON API or by MCP. Nothing here approves or convenes."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
 from kobo.base.errors import KoboError
 from kobo.workspace import Workspace
+
+# A longer list would crowd an agent's prompt.
+_MOST_QUESTIONS = 50
 
 
 class Call(BaseModel):
@@ -23,7 +26,14 @@ class Operations:
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        self.all = [self.record_call, self.record_outcome, self.credibility, self.pool, self.search]
+        self.all = [
+            self.record_call,
+            self.record_outcome,
+            self.credibility,
+            self.compare,
+            self.pool,
+            self.search,
+        ]
 
     def record_call(
         self,
@@ -85,6 +95,15 @@ class Operations:
         The score is null for an unrated agent.
         """
         return asdict(self._workspace.credibility(agent, as_of, context, horizon_days=horizon_days))
+
+    def compare(self, a: str, b: str, context: dict[str, str] | None = None) -> dict[str, Any]:
+        """Which of two is better, on the questions that both answered. Each is AGENT or AGENT@VARIANT.
+
+        A positive difference means that a is better. better is null where neither clearly is. questions lists
+        the 50 on which they differ most.
+        """
+        found = self._workspace.compare(a, b, context)
+        return {"summary": str(found), **asdict(replace(found, questions=found.questions[:_MOST_QUESTIONS]))}
 
     def pool(
         self,

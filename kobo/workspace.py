@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from kobo.recording.stored_calls import StoredCall
     from kobo.results.forecasts.abstention import Calibrated
     from kobo.results.forecasts.pooling import Pooled
+    from kobo.serving.comparison.result import Comparison
 
 log = logging.getLogger("kobo")
 
@@ -139,6 +140,15 @@ class Workspace:
             for pair in self._published().scorer.unseen(context, [agent, *self.agents()]):
                 log.warning(f"No graded call has {pair}, so it changes nothing.")
         return found
+
+    def compare(self, a: str, b: str, context: Mapping[str, object] | None = None) -> "Comparison":
+        """Which of two is better, on the questions that both answered. Each is AGENT or AGENT@VARIANT.
+
+        A positive `.difference` means that `a` is better, by accuracy or by the Brier score.
+        """
+        from kobo.serving.comparison.comparing import compare
+
+        return compare(self._published(), a, b, context)
 
     def calibrate(
         self, agent: str, confidence: float | None = None, context: Mapping[str, object] | None = None

@@ -1,15 +1,17 @@
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
 from pipeline import Team, build
 
 from kobo import KoboError
-from kobo.serving.comparison.comparing import compare as compare_in
+from kobo.api_operations import Operations
 from kobo.serving.comparison.sides import sides_named
 
 
 def compare(team, a, b, context=None):
-    return compare_in(team.workspace.session().results(), a, b, context)
+    return team.workspace.compare(a, b, context)
 
 
 def calls(agent, **columns):
@@ -167,6 +169,12 @@ def test_agents_and_variants_may_hold_an_at_sign(name, agent, variants):
     known = {"ann@corp.com": frozenset(["", "v2"]), "ann": frozenset(["sonnet@2026"]), "bo": frozenset([""])}
     side, _ = sides_named(name, "bo", known)
     assert (side.agent, side.variants) == (agent, variants)
+
+
+def test_the_api_gives_plain_json_with_a_short_list_of_questions(team):
+    found = json.loads(json.dumps(Operations(team.workspace).compare("lucky", "unlucky"), allow_nan=False))
+    assert (found["wins"], found["better"], len(found["questions"])) == (120, None, 50)
+    assert found["summary"].startswith("No clear winner between lucky and unlucky.")
 
 
 def test_results_of_an_earlier_release_ask_for_a_refresh(tmp_path):

@@ -144,7 +144,7 @@ def test_the_api_and_a_real_mcp_client_record_score_pool_and_search(office):
             StdioServerParameters(command=sys.executable, args=["-m", "kobo.cli", "mcp"], env=environment)
         ) as mcp:
             names = {tool.name for tool in (await mcp.list_tools()).tools}
-            assert names == {"record_call", "record_outcome", "credibility", "pool", "search"}
+            assert names == {"record_call", "record_outcome", "credibility", "compare", "pool", "search"}
             await mcp.call_tool(
                 "record_call", {"question": "q", "agent": "a", "answer": "no", "confidence": 0.9}
             )

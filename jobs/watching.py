@@ -38,8 +38,8 @@ def post_to_webhook(context: dg.OpExecutionContext, workspace: WorkspaceResource
 
 
 @dg.job(
-    description="Raises the signals that time brings: a stalled task, an overdue outcome, a new tier, a "
-    "budget nearly spent.",
+    description="Raises the signals that time brings: a stalled task, an overdue outcome, a new tier, an "
+    "agent that changed, a budget nearly spent.",
     run_tags=_PROMPTLY,
 )
 def signals() -> None:

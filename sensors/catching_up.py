@@ -44,7 +44,7 @@ def catch_up(
 ) -> dg.RunRequest | dg.SkipReason:
     first_run = instance.get_run_records(limit=1, ascending=True)
     if not first_run or not folder.exists():
-        return dg.SkipReason("Nothing has run in this workspace yet.")
+        return dg.SkipReason("Dagster has no earlier run here, so no turn was missed.")
     under_way = {run.job_name for run in runs_under_way(instance, folder)}
     if busy := under_way.intersection(each.job.name for each in SCHEDULED):
         return dg.SkipReason(f"Waiting for {', '.join(sorted(busy))} to end.")

@@ -112,7 +112,7 @@ def upgraded(tmp_path_factory):
     grades, models = json.loads(released(*GRADED_CALLS)), json.loads(released("models", "--format", "json"))
     # Before any refresh, the release's own snapshot is read.
     assert is_same_table(grades, json.loads(today(*GRADED_CALLS)))
-    assert "ann" in today("credibility")
+    assert "ann" in today("credibility") and "2 agents, 1,200 graded calls" in today("report")
     today("verify")
     today("refresh")
     return Upgraded(today, folder, backup, grades, models)

@@ -12,12 +12,13 @@ from kobo.llm.budget import month_spending_usd
 from kobo.oversight.queue import waiting_items
 from kobo.oversight.signals import raise_signal, read_signals, signal_name
 from kobo.records.ledger_schema import COUNCIL, SIGNAL, TASK
+from kobo.results.verdicts.agent_changes import change_in_words
 from kobo.scoring.credibility.autonomy import TIERS
 from kobo.session import Session
 
 _BUDGET_SHARE = 0.8
 _STALLED = timedelta(days=3)
-# An outcome that fell due longer ago is imported history.
+# An outcome that fell due, or a change that was found, longer ago is imported history.
 _RECENT = timedelta(days=30)
 
 
@@ -62,6 +63,11 @@ def _timed_signals(session: Session, reader: Reader, spent: float) -> Iterator[T
             text = f"{task['task']} has been {task['status']} for over three days."
             yield TimedSignal("stalled_task", task["task"], text, {"task": task["task"]})
     snapshot = session.published.snapshot if session.published else None
+    if snapshot and "agent_changes" in snapshot.files:
+        changes = snapshot.table("agent_changes")
+        for change in changes[changes["has_held"] & (changes["found_at"] > now - _RECENT)].itertuples():
+            cause = f"{change.agent} {change.direction} {change.found_at:%Y-%m-%d}"
+            yield TimedSignal("agent_change", cause, change_in_words(change), {"agent": str(change.agent)})
     if snapshot is None or "autonomy_scores" not in snapshot.files:
         return
     asked = snapshot.table("questions", ["question", "resolve_by", "resolved_at"])

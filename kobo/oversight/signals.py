@@ -12,7 +12,15 @@ from kobo.records.typed_records import Fields, Question
 PRIORITIES = {
     **dict.fromkeys(("decision_conflict", "error_after_approval", "budget"), "critical"),
     **dict.fromkeys(
-        ("stalled_task", "task_conflict", "council_suggested", "auto_approved", "post_mortem"), "high"
+        (
+            "stalled_task",
+            "task_conflict",
+            "council_suggested",
+            "auto_approved",
+            "post_mortem",
+            "agent_change",
+        ),
+        "high",
     ),
     **dict.fromkeys(("weekly_report", "knowledge_gap", "promotion", "overdue_outcome", "digest"), "medium"),
 }

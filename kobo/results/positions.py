@@ -37,7 +37,13 @@ def choices_of(answers: pd.Series, is_market: pd.Series | bool = False) -> pd.Se
 
 
 def positions(calls: pd.DataFrame, questions: pd.DataFrame, scorer: Scorer) -> pd.DataFrame:
-    """`calls`, with no confidence missing and these columns added.
+    """`placed` calls, with no confidence missing."""
+    calls = placed(calls, questions)
+    return calls.assign(confidence=_confidences(calls, calls["options"].to_numpy(), scorer))
+
+
+def placed(calls: pd.DataFrame, questions: pd.DataFrame) -> pd.DataFrame:
+    """`calls`, with these columns added.
 
     place: the question's row. side: see `sides_of`. options: how many answers the question has.
     signal: which of the five market signals the answer is, from strong_bull at 0, or else -1.
@@ -53,14 +59,7 @@ def positions(calls: pd.DataFrame, questions: pd.DataFrame, scorer: Scorer) -> p
     signal[(choice == NEUTRAL).to_numpy()] = _SIGNALS.index(NEUTRAL)
     signal[~choice.isin((*OPPOSITES[0], NEUTRAL)).to_numpy() | _lists_many(questions).to_numpy()[place]] = -1
     options = np.where(is_up_or_down, 2, _option_counts(place, choice, questions)[place])
-    return calls.assign(
-        place=place,
-        choice=choice,
-        side=side,
-        signal=signal,
-        options=options,
-        confidence=_confidences(calls, options, scorer),
-    )
+    return calls.assign(place=place, choice=choice, side=side, signal=signal, options=options)
 
 
 def support_for(calls: pd.DataFrame, actions: pd.Series, settings: AttributionSettings) -> np.ndarray:

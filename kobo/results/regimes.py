@@ -20,7 +20,12 @@ from kobo.settings import Settings
 _LABELS = (*REGIMES, UNKNOWN_REGIME)
 _COLOURS = ("#805ad5", "#2f855a", "#68b984", "#c53030", "#ed8936", "#2b6cb0", "#a0aec0")
 _REGIME_AND_INPUTS = [
-    Column("regime", "str", "The day's regime, or unknown where an input is missing.", is_promised=True),
+    Column(
+        "regime",
+        "str",
+        "The day's regime, from the three inputs and the settings' [regimes]. Unknown if one is missing.",
+        is_promised=True,
+    ),
     Column("sp500_yoy", float, "The S&P 500's return over the past year.", is_promised=True),
     Column("fed_funds", float, "The Fed Funds rate, in percent.", is_promised=True),
     Column("vix", float, "The VIX at the close.", is_promised=True),

@@ -4,88 +4,124 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kobo.scoring.means import Means
 from kobo.settings import ReportSettings
 
 KEEP, DROP, UNSURE = "keep", "drop", "cannot tell yet"
+NO_GRADE = "no graded call"
+IN_DOUBT = "its grades are in doubt"
+CHEAP = "trails dearer agents, but nobody beats it on both accuracy and cost"
+COULD_BE_LUCK = "luck could still explain its edges"
+TOO_FEW = "too few independent outcomes"
+NOTHING_TO_COMPARE = "no baseline or teammate to compare it with"
 
 
 @dataclass(frozen=True)
 class Advantage:
-    """How far each agent's grades are above those of a comparator, on the same questions.
+    """How agents did against a comparator on the same questions, with an element for each look.
 
-    `overall` covers its whole record, and `recent` is the mean over its latest calls. `is_doubtful` marks the
-    agents for which too many of the grades are in doubt.
+    `ahead` and `behind` are logs of evidence. `recent` is the mean over the latest calls.
     """
 
-    overall: Means
+    ahead: np.ndarray
+    behind: np.ndarray
+    mean: np.ndarray
     recent: np.ndarray
+    n: np.ndarray
+    periods: np.ndarray
     is_doubtful: np.ndarray
 
 
 @dataclass(frozen=True)
-class _Finding:
-    """The result of testing one edge, for each agent."""
+class Circumstances:
+    """What else bears on each look. Looks with the same `day` are at one team on one day."""
 
+    day: np.ndarray
+    attempts: np.ndarray
+    team_size: np.ndarray
+    # How far behind its team an agent must be to be dropped, in the measure that it is judged by.
+    drop_gap: np.ndarray
+    # Every agent that does better also costs more.
+    is_cheap: np.ndarray
+    is_baseline_an_agent: bool
+
+
+@dataclass(frozen=True)
+class _Finding:
     is_tested: np.ndarray
     is_ahead: np.ndarray
     is_behind: np.ndarray
-    # The whole record shows a significant edge, but the latest calls point the other way.
+    # The whole record shows an edge, but the latest calls point the other way.
     has_turned: np.ndarray
 
 
+def evidence_needed(team_size: np.ndarray | int, settings: ReportSettings) -> np.ndarray:
+    """The log of the evidence for a finding, which shares the chance of a false one among the whole team."""
+    return np.log(2 * np.maximum(team_size, 1) / (1 - settings.verdict_level))
+
+
 def verdicts(
-    graded: np.ndarray, base: Advantage, team: Advantage, effect: Advantage, settings: ReportSettings
+    base: Advantage, team: Advantage, given: Circumstances, settings: ReportSettings
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return each agent's verdict and the reason for it, from the first rule that applies.
+    """Return the verdict at each look and the reason for it, from the first rule that applies.
 
-    `graded` counts its graded calls. `base` is its edge over the baseline, and `team` its edge over its
-    teammates. `effect` is the team's grade with the agent, minus the team's grade without it.
-
-    A Bonferroni correction spreads the chance of any false finding over both edges of every agent.
+    `base` is the agent's edge over the baseline, and `team` its edge over its teammates.
     """
-    tests = sum(int(_has_enough_data(edge.overall, settings).sum()) for edge in (base, team))
-    level = 1 - (1 - settings.verdict_level) / max(tests, 1)
-    on_base, on_team, on_vote = (_test_edge(edge, level, settings) for edge in (base, team, effect))
-    trails = on_team.is_behind & (team.overall.mean <= -settings.drop_gap)
-    # Few agents clearly lead their team, so testing those against the baseline needs no Bonferroni
-    # correction.
-    leads_both = on_team.is_ahead & _test_edge(base, settings.verdict_level, settings).is_ahead
-    # When equal agents all trail the baseline, luck decides whose gap is significant first. That is no reason
-    # to drop that one.
-    is_singled_out = on_team.is_behind | ~on_team.is_tested | on_base.is_behind[on_base.is_tested].all()
+    needed = evidence_needed(given.team_size, settings)
+    on_base, on_team = (_finding(edge, needed, settings) for edge in (base, team))
+    trails = on_team.is_behind & (team.mean <= -given.drop_gap)
+    # Few agents clearly lead their team, so testing those against the baseline needs no sharing.
+    leads_both = on_team.is_ahead & _finding(base, evidence_needed(1, settings), settings).is_ahead
+    # When equal agents all trail the baseline, luck decides whose gap is clear first. That is no reason to
+    # drop that one.
+    all_are_behind = np.bincount(given.day, on_base.is_tested & ~on_base.is_behind)[given.day] == 0
+    is_singled_out = on_team.is_behind | ~on_team.is_tested | all_are_behind | given.is_baseline_an_agent
     rules = [
-        (graded == 0, UNSURE, "no graded call"),
-        (base.is_doubtful, UNSURE, "its grades are in doubt"),
+        (given.attempts == 0, UNSURE, NO_GRADE),
+        (base.is_doubtful, UNSURE, IN_DOUBT),
         (on_base.has_turned | on_team.has_turned, UNSURE, "its recent calls go against its earlier record"),
+        (on_base.is_behind & given.is_cheap & given.is_baseline_an_agent, UNSURE, CHEAP),
         (on_base.is_behind & is_singled_out, DROP, "does worse than the baseline"),
         (on_base.is_behind, UNSURE, "does worse than the baseline, but not clearly worse than its teammates"),
-        (trails & on_vote.is_behind, DROP, "trails the team, which does better without it"),
-        (leads_both, KEEP, "beats the baseline and the rest of the team"),
-        (on_base.is_ahead & on_team.is_behind, KEEP, "beats the baseline, though it trails the team"),
-        (on_base.is_ahead, KEEP, "beats the baseline"),
-        (trails & on_base.is_tested, DROP, "trails the team, with no clear edge over the baseline"),
+        (trails & given.is_cheap & on_base.is_ahead, KEEP, CHEAP),
+        (trails & given.is_cheap, UNSURE, CHEAP),
         (trails, DROP, "trails the team"),
+        (leads_both, KEEP, "beats the baseline and the rest of the team"),
+        (on_base.is_ahead & on_team.is_behind, KEEP, "beats the baseline, and trails the team only slightly"),
+        (on_base.is_ahead, KEEP, "beats the baseline"),
         (on_team.is_ahead & ~on_base.is_tested, KEEP, "beats the rest of the team"),
         (on_team.is_ahead, UNSURE, "beats the rest of the team, but not clearly the baseline"),
         (on_team.is_behind, UNSURE, "trails the team, but only slightly"),
-        (on_base.is_tested | on_team.is_tested, UNSURE, "luck could still explain its edges"),
+        (on_base.is_tested | on_team.is_tested, UNSURE, COULD_BE_LUCK),
         (team.is_doubtful, UNSURE, "its teammates' grades are in doubt"),
-        (base.overall.n + team.overall.n == 0, UNSURE, "no baseline or teammate to compare it with"),
-        (np.ones(len(graded), bool), UNSURE, "too few independent outcomes"),
+        (base.n + team.n == 0, UNSURE, NOTHING_TO_COMPARE),
+        (np.ones(len(needed), bool), UNSURE, TOO_FEW),
     ]
     applies, verdict, reason = zip(*rules, strict=True)
     first = np.argmax(applies, axis=0)
-    return np.array(verdict)[first], np.array(reason)[first]
+    return np.array(verdict, object)[first], np.array(reason, object)[first]
 
 
-def _has_enough_data(means: Means, settings: ReportSettings) -> np.ndarray:
-    return (means.shares >= settings.min_observations) & (means.periods >= settings.min_periods)
+def is_unbeaten(day: np.ndarray, edge: np.ndarray, cost: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Whether no agent on the same day beats each on both edge and cost, and whether a dearer one is better.
+
+    The first is the Pareto frontier. An agent whose edge or cost is NaN takes no part.
+    """
+    unbeaten, has_dearer_better = np.zeros((2, len(day)), bool)
+    known = np.flatnonzero(~np.isnan(edge + cost))
+    order = known[np.lexsort((-edge[known], cost[known], day[known]))]
+    # Edges lie from -1 to 1, so this lifts each day above all earlier ones.
+    lifted = edge[order] + 4 * day[order]
+    best_so_far = np.maximum.accumulate(lifted)
+    leader = order[best_so_far.searchsorted(best_so_far)]
+    unbeaten[order] = (lifted == best_so_far) & (cost[leader] == cost[order])
+    has_dearer_better[order] = lifted < best_so_far[day[order].searchsorted(day[order], "right") - 1]
+    return unbeaten, unbeaten & has_dearer_better
 
 
-def _test_edge(edge: Advantage, level: float, settings: ReportSettings) -> _Finding:
-    is_tested = _has_enough_data(edge.overall, settings) & ~edge.is_doubtful
-    low, high = edge.overall.bounded_interval(level, -1, 1)
-    is_ahead, is_behind = is_tested & (low > 0), is_tested & (high < 0)
+def _finding(edge: Advantage, needed: np.ndarray, settings: ReportSettings) -> _Finding:
+    is_tested = (
+        (edge.n >= settings.min_observations) & (edge.periods >= settings.min_periods) & ~edge.is_doubtful
+    )
+    is_ahead, is_behind = is_tested & (edge.ahead >= needed), is_tested & (edge.behind >= needed)
     has_turned = (is_ahead & (edge.recent < 0)) | (is_behind & (edge.recent > 0))
     return _Finding(is_tested, is_ahead, is_behind, has_turned)

@@ -158,6 +158,15 @@ class ReportSettings(Section):
     min_periods: Count = 5
     verdict_level: OpenShare = 0.95
     drop_gap: Share = 0.05
+    drop_brier_gap: Share = 0.02
+    # The shares of wealth that the evidence bets in each period, for verdicts and for changes.
+    bets: Annotated[tuple[OpenShare, ...], Field(min_length=1)] = (0.1, 0.2, 0.4, 0.7)
+    change_bets: Annotated[tuple[OpenShare, ...], Field(min_length=1)] = (0.2, 0.4, 0.7)
+    change_alarm: Count = 300
+    # The same for an agent with several calls a day.
+    change_alarm_when_busy: Count = 1000
+    # How many calls set an agent's usual level, before any change from it is looked for.
+    change_min_calls: Count = 50
     recent_share: OpenShare = 0.33
     # A log on at most this many days, one of which has this many questions, is read as one batch.
     batch_days: Count = 5

@@ -40,7 +40,8 @@ FINETUNE_DATASETS = Table(
         Column(
             "kind",
             "str",
-            "The kind of dataset, such as dpo from reviews or calls/dpo from graded calls.",
+            "From reviews, such as dpo (preferred and rejected drafts), or from graded calls: calls/sft "
+            "(right replies), calls/dpo (a right and a wrong one) or calls/unpaired (each one marked).",
             is_promised=True,
         ),
         Column("version", "str", "The hash of the dataset's content.", is_promised=True),

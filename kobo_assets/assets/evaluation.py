@@ -7,6 +7,7 @@ from kobo.evals.tables import EVAL_TARGETS
 from kobo.results.credibility.scorer import Scorer
 from kobo.results.verdicts import agent_report as report
 from kobo.results.verdicts import metrics
+from kobo.results.verdicts.verdict_tables import VERDICT_TABLES, VerdictTables, verdict_tables
 from kobo.settings import Settings
 from kobo_assets.assets.target_checks import target_checks
 from kobo_assets.table_steps import table_asset
@@ -34,6 +35,17 @@ metric_checks = target_checks(
 )
 
 
+@table_asset(*VERDICT_TABLES)
+def verdicts(
+    calls: pd.DataFrame,
+    graded_calls: pd.DataFrame,
+    questions: pd.DataFrame,
+    teams: pd.DataFrame,
+    settings: Settings,
+) -> VerdictTables:
+    return verdict_tables(calls, graded_calls, questions, teams, settings.report)
+
+
 @table_asset(report.AGENT_REPORT)
 def agent_report(
     calls: pd.DataFrame,
@@ -41,6 +53,9 @@ def agent_report(
     questions: pd.DataFrame,
     credibility_scores: pd.DataFrame,
     credit_by_agent: pd.DataFrame,
+    variant_report: pd.DataFrame,
     scorer: Scorer,
 ) -> pd.DataFrame:
-    return report.agent_report(calls, graded_calls, questions, credibility_scores, credit_by_agent, scorer)
+    return report.agent_report(
+        calls, graded_calls, questions, credibility_scores, credit_by_agent, variant_report, scorer
+    )

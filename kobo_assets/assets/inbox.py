@@ -34,6 +34,9 @@ def inbox_imports(
 ) -> dg.MaterializeResult:
     """The files dropped in the workspace's `inbox/`, each imported into the ledger by a run of its own.
 
+    A file of calls needs the columns `question` and `agent`, and an `answer`, a `probability` or `correct`.
+    For a file that needs flags, run `kobo import calls FILE` on it.
+
     The next refresh copies their records into the raw tables, and indexes their documents. A refused file is
     a failed run with the tag `kobo/result=refused`, and an observation here that gives the reason.
     """

@@ -118,7 +118,7 @@ def test_missed_turns_are_caught_up_once_with_the_largest_refresh_alone(history)
 
 
 def test_a_new_workspace_has_missed_nothing(history):
-    assert "Nothing has run" in history.due("2026-03-08T12:00")
+    assert "no earlier run" in history.due("2026-03-08T12:00")
     history.run("daily_refresh", "2026-03-08T11:00")
     assert history.due("2026-03-08T12:00") == "Every schedule has had its last turn."
 

@@ -17,9 +17,13 @@ def team(kobo_home):
 
 def report(team, *arguments):
     publish_results(team.build())
-    result = CliRunner().invoke(main, ["report", *arguments])
+    result = ask(*arguments)
     assert result.exit_code == 0, result.output
     return result
+
+
+def ask(*arguments):
+    return CliRunner().invoke(main, ["report", *arguments])
 
 
 def words(text):
@@ -29,9 +33,9 @@ def words(text):
 def test_doubtful_grades_are_marked_and_earn_no_verdict(team, real_data):
     team.take("calls", real_data / "calls" / "llm_market.csv")
     text = report(team).stdout
-    assert max(map(len, text.splitlines())) <= 120
+    assert max(map(len, text.splitlines())) <= 100
     gemini = next(line for line in text.splitlines() if line.startswith("Gemini"))
-    assert ")!" in gemini and gemini.endswith("cannot tell yet")
+    assert ")!" in gemini and "cannot tell yet" in gemini
     assert "Gemini (62 of 193)" in words(text)
     assert 'The baseline "always up" did better than 3 of 5 agents' in words(text)
 
@@ -41,7 +45,8 @@ def test_a_large_team_fits_a_terminal_and_all_shows_everyone(team):
     rows = [f"q{day},{name},2026-01-0{day},0.{day},yes,2026-02-01" for name in names for day in range(1, 10)]
     team.take("calls", "\n".join(["question,agent,made_at,probability,outcome,resolved_at", *rows]))
     text = report(team).stdout
-    assert max(map(len, text.splitlines())) <= 120
+    assert max(map(len, text.splitlines())) <= 100
+    assert names[0] in text.splitlines()
     assert text.count("cannot tell yet") == 25 and "--all shows the rest" in text
     assert report(team, "--all").stdout.count("cannot tell yet") == 40
 
@@ -105,3 +110,61 @@ def test_likely_typos_are_pointed_out(team):
     text = words(report(team).stdout)
     assert "mistyped id: q11" in text
     assert "different agents: Ann, ann" in text
+
+
+def lead(text):
+    return words(" ".join(text.splitlines()[:10]))
+
+
+def test_on_an_exam_it_names_the_best_drops_the_worst_and_says_whom_to_ask_about_law(team, real_data):
+    team.take("calls", real_data / "calls" / "llm_mmlu_pro.csv")
+    text = report(team).stdout
+    assert "Use gemini-1.5-pro-002" in lead(text) and "Drop mathstral-7B" in lead(text)
+    assert "On domain=math the order changes" in words(text)
+    assert "15.9%" in next(line for line in text.splitlines() if line.startswith("Qwen1.5-72B"))
+    assert max(map(len, text.splitlines())) <= 100 and "S&P" not in text and "return" not in text
+    graded = team["graded_calls"].query("domain == 'law'").groupby("agent")["grade"]
+    assert f"Use {graded.mean().idxmax()}" in lead(ask("--context", "domain=LAW").stdout)
+    rows = json.loads(ask("--context", "domain=law", "--format", "json").stdout)
+    assert {row["agent"]: row["n"] for row in rows} == graded.size().to_dict()
+    assert "Did you mean 'law'" in ask("--context", "domain=lwa").stderr
+    assert "These calls have: domain" in ask("--context", "topic=law").stderr
+
+
+def test_it_says_which_model_to_run_and_what_a_cheaper_one_gives_up(team, real_data):
+    team.take(
+        "calls",
+        real_data / "tool_logs" / "aml_runs.csv",
+        mapping={"client_id": "question", "mode": "variant"},
+    )
+    text = report(team).stdout
+    assert "Use gpt-5.1@llm_context. It does best: right 100% of the time on 168 calls, at $0.11" in lead(
+        text
+    )
+    assert "gpt-4o-mini@llm_context is 36 points lower at 4% of the cost" in lead(text)
+    assert "Drop" not in text
+
+
+def test_forecasters_are_ranked_by_their_brier_scores(team, real_data):
+    team.take("calls", real_data / "calls" / "metaculus_bots.csv")
+    lines = report(team).stdout.splitlines()
+    for agent, brier in (("sonnet-b", "0.181"), ("haiku", "0.248")):
+        assert brier in next(line for line in lines if line.startswith(agent))
+
+
+def test_a_tag_cuts_the_report_and_a_baseline_takes_the_place_of_the_constant(team):
+    rows = [
+        f"q{n},{agent},{'sql' if n % 2 else 'web'},{int(n % 10 < right[n % 2])}"
+        for n in range(400)
+        for agent, right in {"coder": (2, 10), "browser": (10, 2), "old": (6, 6)}.items()
+    ]
+    team.take("calls", "\n".join(["question,agent,tool,correct", *rows]), tags=("tool",))
+    assert "On tool=sql the order changes: coder clearly beats" in words(report(team).stdout)
+    in_sql = json.loads(ask("--context", "tool=sql", "--baseline", "old", "--format", "json").stdout)
+    assert {row["agent"]: (row["n"], row["verdict"], row["base_edge"]) for row in in_sql} == {
+        "coder": (200, "keep", 0.4),
+        "browser": (200, "drop", -0.4),
+        "old": (200, "cannot tell yet", None),
+    }
+    assert "Keep coder: clearly better than old." in ask("--context", "tool=sql", "--baseline", "old").stdout
+    assert "Did you mean 'old'" in ask("--baseline", "odl").stderr

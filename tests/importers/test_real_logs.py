@@ -43,7 +43,8 @@ def test_a_real_log_reaches_the_report_and_a_second_import_changes_nothing(name,
     assert [(each["n"], round(each["accuracy"], 3)) for each in agents] == LOGS[name][1]
     if name in ("aml_runs.csv", "promptfoo/leads.json"):
         assert agents[-1]["cost_usd"] > 0
-        assert "Nobody has credit" in kobo("report").stdout
+        text = kobo("report").stdout
+        assert " cost " in text and "credit" not in text.lower()
 
 
 def test_an_unscored_log_is_calls_with_no_grade(team, real_data):

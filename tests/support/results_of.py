@@ -5,6 +5,8 @@ from dataclasses import dataclass, fields
 import numpy as np
 import pandas as pd
 
+from kobo.records.context import CONTEXT_DIMENSIONS
+
 
 @dataclass
 class Results:
@@ -16,6 +18,11 @@ class Results:
     eval_metrics: pd.DataFrame
     agent_report: pd.DataFrame
     accuracy_by_context: pd.DataFrame
+    credibility_scores: pd.DataFrame
+    variant_report: pd.DataFrame
+    verdict_history: pd.DataFrame
+    agent_changes: pd.DataFrame
+    context_leaders: pd.DataFrame
 
     def values(self, game, question):
         rows = self.shapley_attributions.query("game == @game and question == @question")
@@ -48,7 +55,11 @@ def simulated_marts(is_up, says_up, confidence=0.6, horizon_days=None):
     outcome, choice = (np.where(each.ravel(), "up", "down") for each in (is_up, says_up))
     ticker = None if horizon_days is None else "X"
     questions = pd.DataFrame({"question": names, "outcome": outcome, "outcome_choice": outcome}).assign(
-        symbol=ticker, horizon_days=horizon_days, options=None, option_count=np.nan
+        symbol=ticker,
+        horizon_days=horizon_days,
+        option_count=np.nan,
+        resolved_at=pd.NaT,
+        **dict.fromkeys(("options", *CONTEXT_DIMENSIONS)),
     )
     place = day * is_up.shape[1] + symbol
     calls = pd.DataFrame({"question": names[place], "agent": agent.astype(str), "choice": choice}).assign(
@@ -64,8 +75,11 @@ def simulated_marts(is_up, says_up, confidence=0.6, horizon_days=None):
         **dict.fromkeys(("signed_return", "cost_usd", "latency_seconds"), np.nan),
         variant=None,
         sample=None,
+        tags=None,
+        is_undated=False,
+        origin="live",
     )
-    return calls.assign(answer_grade=calls["grade"]), questions
+    return calls.assign(answer_grade=calls["grade"], resolved_at=calls["made_at"]), questions
 
 
 def overlapping_sides(rng, shape, horizon_days, common=0.0):

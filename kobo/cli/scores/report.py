@@ -4,16 +4,28 @@ import click
 
 from kobo.base.errors import KoboError
 from kobo.cli.options import (
-    aimed_at_workspace,
     existing_session,
     format_option,
+    parse_pairs,
     workspace_option,
 )
 from kobo.cli.output import print_frame, printable, say
 
 
 @click.command()
-@click.option("--all", "shows_all", is_flag=True, help="List every agent of a large team in the tables.")
+@click.option(
+    "--context",
+    multiple=True,
+    metavar="NAME=VALUE",
+    callback=parse_pairs,
+    help="Only calls with this context or tag, such as domain=law.",
+)
+@click.option(
+    "--baseline",
+    metavar="AGENT",
+    help="Judge its teammates against this agent, in place of a constant answer.",
+)
+@click.option("--all", "shows_all", is_flag=True, help="List every agent, variant and column in the tables.")
 @click.option("--regrade", is_flag=True, help="First settle imported grades from prices, and refresh.")
 @click.option(
     "--horizon-days",
@@ -23,24 +35,29 @@ from kobo.cli.output import print_frame, printable, say
 )
 @format_option
 @workspace_option
-def report(shows_all: bool, regrade: bool, horizon_days: int | None, output_format: str) -> None:
+def report(
+    context: dict[str, str],
+    baseline: str | None,
+    shows_all: bool,
+    regrade: bool,
+    horizon_days: int | None,
+    output_format: str,
+) -> None:
     """Whom to keep, whom to drop, and what cannot be told yet."""
     from kobo.cli.scores.report_text import report_text
-    from kobo.results.verdicts.report_notes import report_notes
+    from kobo.serving.report import build_report
     from kobo.workspace import with_zone
 
     if horizon_days is not None and not regrade:
         raise KoboError("--horizon-days applies only with --regrade.")
     if regrade:
         _regrade_and_refresh(horizon_days)
-    snapshot = existing_session().results().snapshot
-    agents = with_zone(snapshot.table("agent_report"))
-    notes = list(map(aimed_at_workspace, report_notes(snapshot)))
+    found = build_report(existing_session().results(), context, baseline)
     if output_format == "table":
-        click.echo(printable(report_text(agents, snapshot.table("accuracy_by_context"), notes, shows_all)))
+        click.echo(printable(report_text(found, shows_all)))
     else:
-        print_frame(agents, output_format)
-        for note in notes:
+        print_frame(with_zone(found.agents), output_format)
+        for note in found.notes:
             say(note)
 
 

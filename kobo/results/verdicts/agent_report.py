@@ -12,10 +12,11 @@ from kobo.results.majority_votes import MajorityVote
 from kobo.results.positions import places_of, positions
 from kobo.results.table import Column, Highlights, Table
 from kobo.results.variants import one_call_per_agent
-from kobo.results.verdicts.baseline import best_constant
-from kobo.scoring.means import GroupedRows, group_means
+from kobo.results.verdicts.attempts import attempts
+from kobo.results.verdicts.baseline import ConstantGrades
+from kobo.scoring.means import group_means
 from kobo.scoring.running_sums import MOMENT, ratio
-from kobo.scoring.verdicts import Advantage, verdicts
+from kobo.scoring.verdicts import NO_GRADE, UNSURE
 from kobo.settings import Settings
 
 # The states of a call that the report counts, each in a column of its name.
@@ -34,8 +35,8 @@ AGENT_REPORT = Table(
     "agent_report",
     "Each agent's record beside the base rate and its team, with a verdict: what `kobo report` prints.",
     [
-        Column("agent", "str", "The agent's name."),
-        Column("verdict", "str", "keep, drop, or cannot tell yet."),
+        Column("agent", "str", "The agent's name.", is_promised=True),
+        Column("verdict", "str", "keep, drop, or cannot tell yet, on its variant in use.", is_promised=True),
         Column("reason", "str", "Why it has that verdict."),
         Column("credibility", float, "The chance that its next call is right, by the method in force."),
         Column("low", float, "The lower end of its interval."),
@@ -51,7 +52,10 @@ AGENT_REPORT = Table(
         Column("baseline", "str", "The best constant answer on its questions, such as always up."),
         Column("base_rate", float, "The mean grade that the baseline would have had."),
         *_estimate_columns("base_edge", "Its mean grade less the baseline's, on the same questions."),
-        *_estimate_columns("team_edge", "Its mean grade less the other agents', on the same questions."),
+        *_estimate_columns(
+            "team_edge",
+            "Its mean grade less the other agents' on the same questions, with failures as wrong.",
+        ),
         *_estimate_columns("signed_return", "The mean return of holding the side that it took."),
         *_estimate_columns("credit", "Its mean Shapley value in the skill game."),
         Column("money_credit", float, "Its total share of the pnl that is measured in money."),
@@ -66,6 +70,10 @@ AGENT_REPORT = Table(
         Column("further_samples", int, "How many graded samples it has beyond the first of each call."),
         Column("cost_usd", float, "The mean cost of a call, in US dollars."),
         Column("latency_seconds", float, "The mean time that a call took."),
+        Column("team", "str", "Its team, if it has made a call."),
+        Column("variant", "str", "Its variant in use. The accuracy and the edges are of all its variants."),
+        Column("standing", "str", "How that variant stands against the best in its team."),
+        Column("brier", float, "That variant's mean Brier score, if it states probabilities."),
     ],
     key=["agent"],
     checks=Suite(
@@ -89,25 +97,33 @@ def agent_report(
     questions: pd.DataFrame,
     credibility_scores: pd.DataFrame,
     credit_by_agent: pd.DataFrame,
+    variant_report: pd.DataFrame,
     scorer: Scorer,
+    baseline: str | None = None,
 ) -> pd.DataFrame:
-    """One row for each agent, the most credible first and the unrated last."""
+    """One row for each agent, the most credible first and the unrated last.
+
+    `baseline` names an agent to take the place of the best constant answer.
+    """
     calls, graded_calls = (without_too_large(each, CALL_AMOUNTS) for each in (calls, graded_calls))
     scores = credibility_scores[credibility_scores["method"] == scorer.method(None)].set_index("agent")
     agents = scores.index.union(calls["agent"].unique()).sort_values()
     graded = positions(one_call_per_agent(graded_calls), questions, scorer)
     graded = graded.assign(member=places_of(graded["agent"], agents))
+    in_use, settings = variant_report[variant_report["is_in_use"]].set_index("agent"), scorer.settings
     table = pd.DataFrame(
         {
             "credibility": scores["score"],
             **{name: scores[name] for name in ("low", "high", "effective_n")},
             **_activity(calls, graded_calls, agents),
             **_credit(credit_by_agent),
-            **_comparisons(graded, len(agents), questions, scorer.settings),
+            **_comparisons(graded, len(agents), questions, settings, baseline),
+            **_team_edge(calls, graded, agents, questions, settings.credibility.interval_level),
+            **{name: in_use[name] for name in ("verdict", "reason", "team", "variant", "standing", "brier")},
         },
         index=agents,
     )
-    table = AGENT_REPORT.frame(table.assign(agent=agents))
+    table = AGENT_REPORT.frame(table.assign(agent=agents)).fillna({"verdict": UNSURE, "reason": NO_GRADE})
     return table.sort_values("credibility", ascending=False, kind="stable", ignore_index=True)
 
 
@@ -143,42 +159,36 @@ def _credit(by_agent: pd.DataFrame) -> dict[str, pd.Series]:
 
 
 def _comparisons(
-    graded: pd.DataFrame, agent_count: int, questions: pd.DataFrame, settings: Settings
-) -> dict[str, np.ndarray]:
-    """The columns that compare each agent with its baseline and its team, and the verdict from them."""
-    member, place = graded["member"].to_numpy(), graded["place"].to_numpy()
-    grade, signed_return, doubt = (
-        graded[name].to_numpy(float) for name in ("grade", "signed_return", "is_doubtful")
-    )
+    graded: pd.DataFrame, agent_count: int, questions: pd.DataFrame, settings: Settings, baseline: str | None
+) -> dict[str, object]:
+    """The columns that compare each agent with its baseline, and the team's vote with and without it."""
+    member = graded["member"].to_numpy()
+    grade, signed_return = (graded[name].to_numpy(float) for name in ("grade", "signed_return"))
     sample = sample_of(graded, member, agent_count, questions)
-    level, rules = settings.credibility.interval_level, settings.report
-    is_recent = _is_recent(sample, rules.recent_share)
+    level, min_observations = settings.credibility.interval_level, settings.report.min_observations
 
     def mean(values: np.ndarray) -> np.ndarray:
         return pd.Series(values).groupby(member).mean().reindex(range(agent_count)).to_numpy(float)
 
-    def of_others(values: np.ndarray) -> np.ndarray:
-        return ratio(np.bincount(place, values)[place] - values, np.bincount(place)[place] - 1)
-
-    def edge(differences: np.ndarray, doubts: np.ndarray) -> Advantage:
-        recent = mean(np.where(is_recent, differences, np.nan))
-        return Advantage(group_means(sample, differences), recent, mean(doubts) > rules.doubtful_share)
-
-    baseline = best_constant(graded, questions, rules.min_observations)
+    if baseline:
+        theirs = graded[graded["agent"] == baseline].set_index("place")["grade"].reindex(graded["place"])
+        base_grades = np.where(graded["agent"] == baseline, np.nan, theirs)
+        names = np.full(agent_count, baseline, object)
+    else:
+        constants = ConstantGrades(graded, questions, min_observations)
+        base_grades, names = (
+            constants.at(0),
+            constants.best_names().reindex(range(agent_count)).to_numpy(object),
+        )
     vote = MajorityVote(_with_stand_in_answers(graded), questions, settings.attribution)
     team_with, team_without = vote.with_and_without(graded["answer_grade"].to_numpy(float))
     return_with, return_without = vote.with_and_without(signed_return)
-    base, team = edge(grade - baseline.grades, doubt), edge(grade - of_others(grade), of_others(doubt))
-    n, returns = np.bincount(member, minlength=agent_count), group_means(sample, signed_return)
-    verdict, reason = verdicts(n, base, team, edge(team_with - team_without, of_others(doubt)), rules)
+    base, returns = group_means(sample, grade - base_grades), group_means(sample, signed_return)
     return {
-        "verdict": verdict,
-        "reason": reason,
-        "baseline": baseline.names.reindex(range(agent_count)).to_numpy(object),
-        "base_rate": mean(baseline.grades),
-        **_with_interval("base_edge", base.overall.mean, *base.overall.bounded_interval(level, -1, 1)),
-        **_with_interval("team_edge", team.overall.mean, *team.overall.bounded_interval(level, -1, 1)),
-        **_with_interval("signed_return", returns.mean, *returns.interval(level, rules.min_observations)),
+        "baseline": names,
+        "base_rate": mean(base_grades),
+        **_with_interval("base_edge", base.mean, *base.bounded_interval(level, -1, 1)),
+        **_with_interval("signed_return", returns.mean, *returns.interval(level, min_observations)),
         "team_with": mean(team_with),
         "team_without": mean(team_without),
         "team_return_with": mean(return_with),
@@ -186,15 +196,25 @@ def _comparisons(
     }
 
 
+def _team_edge(
+    calls: pd.DataFrame, graded: pd.DataFrame, agents: pd.Index, questions: pd.DataFrame, level: float
+) -> dict[str, np.ndarray]:
+    tried = attempts(calls, questions)
+    tried = tried.assign(member=places_of(tried["agent"], agents)).groupby(
+        ["place", "member"], as_index=False
+    )
+    rows = tried.agg({"made_at": "min", "grade": "mean"}).merge(
+        graded[["place", "member", "share"]], how="left"
+    )
+    place, grade = rows["place"].to_numpy(), rows["grade"].to_numpy(float)
+    of_others = ratio(np.bincount(place, grade)[place] - grade, np.bincount(place)[place] - 1)
+    sample = sample_of(rows.fillna({"share": 1}), rows["member"].to_numpy(), len(agents), questions)
+    edge = group_means(sample, grade - of_others)
+    return _with_interval("team_edge", edge.mean, *edge.bounded_interval(level, -1, 1))
+
+
 def _with_interval(name: str, mean: np.ndarray, low: np.ndarray, high: np.ndarray) -> dict[str, np.ndarray]:
     return {name: mean, f"{name}_low": low, f"{name}_high": high}
-
-
-def _is_recent(sample: GroupedRows, share: float) -> np.ndarray:
-    """Whether each call is among the latest `share` of its agent's calls."""
-    counts = np.bincount(sample.groups)
-    later_calls = np.cumsum(counts)[sample.groups] - 1 - np.argsort(sample.order)
-    return later_calls < share * counts[sample.groups]
 
 
 def _with_stand_in_answers(graded: pd.DataFrame) -> pd.DataFrame:

@@ -1,6 +1,4 @@
-"""The base rate: what the best constant answer scores on an agent's own questions."""
-
-from dataclasses import dataclass
+"""The base rate: what constant answers score on an agent's own questions."""
 
 import numpy as np
 import pandas as pd
@@ -9,45 +7,56 @@ from kobo.records.answer_matching import CHOSEN_ONLY
 from kobo.results.positions import OPPOSITES, choices_of, places_of, sides_of
 
 GUESS = "a random guess"
+_GUESS_CODE = -2
+# An answer that was right less often than this many others is no rival.
+_MOST_CONSTANTS = 12
 _OPPOSITE_OF = {one: other for pair in OPPOSITES for one, other in (pair, pair[::-1])}
 
 
-@dataclass(frozen=True)
-class Baseline:
-    # The baseline's grade on each call, or NaN where the right answer is not known.
-    grades: np.ndarray
-    # Each agent's baseline in words, such as "always up", indexed by `member`.
-    names: pd.Series
+class ConstantGrades:
+    """What each constant answer would have scored. `calls` are `placed`, with the agent's index as `member`.
 
-
-def best_constant(calls: pd.DataFrame, questions: pd.DataFrame, min_calls: int) -> Baseline:
-    """Find each agent's baseline. `calls` are graded `positions`, with the agent's index as `member`.
-
-    Each set of options has its own best answer, chosen in hindsight. Sets with fewer than `min_calls` calls
-    share one answer, because hindsight would always get a rare set right. Where guessing at random does
-    better, that is the baseline.
+    Each set of options ranks its own answers, in hindsight, with a random guess among them. Sets with fewer
+    than `min_calls` calls are ranked together, because hindsight would always get a rare set right.
     """
-    rows, answers = _right_answers(calls, questions)
-    rows = rows.assign(member=calls["member"], guess=1 / calls["options"])[rows["answer"] >= 0]
-    is_rare = rows.groupby(["member", "family"])["answer"].transform("size") < min_calls
-    pool = rows.assign(family=rows["family"].mask(is_rare, -1)).groupby(["member", "family"]).ngroup()
-    rows = rows.assign(pool=pool)
-    rivals = rows[rows["rival"] >= 0]
-    gains = pd.concat([rows, rivals.assign(answer=rivals["rival"], gain=1 - rivals["gain"])])
-    totals = gains.groupby(["pool", "answer"], as_index=False)["gain"].sum()
-    best = totals.loc[totals.groupby("pool")["gain"].idxmax()].set_index("pool")
-    pools = rows.groupby("pool").agg(member=("member", "first"), n=("guess", "size"), guess=("guess", "sum"))
-    is_guess = (pools["guess"] > best["gain"] + 1e-9).to_numpy()
 
-    constant = best["answer"].to_numpy()[pool]
-    grades = np.full(len(calls), np.nan)
-    grades[rows.index] = np.select(
-        [is_guess[pool], rows["answer"] == constant, rows["rival"] == constant],
-        [rows["guess"], rows["gain"], 1 - rows["gain"]],
-    )
-    pools["name"] = np.where(is_guess, GUESS, "always " + _as_written(answers[best["answer"]], questions))
-    by_member = pools.sort_values("n", ascending=False, kind="stable").groupby("member")["name"]
-    return Baseline(grades, by_member.agg(lambda names: " / ".join(dict.fromkeys(names))))
+    def __init__(self, calls: pd.DataFrame, questions: pd.DataFrame, min_calls: int) -> None:
+        rows, self._answers = _right_answers(calls, questions)
+        rows = rows.assign(member=calls["member"], guess=1 / calls["options"])[rows["answer"] >= 0]
+        is_rare = rows.groupby(["member", "family"])["answer"].transform("size") < min_calls
+        pool = rows.assign(family=rows["family"].mask(is_rare, -1)).groupby(["member", "family"]).ngroup()
+        rows = rows.assign(pool=pool)[["pool", "member", "answer", "rival", "gain", "guess"]]
+        rivals = rows[rows["rival"] >= 0]
+        # A guess comes first only where it is really better.
+        guesses = rows.assign(answer=_GUESS_CODE, gain=rows["guess"] * (1 - 1e-9))
+        gains = pd.concat([rows, rivals.assign(answer=rivals["rival"], gain=1 - rivals["gain"]), guesses])
+        totals = gains.groupby(["pool", "answer"], as_index=False)["gain"].sum()
+        totals = totals.sort_values(["pool", "gain"], ascending=[True, False], kind="stable")
+        self._ranked, self._sizes = totals["answer"].to_numpy(), np.bincount(totals["pool"])
+        self._rows, self._questions, self._length = rows, questions, len(calls)
+        self.count = min(self._sizes.max(initial=0), _MOST_CONSTANTS)
+
+    def at(self, rank: int) -> np.ndarray:
+        """Each call's grade under the constant of this rank, from 0, or NaN if the answer is unknown."""
+        rows, grades = self._rows, np.full(self._length, np.nan)
+        constant = self._of_pools(rank)[rows["pool"]]
+        grades[rows.index] = np.select(
+            [constant == _GUESS_CODE, rows["answer"] == constant, rows["rival"] == constant],
+            [rows["guess"], rows["gain"], 1 - rows["gain"]],
+        )
+        return grades
+
+    def best_names(self) -> pd.Series:
+        """Each agent's best constant in words, such as "always up", indexed by `member`."""
+        best = self._of_pools(0)
+        pools = self._rows.groupby("pool").agg(member=("member", "first"), n=("guess", "size"))
+        written = _as_written(self._answers[np.maximum(best, 0)], self._questions)
+        pools["name"] = np.where(best == _GUESS_CODE, GUESS, "always " + written)
+        by_member = pools.sort_values("n", ascending=False, kind="stable").groupby("member")["name"]
+        return by_member.agg(lambda names: " / ".join(dict.fromkeys(names)))
+
+    def _of_pools(self, rank: int) -> np.ndarray:
+        return self._ranked[np.cumsum(self._sizes) - self._sizes + np.minimum(rank, self._sizes - 1)]
 
 
 def _right_answers(calls: pd.DataFrame, questions: pd.DataFrame) -> tuple[pd.DataFrame, pd.Index]:

@@ -32,10 +32,10 @@ _LEFT_OUT = {
 }
 
 
-def report_notes(snapshot: Snapshot) -> list[str]:
-    """Every note that applies to these results, in the order in which they are printed."""
-    tables = map(snapshot.table, ("agent_report", "questions", "market_regimes", "credit_by_agent"))
-    return [*_notes_on_agents(*tables), *amounts_left_out(snapshot)]
+def report_notes(snapshot: Snapshot, agents: pd.DataFrame, questions: pd.DataFrame) -> list[str]:
+    """Every note that applies to these rows of `agent_report` and `questions`, in the order of printing."""
+    tables = map(snapshot.table, ("market_regimes", "credit_by_agent"))
+    return [*_notes_on_agents(agents, questions, *tables), *amounts_left_out(snapshot)]
 
 
 def _notes_on_agents(
@@ -48,7 +48,6 @@ def _notes_on_agents(
         *_doubtful_grades(agents),
         *_doubtful_outcomes(questions),
         *_unattributed_pnl(credit),
-        *_no_credit(agents),
         *_baselines(agents),
         *_thin_records(agents),
         *_missing_data(agents, questions, regimes),
@@ -108,16 +107,9 @@ def _unattributed_pnl(credit: pd.DataFrame) -> Iterator[str]:
         )
 
 
-def _no_credit(agents: pd.DataFrame) -> Iterator[str]:
-    if (credit := agents["credit"].dropna()).size > 1 and not credit.any():
-        yield (
-            "Nobody has credit. It rests on a call's confidence, or else on grades known before the call, "
-            "and these calls have neither."
-        )
-
-
 def _baselines(agents: pd.DataFrame) -> Iterator[str]:
-    compared = agents[agents["base_edge"].notna()]
+    # A forecaster is judged by its Brier score, and not by the side that it favours.
+    compared = agents[agents["base_edge"].notna() & agents["brier"].isna()]
     beaten = compared[compared["base_edge"].round(9) < 0]
     if len(beaten):
         names = " or ".join(
@@ -128,7 +120,7 @@ def _baselines(agents: pd.DataFrame) -> Iterator[str]:
         else:
             who = "every agent"
         yield f"The baseline {names} did better than {who} on the agent's own questions."
-    if unknown := int(((agents["n"] > 0) & agents["base_edge"].isna()).sum()):
+    if unknown := int(((agents["n"] > 0) & agents["base_edge"].isna() & agents["baseline"].isna()).sum()):
         yield f"There is no baseline for {counted(unknown, 'agent')}: the right answers are not recorded."
 
 
@@ -160,18 +152,19 @@ def _missing_data(agents: pd.DataFrame, questions: pd.DataFrame, regimes: pd.Dat
     if len(twins := agents.loc[agents["agent"].str.casefold().duplicated(keep=False), "agent"]):
         yield f"These names differ only by case, and count as different agents: {listed(sorted(twins))}."
     called = questions[questions["call_count"] > 0]
+    is_up_or_down = agents["baseline"].isin(("always up", "always down")).any()
     priced = called.groupby("symbol")["market_return"].count()
     if unpriced := priced.index[priced == 0].tolist():
         yield (
             f"No prices cover a whole horizon yet for {listed(unpriced)}. "
             "Add them with `kobo import prices FILE`, or wait for the horizon to end."
         )
-    elif priced.empty and agents["baseline"].isin(("always up", "always down")).any():
+    elif priced.empty and is_up_or_down:
         yield (
             "No prices stand behind these market calls, so there is no signed return. "
             "That needs a symbol and horizon_days on each question, and `kobo import prices FILE`."
         )
-    if (regimes["regime"].fillna(UNKNOWN_REGIME) == UNKNOWN_REGIME).all():
+    if (len(priced) or is_up_or_down) and (regimes["regime"].fillna(UNKNOWN_REGIME) == UNKNOWN_REGIME).all():
         yield (
             "No market data (S&P 500, VIX and Fed Funds are all needed), so the regime is unknown. "
             "If it matters to your calls, use `kobo import market` or set FRED_API_KEY."

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from pipeline import build
 from results_of import overlapping_sides, results_of, simulated_marts
+from simulated_teams import judged
 
 from kobo.results.majority_votes import MajorityVote
 from kobo.results.positions import positions
@@ -17,7 +18,8 @@ def report_on(tmp_path_factory):
 
     def report_on(is_up, says_up, **options):
         calls, questions = simulated_marts(is_up, says_up, **options)
-        return agent_report(calls, calls, questions, no_scores, no_credit, team.scorer)
+        variants = judged(calls, questions).variant_report
+        return agent_report(calls, calls, questions, no_scores, no_credit, variants, team.scorer)
 
     return report_on
 
@@ -41,8 +43,8 @@ def test_each_figure_on_a_log_small_enough_to_check_by_hand(tmp_path):
     """
     agents = results_of(build(tmp_path, calls)).agents
     figures = ["accuracy", "base_rate", "base_edge", "team_edge", "team_with", "team_without", "failure_rate"]
-    assert agents.loc["a", figures].tolist() == [0.75, 0.75, 0, 0.5, 0.5, 0, 0]
-    assert agents.loc["b", figures].tolist() == [0, 1, -1, -0.5, 0.5, 0.5, 1 / 3]
+    assert agents.loc["a", figures].tolist() == [0.75, 0.75, 0, 2 / 3, 0.5, 0, 0]
+    assert agents.loc["b", figures].tolist() == [0, 1, -1, -2 / 3, 0.5, 0.5, 1 / 3]
     assert agents["baseline"].fillna("").to_dict() == {"a": "always up", "b": "always up", "new": ""}
     assert agents["last_call_at"].dt.day.tolist() == [4, 4, 5]
     assert agents["reason"].tolist() == ["too few independent outcomes"] * 2 + ["no graded call"]
@@ -88,7 +90,7 @@ def test_an_agent_as_good_as_its_teammates_is_rarely_dropped(report_on, agents, 
     assert sum("drop" in set(verdicts) for verdicts in runs) <= 1
 
 
-@pytest.mark.parametrize(("days", "verdict"), [(500, "cannot tell yet"), (5000, "drop")])
+@pytest.mark.parametrize(("days", "verdict"), [(700, "cannot tell yet"), (5000, "drop")])
 def test_equal_agents_who_lag_a_rising_market_share_one_verdict(report_on, days, verdict):
     rng = np.random.default_rng(0)
     report = report_on(rng.random((days, 1)) < 0.62, rng.random((days, 1, 8)) < 0.5)
@@ -107,4 +109,4 @@ def test_an_agent_that_has_been_fixed_is_not_dropped_for_its_past(report_on):
     skills[:800, 0, 0], skills[800:, 0, 0] = 0.3, 0.8
     fixed = report_on(*team_of(np.random.default_rng(0), skills, 1200)).iloc[0]
     assert fixed["team_edge_high"] < 0
-    assert fixed["reason"] == "its recent calls go against its earlier record"
+    assert fixed["verdict"] == "keep"

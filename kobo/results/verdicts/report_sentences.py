@@ -1,0 +1,165 @@
+"""The report's answer in plain sentences: whom to use, keep and drop, what changed, and what to collect."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import pandas as pd
+
+from kobo.base.plurals_and_lists import counted, listed
+from kobo.results.verdicts.agent_changes import change_in_words
+from kobo.results.verdicts.variant_report import BEST, LEVEL, TRAILS
+from kobo.scoring import verdicts
+from kobo.scoring.verdicts import DROP, KEEP, UNSURE
+
+# Names beyond this many characters are left to the table.
+_LIST_CHARACTERS = 60
+_VERDICT_LIST_CHARACTERS = 140
+_SHOWN = 2
+# A further trade is worth a line only if it costs at most this share of the last.
+_NEXT_TRADE = 0.6
+_FRACTIONS = dict(
+    enumerate(
+        ("half", "a third of", "a quarter of", "a fifth of", "a sixth of", "a seventh of", "an eighth of"), 2
+    )
+)
+_WHY_DROP = {
+    "trails the team": "clearly behind the rest",
+    "does worse than the baseline": "clearly worse than {baseline}",
+}
+_WHAT_TO_COLLECT = {
+    verdicts.NO_GRADE: "Record outcomes or grades for {names}: nothing is graded yet.",
+    verdicts.IN_DOUBT: "Mend the doubtful grades of {names}. The notes say how.",
+    verdicts.NOTHING_TO_COMPARE: "Run another agent on the same questions as {names}, or import the right "
+    "answers, so that there is something to compare with.",
+}
+
+
+def team_sentences(
+    variants: pd.DataFrame, changes: pd.DataFrame, leaders: pd.DataFrame, baseline: str | None
+) -> list[str]:
+    """The sentences on one team, from `variant_report`, `agent_changes` and `context_leaders`."""
+    variants = with_names(variants)
+    agents = variants.query("is_in_use").sort_values(["rank", "n"], ascending=[True, False])
+    best = next(agents[agents["standing"] == BEST].itertuples(), None)
+    return [
+        *(_best(best, agents) if best else ()),
+        *_keep_and_drop(agents, baseline),
+        *(_trades(best, variants) if best else ()),
+        *_changes(agents, changes),
+        *_reversals(leaders),
+        *_next_steps(agents[(agents["verdict"] == UNSURE) & (agents["agent"] != baseline)], len(agents)),
+    ]
+
+
+def with_names(variants: pd.DataFrame) -> pd.DataFrame:
+    """Add each variant's `name`: AGENT@VARIANT where the agent has several, and otherwise AGENT."""
+    is_one_of_several = variants["agent"].duplicated(keep=False) & variants["variant"].notna()
+    return variants.assign(
+        name=variants["agent"].mask(is_one_of_several, variants["agent"] + "@" + variants["variant"])
+    )
+
+
+def dollars(amount: float) -> str:
+    """An amount with two significant figures at least, and never an exponent."""
+    return f"${amount:,.{max(2, 1 - math.floor(math.log10(amount or 1)))}f}"
+
+
+def _best(best: Any, agents: pd.DataFrame) -> Iterator[str]:
+    record = f"right {best.success_rate:.0%} of the time"
+    if pd.notna(best.brier):
+        record = f"a forecast error (Brier score) of {best.brier:.3f}"
+    record += f" on {counted(best.n, 'call')}"
+    record += f", at {dollars(best.cost_usd)} a call" if pd.notna(best.cost_usd) else ""
+    if best.verdict == KEEP:
+        yield f"Use {best.name}. It does best: {record}."
+    elif best.verdict == DROP:
+        yield f"Rely on none of these. Even {best.name}, the best, does badly: {record}."
+    else:
+        yield f"If you must choose today, use {best.name}. It leads so far: {record}."
+    level, trailing = (agents[agents["standing"] == standing] for standing in (LEVEL, TRAILS))
+    parts = [f"Too close to it to tell apart: {_names(level)}."] if len(level) else []
+    if len(trailing):
+        who = _names(trailing) if len(trailing) <= _SHOWN else f"{len(trailing)} others"
+        parts.append(f"Clearly behind it: {who}.")
+    yield from [" ".join(parts)] if parts else []
+
+
+def _keep_and_drop(agents: pd.DataFrame, baseline: str | None) -> Iterator[str]:
+    against = baseline or "giving the same answer every time"
+    kept, dropped = (agents[agents["verdict"] == verdict] for verdict in (KEEP, DROP))
+    if len(kept):
+        is_by_team = kept["reason"].eq("beats the rest of the team").any()
+        who = _names(kept, _VERDICT_LIST_CHARACTERS)
+        yield f"Keep {who}: clearly better than {'the rest' if is_by_team else against}."
+    for reason, rows in dropped.groupby("reason"):
+        worst_first = _names(rows[::-1], _VERDICT_LIST_CHARACTERS)
+        yield f"Drop {worst_first}: {_WHY_DROP[str(reason)].format(baseline=against)}."
+    if kept.empty and dropped.empty:
+        yield "There is not enough evidence yet to keep or drop any agent."
+
+
+def _trades(best: Any, variants: pd.DataFrame) -> Iterator[str]:
+    cheaper = variants[variants["is_unbeaten"] & ~(variants["cost_usd"] >= best.cost_usd)]
+    worth_a_line: list[Any] = []
+    for row in cheaper.sort_values("cost_usd", ascending=False).itertuples():
+        if not worth_a_line or row.cost_usd < _NEXT_TRADE * worth_a_line[-1].cost_usd:
+            worth_a_line.append(row)
+    for row in worth_a_line[: _SHOWN + 1]:
+        if pd.notna(row.brier) and pd.notna(best.brier):
+            gap = f"{abs(row.gap):.3f} {'worse' if row.gap < 0 else 'better'} in Brier score"
+        else:
+            points = round(100 * row.gap)
+            gap = (
+                f"{counted(abs(points), 'point')} {'lower' if points < 0 else 'higher'}"
+                if points
+                else "as accurate"
+            )
+        if pd.isna(best.cost_usd):
+            yield f"If cost matters: {row.name} is {gap} at {dollars(row.cost_usd)} a call."
+        else:
+            yield f"To spend less: {row.name} is {gap} at {_share_of_cost(row.cost_usd / best.cost_usd)}."
+
+
+def _share_of_cost(share: float) -> str:
+    if not share:
+        return "no cost"
+    times = round(1 / share)
+    if times in _FRACTIONS and abs(share * times - 1) < 0.1:
+        return f"{_FRACTIONS[times]} the cost"
+    return f"{share:.0%} of the cost" if share >= 0.01 else "under 1% of the cost"
+
+
+def _changes(agents: pd.DataFrame, changes: pd.DataFrame) -> Iterator[str]:
+    """The latest change of each variant in use, unless it has passed."""
+    latest = changes.merge(agents[["agent", "variant"]]).sort_values("found_at", ascending=False)
+    latest = latest.drop_duplicates("agent").query("has_held")
+    yield from map(change_in_words, latest.head(_SHOWN).itertuples())
+    if len(latest) > _SHOWN:
+        yield f"{counted(len(latest) - _SHOWN, 'other')} changed too: see `kobo show agent_changes`."
+
+
+def _reversals(leaders: pd.DataFrame) -> Iterator[str]:
+    for row in leaders[leaders["riser"].notna()].nlargest(_SHOWN, "lead").itertuples():
+        where = f"{row.dimension}={row.value}"
+        yield f"On {where} the order changes: {row.riser} clearly beats {row.overtaken}."
+
+
+def _next_steps(undecided: pd.DataFrame, team_size: int) -> Iterator[str]:
+    for reason, advice in _WHAT_TO_COLLECT.items():
+        if len(rows := undecided[undecided["reason"] == reason]):
+            yield advice.format(names=_names(rows))
+    waiting = undecided[~undecided["reason"].isin([*_WHAT_TO_COLLECT, verdicts.CHEAP])]
+    if len(waiting):
+        who = "all of them" if 1 < len(waiting) == team_size else _names(waiting)
+        advice = f"Collect more graded calls from {who}, on the same questions."
+        if waiting["calls_to_go"].notna().any():
+            nearest = waiting.loc[waiting["calls_to_go"].idxmin()]
+            about = max(int(float(f"{nearest['calls_to_go']:.1g}")), 10)
+            advice += f" At this pace, about {about:,} more would settle {nearest['name']}."
+        yield advice if team_size > 1 else advice.replace(", on the same questions", "")
+
+
+def _names(agents: pd.DataFrame, characters: int = _LIST_CHARACTERS) -> str:
+    fitting = int(((agents["name"].str.len() + 2).cumsum() <= characters).sum())
+    return listed(agents["name"].tolist(), max(fitting, 1))

@@ -1,4 +1,4 @@
-"""Importing an unrelated log moves no score, credit or forecast of the first."""
+"""Importing an unrelated log moves no score, verdict, credit or forecast of the first."""
 
 import numpy as np
 import pandas as pd
@@ -29,6 +29,10 @@ TABLES = (
     "calibrated_calls",
     "pooled_forecasts",
     "pool_fits",
+    "agent_report",
+    "variant_report",
+    "verdict_history",
+    "agent_changes",
 )
 
 

@@ -24,7 +24,9 @@ from kobo.settings import Settings
 
 _SCORE_COLUMNS = [
     Column("agent", "str", "The agent's name.", is_promised=True),
-    Column("method", "str", "simple, multi_factor or adaptive.", is_promised=True),
+    Column(
+        "method", "str", "simple (the plain mean), multi_factor, or adaptive (the default).", is_promised=True
+    ),
     Column("score", float, "The chance that its next call is right. Empty if unrated.", is_promised=True),
     Column("low", float, "The lower end of the score's interval.", is_promised=True),
     Column("high", float, "The upper end of the score's interval.", is_promised=True),

@@ -23,7 +23,12 @@ from kobo.settings import Settings
 SKILL = "skill"
 # An account is one combination of these three. Values may be added up only within an account.
 _ACCOUNT = ["game", "is_paper", "unit"]
-_GAME = Column("game", "str", "skill for a graded question, and threshold or smooth for a decision.")
+_GAME = Column(
+    "game",
+    "str",
+    "skill shares the gain in Brier score on a question. threshold shares a decision's pnl among those whose "
+    "support carried it, and smooth does so with a soft threshold.",
+)
 _IS_PAPER = Column("is_paper", bool, "Whether the decision is the team's vote, where none was recorded.")
 _UNIT = Column("unit", "str", "What the value is measured in: brier, money, return or points.")
 _CALL_COLUMNS = ["question", "agent", "variant", "made_at", "answer", "choice", "confidence"]

@@ -33,7 +33,7 @@ DECISION_OUTCOMES = Table(
         Column("decided_by", "str", "Who decided."),
         Column("size", float, "The stake."),
         Column("weights", "str", "Each agent's weight in the decision, as a JSON object."),
-        Column("risk", float, "From 0 to 1. It lowers a coalition's composite score."),
+        Column("risk", float, "From 0 to 1. The higher it is, the more support a decision needs."),
     ],
     key=["question"],
     checks=Suite(required=["question", "is_paper"], finite=["pnl"], shares=["risk"]),

@@ -139,7 +139,7 @@ def log_of(rng, prefix, skills):
     return "\n".join(["question,agent,made_at,resolved_at,correct", *rows])
 
 
-def test_a_change_raises_one_signal_and_an_unrelated_log_moves_no_verdict(rng, tmp_path):
+def test_a_change_raises_one_signal(rng, tmp_path):
     skills = np.full((200, 3), [0.9, 0.9, 0.5])
     skills[170:, 0] = 0.1
     team = Team(tmp_path)
@@ -148,7 +148,3 @@ def test_a_change_raises_one_signal_and_an_unrelated_log_moves_no_verdict(rng, t
     (signal,) = watch(team.workspace.session())
     assert signal.kind == "agent_change" and signal.text.startswith("a0 got worse around 2026-1")
     assert watch(team.workspace.session()) == []
-    before = team.compute("verdict_history", "variant_report")
-    team.take("calls", log_of(rng, "b", np.full((100, 9), 0.4)))
-    for name, after in team.build().compute(*before).items():
-        pd.testing.assert_frame_equal(after[after["agent"] < "b"], before[name])

@@ -54,6 +54,16 @@ def as_of_option(command: Command) -> Command:
     )(command)
 
 
+def parse_context(context: click.Context, option: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
+    """Like `parse_pairs`, but a name with two values is refused, since no call could have both."""
+    parsed = parse_pairs(context, option, pairs)
+    for pair in pairs:
+        ((name, value),) = parse_pairs(context, option, (pair,)).items()
+        if parsed[name] != value:
+            raise click.BadParameter(f"{name} is given twice. Ask about one value at a time.")
+    return parsed
+
+
 def parse_pairs(_: click.Context, parameter: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
     """The callback of an option that is repeated as NAME=VALUE."""
     found = {}

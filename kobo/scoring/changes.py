@@ -10,7 +10,7 @@ from kobo.settings import ReportSettings
 BETTER, WORSE = "better", "worse"
 # An agent's difference from its team also moves when a teammate changes, joins or leaves. So its own score
 # must have made at least this share of the move.
-_OWN_SHARE = 0.5
+_OWN_SHARE = 0.75
 # From this many calls in a period on average, an agent has several a day.
 _SEVERAL = 2
 _ERRORS_ALLOWED = 0.5

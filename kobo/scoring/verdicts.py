@@ -8,6 +8,7 @@ from kobo.settings import ReportSettings
 
 KEEP, DROP, UNSURE = "keep", "drop", "cannot tell yet"
 NO_GRADE = "no graded call"
+IS_THE_BASELINE = "it is the baseline"
 IN_DOUBT = "its grades are in doubt"
 CHEAP = "trails dearer agents, but nobody beats it on both accuracy and cost"
 COULD_BE_LUCK = "luck could still explain its edges"
@@ -42,7 +43,9 @@ class Circumstances:
     drop_gap: np.ndarray
     # Every agent that does better also costs more.
     is_cheap: np.ndarray
-    is_baseline_an_agent: bool
+    # Whether an agent was named as the baseline, and whether each look is at that one.
+    has_named_baseline: bool
+    is_the_baseline: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -74,19 +77,24 @@ def verdicts(
     # When equal agents all trail the baseline, luck decides whose gap is clear first. That is no reason to
     # drop that one.
     all_are_behind = np.bincount(given.day, on_base.is_tested & ~on_base.is_behind)[given.day] == 0
-    is_singled_out = on_team.is_behind | ~on_team.is_tested | all_are_behind | given.is_baseline_an_agent
+    is_singled_out = on_team.is_behind | ~on_team.is_tested | all_are_behind | given.has_named_baseline
     rules = [
+        (given.is_the_baseline, UNSURE, IS_THE_BASELINE),
         (given.attempts == 0, UNSURE, NO_GRADE),
         (base.is_doubtful, UNSURE, IN_DOUBT),
         (on_base.has_turned | on_team.has_turned, UNSURE, "its recent calls go against its earlier record"),
-        (on_base.is_behind & given.is_cheap & given.is_baseline_an_agent, UNSURE, CHEAP),
+        (on_base.is_behind & given.is_cheap & given.has_named_baseline, UNSURE, CHEAP),
         (on_base.is_behind & is_singled_out, DROP, "does worse than the baseline"),
         (on_base.is_behind, UNSURE, "does worse than the baseline, but not clearly worse than its teammates"),
         (trails & given.is_cheap & on_base.is_ahead, KEEP, CHEAP),
         (trails & given.is_cheap, UNSURE, CHEAP),
         (trails, DROP, "trails the team"),
         (leads_both, KEEP, "beats the baseline and the rest of the team"),
-        (on_base.is_ahead & on_team.is_behind, KEEP, "beats the baseline, and trails the team only slightly"),
+        (
+            on_base.is_ahead & on_team.is_behind,
+            KEEP,
+            "beats the baseline, and is only slightly under the team's average",
+        ),
         (on_base.is_ahead, KEEP, "beats the baseline"),
         (on_team.is_ahead & ~on_base.is_tested, KEEP, "beats the rest of the team"),
         (on_team.is_ahead, UNSURE, "beats the rest of the team, but not clearly the baseline"),

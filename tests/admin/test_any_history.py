@@ -203,6 +203,10 @@ def test_scores_at_every_date_are_those_of_a_workspace_that_never_had_the_undone
         if number == undone[1]:
             pseudonym = forget(team.folder, team.ledger, person=PEOPLE[1]).erasure.pseudonym.of(PEOPLE[1])
     team.build(), twin.build()
+    for each in (team, twin):
+        # The two ledgers hold the same calls in different entries.
+        del each["calls"]["import_entry"]
+    assert team["teams"]["team"].nunique() == twin["teams"]["team"].nunique()
     for table in ("graded_call_versions", "calls", "questions"):
         tables = (each[table].replace(pseudonym, PEOPLE[1]) for each in (team, twin))
         found, expected = (each.sort_values(list(each.columns), ignore_index=True) for each in tables)

@@ -2,6 +2,7 @@ import csv
 import io
 import json
 
+import pandas as pd
 import pytest
 from click.testing import CliRunner
 from pipeline import Team
@@ -166,5 +167,23 @@ def test_a_tag_cuts_the_report_and_a_baseline_takes_the_place_of_the_constant(te
         "browser": (200, "drop", -0.4),
         "old": (200, "cannot tell yet", None),
     }
+    assert "given twice" in ask("--context", "tool=sql", "--context", "tool=web").stderr
     assert "Keep coder: clearly better than old." in ask("--context", "tool=sql", "--baseline", "old").stdout
     assert "Did you mean 'old'" in ask("--baseline", "odl").stderr
+
+
+def test_it_points_out_a_worse_prompt_and_an_agent_that_often_fails(team):
+    rows = ["question,agent,variant,made_at,resolved_at,correct,status"]
+    for n, day in enumerate(pd.date_range("2026-01-01", periods=200).strftime("%Y-%m-%d")):
+        variant, is_right = ("v1", n % 10 < 9) if n < 100 else ("v2", n % 2 == 0)
+        rows.append(f"q{n},writer,{variant},{day},{day},{int(is_right)},")
+        rows.append(f"q{n},flaky,,{day},{day},1," if n % 5 < 3 else f"q{n},flaky,,{day},,,failed")
+    team.take("calls", "\n".join(rows))
+    text = lead(report(team).stdout)
+    assert "writer@v2 is right 50% of the time, against 90% for writer@v1" in text
+    assert "often fail for flaky (40%)" in text
+    against_writer = json.loads(ask("--baseline", "writer", "--format", "json").stdout)
+    assert [(row["base_edge"], row["reason"] == "it is the baseline") for row in against_writer] == [
+        (pytest.approx(0.6 - 0.7), False),
+        (None, True),
+    ]

@@ -31,9 +31,10 @@ def test_only_new_rows_are_loaded_and_a_rebuild_gives_the_same_tables(tmp_path):
 
 
 def test_the_order_of_two_imports_does_not_matter(tmp_path):
-    assert_same_tables(
-        build(tmp_path / "a", JANUARY, JUNE).tables, build(tmp_path / "b", JUNE, JANUARY).tables
-    )
+    one, other = build(tmp_path / "a", JANUARY, JUNE).tables, build(tmp_path / "b", JUNE, JANUARY).tables
+    # Only the numbers of the two entries are swapped.
+    other["calls"]["import_entry"] = other["calls"]["import_entry"].replace({1: 2, 2: 1})
+    assert_same_tables(one, other)
 
 
 def test_an_undone_import_leaves_the_warehouse(tmp_path):

@@ -11,7 +11,7 @@ from kobo.cli.options import (
     aimed_at_workspace,
     existing_session,
     format_option,
-    parse_pairs,
+    parse_context,
     workspace_option,
 )
 from kobo.cli.output import print_frame, printable, say
@@ -29,7 +29,7 @@ A_IS_WORSE = 1
     "--context",
     multiple=True,
     metavar="NAME=VALUE",
-    callback=parse_pairs,
+    callback=parse_context,
     help="Only the questions that have this, such as domain=law, or a tag.",
 )
 @click.option(

@@ -6,7 +6,7 @@ from kobo.base.errors import KoboError
 from kobo.cli.options import (
     existing_session,
     format_option,
-    parse_pairs,
+    parse_context,
     workspace_option,
 )
 from kobo.cli.output import print_frame, printable, say
@@ -17,7 +17,7 @@ from kobo.cli.output import print_frame, printable, say
     "--context",
     multiple=True,
     metavar="NAME=VALUE",
-    callback=parse_pairs,
+    callback=parse_context,
     help="Only calls with this context or tag, such as domain=law.",
 )
 @click.option(

@@ -12,7 +12,7 @@ from kobo.results.verdicts.variant_report import BEST, TRAILS
 
 WIDTH = 100
 _GAP = "  "
-_TEXTS = ("verdict", "credibility", "in use")
+_TEXTS = ("verdict", "credibility", "judged")
 # A longer name has a line to itself, above its figures.
 _NAME_WIDTH = 36
 _VARIANTS_SHOWN = 20
@@ -23,10 +23,10 @@ _KEYS = {
     "Brier": "Brier is the error of the probabilities: 0 is perfect, and always saying 50% scores 0.25.",
     "vs best": "Vs best is the gap on the same questions, in points of accuracy or in Brier score "
     "(* is clear). It allows for being read daily, so `kobo compare A B` may tell two apart sooner.",
-    "cost": "Cost is for one call (+ nothing is both better and cheaper).",
-    "credibility": "Credibility is the chance that the next call is right.",
+    "cost": "Cost is for one call (^ nothing is both better and cheaper).",
+    "credibility": "Credibility is the chance that the agent's next answer is right, from all its variants.",
     "credit": "Credit is the share earned of the team's result (~ could be zero).",
-    "vs baseline": "Vs baseline is in points of accuracy, with its 95% interval.",
+    "vs baseline": "Vs baseline is in points of accuracy, with a 95% interval for one look.",
     "vote with/without": "Vote is the accuracy of the team's vote, with and without the agent.",
 }
 # A cell is None where it does not apply.
@@ -47,6 +47,10 @@ def _against_best(row: Any) -> str | None:
         return BEST if pd.notna(row.standing) else None
     gap = f"{-row.gap:+.3f}" if pd.notna(row.brier) else f"{100 * row.gap:+.1f}"
     return gap + ("*" if row.standing == TRAILS else "")
+
+
+def _cost(row: Any) -> str | None:
+    return dollars(row.cost_usd) + ("^" if row.is_unbeaten else " ") if pd.notna(row.cost_usd) else None
 
 
 def _credibility(row: Any) -> str:
@@ -89,9 +93,7 @@ _RECORD: dict[str, Cell] = {
     "calls": _shown("n", ","),
 }
 _PRICE: dict[str, Cell] = {
-    "cost": lambda row: (
-        dollars(row.cost_usd) + ("+" if row.is_unbeaten else " ") if pd.notna(row.cost_usd) else None
-    ),
+    "cost": _cost,
     "seconds": _shown("latency_seconds", ",.1f"),
 }
 _MONEY = {
@@ -129,7 +131,7 @@ def variant_table(variants: pd.DataFrame, shows_all: bool) -> Iterator[str]:
         return
     rows = rows.sort_values(["is_in_use", "last_graded_at", "success_rate"], ascending=False)
     shown = rows.head(len(rows) if shows_all else _VARIANTS_SHOWN).sort_values("agent", kind="stable")
-    columns = {"in use": lambda row: "yes" if row.is_in_use else None, **_RECORD, **_PRICE}
+    columns = {"judged": lambda row: "yes" if row.is_in_use else None, **_RECORD, **_PRICE}
     more = (
         f"--all shows {counted(len(rows) - len(shown), 'more variant')}. " if len(shown) < len(rows) else ""
     )

@@ -27,6 +27,7 @@ def report_text(report: Report, shows_all: bool) -> str:
         in_use = with_names(variants).query("is_in_use").sort_values(["rank", "n"], ascending=[True, False])
         title = f"{counted(len(in_use), 'agent')}, {counted(variants['n'].sum(), 'graded call')}"
         title += "".join(f", {dimension}={value}" for dimension, value in report.context.items())
+        title += f", judged against {report.baseline}" if report.baseline else ""
         title = f"{name}: {title}" if len(teams) > 1 else title
         sentences = team_sentences(variants, report.changes, leaders, report.baseline)
         answers.append("\n".join([_wrapped(f"{title}."), *map(_bullet, sentences)]))

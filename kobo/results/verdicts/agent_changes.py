@@ -50,7 +50,7 @@ def change_in_words(change: Any) -> str:
     else:
         what = f"it went from {change.before:.0%} right to {change.after:.0%}"
     doubt = " Its questions may have changed instead." if change.against == OWN_RECORD else ""
-    return f"{change.agent} got {change.direction} around {change.began_at:%Y-%m-%d}: {what}.{doubt}"
+    return f"{change.agent} probably got {change.direction} around {change.began_at:%Y-%m-%d}: {what}.{doubt}"
 
 
 def changes_in(record: TeamRecord, team: Differences, rules: ReportSettings) -> pd.DataFrame:

@@ -71,7 +71,11 @@ AGENT_REPORT = Table(
         Column("cost_usd", float, "The mean cost of a call, in US dollars."),
         Column("latency_seconds", float, "The mean time that a call took."),
         Column("team", "str", "Its team, if it has made a call."),
-        Column("variant", "str", "Its variant in use. The accuracy and the edges are of all its variants."),
+        Column(
+            "variant_in_use",
+            "str",
+            "The variant that is judged. Accuracy, edges and cost are of all its variants.",
+        ),
         Column("standing", "str", "How that variant stands against the best in its team."),
         Column("brier", float, "That variant's mean Brier score, if it states probabilities."),
     ],
@@ -117,9 +121,12 @@ def agent_report(
             **{name: scores[name] for name in ("low", "high", "effective_n")},
             **_activity(calls, graded_calls, agents),
             **_credit(credit_by_agent),
-            **_comparisons(graded, len(agents), questions, settings, baseline),
-            **_team_edge(calls, graded, agents, questions, settings.credibility.interval_level),
-            **{name: in_use[name] for name in ("verdict", "reason", "team", "variant", "standing", "brier")},
+            **_comparisons(graded, len(agents), questions, settings),
+            **_against_agents(
+                calls, graded, agents, questions, settings.credibility.interval_level, baseline
+            ),
+            **{name: in_use[name] for name in ("verdict", "reason", "team", "standing", "brier")},
+            "variant_in_use": in_use["variant"],
         },
         index=agents,
     )
@@ -159,9 +166,9 @@ def _credit(by_agent: pd.DataFrame) -> dict[str, pd.Series]:
 
 
 def _comparisons(
-    graded: pd.DataFrame, agent_count: int, questions: pd.DataFrame, settings: Settings, baseline: str | None
+    graded: pd.DataFrame, agent_count: int, questions: pd.DataFrame, settings: Settings
 ) -> dict[str, object]:
-    """The columns that compare each agent with its baseline, and the team's vote with and without it."""
+    """The columns that compare each agent with the best constant, and the team's vote with and without it."""
     member = graded["member"].to_numpy()
     grade, signed_return = (graded[name].to_numpy(float) for name in ("grade", "signed_return"))
     sample = sample_of(graded, member, agent_count, questions)
@@ -170,22 +177,14 @@ def _comparisons(
     def mean(values: np.ndarray) -> np.ndarray:
         return pd.Series(values).groupby(member).mean().reindex(range(agent_count)).to_numpy(float)
 
-    if baseline:
-        theirs = graded[graded["agent"] == baseline].set_index("place")["grade"].reindex(graded["place"])
-        base_grades = np.where(graded["agent"] == baseline, np.nan, theirs)
-        names = np.full(agent_count, baseline, object)
-    else:
-        constants = ConstantGrades(graded, questions, min_observations)
-        base_grades, names = (
-            constants.at(0),
-            constants.best_names().reindex(range(agent_count)).to_numpy(object),
-        )
+    constants = ConstantGrades(graded, questions, min_observations)
+    base_grades = constants.at(0)
     vote = MajorityVote(_with_stand_in_answers(graded), questions, settings.attribution)
     team_with, team_without = vote.with_and_without(graded["answer_grade"].to_numpy(float))
     return_with, return_without = vote.with_and_without(signed_return)
     base, returns = group_means(sample, grade - base_grades), group_means(sample, signed_return)
     return {
-        "baseline": names,
+        "baseline": constants.best_names().reindex(range(agent_count)).to_numpy(object),
         "base_rate": mean(base_grades),
         **_with_interval("base_edge", base.mean, *base.bounded_interval(level, -1, 1)),
         **_with_interval("signed_return", returns.mean, *returns.interval(level, min_observations)),
@@ -196,9 +195,15 @@ def _comparisons(
     }
 
 
-def _team_edge(
-    calls: pd.DataFrame, graded: pd.DataFrame, agents: pd.Index, questions: pd.DataFrame, level: float
-) -> dict[str, np.ndarray]:
+def _against_agents(
+    calls: pd.DataFrame,
+    graded: pd.DataFrame,
+    agents: pd.Index,
+    questions: pd.DataFrame,
+    level: float,
+    baseline: str | None,
+) -> dict[str, object]:
+    """The edge over the teammates, and over an agent that is the baseline. Failures count as wrong."""
     tried = attempts(calls, questions)
     tried = tried.assign(member=places_of(tried["agent"], agents)).groupby(
         ["place", "member"], as_index=False
@@ -210,7 +215,16 @@ def _team_edge(
     of_others = ratio(np.bincount(place, grade)[place] - grade, np.bincount(place)[place] - 1)
     sample = sample_of(rows.fillna({"share": 1}), rows["member"].to_numpy(), len(agents), questions)
     edge = group_means(sample, grade - of_others)
-    return _with_interval("team_edge", edge.mean, *edge.bounded_interval(level, -1, 1))
+    columns: dict[str, object] = {
+        **_with_interval("team_edge", edge.mean, *edge.bounded_interval(level, -1, 1))
+    }
+    if baseline:
+        is_baseline = rows["member"] == agents.get_loc(baseline)
+        theirs = np.where(is_baseline, np.nan, rows[is_baseline].set_index("place")["grade"].reindex(place))
+        edge = group_means(sample, grade - theirs)
+        columns |= {"baseline": baseline, "base_rate": group_means(sample, theirs).mean.clip(0, 1)}
+        columns |= _with_interval("base_edge", edge.mean, *edge.bounded_interval(level, -1, 1))
+    return columns
 
 
 def _with_interval(name: str, mean: np.ndarray, low: np.ndarray, high: np.ndarray) -> dict[str, np.ndarray]:

@@ -112,6 +112,7 @@ def _leaders(
         found = {"value": value, "n": sizes[value], "leader": agents[leader]}
         rivals, risers = np.nonzero(np.tril(evidence[code] >= needed, -1).T)
         if len(risers):
-            riser, rival = risers[0], rivals[0]
+            rival, above_it = rivals[0], risers[rivals == rivals[0]]
+            riser = above_it[mean[code, above_it, rival].argmax()]
             found |= {"riser": agents[riser], "overtaken": agents[rival], "lead": mean[code, riser, rival]}
         yield found

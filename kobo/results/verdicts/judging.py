@@ -11,7 +11,18 @@ from kobo.results.verdicts.periods import batch_days, day_numbers
 from kobo.results.verdicts.team_record import TeamRecord
 from kobo.scoring.changes import BETTER
 from kobo.scoring.evidence import BEFORE_ANY_DAY, Looks
-from kobo.scoring.verdicts import DROP, KEEP, UNSURE, Circumstances, evidence_needed, is_unbeaten, verdicts
+from kobo.scoring.verdicts import (
+    CHEAP,
+    DROP,
+    IN_DOUBT,
+    IS_THE_BASELINE,
+    KEEP,
+    UNSURE,
+    Circumstances,
+    evidence_needed,
+    is_unbeaten,
+    verdicts,
+)
 from kobo.settings import ReportSettings
 
 
@@ -61,6 +72,7 @@ class Judge:
             replace(looks, after=last["after"].fillna(BEFORE_ANY_DAY).to_numpy(int)), is_batch
         )
         is_waiting = last["direction"].notna() & (since["verdict"] == UNSURE)
+        is_waiting &= ~since["reason"].isin((IS_THE_BASELINE, IN_DOUBT, CHEAP))
         is_better = last["direction"] == BETTER
         is_borne_out = whole["verdict"] == np.where(is_better, KEEP, DROP)
         moved = (since["score"] - whole["score"]) * np.where(is_better, 1, -1)
@@ -82,7 +94,8 @@ class Judge:
         team_size = record.side_by_side.sum(axis=0)[day]
         _, is_cheap = is_unbeaten(day, team.mean, record.mean(rows["cost_usd"], looks))
         drop_gap = np.where(is_forecaster, rules.drop_brier_gap, rules.drop_gap)
-        given = Circumstances(day, attempts, team_size, drop_gap, is_cheap, bool(self.baseline))
+        is_baseline = (record.variants["agent"] == self.baseline).to_numpy()[looks.series]
+        given = Circumstances(day, attempts, team_size, drop_gap, is_cheap, bool(self.baseline), is_baseline)
         verdict, reason = verdicts(base, team, given, rules)
         trailing = np.where(team.mean <= -drop_gap, team.behind, -np.inf)
         nearest = np.maximum.reduce([np.where(base.n > 0, base.ahead, team.ahead), base.behind, trailing])

@@ -108,8 +108,7 @@ def _unattributed_pnl(credit: pd.DataFrame) -> Iterator[str]:
 
 
 def _baselines(agents: pd.DataFrame) -> Iterator[str]:
-    # A forecaster is judged by its Brier score, and not by the side that it favours.
-    compared = agents[agents["base_edge"].notna() & agents["brier"].isna()]
+    compared = agents[agents["base_edge"].notna()]
     beaten = compared[compared["base_edge"].round(9) < 0]
     if len(beaten):
         names = " or ".join(
@@ -120,6 +119,8 @@ def _baselines(agents: pd.DataFrame) -> Iterator[str]:
         else:
             who = "every agent"
         yield f"The baseline {names} did better than {who} on the agent's own questions."
+        if beaten["brier"].notna().any():
+            yield "That is in accuracy. A forecaster's verdict rests on its Brier score, which sees more."
     if unknown := int(((agents["n"] > 0) & agents["base_edge"].isna() & agents["baseline"].isna()).sum()):
         yield f"There is no baseline for {counted(unknown, 'agent')}: the right answers are not recorded."
 

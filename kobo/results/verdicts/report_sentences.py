@@ -10,12 +10,16 @@ from kobo.base.plurals_and_lists import counted, listed
 from kobo.results.verdicts.agent_changes import change_in_words
 from kobo.results.verdicts.variant_report import BEST, LEVEL, TRAILS
 from kobo.scoring import verdicts
+from kobo.scoring.intervals import wilson_interval
 from kobo.scoring.verdicts import DROP, KEEP, UNSURE
 
 # Names beyond this many characters are left to the table.
 _LIST_CHARACTERS = 60
 _VERDICT_LIST_CHARACTERS = 140
 _SHOWN = 2
+# A change that was found longer before the latest call is history.
+_NEWS = pd.Timedelta(days=365)
+_FEW_FAILURES, _MANY_FAILURES = 0.005, 0.1
 # A further trade is worth a line only if it costs at most this share of the last.
 _NEXT_TRADE = 0.6
 _FRACTIONS = dict(
@@ -46,9 +50,11 @@ def team_sentences(
         *(_best(best, agents) if best else ()),
         *_keep_and_drop(agents, baseline),
         *(_trades(best, variants) if best else ()),
-        *_changes(agents, changes),
+        *_failures(agents),
+        *_new_variants(agents, variants),
         *_reversals(leaders),
-        *_next_steps(agents[(agents["verdict"] == UNSURE) & (agents["agent"] != baseline)], len(agents)),
+        *_changes(agents, changes),
+        *_next_steps(agents[agents["verdict"] == UNSURE], len(agents)),
     ]
 
 
@@ -67,6 +73,7 @@ def dollars(amount: float) -> str:
 
 def _best(best: Any, agents: pd.DataFrame) -> Iterator[str]:
     record = f"right {best.success_rate:.0%} of the time"
+    record += ", counting failures," if best.failure_rate > _FEW_FAILURES else ""
     if pd.notna(best.brier):
         record = f"a forecast error (Brier score) of {best.brier:.3f}"
     record += f" on {counted(best.n, 'call')}"
@@ -78,7 +85,7 @@ def _best(best: Any, agents: pd.DataFrame) -> Iterator[str]:
     else:
         yield f"If you must choose today, use {best.name}. It leads so far: {record}."
     level, trailing = (agents[agents["standing"] == standing] for standing in (LEVEL, TRAILS))
-    parts = [f"Too close to it to tell apart: {_names(level)}."] if len(level) else []
+    parts = [f"Not yet shown to trail it: {_names(level)}."] if len(level) else []
     if len(trailing):
         who = _names(trailing) if len(trailing) <= _SHOWN else f"{len(trailing)} others"
         parts.append(f"Clearly behind it: {who}.")
@@ -86,7 +93,7 @@ def _best(best: Any, agents: pd.DataFrame) -> Iterator[str]:
 
 
 def _keep_and_drop(agents: pd.DataFrame, baseline: str | None) -> Iterator[str]:
-    against = baseline or "giving the same answer every time"
+    against = baseline or "any fixed answer"
     kept, dropped = (agents[agents["verdict"] == verdict] for verdict in (KEEP, DROP))
     if len(kept):
         is_by_team = kept["reason"].eq("beats the rest of the team").any()
@@ -130,13 +137,39 @@ def _share_of_cost(share: float) -> str:
     return f"{share:.0%} of the cost" if share >= 0.01 else "under 1% of the cost"
 
 
+def _failures(agents: pd.DataFrame) -> Iterator[str]:
+    failing = agents[agents["failure_rate"] >= _MANY_FAILURES].sort_values("failure_rate", ascending=False)
+    if len(failing):
+        rates = [f"{row.name} ({row.failure_rate:.0%})" for row in failing.itertuples()]
+        yield f"Calls often fail for {listed(rates, _SHOWN)}."
+
+
+def _new_variants(agents: pd.DataFrame, variants: pd.DataFrame) -> Iterator[str]:
+    """The variants in use whose accuracy is far from that of the one before, on its own questions."""
+    pairs = agents.merge(variants, on="agent", suffixes=("", "_before"))
+    pairs = pairs[pairs["last_graded_at_before"] < pairs["last_graded_at"]]
+    pairs = pairs.sort_values("last_graded_at_before").drop_duplicates("agent", keep="last")
+    (low, high), (low_before, high_before) = (
+        wilson_interval(pairs[f"success_rate{end}"], pairs[f"n{end}"]) for end in ("", "_before")
+    )
+    for row in (
+        pairs[(high < low_before) | (low > high_before)].nsmallest(_SHOWN, "success_rate").itertuples()
+    ):
+        yield (
+            f"{row.name} is right {row.success_rate:.0%} of the time, against {row.success_rate_before:.0%} "
+            f"for {row.name_before} before it. Check that their questions were alike."
+        )
+
+
 def _changes(agents: pd.DataFrame, changes: pd.DataFrame) -> Iterator[str]:
     """The latest change of each variant in use, unless it has passed."""
     latest = changes.merge(agents[["agent", "variant"]]).sort_values("found_at", ascending=False)
     latest = latest.drop_duplicates("agent").query("has_held")
-    yield from map(change_in_words, latest.head(_SHOWN).itertuples())
-    if len(latest) > _SHOWN:
-        yield f"{counted(len(latest) - _SHOWN, 'other')} changed too: see `kobo show agent_changes`."
+    news = latest[latest["found_at"] > agents["last_graded_at"].max() - _NEWS].head(_SHOWN)
+    yield from map(change_in_words, news.itertuples())
+    if len(latest) > len(news):
+        earlier = counted(len(latest) - len(news), "agent")
+        yield f"{earlier} may have changed earlier: see `kobo show agent_changes`."
 
 
 def _reversals(leaders: pd.DataFrame) -> Iterator[str]:
@@ -149,14 +182,17 @@ def _next_steps(undecided: pd.DataFrame, team_size: int) -> Iterator[str]:
     for reason, advice in _WHAT_TO_COLLECT.items():
         if len(rows := undecided[undecided["reason"] == reason]):
             yield advice.format(names=_names(rows))
-    waiting = undecided[~undecided["reason"].isin([*_WHAT_TO_COLLECT, verdicts.CHEAP])]
+    waiting = undecided[
+        ~undecided["reason"].isin([*_WHAT_TO_COLLECT, verdicts.CHEAP, verdicts.IS_THE_BASELINE])
+    ]
     if len(waiting):
         who = "all of them" if 1 < len(waiting) == team_size else _names(waiting)
         advice = f"Collect more graded calls from {who}, on the same questions."
         if waiting["calls_to_go"].notna().any():
             nearest = waiting.loc[waiting["calls_to_go"].idxmin()]
             about = max(int(float(f"{nearest['calls_to_go']:.1g}")), 10)
-            advice += f" At this pace, about {about:,} more would settle {nearest['name']}."
+            whose = f" from {nearest['name']}" if len(waiting) > 1 else ""
+            advice += f" At this pace, about {about:,} more{whose} would settle it."
         yield advice if team_size > 1 else advice.replace(", on the same questions", "")
 
 

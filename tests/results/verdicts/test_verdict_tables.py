@@ -146,5 +146,5 @@ def test_a_change_raises_one_signal(rng, tmp_path):
     team.take("calls", log_of(rng, "a", skills))
     publish_results(team.build())
     (signal,) = watch(team.workspace.session())
-    assert signal.kind == "agent_change" and signal.text.startswith("a0 got worse around 2026-1")
+    assert signal.kind == "agent_change" and signal.text.startswith("a0 probably got worse around 2026-1")
     assert watch(team.workspace.session()) == []

@@ -48,11 +48,12 @@ def laid_out(spec: dg.AssetSpec) -> dg.AssetSpec:
 
 
 def main_results_links(dagster_address: str) -> dict[str, str]:
-    """Links to a list of the main results, and to their graph with all that feeds them, by label."""
+    """Links to a list of the main results, and to their graph with the tables that join them, by label."""
     tagged = f'tag:"{MAIN_TAG}"'
     opened = ",".join(f"global@global:{group}" for group in ("market", "grading", _RESULTS))
-    upstream = quote(f"+{tagged}", safe=":")
+    # All that feeds them would not fit on a screen.
+    joined = quote(f"+{tagged} and {tagged}+", safe=":")
     return {
         "Results": f"{dagster_address}/assets?asset-selection={quote(tagged, safe=':')}",
-        "Lineage": f"{dagster_address}/asset-groups~{upstream}?expanded={opened}",
+        "Lineage": f"{dagster_address}/asset-groups~{joined}?expanded={opened}",
     }

@@ -162,14 +162,14 @@ def test_the_graph_reads_from_left_to_right(defs):
     ]
 
 
-def test_the_links_select_the_six_results_and_what_feeds_them(defs):
+def test_the_links_select_the_six_results_and_what_joins_them(defs):
     def selected(link):
         query = unquote(re.search(r"(?:~|asset-selection=)([^?]*)", link)[1])
         return names(dg.AssetSelection.from_string(query).resolve(defs.resolve_asset_graph()))
 
     links = main_results_links("http://127.0.0.1:3000")
     assert selected(links["Results"]) == SIX
-    assert SIX | {"ledger", "graded_calls"} < selected(links["Lineage"])
+    assert SIX | {"graded_calls"} < selected(links["Lineage"])
     downstream = dg.AssetSelection.assets("market_regimes").downstream()
     assert names(downstream.resolve(defs.resolve_asset_graph())) >= SIX
 

@@ -102,7 +102,7 @@ def _keep_and_drop(agents: pd.DataFrame, baseline: str | None) -> Iterator[str]:
     for reason, rows in dropped.groupby("reason"):
         worst_first = _names(rows[::-1], _VERDICT_LIST_CHARACTERS)
         yield f"Drop {worst_first}: {_WHY_DROP[str(reason)].format(baseline=against)}."
-    if kept.empty and dropped.empty:
+    if kept.empty and dropped.empty and agents["n"].any():
         yield "There is not enough evidence yet to keep or drop any agent."
 
 

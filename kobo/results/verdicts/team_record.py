@@ -11,6 +11,9 @@ from kobo.results.verdicts.periods import day_numbers
 from kobo.scoring.evidence import Looks, Tally
 from kobo.scoring.running_sums import ratio
 
+# A few calls with no variant, as from a council, do not mean that the agent's variant has changed.
+_STRAY_CALLS = 10
+
 
 class TeamRecord:
     """`variants` has a row for each agent and variant. `series` in the other frames is a row of it.
@@ -57,11 +60,19 @@ class TeamRecord:
         )
         return ratio(total, known).round(12)
 
+    def _is_stray(self, made: pd.DataFrame) -> pd.Series:
+        """Whether each call is one of the first few with no variant, since one that named its variant."""
+        made = made.assign(is_named=(self.variants["variant"] != NO_VARIANT).to_numpy()[made["series"]])
+        made = made.sort_values(["made_at", "is_named"], kind="stable")
+        named_so_far = made.groupby("member")["is_named"].cumsum()
+        since_named = made.groupby(["member", named_so_far]).cumcount()
+        return ((named_so_far > 0) & since_named.between(1, _STRAY_CALLS)).sort_index()
+
     def _in_use(self, made: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
         """The variant of each agent's latest call. Of several at one moment, the best so far stands."""
         made = made.assign(member=self.variants["member"].to_numpy()[made["series"]])
         # A failure may not name its variant, and a replay says nothing about what runs today.
-        is_telling = ~made["state"].isin(("failed", "replay"))
+        is_telling = ~made["state"].isin(("failed", "replay")) & ~self._is_stray(made)
         first_telling = made["made_at"].where(is_telling).groupby(made["member"]).transform("min")
         made = made[is_telling | ~(made["made_at"] >= first_telling)]
         latest = made[made["made_at"] == made.groupby(["member", "day"])["made_at"].transform("max")]

@@ -65,6 +65,14 @@ def test_the_history_is_what_a_report_on_each_day_said(rng):
         pd.testing.assert_frame_equal(said[columns], in_use(then, questions)[columns])
 
 
+@pytest.mark.parametrize(("unnamed_days", "variant"), [(3, "v1"), (30, "")])
+def test_a_few_calls_with_no_variant_do_not_replace_the_one_in_use(rng, unnamed_days, variant):
+    calls, questions = marts(rng, [0.8], 100)
+    is_named = calls["made_at"] < START + pd.Timedelta(days=100 - unnamed_days)
+    found = in_use(calls.assign(variant=np.where(is_named, "v1", None)), questions)
+    assert found["variant"].fillna("").tolist() == [variant]
+
+
 def test_a_teammates_fall_is_no_change_of_the_others(rng):
     skills = np.full((600, 2), 0.8)
     skills[300:, 0] = 0.3

@@ -27,9 +27,9 @@ test: install
 	$(BIN)/pytest --numprocesses 2 --dist loadfile -m 'not (slow or opt_in or team)' \
 		--ignore tests/faults --ignore tests/test_installed.py --ignore tests/test_upgrade.py
 
-# `kobo up`, the runs that its sensors start, and refreshes side by side.
+# Whole refreshes, tuning, `kobo up` with the runs that its sensors start, and the app in a browser.
 test-slow: install
-	$(BIN)/pytest --numprocesses 2 --dist loadfile -m slow tests/assets
+	$(BIN)/pytest --numprocesses 2 --dist loadfile -m slow
 
 # The built wheel, the README's commands and a released version's workspace, each with whole refreshes.
 test-installed: install

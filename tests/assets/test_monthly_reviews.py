@@ -15,6 +15,8 @@ from kobo_assets.assets import reviews
 from kobo_assets.resources.warehouse import WarehouseResource
 from kobo_assets.resources.workspace import WorkspaceResource
 
+pytestmark = pytest.mark.slow
+
 ACCURACY = {"sharp": 0.95, "middling": 0.6, "dull": 0.3, "latecomer": 0.9}
 LAST_DAYS = {"2024-01-01": "2024-01-31", "2024-02-01": "2024-02-29", "2024-03-01": "2024-03-31"}
 

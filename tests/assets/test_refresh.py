@@ -38,6 +38,8 @@ from kobo_assets.runtime.instance import open_instance
 from kobo_assets.runtime.kobo_up import servers
 from kobo_assets.runtime.launch import explain_failure
 
+pytestmark = pytest.mark.slow
+
 ODD_NAME = "<b>$x^$</b> ![](a) 模型"
 ACCURACY = {"sharp": 0.9, "dull": 0.5, ODD_NAME: 0.7}
 # One that has no prices, one that is settled, and one made after that.
@@ -328,7 +330,6 @@ def test_the_monthly_refresh_refuses_a_ledger_that_was_edited(team):
         run_refresh(team.folder, "monthly")
 
 
-@pytest.mark.slow
 def test_two_first_refreshes_at_once_with_imports_and_readers_beside_them(kobo_home, tmp_path):
     outside = tmp_path / "outside"
     outside.mkdir()

@@ -26,6 +26,8 @@ from kobo.tuning.search import tune
 from kobo_assets.assets.tuning import tuning_runs
 from kobo_assets.resources.workspace import WorkspaceResource
 
+pytestmark = pytest.mark.slow
+
 HALF_LIFE = "credibility.half_life_days"
 QUICKER = Experiment(model="credibility", search={HALF_LIFE: [10, 2000]})
 MULTI_FACTOR = '[credibility]\nmethod = "multi_factor"\n'

@@ -13,6 +13,8 @@ from kobo.cli.pipeline import run_refresh
 from kobo.web.app import build_app
 from kobo.web.guard import Guard
 
+pytestmark = pytest.mark.slow
+
 QUIET = ["--disable-gpu", "--disable-background-networking", "--disable-component-update", "--no-first-run"]
 
 

@@ -1,4 +1,4 @@
-"""How well KOBO predicts on real logs, with default settings: back-tests, calibration, abstention, pooling.
+"""How well KOBO predicts on real logs, with default settings: back-tests, calibration and abstention.
 
 python benchmarks/prediction.py [DATA_FOLDER]
 """
@@ -12,7 +12,7 @@ from tabulate import tabulate
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "support"))
 
-from forecasts_of import forecasts_of, plain_brier, pooled_brier, true_skill_ratios
+from forecasts_of import forecasts_of, true_skill_ratios
 from pipeline import Team, build
 
 from kobo.demo.building import build_demo
@@ -108,21 +108,6 @@ def abstention(root, data, teams):
     print(market.abstention_thresholds.set_index("domain").loc[["spy"], "reason"].iloc[-1])
 
 
-def pooling(teams):
-    pooled = forecasts_of(teams["llm_lsat"]).pooled_forecasts
-    rows = [
-        [
-            "llm_lsat, accuracy",
-            pooled.loc[pooled.groupby("question")["probability"].idxmax(), "happened"].mean(),
-        ]
-    ]
-    for name in ("solar_c1", "spf_early"):
-        rows.append(
-            [f"{name}, Brier over the plain mean's", pooled_brier(teams[name]) / plain_brier(teams[name])]
-        )
-    show("Pooling", rows, "log", "figure")
-
-
 def main():
     data = Path(sys.argv[1]) if len(sys.argv) > 1 else Path(__file__).parents[2] / "shared" / "data"
     with tempfile.TemporaryDirectory() as scratch:
@@ -133,7 +118,6 @@ def main():
         teams["llm_market"].build()
         backtests(teams | {name: build(root / name, log) for name, log in held_out_logs(data)})
         calibration(teams)
-        pooling(teams)
         abstention(root, data, teams)
         demo_teams(root)
 

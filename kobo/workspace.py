@@ -24,8 +24,9 @@ if TYPE_CHECKING:
     from kobo.memory.search import Memory
     from kobo.recording.stored_calls import StoredCall
     from kobo.results.forecasts.abstention import Calibrated
-    from kobo.results.forecasts.pooling import Pooled
     from kobo.serving.comparison.result import Comparison
+    from kobo.serving.live_routing import Route
+    from kobo.serving.pooled import Pooled
 
 log = logging.getLogger("kobo")
 
@@ -172,13 +173,45 @@ class Workspace:
         Each of `calls` has an agent, and an answer with its confidence or else a probability of yes.
         """
         from kobo.serving.forecaster import Forecaster
-        from kobo.serving.live_calls import live_poll
+        from kobo.serving.live_calls import live_question, require_calls
+        from kobo.serving.live_polls import poll_of
 
         if question is not None and not isinstance(question, str):
             question, calls = None, question
-        published, now = self._published(), self._session.now()
-        poll = live_poll(self._session.ledger, published.snapshot, question, calls, options, context, now)
-        return published.once(Forecaster).for_question(question).pool(poll)
+        published, ledger = self._published(), self._session.ledger
+        poll = poll_of(live_question(ledger, published.snapshot, question, calls, options, context))
+        if poll is None:
+            if question is not None and calls is None:
+                require_calls(ledger, question)
+            raise KoboError("There is nothing to pool: no call on this question takes a side.")
+        return published.once(Forecaster).pool(question, poll, self._session.now())
+
+    def route(
+        self,
+        question: str | None = None,
+        context: Mapping[str, object] | None = None,
+        *,
+        calls: Sequence[Mapping[str, Any]] | None = None,
+        options: str | Sequence[str] | None = None,
+        members: Sequence[str] | None = None,
+    ) -> "Route":
+        """Whom to ask next, given the question's recorded calls or `calls`. `.ask` is empty when to stop.
+
+        `members` are the agents who can be asked. By default they are the team's active ones.
+        """
+        from kobo.serving.live_calls import live_question
+        from kobo.serving.live_routing import Routes
+
+        if not isinstance(question, str | None):
+            raise KoboError(f"A question's id is text, not {question!r}. Give calls as calls=.")
+        if members is not None and (isinstance(members, str) or not len(members)):
+            raise KoboError(f'members is a list of one or more names, such as ["critic"], not {members!r}.')
+        members = None if members is None else list(dict.fromkeys(map(str, members)))
+        for agent in members or ():
+            self._warn_if_unknown(agent)
+        published = self._published()
+        asked = live_question(self._session.ledger, published.snapshot, question, calls, options, context)
+        return published.once(Routes).route(asked, members, self._session.now())
 
     def search(
         self, query: str, k: int = 10, as_of: Moment | None = None, *, layers: Collection[str] | None = None
@@ -225,8 +258,12 @@ class Workspace:
         horizon_days: int | None = None,
         members: Sequence["MemberSpec"] = (),
         context: Mapping[str, object] | None = None,
+        frugal: bool = False,
     ) -> "Minutes":
-        """Hold a council. A member is a persona's or an analyst's name, or a function of one `Brief`."""
+        """Hold a council. A member is a persona's or an analyst's name, or a function of one `Brief`.
+
+        A `frugal` one asks its members in the order of `route`, and stops once enough of them agree.
+        """
         from kobo.agents.council.convening import convene
 
         self._ledger_for_writing()
@@ -237,7 +274,9 @@ class Workspace:
             if isinstance(options, str)
             else [*map(str, () if options is None else options)]
         )
-        return convene(self.session(), question, listed, symbol, horizon_days, members, context)
+        return convene(
+            self.session(), question, listed, symbol, horizon_days, members, context, frugal=frugal
+        )
 
     def table(self, name: str) -> pd.DataFrame:
         """A result table. Its moments are in UTC."""

@@ -28,7 +28,7 @@ from kobo.cli.agents import (
 )
 from kobo.cli.options import aimed_at_workspace, workspace_option
 from kobo.cli.records import docs, imports, remember
-from kobo.cli.scores import backtest, calibration, compare, credibility, report, show
+from kobo.cli.scores import backtest, calibration, compare, credibility, report, route, show
 
 USER_ERROR = 2
 _FULL_BELOW_BYTES = 10**7
@@ -84,7 +84,7 @@ def main() -> None:
 
 for module in (
     *(imports, docs, remember),
-    *(backtest, calibration, compare, credibility, report, show),
+    *(backtest, calibration, compare, credibility, report, route, show),
     *(ask, council, enrich, graph, personas, replay, review, search, signals, spending, task),
     *(backup, doctor, forget, log, restore, settings, team, undo, verify),
     *(demo, evaluate, export, mcp, pipeline, refit, serve, train, tuning),

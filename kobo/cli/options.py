@@ -17,7 +17,7 @@ Say = Callable[[str], None]
 UNNAMED_AGENT = "unnamed"
 _WORKSPACE = "kobo.workspace"
 _ADVISED_COMMAND = re.compile(
-    r"`(kobo (?:export|import|log|refresh|report|restore|undo|verify)\b(?:(?! -w )[^`\n])*)`"
+    r"`(kobo (?:export|import|log|refresh|report|restore|route|undo|verify)\b(?:(?! -w )[^`\n])*)`"
 )
 
 

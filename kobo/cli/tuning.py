@@ -20,7 +20,7 @@ _TRIALS_SHOWN = 3
 def tune(experiment: str, no_promote: bool, output_format: str) -> None:
     """Search for better settings, and promote a winner that also wins on later questions.
 
-    EXPERIMENT is credibility, calibration, all (the default) or a YAML file of your own.
+    EXPERIMENT is credibility, calibration, pooling, all (the default) or a YAML file of your own.
     """
     import pandas as pd
 
@@ -30,7 +30,7 @@ def tune(experiment: str, no_promote: bool, output_format: str) -> None:
     session, experiments = existing_workspace().session(), find_experiments(experiment)
     folder, published = session.folder, session.results()
     os.environ.update(pipeline.library_environment(folder))
-    say(f"Tuning {' and '.join(each.model for each in experiments)}...")
+    say(f"Tuning {', '.join(each.model for each in experiments)}...")
     score_all = pipeline.trial_scorer(folder, published.snapshot)
     results = search.tune(folder, session.ledger, published, experiments, not no_promote, score_all)
     rows: list[tuple[str, float, object]] = []

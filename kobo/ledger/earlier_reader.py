@@ -1,11 +1,11 @@
 """Reading the ledger's records as they stood at an earlier entry."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from kobo.base.errors import KoboError
 from kobo.ledger.audit_chain import GENESIS_HASH, Entry, RowSet
-from kobo.ledger.reading import Reader
+from kobo.ledger.reading import Key, Reader, Version
 from kobo.records.ledger_schema import RecordType
 
 
@@ -30,6 +30,12 @@ class EarlierReader(Reader):
 
     def removed_rows(self, after: int = 0, through: int = 2**62) -> RowSet:
         return super().removed_rows(after, min(through, self._last_entry))
+
+    def versions_by_type(
+        self, record_types: Sequence[RecordType], subjects: Iterable[str]
+    ) -> list[dict[Key, list[Version]]]:
+        wanted = list(subjects)
+        return [self.versions(each, wanted) for each in record_types]
 
     def _rows(self, record_type: RecordType, subjects: Iterable[str] | None) -> Iterator[Any]:
         return (row for row in super()._rows(record_type, subjects) if row.id < self._next_row)

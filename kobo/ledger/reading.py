@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import Column, Connection, Select, func, select
+from sqlalchemy import BigInteger, Column, Connection, Select, bindparam, func, select
 
 from kobo.ledger.audit_chain import Entry, RowSet, encode
 from kobo.ledger.tables import entries, records
@@ -19,6 +19,18 @@ ERASE = "erase"
 _SUBJECTS_PER_QUERY = 5000
 _WORTH_A_GLANCE = 100
 _ROWS_PER_BATCH = 100_000
+# These are built once, since building one takes longer than running it.
+_ENTRIES = (
+    select(entries)
+    .where(entries.c.id.between(bindparam("first", type_=BigInteger), bindparam("last", type_=BigInteger)))
+    .order_by(entries.c.id)
+)
+_ENTRIES_OF_ACTIONS = _ENTRIES.where(entries.c.action.in_(bindparam("actions")))
+_ROWS_OF_TYPES = (
+    select(*records.c["kind", "id", "known_at", "body"])
+    .where(records.c.kind.in_(bindparam("kinds")) & records.c.subject.in_(bindparam("subjects")))
+    .order_by(records.c.id)
+)
 
 Key = tuple[Any, ...]
 
@@ -58,10 +70,9 @@ class Reader:
         return self.connection.execute(select(records.c.entry_id).where(records.c.id == row_id)).scalar_one()
 
     def entries(self, *actions: str, after: int = 0, through: int = 2**62) -> list[Entry]:
-        query = select(entries).where(entries.c.id.between(after + 1, through)).order_by(entries.c.id)
-        if actions:
-            query = query.where(entries.c.action.in_(actions))
-        return [Entry(**row._asdict()) for row in self.connection.execute(query)]
+        wanted = {"first": after + 1, "last": through} | ({"actions": list(actions)} if actions else {})
+        rows = self.connection.execute(_ENTRIES_OF_ACTIONS if actions else _ENTRIES, wanted)
+        return [Entry(**row._asdict()) for row in rows]
 
     def entries_without_records(self, after: int) -> list[Entry]:
         """The entries that only repeated what was stored. Their one row, if any, names their file."""
@@ -86,17 +97,22 @@ class Reader:
         self, record_type: RecordType, subjects: Iterable[str] | None = None
     ) -> dict[Key, list[Version]]:
         """Each record's standing versions, oldest first."""
-        removed = self.removed_rows()
-        found: dict[Key, list[Version]] = {}
-        for row_id, known_at, body in self._rows(record_type, subjects):
-            if body is None or row_id in removed:
-                continue
-            fields = json.loads(body)
-            earlier = found.setdefault(record_type.key_of(fields), [])
-            if earlier and record_type.is_merged:
-                fields = earlier[-1].fields | fields
-            earlier.append(Version(row_id, known_at, fields))
-        return found
+        return _standing_versions(record_type, self._rows(record_type, subjects), self.removed_rows())
+
+    def versions_by_type(
+        self, record_types: Sequence[RecordType], subjects: Iterable[str]
+    ) -> list[dict[Key, list[Version]]]:
+        """`versions` for each of these types, in one query, which is quicker for a few subjects."""
+        # No id holds a NUL, and PostgreSQL refuses to look for one.
+        wanted = {
+            "kinds": [each.name for each in record_types],
+            "subjects": [each for each in subjects if "\0" not in each],
+        }
+        rows, removed = self.connection.execute(_ROWS_OF_TYPES, wanted).all(), self.removed_rows()
+        return [
+            _standing_versions(each, (row[1:] for row in rows if row[0] == each.name), removed)
+            for each in record_types
+        ]
 
     def current(self, record_type: RecordType, subjects: Iterable[str] | None = None) -> list[Fields]:
         """The latest version of each record about these subjects (questions, symbols or series), or all."""
@@ -236,6 +252,21 @@ class Reader:
 def streamed(query: Select) -> Select:
     """Fetch a query's rows as they are needed. PostgreSQL's driver would otherwise hold them all at once."""
     return query.execution_options(stream_results=True, max_row_buffer=10_000)
+
+
+def _standing_versions(
+    record_type: RecordType, rows: Iterable[Any], removed: RowSet
+) -> dict[Key, list[Version]]:
+    found: dict[Key, list[Version]] = {}
+    for row_id, known_at, body in rows:
+        if body is None or row_id in removed:
+            continue
+        fields = json.loads(body)
+        earlier = found.setdefault(record_type.key_of(fields), [])
+        if earlier and record_type.is_merged:
+            fields = earlier[-1].fields | fields
+        earlier.append(Version(row_id, known_at, fields))
+    return found
 
 
 def _as_row(row: Any) -> Row:

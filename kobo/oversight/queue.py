@@ -68,7 +68,7 @@ def waiting_items(reader: Reader) -> list[Item]:
             "council",
             each.question,
             each.text,
-            f"The council chose {each.answer}, and its record does not certify that.",
+            f"The council chose {each.answer}. {each.standing}",
             stamp(each.held_at),
         )
         for each in councils

@@ -3,10 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
+from typing import NamedTuple
 
 from kobo.base.clock import stamp
 from kobo.base.errors import KoboError, nearest_name, unknown_name
-from kobo.ledger.reading import Reader, Version
+from kobo.ledger.reading import Key, Reader, Version
 from kobo.ledger.store import Ledger
 from kobo.ledger.writing import Writer
 from kobo.recording.call_states import counting_calls, is_stray
@@ -52,25 +53,44 @@ def calls_on(reader: Reader, question: str) -> list[Fields]:
     return in_order(map(as_made, reader.versions(CALL, aliases_of(question)).values()))
 
 
+class QuestionRecords(NamedTuple):
+    """All that is stored of one question, under any of its ids."""
+
+    about: Fields
+    calls: dict[Key, Fields]
+    grades: dict[Key, Fields]
+    outcomes: list[Fields]
+
+
+def records_of(reader: Reader, question: str) -> QuestionRecords:
+    asked, calls, grades, outcomes = reader.versions_by_type(
+        (QUESTION, CALL, GRADE, OUTCOME), aliases_of(question)
+    )
+    return QuestionRecords(
+        next((versions[-1].fields for versions in asked.values()), {}),
+        {key: as_made(versions) for key, versions in calls.items()},
+        {key: as_resolved(versions) for key, versions in grades.items()},
+        [as_resolved(versions) for versions in outcomes.values()],
+    )
+
+
 def calls_that_count(
-    reader: Reader, question: str, priced_at: datetime | None = None, count_replays: bool = False
+    stored: QuestionRecords, priced_at: datetime | None, count_replays: bool
 ) -> list[Fields]:
-    """The question's calls that dbt would grade, in order: none that was replaced, late or only replayed.
+    """The calls that dbt would grade, and the failures, in order: none replaced, late or only replayed.
 
     `priced_at` is when prices first settled one of them, if they have.
     """
-    ids = aliases_of(question)
-    calls = {key: as_made(versions) for key, versions in reader.versions(CALL, ids).items()}
-    grades = {key: as_resolved(versions) for key, versions in reader.versions(GRADE, ids).items()}
-    outcomes = [as_resolved(versions) for versions in reader.versions(OUTCOME, ids).values()]
+    _, calls, grades, outcomes = stored
     closes_at = stamp(priced_at - timedelta(microseconds=1)) if priced_at else None
     for outcome in outcomes:
         if outcome.get("outcome") == PENDING:
             grades = {}
         elif "outcome" in outcome:
             closes_at = outcome["resolved_at"]
-    _, standing = counting_calls(calls, grades, closes_at, count_replays)
-    return in_order(calls[key] for samples in standing for key in samples)
+    left_out, standing = counting_calls(calls, grades, closes_at, count_replays)
+    failures = [key for key in calls if key not in left_out and calls[key].get("status") == "failed"]
+    return in_order(calls[key] for samples in [*standing, failures] for key in samples)
 
 
 def as_resolved(versions: list[Version]) -> Fields:

@@ -13,7 +13,7 @@ from kobo.settings import AttributionSettings
 
 # Answers that have an opposite, the positive one first.
 OPPOSITES = (DIRECTIONS, ("yes", "no"), CHOSEN_ONLY)
-_SIDES = {choice: side for pair in OPPOSITES for choice, side in zip(pair, (1, -1), strict=True)}
+SIDES = {choice: side for pair in OPPOSITES for choice, side in zip(pair, (1, -1), strict=True)}
 _SIGNALS = ("strong_bull", "bull", NEUTRAL, "bear", "strong_bear")
 
 
@@ -25,7 +25,7 @@ def places_of(names: pd.Series, among: pd.Series | pd.Index) -> np.ndarray:
 
 def sides_of(choices: pd.Series) -> np.ndarray:
     """1 for up, yes and worked, -1 for their opposites, and 0 for any other answer."""
-    return _for_each_text(choices, lambda choice: _SIDES.get(choice, 0), missing=0)
+    return _for_each_text(choices, lambda choice: SIDES.get(choice, 0), missing=0)
 
 
 def choices_of(answers: pd.Series, is_market: pd.Series | bool = False) -> pd.Series:

@@ -7,15 +7,14 @@ from dataclasses import replace
 from datetime import datetime
 from functools import cached_property
 
-import pandas as pd
-
 from kobo.results.credibility.scorer import checked_context
 from kobo.results.forecasts.abstention import AbstentionRule, Calibrated
-from kobo.results.forecasts.ballots import Poll
 from kobo.results.forecasts.calibration import Calibrators, fit_calibrators
-from kobo.results.forecasts.pooling import Pooled, pool_live
 from kobo.results.teams import stored_by_team
 from kobo.serving.live_calls import checked_chance
+from kobo.serving.live_polls import LivePoll
+from kobo.serving.live_pool import LivePool
+from kobo.serving.pooled import Pooled
 from kobo.serving.published import Published
 
 
@@ -24,7 +23,6 @@ class Forecaster:
         self._snapshot = snapshot = published.snapshot
         self.scorer = published.scorer
         self.calibrators = Calibrators(stored_by_team(snapshot, "calibrators"), self.scorer.team_by_agent)
-        self.is_challenger = False
         # Always the champion's, since a threshold is certified only for the values that it was tested on.
         self._gate = AbstentionRule(self.calibrators, stored_by_team(snapshot, "abstention_thresholds"))
 
@@ -41,9 +39,15 @@ class Forecaster:
             reason=f"{agent!r} has no graded call, so nothing is certified for it.",
         )
 
-    def pool(self, poll: Poll) -> Pooled:
-        pooled = pool_live(poll, *self._pooling_tables, self.calibrators, self.scorer)
-        return replace(pooled, is_challenger=self.is_challenger)
+    def pool(self, question: str | None, poll: LivePoll, now: datetime) -> Pooled:
+        pooled = self.pools.pool(poll, now)
+        if (forecaster := self.for_question(question)) is self:
+            return pooled
+        # Only the champion's answers were tested, so the challenger's stands only where it is the same.
+        own = replace(forecaster.pools.pool(poll, now), is_challenger=True)
+        if pooled.is_answered and own.answer != pooled.answer:
+            return replace(own, is_answered=False, reason=f"The settings in force answer {pooled.answer!r}.")
+        return replace(own, is_answered=pooled.is_answered, reason=pooled.reason)
 
     def for_question(self, question: str | None) -> "Forecaster":
         """The challenger's forecaster for its share of questions, else this one. The id decides which."""
@@ -54,15 +58,16 @@ class Forecaster:
         return self._challenger if draw < settings.tuning.live_share else self
 
     @cached_property
-    def _pooling_tables(self) -> tuple[pd.DataFrame, pd.DataFrame]:
-        return self._snapshot.table("near_copies"), stored_by_team(self._snapshot, "pool_fits")
+    def pools(self) -> LivePool:
+        return LivePool(self._snapshot, self.scorer, self.calibrators)
 
     @cached_property
     def _challenger(self) -> "Forecaster":
         in_force = self._snapshot.settings
         settings, challenger = in_force.changed(in_force.promoted.challenger), copy.copy(self)
-        challenger.scorer, challenger.is_challenger = self.scorer.under(settings), True
+        challenger.scorer = self.scorer.under(settings)
         if settings.calibration != in_force.calibration:
             versions, teams = self._snapshot.table("graded_call_versions"), self.scorer.team_by_agent
             challenger.calibrators = Calibrators(fit_calibrators(versions, teams, settings), teams)
+        challenger.pools = LivePool(self._snapshot, challenger.scorer, challenger.calibrators)
         return challenger

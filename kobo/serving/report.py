@@ -12,6 +12,7 @@ from kobo.records.context import CONTEXT_DIMENSIONS
 from kobo.results.credibility.scorer import checked_context
 from kobo.results.credibility.track_records import tag_columns
 from kobo.results.positions import places_of
+from kobo.results.routing.savings import routed_in, savings_by_team
 from kobo.results.teams import stored_teams
 from kobo.results.verdicts.agent_report import agent_report
 from kobo.results.verdicts.report_notes import report_notes
@@ -32,6 +33,8 @@ class Report:
     notes: list[str]
     context: dict[str, str]
     baseline: str | None
+    # What routing would have saved, in a sentence for each team.
+    routing: list[tuple[str, str]]
 
 
 def build_report(
@@ -39,10 +42,12 @@ def build_report(
 ) -> Report:
     snapshot, scorer, context = published.snapshot, published.scorer, checked_context(context)
     questions = snapshot.table("questions")
+    routing = [(team, str(savings)) for team, savings in savings_by_team(routed_in(snapshot, context))]
     # An earlier release published no variant_report.
     if not context and baseline is None and _TABLES[0] in snapshot.files:
         agents, variants, changes, leaders = map(snapshot.table, ("agent_report", *_TABLES))
-        return Report(agents, variants, changes, leaders, report_notes(snapshot, agents, questions), {}, None)
+        notes = report_notes(snapshot, agents, questions)
+        return Report(agents, variants, changes, leaders, notes, {}, None, routing)
     calls, graded, scores, credit = map(
         snapshot.table, ("calls", "graded_calls", "credibility_scores", "credit_by_agent")
     )
@@ -74,7 +79,14 @@ def build_report(
     agents = agent_report(calls, graded, questions, scores, credit, found.variant_report, scorer, baseline)
     notes = report_notes(snapshot, agents, questions)
     return Report(
-        agents, found.variant_report, found.agent_changes, found.context_leaders, notes, context, baseline
+        agents,
+        found.variant_report,
+        found.agent_changes,
+        found.context_leaders,
+        notes,
+        context,
+        baseline,
+        routing,
     )
 
 

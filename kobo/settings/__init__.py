@@ -44,6 +44,7 @@ from kobo.settings.scores import (
     RegimeSettings,
     ReportSettings,
     ResolutionSettings,
+    RoutingSettings,
     TuningSettings,
 )
 
@@ -74,6 +75,7 @@ class Settings(Section):
     calibration: CalibrationSettings = CalibrationSettings()
     abstention: AbstentionSettings = AbstentionSettings()
     pooling: PoolingSettings = PoolingSettings()
+    routing: RoutingSettings = RoutingSettings()
     overrides: OverrideSettings = OverrideSettings()
     resolution: ResolutionSettings = ResolutionSettings()
     attribution: AttributionSettings = AttributionSettings()

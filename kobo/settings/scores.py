@@ -80,12 +80,36 @@ class AbstentionSettings(Section):
     confidence: OpenShare = 0.90
     min_questions: Count = 100
 
+    def alpha_in(self, domain: str) -> float:
+        """The alpha of a domain, whose name is given in lower case."""
+        return {name.lower(): alpha for name, alpha in self.domain_alpha.items()}.get(domain, self.alpha)
+
 
 class PoolingSettings(Section):
+    # "credibility" is the weighted mean alone, which is one of the pools that "mixed" blends.
+    method: Literal["mixed", "credibility"] = "mixed"
+    # A pool's share of the mix is in proportion to exp(-mix_rate * its log loss so far).
+    mix_rate: Positive = 0.2
+    # These two belong to the exponential weights.
+    learning_rate: Positive = 2
+    fixed_share: OpenShare = 0.01
     max_credibility: Annotated[float, Field(gt=0.5, lt=1)] = 0.98
     min_weight: Positive = 0.01
     copy_distance: Positive = 0.25
     min_questions: Count = 20
+
+
+class RoutingSettings(Section):
+    """Whom to ask, and when to stop."""
+
+    # Everyone is asked until this many questions have an outcome, and then on one in `ask_all_every`.
+    warm_up_questions: Count = 40
+    ask_all_every: Annotated[int, Field(ge=2)] = 10
+    # How many agents have been asked by the end of each stage. A last stage asks the rest.
+    stages: Annotated[tuple[Count, ...], Field(min_length=1)] = (1, 2, 3, 5, 7)
+    stop_at: OpenShare = 0.9
+    # Agents are ordered by their odds of being right over their cost to this power. 0 ignores cost.
+    cost_exponent: Annotated[float, Field(ge=0)] = 0.5
 
 
 class TuningSettings(Section):
@@ -123,6 +147,8 @@ class ResolutionSettings(Section):
 
     min_calls: Count = 10
     min_gap: Share = 0.25
+    # In a council, an agent also prevails if it won this share of the questions on which the two differed.
+    min_win_share: Share = 0.8
     lesson_min_score: Share = 0.70
     lesson_min_calls: Count = 20
 

@@ -4,4 +4,5 @@
 TUNABLE = {
     "credibility": ("credibility.", "adaptive.", "overrides.", "regimes."),
     "calibration": ("calibration.calibrator", "calibration.prior_calls"),
+    "pooling": ("pooling.method",),
 }

@@ -11,6 +11,7 @@ from kobo.results.credibility.backtest import resolution_accuracy
 from kobo.results.credibility.scorer import Scorer
 from kobo.results.targets import against_target
 from kobo.serving.settings_in_force import Standing
+from kobo.settings.tunable import TUNABLE
 from kobo.tuning.settings_contest import Contest
 from kobo.tuning.tables import CHALLENGERS, ROLLBACK_TRIGGERS
 
@@ -23,7 +24,7 @@ def challengers(contest: Contest, standings: Mapping[str, Standing]) -> pd.DataF
     """Compare each challenger with the settings in force, on questions that its search never saw."""
     rows = []
     for model, standing in standings.items():
-        if (challenger := standing.challenger) and model in ("credibility", "calibration"):
+        if (challenger := standing.challenger) and model in TUNABLE:
             # This leaves out any setting that kobo.toml has pinned since the search.
             values = {
                 name: value

@@ -26,7 +26,7 @@ Space = dict[str, Annotated[list[Any], Field(min_length=1)]]
 
 
 class Experiment(Section):
-    model: Literal["credibility", "calibration"]
+    model: Literal["credibility", "calibration", "pooling"]
     trials: Annotated[Count, Field(le=1000)] = 20
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
     search: Annotated[list[Space], Field(min_length=1)]
@@ -56,7 +56,7 @@ class Experiment(Section):
 
 def find_experiments(name: str = "all") -> list[Experiment]:
     """The built-in experiment of this name, every built-in one for `all`, or the one in this YAML file."""
-    built_in = {path.stem: path for path in sorted(BUILT_IN.glob("*.yaml"), reverse=True)}
+    built_in = {model: BUILT_IN / f"{model}.yaml" for model in TUNABLE}
     if name == "all":
         return [read_experiment(path) for path in built_in.values()]
     if name not in built_in and not Path(name).is_file():

@@ -1,8 +1,10 @@
 """Comparing settings by the walk-forward Brier score of their forecasts that each call is right."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,6 +12,8 @@ import pandas as pd
 
 from kobo.results.credibility.scorer import Scorer
 from kobo.results.forecasts.calibration import Calibrators, fit_calibrators
+from kobo.results.forecasts.past_pools import pool_history
+from kobo.results.forecasts.polls import arrange
 from kobo.results.interval_samples import sample_of
 from kobo.results.positions import places_of
 from kobo.scoring.forecasts.metrics import brier_scores
@@ -43,10 +47,15 @@ class Contest:
     """One set of graded calls, on which any settings can be scored against those in force."""
 
     def __init__(
-        self, scorer: Scorer, graded_calls: pd.DataFrame, versions: pd.DataFrame, questions: pd.DataFrame
+        self,
+        scorer: Scorer,
+        graded_calls: pd.DataFrame,
+        versions: pd.DataFrame,
+        questions: pd.DataFrame,
+        every_call: pd.DataFrame,
     ) -> None:
         self.scorer, self.settings, self.calls = scorer, scorer.settings, graded_calls
-        self._versions, self._questions = versions, questions
+        self._versions, self._questions, self._every_call = versions, questions, every_call
         self._place = places_of(graded_calls["question"], questions["question"])
         self._asked_at = graded_calls.groupby("question")["made_at"].transform("min")
 
@@ -65,12 +74,30 @@ class Contest:
     def forecasts(self, model: str, values: Mapping[str, Any]) -> np.ndarray:
         """Each call's chance of being right, from what was known before it."""
         settings = self.settings.changed(values)
+        if model == "pooling":
+            return self._by_pool[settings.pooling.method]
         if model == "calibration":
             teams = self.scorer.team_by_agent
             return Calibrators(fit_calibrators(self._versions, teams, settings), teams).calibrate(self.calls)
         chance = self.scorer.under(settings).just_before(self.calls)
         # Every trial leaves the same calls unrated, so any one value serves.
         return np.nan_to_num(chance, nan=0.5)
+
+    @cached_property
+    def _by_pool(self) -> dict[str, np.ndarray]:
+        """By method, the probability that the pool gave to each call's answer."""
+        poll, teams = arrange(self._every_call, self._questions), self.scorer.team_by_agent
+        if poll.calls.empty:
+            return defaultdict(lambda: np.full(len(self.calls), 0.5))
+        curves = Calibrators(fit_calibrators(self._versions, teams, self.settings), teams)
+        by_method, ballots = pool_history(poll, self._versions, curves, self.scorer).by_method, poll.ballots
+        chances = pd.DataFrame(
+            {method: each[ballots.option] * ballots.voice for method, each in by_method.items()}
+        )
+        by_agent = chances.groupby([poll.calls["question"], poll.calls["agent"]]).sum()
+        # Both methods leave out the same calls, which name no option, so any one value serves.
+        found = by_agent.reindex(pd.MultiIndex.from_frame(self.calls[["question", "agent"]])).fillna(0.5)
+        return {method: found[method].to_numpy() for method in by_method}
 
     def losses(self, forecasts: np.ndarray) -> np.ndarray:
         return brier_scores(forecasts, self.calls["grade"].to_numpy(float))

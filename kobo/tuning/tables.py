@@ -8,7 +8,9 @@ CHALLENGERS = Table(
     "challengers",
     "Each challenger in shadow, against the settings in force, on questions that its search never saw.",
     [
-        Column("model", "str", "The group of settings that is challenged: credibility or calibration."),
+        Column(
+            "model", "str", "The group of settings that is challenged: credibility, calibration or pooling."
+        ),
         Column("version", int, "Its number, which MLflow's registry has as the tag ledger_version."),
         Column("verdict", "str", "How it compares with the settings in force."),
         Column("gain", float, "How far it lowered the Brier score."),

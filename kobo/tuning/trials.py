@@ -33,7 +33,7 @@ TrialScorer = Callable[[Contest, Sequence[TrialSpec]], Iterable[TrialScore]]
 
 
 def contest_of(published: Published) -> Contest:
-    tables = map(published.snapshot.table, ("graded_calls", "graded_call_versions", "questions"))
+    tables = map(published.snapshot.table, ("graded_calls", "graded_call_versions", "questions", "calls"))
     return Contest(published.scorer, *tables)
 
 

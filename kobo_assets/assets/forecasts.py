@@ -1,4 +1,4 @@
-"""The assets of calibration, abstention (when to ask a person) and pooled forecasts."""
+"""The assets of calibration, abstention (when to ask a person), pooled forecasts and routing."""
 
 from datetime import datetime
 
@@ -15,8 +15,9 @@ from kobo.results.forecasts.abstention import (
     plot_abstention_curve,
 )
 from kobo.results.forecasts.calibration import CALIBRATORS, Calibrators, fit_calibrators
-from kobo.results.forecasts.pool_recalibration import POOL_FITS
-from kobo.results.forecasts.pooling import NEAR_COPIES, POOLED_FORECASTS, pool_history
+from kobo.results.forecasts.pool_certificates import plot_answered_by_alpha
+from kobo.results.forecasts.pooling import POOL_TABLES, pool_tables
+from kobo.results.routing.routing import ROUTING_TABLES, routing_tables
 from kobo.results.teams import team_by_agent
 from kobo.settings import Settings
 from kobo_assets.table_steps import table_asset
@@ -56,13 +57,25 @@ def calibration_summary(calibrated_calls: pd.DataFrame, settings: Settings) -> p
     return reliability.calibration_summary(calibrated_calls, settings)
 
 
-@table_asset(POOLED_FORECASTS, NEAR_COPIES, POOL_FITS)
+@table_asset(*POOL_TABLES, plot=plot_answered_by_alpha)
 def pooling(
     calls: pd.DataFrame,
     questions: pd.DataFrame,
     graded_call_versions: pd.DataFrame,
     calibrators: pd.DataFrame,
     scorer: Scorer,
-) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
+) -> list[pd.DataFrame]:
     curves = Calibrators(calibrators, scorer.team_by_agent)
-    return pool_history(calls, questions, graded_call_versions, curves, scorer)
+    return pool_tables(calls, questions, graded_call_versions, curves, scorer)
+
+
+@table_asset(*ROUTING_TABLES)
+def routing(
+    calls: pd.DataFrame,
+    questions: pd.DataFrame,
+    graded_call_versions: pd.DataFrame,
+    pooled_forecasts: pd.DataFrame,
+    teams: pd.DataFrame,
+    settings: Settings,
+) -> list[pd.DataFrame]:
+    return routing_tables(calls, questions, graded_call_versions, pooled_forecasts, teams, settings.routing)

@@ -37,9 +37,10 @@ def challengers(
     graded_calls: pd.DataFrame,
     graded_call_versions: pd.DataFrame,
     questions: pd.DataFrame,
+    calls: pd.DataFrame,
     promotions: pd.DataFrame,
 ) -> pd.DataFrame:
-    contest = Contest(scorer, graded_calls, graded_call_versions, questions)
+    contest = Contest(scorer, graded_calls, graded_call_versions, questions, calls)
     return champion_health.challengers(contest, standings_of(promotions))
 
 
@@ -65,7 +66,7 @@ rollback_checks = target_checks(
     deps=["ledger", "snapshot"], group_name="improving", kinds={"mlflow"}, tags={CADENCE_TAG: "monthly"}
 )
 def tuning_runs(context: dg.AssetExecutionContext, workspace: WorkspaceResource) -> dg.MaterializeResult:
-    """Searches for better credibility and calibration settings, as MLflow runs, each with its verdict.
+    """Searches for better settings of credibility, calibration and pooling, as MLflow runs with verdicts.
 
     A best trial is promoted only if it also wins on held-out questions. A promotion is written to the ledger,
     and from there changes the settings of the next refresh, and so every score. No edge shows that, because

@@ -16,6 +16,10 @@ _TABLES = (
     "pooled_forecasts",
     "near_copies",
     "pool_fits",
+    "pool_certificates",
+    "pool_mix",
+    "pool_weights",
+    "pool_coefficients",
 )
 
 
@@ -26,14 +30,40 @@ def forecasts_of(team, **more):
     return SimpleNamespace(**tables)
 
 
-def pooled_brier(team):
-    yes = forecasts_of(team).pooled_forecasts.query("answer == 'yes'")
-    return ((yes["probability"] - yes["happened"]) ** 2).mean()
+def routes_of(team, **more):
+    """The same with the tables of routing, so that live questions can be routed too."""
+    return forecasts_of(
+        team, **team.compute("routed_questions", "router_comparisons", "router_coefficients"), **more
+    )
 
 
-def plain_brier(team):
-    mean = team["graded_calls"].groupby("question")["probability"].mean()
-    return ((mean - (team["questions"].set_index("question")["outcome"] == "yes")) ** 2).mean()
+def public_log(data, name):
+    """A public log by name, as `build` takes it. Of the Metaculus forecasters', the yes-or-no questions."""
+    if name != "metaculus_pros":
+        return data / "calls" / f"{name}.csv"
+    log = pd.read_csv(data / "forecasts" / f"{name}.csv")
+    return log.dropna(subset="probability").drop(columns="probabilities").to_csv(index=False)
+
+
+def brier_scores(team, pooled_forecasts):
+    """A row for each settled question, with the Brier score of the "pool", the plain "mean" and each agent.
+
+    A call puts its stated confidence on its answer, or all if it states none, and spreads the rest evenly.
+    """
+    options = pooled_forecasts.dropna(subset="happened")[["question", "answer", "probability", "happened"]]
+    options = options.assign(count=options.groupby("question")["answer"].transform("size"))
+    calls = team["graded_calls"]
+    side = np.where(calls["probability"] < 0.5, "no", "yes")
+    said = calls[["question", "agent"]].assign(
+        said=calls["answer"].where(calls["probability"].isna(), side), sure=calls["confidence"].fillna(1)
+    )
+    rows = said.merge(options, on="question")
+    rest = (1 - rows["sure"]) / (rows["count"] - 1)
+    rows["forecast"] = rows["sure"].where(rows["said"].str.lower() == rows["answer"].str.lower(), rest)
+    forecasts = rows.pivot(index=["question", "answer"], columns="agent", values="forecast")
+    options = options.set_index(["question", "answer"])
+    forecasts = forecasts.assign(mean=forecasts.mean(axis=1), pool=options["probability"])
+    return (forecasts.sub(options["happened"], axis=0) ** 2).groupby("question").sum(min_count=1)
 
 
 def true_skill_ratios(team, simulation):

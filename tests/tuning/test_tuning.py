@@ -215,3 +215,21 @@ def test_mlflow_run_tunes_the_workspace(kobo_home, tmp_path):
     )
     assert result.returncode == 0, result.stderr
     assert read_standings(team.ledger)["credibility"].champion.values == {HALF_LIFE: 10}
+
+
+def test_the_two_pools_are_compared_and_a_promotion_changes_only_later_pools(tmp_path):
+    """Where agents take turns at being right, weights that follow the latest outcomes win."""
+    log = as_csv(yes_no_log({"a": SWINGS, "b": 1.15 - SWINGS, "c": 0.6}, 600))
+    team = build(tmp_path, log, now="2025-09-01")
+    before = forecasts_of(team).pooled_forecasts
+    result = tuned(team, *find_experiments("pooling"))
+    mixed, credibility = result.trials
+    assert credibility.values == {"pooling.method": "credibility"} and mixed.brier < credibility.brier
+    assert not result.is_promoted
+
+    promote(
+        team.ledger, register(team.ledger, "pooling", credibility.values, datetime(2025, 9, 1), "run"), ""
+    )
+    team.now = "2025-09-02"
+    pd.testing.assert_frame_equal(forecasts_of(team.build()).pooled_forecasts, before)
+    assert team.workspace.pool([{"agent": "a", "answer": "yes"}]).mix == {"credibility": 1}

@@ -126,7 +126,7 @@ def test_another_address_needs_a_token_and_an_agents_token_approves_nothing(offi
     assert [each.url.path for each in signed] == ["/sign-in", "/"]
 
 
-def test_the_api_and_a_real_mcp_client_record_score_pool_and_search(office):
+def test_the_api_and_a_real_mcp_client_record_score_pool_route_and_search(office):
     office.know(memo="We ship on Tuesdays.")
     publish(office)
     client = client_of(office)
@@ -144,11 +144,23 @@ def test_the_api_and_a_real_mcp_client_record_score_pool_and_search(office):
             StdioServerParameters(command=sys.executable, args=["-m", "kobo.cli", "mcp"], env=environment)
         ) as mcp:
             names = {tool.name for tool in (await mcp.list_tools()).tools}
-            assert names == {"record_call", "record_outcome", "credibility", "compare", "pool", "search"}
+            assert names == {
+                "record_call",
+                "record_outcome",
+                "credibility",
+                "compare",
+                "pool",
+                "route",
+                "search",
+            }
             await mcp.call_tool(
                 "record_call", {"question": "q", "agent": "a", "answer": "no", "confidence": 0.9}
             )
-            assert (await mcp.call_tool("pool", {"question": "q"})).structured_content["answer"] == "no"
+            pooled = (await mcp.call_tool("pool", {"question": "q"})).structured_content
+            assert (pooled["answer"], pooled["is_answered"]) == ("no", False) and pooled["reason"]
+            asked = {"question": "q", "members": ["a", "b"]}
+            routed = (await mcp.call_tool("route", asked)).structured_content
+            assert routed == client.post("/api/route", json=asked).json() and routed["ask"] == ["b"]
             assert (await mcp.call_tool("search", {"query": "ship"})).structured_content["hits"][0][
                 "doc_id"
             ] == "memo"

@@ -10,6 +10,7 @@ from datetime import datetime
 
 from kobo.agents.council.analysts import market_evidence
 from kobo.agents.council.deliberation import Deliberation, require_options
+from kobo.agents.council.frugal import ask_frugally
 from kobo.agents.council.members import Brief, Member, MemberSpec, choose_members, topic_of
 from kobo.agents.council.minutes import Minutes, read_minutes
 from kobo.agents.council.recording import record_council
@@ -59,8 +60,10 @@ def convene(
     context: Mapping[str, object] | None = None,
     kind: str | None = None,
     question: str | None = None,
+    frugal: bool = False,
 ) -> Minutes:
-    return hold(session, pose(session, text, options, symbol, horizon_days, context, question), members, kind)
+    posed = pose(session, text, options, symbol, horizon_days, context, question)
+    return hold(session, posed, members, kind, frugal)
 
 
 def pose(
@@ -112,7 +115,11 @@ def pose(
 
 
 def hold(
-    session: Session, question: str, named: Sequence[MemberSpec] = (), kind: str | None = None
+    session: Session,
+    question: str,
+    named: Sequence[MemberSpec] = (),
+    kind: str | None = None,
+    frugal: bool = False,
 ) -> Minutes:
     """Hold the council on a recorded question, or read back its minutes if it has been held."""
     with lease(session.ledger, run_name(question)):
@@ -127,7 +134,7 @@ def hold(
                 )
             asked = next(iter(reader.current(QUESTION, [question])), {"question": question})
         gateway = session.gateway(run_name(question))
-        minutes, rule_based = _deliberate(session, gateway, asked, named, kind)
+        minutes, rule_based = _deliberate(session, gateway, asked, named, kind, frugal)
         record_council(session.ledger, minutes, rule_based, sorted(gateway.checkpoints.cites))
     return minutes
 
@@ -162,7 +169,12 @@ def brief_for(
 
 
 def _deliberate(
-    session: Session, gateway: Gateway, asked: Fields, named: Sequence[MemberSpec], kind: str | None
+    session: Session,
+    gateway: Gateway,
+    asked: Fields,
+    named: Sequence[MemberSpec],
+    kind: str | None,
+    frugal: bool,
 ) -> tuple[Minutes, set[str]]:
     question, checkpoints, rules, started = (
         asked["question"],
@@ -185,7 +197,8 @@ def _deliberate(
         talk = replace(talk, brief=replace(council_brief, options=tuple(options)))
 
     session.say("Members are forming their positions...")
-    positions = talk.positions()
+    positions, why_stopped = ask_frugally(session, talk) if frugal else (talk.positions(), "")
+    not_asked = [member.name for member in members if member.name not in {each.member for each in positions}]
     evidence = [
         *talk.brief.evidence,
         *(each for position in positions if position.output for each in position.output.more_evidence),
@@ -198,6 +211,8 @@ def _deliberate(
         options=list(talk.brief.options),
         positions=positions,
         evidence=evidence,
+        not_asked=not_asked,
+        why_stopped=why_stopped,
     )
     minutes.flags = [
         f"[{each.label}] {each.doc_id} tries to give instructions. It was treated as data."
@@ -210,15 +225,16 @@ def _deliberate(
         )
     )
     latest = {each.member: each.output for each in positions if each.status == "answered" and each.output}
-    if len(latest) >= quorum_of(len(members), rules):
-        for number in range(1, rules.rounds + 1):
+    # A council stops early only where those asked agree, so there is nothing to review or to reconcile.
+    if not_asked or len(latest) >= quorum_of(len(members), rules):
+        for number in range(1, 1 + (0 if not_asked else rules.rounds)):
             session.say("Cross-reviewing...")
             minutes.positions += (reviews := talk.reviews(number, latest, evidence))
             latest |= {each.member: each.output for each in reviews if each.output}
         session.say("Counting the votes and surfacing conflicts...")
         count(session, talk.brief, minutes)
         session.say("Writing the synthesis...")
-        _explain(gateway, minutes, may_use_model=any(member.persona for member in members))
+        _explain(gateway, minutes, may_use_model=not not_asked and any(member.persona for member in members))
     minutes.model_calls, minutes.cost_usd, minutes.seconds = (
         len(gateway.calls),
         gateway.cost_usd,

@@ -85,8 +85,9 @@ class Deliberation:
                 proposals = max(_distinct(merged.options), proposals[:2], key=len)
         return [*proposals, "none of these"][: max(len(proposals), 2)][:_MAX_OPTIONS]
 
-    def positions(self) -> list[Position]:
-        return self._in_parallel(self._position, self.members)
+    def positions(self, members: Sequence[Member] | None = None) -> list[Position]:
+        """The first positions of these members, by default of all."""
+        return self._in_parallel(self._position, self.members if members is None else members)
 
     def reviews(
         self, number: int, latest: Mapping[str, Output], evidence: Sequence[Evidence]

@@ -45,8 +45,16 @@ class Minutes(BaseModel):
     options: list[str]
     answer: str | None = None
     decided_by: str = ""
-    # A member who backs the answer passed the abstention gate.
+    # The chance of the answer, by the pool of the first positions. None before the first refresh.
+    probability: float | None = None
+    # The pool's answer is this one and is certified, or else a backer's own call is.
     is_certified: bool = False
+    # Whether it stands without a person, which takes a certificate and the rules of autonomy, and why.
+    is_answered: bool = False
+    reason: str = ""
+    # The members whom a frugal council left out, and why it stopped where it did.
+    not_asked: list[str] = []
+    why_stopped: str = ""
     consensus: float = 0.0
     totals: dict[str, float] = {}
     seats: list[Seat] = []
@@ -86,12 +94,28 @@ class Minutes(BaseModel):
             return "No decision yet: a person must choose between {} and {}.".format(*self.totals)
         return f"Decision: {self.answer} (by {self.decided_by}; consensus {self.consensus:.2f})"
 
+    @property
+    def standing(self) -> str:
+        """Whether a person should check the council's own answer, and why."""
+        # Minutes of an earlier release have no reason, and stood whenever they were certified.
+        if self.is_answered or (self.is_certified and not self.reason):
+            return f"It stands without a person. {self.reason}".strip()
+        lead = (
+            "A person should check it." if self.is_certified else "Uncertified, so a person should check it."
+        )
+        return f"{lead} {self.reason}".strip()
+
+    @property
+    def frugality(self) -> str:
+        left_out = f" Not asked: {', '.join(self.not_asked)}." if self.not_asked else ""
+        return f"{self.why_stopped}{left_out}"
+
     def __str__(self) -> str:
         lines = [self.text, "", self.headline]
-        if self.status == "decided" and self.decided_by == "council" and not self.is_certified:
-            lines.append(
-                "Uncertified: the record so far puts no bound on its error, so a person should check it."
-            )
+        if self.status == "decided" and self.decided_by == "council":
+            lines.append(self.standing)
+        if self.why_stopped:
+            lines.append(self.frugality)
         if self.overridden:
             lines.append(f"The council had chosen {self.overridden}. It was overridden: {self.review_note}")
         sections = {

@@ -56,7 +56,7 @@ def record_council(ledger: Ledger, minutes: Minutes, rule_based: Collection[str]
 def save_minutes(writer: Writer, minutes: Minutes, cites: list[str], is_new_decision: bool = True) -> None:
     """Store the minutes and any decision, and add the reasons for it to memory."""
     question = minutes.question
-    needs_review = minutes.status != "no_quorum" and not minutes.reviewed_by and not minutes.is_certified
+    needs_review = minutes.status != "no_quorum" and not minutes.reviewed_by and not minutes.is_answered
     writer.append(
         COUNCIL,
         [

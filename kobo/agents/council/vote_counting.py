@@ -1,56 +1,40 @@
 """From positions to a decision: weights from the record, the count, and who settles a split."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
+from kobo.agents.council.certifying import certify
+from kobo.agents.council.frugal import as_live_question
 from kobo.agents.council.members import Brief
 from kobo.agents.council.minutes import Minutes, Position, Seat
+from kobo.agents.messages import Output
+from kobo.records.answer_matching import option_for
 from kobo.scoring.conformity import Turn, count_votes
-from kobo.scoring.credibility.disagreements import more_credible
+from kobo.scoring.credibility.disagreements import more_credible, wins_head_to_head
 from kobo.scoring.credibility.track_records import Credibility
-from kobo.scoring.forecasts.pooling import vote_weights
+from kobo.scoring.forecasts.pooling import vote_weights, without_ease
 from kobo.serving.forecaster import Forecaster
+from kobo.serving.live_polls import LivePoll, poll_of
+from kobo.serving.pooled import Pooled
 from kobo.session import Session
 
 
 def count(session: Session, brief: Brief, minutes: Minutes) -> None:
-    """Fill in the minutes' seats, totals and answer."""
+    """Fill in the minutes' seats, totals, answer and certificate."""
     first = {
         each.member: each.output
         for each in minutes.positions
         if not each.round and each.status == "answered" and each.output
     }
     forecaster = session.published.once(Forecaster) if session.published else None
-    scorer = forecaster.for_question(brief.question).scorer if forecaster else None
-    rated = {
-        name: scorer.credibility(name, brief.as_of, brief.context) if scorer else Credibility(name, "")
-        for name in first
-    }
-    scores, size = np.array([each.score for each in rated.values()], float), len(first)
-    weights = vote_weights(
-        scores, np.full(size, len(brief.options)), np.zeros(size, int), session.settings.pooling
-    )
-    for (name, output), weight in zip(first.items(), weights.tolist(), strict=True):
-        own, chance, is_certified = rated[name], output.confidence, False
-        if forecaster and own.n:
-            judged = forecaster.calibrate(name, chance, brief.context, brief.as_of)
-            chance, is_certified = judged.calibrated, judged.is_answered
-        chance = 1 / len(brief.options) if chance is None else chance
-        minutes.seats.append(
-            Seat(
-                member=name,
-                credibility=own.score,
-                low=own.low,
-                high=own.high,
-                n=own.n,
-                weight=weight,
-                calibrated=chance,
-                vote=weight * chance,
-                is_certified=is_certified,
-            )
-        )
+    poll = poll_of(as_live_question(brief, minutes.positions))
+    minutes.seats = _seats(session, brief, first, forecaster, poll)
+    pooled = None
+    if forecaster and poll:
+        pooled = _in_options(forecaster.pool(brief.question, poll, brief.as_of), brief.options)
     answers = {name: output.answer for name, output in first.items()}
     result = count_votes(
         brief.options, {seat.member: seat.vote for seat in minutes.seats}, answers, _turns(minutes)
@@ -64,24 +48,93 @@ def count(session: Session, brief: Brief, minutes: Minutes) -> None:
     ]
 
     leaders = list(result.totals)[:2]
-    if result.consensus >= session.settings.council.min_consensus:
-        minutes.answer, minutes.decided_by = leaders[0], "council"
-    else:
-        camps = [
-            [rated[name] for name, option in result.backing.items() if option == leader] for leader in leaders
-        ]
-        if all(camps):
-            one, other = (max(camp, key=lambda each: each.score or 0) for camp in camps)
-            if winner := more_credible(one, other, session.settings.resolution):
-                minutes.answer, minutes.decided_by = result.backing[winner.agent], "council"
-                minutes.flags.append(
-                    f"The vote was split, and {winner.agent}'s clearly better record settled it."
-                )
-    minutes.status = "decided" if minutes.answer else "needs_person"
-    minutes.is_certified = any(
-        seat.is_certified and seat.backs == answers[seat.member] == minutes.answer for seat in minutes.seats
-    )
+    is_clear = result.consensus >= session.settings.council.min_consensus
+    # The certificate is for the first positions, so it cannot overrule a member who moved on evidence.
+    if pooled and pooled.is_answered and result.backing == answers:
+        minutes.answer = pooled.answer
+        if not is_clear or pooled.answer != leaders[0]:
+            minutes.flags.append("The pool's answer is certified, so it decided in place of the vote.")
+    elif is_clear:
+        minutes.answer = leaders[0]
+    elif winner := _clearly_better(session, minutes.seats, leaders):
+        minutes.answer = winner.backs
+        minutes.flags.append(f"The vote was split, and {winner.member}'s clearly better record settled it.")
+    minutes.status, minutes.decided_by = ("decided", "council") if minutes.answer else ("needs_person", "")
     minutes.conflicts = _conflicts(minutes.positions, leaders, set(result.backing.values()))
+    certify(session, brief, minutes, pooled)
+
+
+def _seats(
+    session: Session,
+    brief: Brief,
+    first: Mapping[str, Output],
+    forecaster: Forecaster | None,
+    poll: LivePoll | None,
+) -> list[Seat]:
+    """Each member's weight and vote, as if all had been asked equally hard questions."""
+    size, settings = len(first), session.settings.pooling
+    seats = [
+        Seat(
+            member=name,
+            weight=1,
+            vote=0,
+            calibrated=1 / len(brief.options) if said.confidence is None else said.confidence,
+        )
+        for name, said in first.items()
+    ]
+    credibility, voices = np.full((size, 2), np.nan), {}
+    if forecaster:
+        tuned = forecaster.for_question(brief.question)
+        credibility = np.array([tuned.pools.credibility(name, brief.context, brief.as_of) for name in first])
+        voices = dict(zip(poll.agents, tuned.pools.apart(poll).ballots.voice, strict=True)) if poll else {}
+        for seat in seats:
+            own = tuned.scorer.credibility(seat.member, brief.as_of, brief.context)
+            seat.credibility, seat.low, seat.high, seat.n = own.score, own.low, own.high, own.n
+            if own.n:
+                judged = forecaster.calibrate(
+                    seat.member, first[seat.member].confidence, brief.context, brief.as_of
+                )
+                seat.calibrated, seat.is_certified = judged.calibrated, judged.is_answered
+    plain, on_same_questions = credibility.T
+    weights = vote_weights(
+        on_same_questions, np.full(size, len(brief.options)), np.zeros(size, int), settings
+    )
+    chances = without_ease(np.array([seat.calibrated for seat in seats]), plain, on_same_questions, settings)
+    for seat, weight, chance in zip(seats, weights.tolist(), chances.tolist(), strict=True):
+        seat.weight = weight * float(voices.get(seat.member, 1))
+        seat.vote = seat.weight * chance
+    return seats
+
+
+def _in_options(pooled: Pooled, options: Sequence[str]) -> Pooled:
+    """The pool in the council's own spelling of its options, as where it says "yes" for "Yes"."""
+    spelled = {label: option_for(label, options, True) or label for label in pooled.probabilities}
+    probabilities = {spelled[label]: chance for label, chance in pooled.probabilities.items()}
+    return replace(pooled, answer=spelled[pooled.answer], probabilities=probabilities)
+
+
+def _clearly_better(session: Session, seats: Sequence[Seat], leaders: Sequence[str]) -> Seat | None:
+    """Of the weightiest member on each of the two leading sides, the one whose record settles a split."""
+    camps = [[seat for seat in seats if seat.backs == leader] for leader in leaders]
+    if not all(camps) or session.published is None:
+        return None
+    one, other = (max(camp, key=lambda seat: seat.weight) for camp in camps)
+    rules = session.settings.resolution
+    rated = (
+        Credibility(each.member, "", each.credibility, each.low, each.high, each.n) for each in (one, other)
+    )
+    if winner := more_credible(next(rated), next(rated), rules):
+        better, worse = (one, other) if winner.agent == one.member else (other, one)
+        # A lead that easier questions explain settles nothing.
+        if better.weight >= worse.weight:
+            return better
+    grades = [
+        session.published.snapshot.table("graded_calls", ["question", "grade"], agent=seat.member)
+        .groupby("question")["grade"]
+        .mean()
+        for seat in (one, other)
+    ]
+    return one if wins_head_to_head((grades[0] - grades[1]).dropna().to_numpy(), rules) else None
 
 
 def _turns(minutes: Minutes) -> dict[str, list[Turn]]:

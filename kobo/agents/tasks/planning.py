@@ -51,6 +51,12 @@ class Conflicts(ReplyModel):
     contradicts: list[Line] = few(3)
 
 
+def stakes_by_rule(wording: str, task_type: str) -> Stakes:
+    if _IRREVERSIBLE.search(wording):
+        return "irreversible"
+    return "high" if task_type in ("financial", "legal") else "low"
+
+
 def route(
     gateway: Gateway,
     goal: str,
@@ -72,13 +78,7 @@ def route(
         "t3",
         {"task_type": [task_type] if task_type else list(drafters)},
     ).value
-    by_rule = (
-        "irreversible"
-        if _IRREVERSIBLE.search(goal)
-        else "high"
-        if found.task_type in ("financial", "legal")
-        else "low"
-    )
+    by_rule = stakes_by_rule(goal, found.task_type)
     stakes = [each for each in STAKES if each in (by_rule, stated_stakes)][-1]
     has_room = month_spending_usd(gateway.checkpoints.ledger) < 0.8 * gateway.settings.month_budget_usd
     tier = tier_for(

@@ -24,6 +24,7 @@ member_option = click.option(
     "--context", multiple=True, metavar="NAME=VALUE", callback=parse_pairs, help="Such as domain=pricing."
 )
 @click.option("--id", "question", metavar="ID", help="The question's id. By default its text.")
+@click.option("--frugal", is_flag=True, help="Ask the members in the order of `kobo route`, and stop early.")
 @format_option
 @workspace_option
 def council(text: str, output_format: str, **asked: object) -> None:

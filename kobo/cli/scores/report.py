@@ -57,7 +57,7 @@ def report(
         click.echo(printable(report_text(found, shows_all)))
     else:
         print_frame(with_zone(found.agents), output_format)
-        for note in found.notes:
+        for note in [*found.notes, *(sentence for _, sentence in found.routing)]:
             say(note)
 
 

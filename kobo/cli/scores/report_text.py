@@ -30,6 +30,10 @@ def report_text(report: Report, shows_all: bool) -> str:
         title += f", judged against {report.baseline}" if report.baseline else ""
         title = f"{name}: {title}" if len(teams) > 1 else title
         sentences = team_sentences(variants, report.changes, leaders, report.baseline)
+        sentences = [
+            *sentences,
+            *(f"{said} `kobo route` gives the order." for team, said in report.routing if team == name),
+        ]
         answers.append("\n".join([_wrapped(f"{title}."), *map(_bullet, sentences)]))
         shown = in_use if shows_all else _most_telling(in_use)
         blocks, used_keys = agent_tables(shown, report.agents, report.baseline, shows_all)

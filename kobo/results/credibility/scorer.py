@@ -24,7 +24,7 @@ from kobo.results.credibility.track_records import (
 from kobo.results.grouping import coded, rows_by
 from kobo.results.teams import members_by_team, stored_teams, team_by_agent
 from kobo.scoring.credibility.adaptive import adaptive_scores
-from kobo.scoring.credibility.adaptive_fit import TeamModel, learn_team
+from kobo.scoring.credibility.adaptive_fit import EDGE, QUESTIONS, TeamModel, learn_team
 from kobo.scoring.credibility.simple_and_multi_factor import multi_factor_scores, simple_scores
 from kobo.scoring.credibility.track_records import Credibility, Scores, TrackRecord
 from kobo.scoring.running_sums import MOMENT, as_ticks
@@ -148,13 +148,31 @@ class Scorer:
             [self._in_force_at(span[0])._scores(agent, span, context, method) for span in spans if len(span)]
         )
 
-    def just_before(self, calls: pd.DataFrame, *, is_in_context: bool = False) -> np.ndarray:
-        """For each call, its agent's credibility just before it was made, overall or in its `context`."""
-        credibility, moments = np.empty(len(calls)), calls["made_at"].to_numpy(MOMENT) - _INSTANT
-        contexts = calls["context"] if is_in_context else pd.Series("{}", calls.index)
-        for (agent, context), rows in rows_by(coded(calls["agent"]), coded(contexts)).items():
-            ticks, which = np.unique(as_ticks(moments[rows]), return_inverse=True)
-            credibility[rows] = self.scores(agent, ticks.view(MOMENT), json.loads(context)).score[which]
+    def for_weights(self, agent: str, moments: np.ndarray, context: Mapping[str, object]) -> np.ndarray:
+        """A row for each moment: credibility, and the same had its questions been as hard as teammates'.
+
+        In the second, an agent that takes only easy questions, or fails on the hard ones, gains nothing.
+        """
+        scores = self.scores(agent, moments, context)
+        steps = (
+            scores.steps if QUESTIONS in scores.steps else self.scores(agent, moments, None, "adaptive").steps
+        )
+        return np.column_stack([scores.score, np.clip(scores.score - (steps[QUESTIONS] - steps[EDGE]), 0, 1)])
+
+    def just_before(self, calls: pd.DataFrame) -> np.ndarray:
+        """For each call, its agent's credibility just before it was made."""
+        credibility = np.empty(len(calls))
+        for (agent,), rows in rows_by(coded(calls["agent"])).items():
+            moments, which = _instants_before(calls, rows)
+            credibility[rows] = self.scores(agent, moments).score[which]
+        return credibility
+
+    def weights_just_before(self, calls: pd.DataFrame) -> np.ndarray:
+        """For each call, its row of `for_weights` just before it was made, in its `context`."""
+        credibility = np.empty((len(calls), 2))
+        for (agent, context), rows in rows_by(coded(calls["agent"]), coded(calls["context"])).items():
+            moments, which = _instants_before(calls, rows)
+            credibility[rows] = self.for_weights(agent, moments, json.loads(context))[which]
         return credibility
 
     def _in_force_at(self, moment: np.datetime64) -> "Scorer":
@@ -246,6 +264,14 @@ def checked_context(context: Mapping[str, object] | None) -> dict[str, str]:
                 cell_text(value).strip() if isinstance(value, bool | float) else str(value).strip()
             )
     return checked
+
+
+def _instants_before(calls: pd.DataFrame, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct moments just before these calls, in order, and which of them is each call's."""
+    ticks, which = np.unique(
+        as_ticks(calls["made_at"].to_numpy(MOMENT)[rows] - _INSTANT), return_inverse=True
+    )
+    return ticks.view(MOMENT), which
 
 
 def _by_agent(rows: pd.DataFrame) -> RowsOfAgent:

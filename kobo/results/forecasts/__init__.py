@@ -1,4 +1,4 @@
-"""The tables of calibration, abstention and pooled forecasts, and the code that applies them to a call.
+"""The tables of calibration, abstention and pooled forecasts.
 
 The formulas are in `scoring.forecasts`.
 """

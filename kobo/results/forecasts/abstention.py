@@ -17,7 +17,14 @@ from kobo.results.plotting import (
 )
 from kobo.results.table import Column, Highlights, Table
 from kobo.results.teams import TEAM_COLUMN
-from kobo.scoring.forecasts.abstention import THRESHOLDS, ThresholdCounts, certify, has_drifted, tally
+from kobo.scoring.forecasts.abstention import (
+    THRESHOLDS,
+    ThresholdCounts,
+    certify,
+    has_drifted,
+    tally,
+    well_supported,
+)
 from kobo.scoring.running_sums import DAY, FOREVER, MOMENT, RunningSums, ratio
 from kobo.settings import AbstentionSettings, Settings
 
@@ -25,14 +32,14 @@ _NO_RECORD = (
     "No call by this team in this domain has a grade yet. Calls with no domain count as one of their own."
 )
 _MOST_DOMAINS = 8
-_DOMAIN = Column("domain", "str", "The domain in lower case, or empty for calls that have none.")
+DOMAIN_COLUMN = Column("domain", "str", "The domain in lower case, or empty for calls that have none.")
 
 ABSTENTION_THRESHOLDS = Table(
     "abstention_thresholds",
     "The confidence certified for each team in each domain through time, or why none is.",
     [
         TEAM_COLUMN,
-        _DOMAIN,
+        DOMAIN_COLUMN,
         Column("valid_from", MOMENT, "When this row came into force."),
         Column("alpha", float, "The highest error rate allowed among answered calls."),
         Column(
@@ -51,7 +58,7 @@ ABSTENTION_CURVE = Table(
     "The share of calls answered, and of those wrong, at each threshold.",
     [
         TEAM_COLUMN,
-        _DOMAIN,
+        DOMAIN_COLUMN,
         Column("threshold", float, "The least calibrated confidence that would be answered."),
         Column("questions", int, "How many questions have a call at or above it."),
         Column("coverage", float, "The share of calls that would be answered."),
@@ -120,11 +127,10 @@ def certify_domains(
             "counts_until": versions["counts_until"].fillna(FOREVER),
         }
     )
-    alphas = {domain.lower(): alpha for domain, alpha in settings.domain_alpha.items()}
     thresholds, curves = [], [ABSTENTION_CURVE.frame([])]
     for (team, domain), places in rows_by(calibrators.teams_of(versions), coded_domains(versions)).items():
         own = calls.iloc[places]
-        alpha, count = alphas.get(domain, settings.alpha), own["question"].nunique()
+        alpha, count = settings.alpha_in(domain), own["question"].nunique()
         row = {"team": team, "domain": domain, "valid_from": now, "alpha": alpha, "has_drifted": False}
         if count < settings.min_questions:
             thresholds.append(
@@ -137,7 +143,7 @@ def certify_domains(
         moments = np.append(midnights[midnights < np.datetime64(now, "us")], np.datetime64(now, "us"))
         spans = RunningSums(moments, starts, stops)
         record = tally(own.assign(start=spans.start, stop=spans.stop), len(moments))
-        certified = certify(record, alpha, settings)
+        certified = well_supported(record, certify(record, alpha, settings), settings)
         drifted = has_drifted(record, certified, alpha, settings)
         is_change = (np.diff(certified, prepend=-1) != 0) | np.diff(drifted, prepend=False)
         for index in np.union1d(np.flatnonzero(is_change), [len(moments) - 1]):

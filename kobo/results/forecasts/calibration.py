@@ -1,7 +1,8 @@
 """The table of calibration curves through time, and applying them to a call's stated confidence."""
 
-from collections.abc import Mapping
-from functools import cache
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from functools import cache, lru_cache
 
 import numpy as np
 import pandas as pd
@@ -126,6 +127,10 @@ class Calibrators:
         self._fitted_at = fits["fitted_at"].to_numpy(MOMENT)
         self._rows_of = fits.groupby(_KEY).indices
         self._team_by_agent = team_by_agent
+        self._after_all_fits = self._fitted_at.max(initial=np.datetime64(0, "us")) + np.timedelta64(1, "us")
+        self._fits_at = lru_cache(2**12)(
+            lambda agent, domain, moment: self._fits_in_force(agent, domain, np.array([moment], MOMENT))
+        )
         fitted_teams = fits["team"].unique()
         self._team_of_newcomers = fitted_teams[0] if len(fitted_teams) == 1 else ANY
 
@@ -136,6 +141,9 @@ class Calibrators:
         """
         return _coded_teams(coded(calls["agent"]), self._team_by_agent, self._team_of_newcomers)
 
+    def team_of(self, agent: str) -> str:
+        return self._team_by_agent.get(agent, self._team_of_newcomers)
+
     def calibrate(self, calls: pd.DataFrame) -> np.ndarray:
         """Each call's calibrated confidence, using only the fits that were made before it.
 
@@ -145,15 +153,28 @@ class Calibrators:
         confidence, made_at = calls["confidence"].to_numpy(float), calls["made_at"].to_numpy(MOMENT)
         fits = np.full((len(_SCOPES), len(calls)), -1)
         for (agent, domain), places in rows_by(coded(calls["agent"]), coded_domains(calls)).items():
-            its_team = self._team_by_agent.get(agent, self._team_of_newcomers)
-            scopes = [(ANY, ANY), (agent, ANY), *([(ANY, domain), (agent, domain)] if domain else [])]
-            moments = made_at[places]
-            for level, scope in enumerate(scopes):
-                if (rows := self._rows_of.get((its_team, *scope))) is not None:
-                    fits[level, places] = np.append(rows, -1)[
-                        places_among(self._fitted_at[rows], moments) - 1
-                    ]
+            fits[:, places] = self._fits_in_force(agent, domain, made_at[places])
+        return self._read(fits, confidence)
 
+    def calibrate_at(
+        self, moment: datetime, agents: Sequence[str], domain: str, confidence: np.ndarray
+    ) -> np.ndarray:
+        """The same for a few calls made together in one domain, which is given in lower case."""
+        # Once every fit has been made, all moments are alike, which lets the look-ups be kept.
+        until = min(np.datetime64(moment, "us"), self._after_all_fits)
+        return self._read(np.hstack([self._fits_at(each, domain, until) for each in agents]), confidence)
+
+    def _fits_in_force(self, agent: str, domain: str, moments: np.ndarray) -> np.ndarray:
+        """For each of `_SCOPES` and each moment, the row of the last fit before it, or -1."""
+        fits, team = np.full((len(_SCOPES), len(moments)), -1), self.team_of(agent)
+        scopes = [(ANY, ANY), (agent, ANY), *([(ANY, domain), (agent, domain)] if domain else [])]
+        for level, scope in enumerate(scopes):
+            if (rows := self._rows_of.get((team, *scope))) is not None:
+                earlier = places_among(self._fitted_at[rows], moments)
+                fits[level] = np.where(earlier, rows[earlier - 1], -1)
+        return fits
+
+    def _read(self, fits: np.ndarray, confidence: np.ndarray) -> np.ndarray:
         read = curve_reader(self._curves, confidence)
 
         def shrunk(rows: np.ndarray, toward: np.ndarray) -> np.ndarray:

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import betainc
 
 from kobo.scoring.credibility.track_records import Credibility
 from kobo.settings import ResolutionSettings
@@ -25,6 +26,16 @@ def is_clear_gap(
     """Whether two agents have enough calls, and a gap above both `min_gap` and their summed half-widths."""
     is_wide = np.abs(gap) > np.maximum(settings.min_gap, half_widths)
     return is_wide & (np.asarray(fewest_calls) >= settings.min_calls)
+
+
+def wins_head_to_head(differences: np.ndarray, settings: ResolutionSettings) -> bool:
+    """Whether an agent was nearly always the right one where it and another differed, on the same questions.
+
+    `differences` are its grades less the other's. Its lead must also pass McNemar's exact test at 5%.
+    """
+    wins, losses = np.count_nonzero(differences > 0), np.count_nonzero(differences < 0)
+    is_lopsided = wins + losses >= settings.min_calls and wins >= settings.min_win_share * (wins + losses)
+    return bool(is_lopsided and betainc(wins, losses + 1, 0.5) < 0.025)
 
 
 def lesson_owner(candidates: Iterable[Credibility], settings: ResolutionSettings) -> Credibility | None:

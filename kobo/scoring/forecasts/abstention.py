@@ -5,7 +5,8 @@ threshold down. It bounds the error rate among the answered calls. Bounding the 
 wrong" instead would let that error rate run far above the target.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -17,6 +18,7 @@ from kobo.settings import AbstentionSettings
 THRESHOLDS = np.arange(99, 0, -1) / 100
 # Drift is tested for every day, so each test must rarely give a false alarm.
 _DRIFT_P_VALUE = 0.01
+_HANDFUL = 5
 
 
 @dataclass(frozen=True)
@@ -34,8 +36,9 @@ class ThresholdCounts:
     errors_squared: np.ndarray
     errors_by_calls: np.ndarray
 
+    @cached_property
     def effective(self) -> tuple[np.ndarray, np.ndarray]:
-        """Return the effective numbers of calls and errors.
+        """The effective numbers of calls and errors.
 
         Calls on one question tend to fail together, so the counts are divided by the design effect of that
         clustering.
@@ -52,14 +55,17 @@ class ThresholdCounts:
 
     def error_bound(self, confidence: float) -> np.ndarray:
         """Return the Clopper-Pearson upper bound on the error rate."""
-        calls, errors = self.effective()
+        calls, errors = self.effective
         return np.where(
             calls - errors > 1e-9, betaincinv(errors + 1, np.maximum(calls - errors, 1e-9), confidence), 1
         )
 
     def at(self, *index: np.ndarray | int) -> "ThresholdCounts":
         """Index every array alike, such as by a moment, or by a moment and a threshold."""
-        return ThresholdCounts(*(each[index] for each in vars(self).values()))
+        return ThresholdCounts(*(each[index] for each in self.arrays()))
+
+    def arrays(self) -> list[np.ndarray]:
+        return [getattr(self, each.name) for each in fields(self)]
 
 
 def tally(calls: pd.DataFrame, moments: int) -> ThresholdCounts:
@@ -108,20 +114,53 @@ def tally(calls: pd.DataFrame, moments: int) -> ThresholdCounts:
     return ThresholdCounts(*map(summed, gains))
 
 
-def certify(record: ThresholdCounts, alpha: float, settings: AbstentionSettings) -> np.ndarray:
+def certify(
+    record: ThresholdCounts, alpha: float, settings: AbstentionSettings, start: np.ndarray | int = 0
+) -> np.ndarray:
     """Return, for each moment, the index in THRESHOLDS of the lowest certified threshold, or -1 for none.
 
-    Each threshold gets a binomial test that its error rate is below `alpha`. One with too few questions is
-    skipped, and the first failure ends the sequence.
+    From the index `start` on, each threshold gets a binomial test that its error rate is below `alpha`. One
+    with too few questions is skipped, and the first failure ends the sequence.
     """
-    calls, errors = record.effective()
-    is_tested = record.questions >= settings.min_questions
-    p_value = np.ones(calls.shape)
-    p_value[is_tested] = betainc(
-        np.maximum(calls - errors, 1e-9)[is_tested], errors[is_tested] + 1, 1 - alpha
-    )
-    has_stopped = np.logical_or.accumulate(is_tested & (p_value > 1 - settings.confidence), axis=1)
-    return np.where(is_tested & ~has_stopped, np.arange(len(THRESHOLDS)), -1).max(axis=1)
+    is_tested = _is_tested(record, settings, start)
+    has_failed = is_tested & (_p_values(record, is_tested, alpha) > 1 - settings.confidence)
+    is_certified = is_tested & ~np.logical_or.accumulate(has_failed, axis=1)
+    return np.where(is_certified, np.arange(len(THRESHOLDS)), -1).max(axis=1)
+
+
+def likeliest_start(expected: ThresholdCounts, alpha: float, settings: AbstentionSettings) -> np.ndarray:
+    """For each moment, the threshold that would pass most easily if the errors were as forecast.
+
+    The highest has the fewest questions, so one unlucky error there would end the sequence. This start does
+    not look at the errors that are then tested, and so costs no confidence.
+    """
+    return _p_values(expected, _is_tested(expected, settings, 0), alpha).argmin(axis=1)
+
+
+def well_supported(
+    record: ThresholdCounts, certified: np.ndarray, settings: AbstentionSettings, start: np.ndarray | int = 0
+) -> np.ndarray:
+    """Raise each certified threshold as far as leaves out only a handful of the calls that it covers.
+
+    After many sure calls, the test passes all the way down through confidences that were hardly ever seen.
+    Every threshold on the way is certified too, so the bound still holds.
+    """
+    covered = record.calls[np.arange(len(certified)), certified]
+    covers_most = (record.calls > covered[:, None] - _HANDFUL) & _is_tested(record, settings, start)
+    return np.where(certified < 0, -1, covers_most.argmax(axis=1))
+
+
+def _is_tested(record: ThresholdCounts, settings: AbstentionSettings, start: np.ndarray | int) -> np.ndarray:
+    has_begun = np.arange(len(THRESHOLDS)) >= np.reshape(start, (-1, 1))
+    return has_begun & (record.questions >= settings.min_questions)
+
+
+def _p_values(record: ThresholdCounts, is_tested: np.ndarray, alpha: float) -> np.ndarray:
+    """Of an error rate of `alpha` or more. Where there is no test it is infinite."""
+    calls, errors = (each[is_tested] for each in record.effective)
+    p_value = np.full(is_tested.shape, np.inf)
+    p_value[is_tested] = betainc(np.maximum(calls - errors, 1e-9), errors + 1, 1 - alpha)
+    return p_value
 
 
 def has_drifted(
@@ -138,12 +177,8 @@ def has_drifted(
         seen = np.maximum.accumulate(record.questions[:, column])
         before = np.searchsorted(seen, seen - settings.min_questions, side="right") - 1
         earlier[certified == column] = np.maximum(before, 0)[certified == column]
-    pairs = zip(
-        vars(record.at(moments, certified)).values(),
-        vars(record.at(earlier, certified)).values(),
-        strict=True,
-    )
-    calls, errors = ThresholdCounts(*(np.maximum(now - then, 0) for now, then in pairs)).effective()
+    pairs = zip(record.at(moments, certified).arrays(), record.at(earlier, certified).arrays(), strict=True)
+    calls, errors = ThresholdCounts(*(np.maximum(now - then, 0) for now, then in pairs)).effective
     return (
         (certified >= 0)
         & (errors > 0)

@@ -1,45 +1,12 @@
-"""Pooling many agents' calls into one probability for each option."""
-
-from dataclasses import dataclass
-from functools import cached_property
+"""The linear opinion pool, its weights from credibility, and how alike two agents' calls are."""
 
 import numpy as np
 import pandas as pd
-from scipy.special import logit
+from scipy.special import expit, logit
 
+from kobo.scoring.forecasts.ballots import Ballots
 from kobo.scoring.running_sums import ratio
 from kobo.settings import PoolingSettings
-
-
-@dataclass(frozen=True)
-class Ballots:
-    """The question and the chosen option of each call, sorted by question.
-
-    Options are numbered in one sequence across all questions: the first question's, then the second's, and so
-    on. `option_counts` says how many each question has.
-    """
-
-    question: np.ndarray
-    option: np.ndarray
-    option_counts: np.ndarray
-
-    @cached_property
-    def option_question(self) -> np.ndarray:
-        """The question that each option belongs to."""
-        return np.repeat(np.arange(len(self.option_counts)), self.option_counts)
-
-    @property
-    def options(self) -> np.ndarray:
-        """The number of options on each call's question."""
-        return self.option_counts[self.question]
-
-    def pairs(self) -> tuple[np.ndarray, np.ndarray]:
-        """Return the indices of every pair of calls that share a question, each pair once."""
-        later = (
-            np.searchsorted(self.question, self.question, side="right") - np.arange(len(self.question)) - 1
-        )
-        one = np.repeat(np.arange(len(later)), later)
-        return one, one + 1 + np.arange(len(one)) - np.repeat(np.cumsum(later) - later, later)
 
 
 def vote_weights(
@@ -50,8 +17,20 @@ def vote_weights(
     An unrated agent, whose credibility is NaN, gets the median weight of the others on its question.
     """
     clipped = np.clip(credibility, 1 - settings.max_credibility, settings.max_credibility)
-    weights = pd.Series(np.maximum(logit(clipped) + np.log(options - 1), settings.min_weight))
-    return weights.fillna(weights.groupby(question).transform("median")).fillna(1).to_numpy()
+    weights = np.maximum(logit(clipped) + np.log(options - 1), settings.min_weight)
+    if not (is_unrated := np.isnan(weights)).any():
+        return weights
+    medians = pd.Series(weights).groupby(question).transform("median").to_numpy()
+    return np.where(is_unrated, np.nan_to_num(medians, nan=1), weights)
+
+
+def without_ease(
+    calibrated: np.ndarray, credibility: np.ndarray, on_same_questions: np.ndarray, settings: PoolingSettings
+) -> np.ndarray:
+    """Take out of each calibrated confidence what its agent owes to having had easier questions."""
+    limits = 1 - settings.max_credibility, settings.max_credibility
+    ease = logit(np.clip(credibility, *limits)) - logit(np.clip(on_same_questions, *limits))
+    return expit(logit(calibrated) - np.nan_to_num(ease))
 
 
 def linear_pool(ballots: Ballots, confidence: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -59,11 +38,16 @@ def linear_pool(ballots: Ballots, confidence: np.ndarray, weights: np.ndarray) -
 
     Each call spreads 1 - confidence evenly over the options that it did not choose.
     """
-    count = len(ballots.option_counts)
-    share = weights / np.bincount(ballots.question, weights, count)[ballots.question]
-    rest = (1 - confidence) / (ballots.options - 1)
-    pooled = np.bincount(ballots.option, share * (confidence - rest), len(ballots.option_question))
-    return pooled + np.bincount(ballots.question, share * rest, count)[ballots.option_question]
+    share, rest = ballots.shares(weights), (1 - confidence) / (ballots.options - 1)
+    spread = ballots.by_question(share * rest)[ballots.option_question]
+    return ballots.by_option(share * (confidence - rest)) + spread
+
+
+def voices_among_copies(ballots: Ballots, alike: np.ndarray) -> np.ndarray:
+    """Each ballot's voice once near-copies share one, given the similarity of each of `ballots.pairs()`."""
+    voice, (one, other) = ballots.voice, ballots.pairs()
+    copies = np.bincount(one, alike * voice[other], len(voice))
+    return voice / (1 + copies + np.bincount(other, alike * voice[one], len(voice)))
 
 
 def squared_distance(
@@ -86,6 +70,6 @@ def similarity(
     Two good agents agree because both are right, and all forecasters agree where little can be known. So a
     pair counts as copies only if its distance is small compared with both its errors and its usual distance.
     """
-    # Add two imaginary disagreements, so that a short record cannot make any pair look like copies.
-    apart = ratio(distance + 2 * settings.copy_distance, np.minimum(errors, usual) + 2, 1)
+    # Add imaginary disagreements, so that a short record cannot make any pair look like copies.
+    apart = ratio(distance + 4 * settings.copy_distance, np.minimum(errors, usual) + 2, 1)
     return np.clip((1 - apart / settings.copy_distance) * 1.5, 0, 1)

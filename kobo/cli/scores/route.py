@@ -1,0 +1,66 @@
+"""`kobo route`: whom to ask, in what order, and at what cost."""
+
+import textwrap
+from typing import TYPE_CHECKING
+
+import click
+
+from kobo.cli.options import existing_session, format_option, parse_context, workspace_option
+from kobo.cli.output import as_table, print_frame, printable, say
+
+if TYPE_CHECKING:
+    from kobo.serving.route_plans import Plan
+
+_WIDTH = 100
+_KEY = {
+    "accuracy": "accuracy is estimated on the questions that agents shared, and a failure counts as wrong.",
+    "cost": "cost is for one question. An agent with none on record counts as the dearest.",
+    "reached": "reached is the share of replayed questions that got as far as that turn.",
+}
+
+
+@click.command()
+@click.option(
+    "--context", multiple=True, metavar="NAME=VALUE", callback=parse_context, help="Such as domain=law."
+)
+@format_option
+@workspace_option
+def route(context: dict[str, str], output_format: str) -> None:
+    """Whom to ask, in what order, with the accuracy and the cost to expect."""
+    import pandas as pd
+
+    from kobo.serving.route_plans import plans_for, unseen_labels
+
+    published = existing_session().results()
+    plans = plans_for(published, context)
+    for label in unseen_labels(published, context):
+        say(f"No agents have been compared on {label}, so it changes nothing.")
+    if output_format == "table":
+        click.echo("\n\n".join(_in_words(plan, len(plans) > 1) for plan in plans))
+    else:
+        print_frame(pd.concat([plan.rows() for plan in plans], ignore_index=True), output_format)
+
+
+def _in_words(plan: "Plan", is_one_of_many: bool) -> str:
+    from kobo.results.routing.savings import dollars
+
+    turns = plan.turns
+    shown = turns[["turn", "agent"]].assign(
+        accuracy=turns["accuracy"].map("{:.0%}".format, na_action="ignore"),
+        questions=turns["questions"],
+        cost=turns["cost_usd"].map(dollars, na_action="ignore"),
+        reached=turns["share_reached"].map("{:.0%}".format, na_action="ignore"),
+        note=turns["is_clearly_worse"].map({} if plan.has_answers else {True: "clearly worse"}),
+    )
+    shown = shown.dropna(axis="columns", how="all")
+    key = " ".join(words for column, words in _KEY.items() if column in shown)
+    advice = f"{plan.team}: {plan.advice}" if is_one_of_many else plan.advice
+    before, *after = (
+        textwrap.fill(printable(each), _WIDTH, break_on_hyphens=False)
+        for each in (advice, plan.outlook, key)
+        if each
+    )
+    return "\n\n".join([before, as_table(shown), *after])
+
+
+COMMANDS = [route]

@@ -1,0 +1,1 @@
+"""Routing: whom to ask, in what order, and when to stop."""

@@ -1,0 +1,85 @@
+"""Replaying a log as if it had been routed, walk-forward, learning only from the calls that were bought."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from kobo.scoring.forecasts.conditional_logit import LINEUP_QUANTILE, MOST_QUESTIONS
+from kobo.scoring.forecasts.timeline import Timeline
+from kobo.scoring.routing.ranking import by_accuracy
+from kobo.scoring.routing.router import Log, Router, is_full_round
+from kobo.settings import RoutingSettings
+
+_GROWTH = 0.2
+_LEAST_STEP = 10
+_LONGEST_STEP = 20_000
+
+
+@dataclass(frozen=True)
+class Replay:
+    # For each attempt: its turn, whether it would be bought, and whether its agent was the best so far.
+    rank: np.ndarray
+    is_bought: np.ndarray
+    is_best: np.ndarray
+    # For each question. Unless it stopped early on an answer, the option is -1 and its probability NaN.
+    is_warm_up: np.ndarray
+    is_full_round: np.ndarray
+    option: np.ndarray
+    probability: np.ndarray
+
+
+def replay(log: Log, timeline: Timeline, lot: np.ndarray, settings: RoutingSettings) -> Replay:
+    """Route each question among the agents who were in fact asked it."""
+    rows, questions = len(log.attempts.agent), len(lot)
+    found = Replay(
+        rank=np.zeros(rows, int),
+        is_bought=np.zeros(rows, bool),
+        is_best=np.zeros(rows, bool),
+        is_warm_up=np.zeros(questions, bool),
+        is_full_round=is_full_round(lot, settings),
+        option=np.full(questions, -1),
+        probability=np.full(questions, np.nan),
+    )
+    router = Router.untrained(log, settings)
+    for settled, asked in timeline.walk(timeline.steps(_GROWTH, _LEAST_STEP, _LONGEST_STEP)):
+        if len(asked):
+            router = router.retrained(log, settled, found.is_full_round, found.is_bought, settings)
+            _route(router, log, asked, found, settings)
+    return found
+
+
+def learn_router(log: Log, timeline: Timeline, settings: RoutingSettings) -> Router:
+    """Today's router, which may learn from every call that the log has.
+
+    A question with at most half the usual agents may itself have been routed, so it compares nobody.
+    """
+    attempts, settled = log.attempts, timeline.settled
+    usual = np.quantile(attempts.sizes[settled[-MOST_QUESTIONS:]], LINEUP_QUANTILE) if len(settled) else 0
+    is_bought = np.ones(len(attempts.agent), bool)
+    return Router.untrained(log, settings).retrained(
+        log, settled, attempts.sizes > usual / 2, is_bought, settings
+    )
+
+
+def _route(router: Router, log: Log, asked: np.ndarray, found: Replay, settings: RoutingSettings) -> None:
+    """Fill in these questions' part of the replay."""
+    batch, rows = log.on(asked), log.attempts.rows_of(asked)
+    attempts, (ranks, ratings) = batch.attempts, router.ranks(batch.attempts, settings)
+    if router.questions < settings.warm_up_questions:
+        found.is_warm_up[asked] = found.is_full_round[asked] = True
+    may_stop = ~found.is_full_round[asked]
+    # How many agents each question takes.
+    taken = attempts.sizes.copy() if log.ballots else np.where(may_stop, 1, attempts.sizes)
+    for size in router.stages:
+        if not (is_going := may_stop & (taken > size)).any():
+            break
+        assert log.ballots
+        ballots, options = batch.stage(ranks < size)
+        chosen, probability = router.answers(size, ballots)
+        stops = is_going & (probability >= settings.stop_at)
+        taken[stops] = size
+        found.option[asked[stops]] = log.ballots.options_of(asked)[options[chosen[stops]]]
+        found.probability[asked[stops]] = probability[stops]
+    found.rank[rows], found.is_bought[rows] = ranks, ranks < taken[attempts.question]
+    if not log.ballots:
+        found.is_best[rows] = by_accuracy(attempts, ratings) == 0

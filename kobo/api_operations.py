@@ -10,6 +10,7 @@ from kobo.workspace import Workspace
 
 # A longer list would crowd an agent's prompt.
 _MOST_QUESTIONS = 50
+Status = Literal["answered", "abstained", "failed"]
 
 
 class Call(BaseModel):
@@ -19,7 +20,7 @@ class Call(BaseModel):
     answer: str | None = None
     confidence: float | None = None
     probability: float | None = None
-    status: Literal["answered", "abstained", "failed"] = "answered"
+    status: Status = "answered"
 
 
 class Operations:
@@ -53,12 +54,14 @@ class Operations:
         latency_seconds: float | None = None,
         prompt: str | None = None,
         response: str | None = None,
+        status: Status = "answered",
     ) -> dict[str, Any]:
         """Record an agent's call, made now: an answer with a confidence from 0 to 1, or the
         probability of yes. With its prompt and full response, it becomes training data once it is graded.
+        Record an agent that gave no answer with the status failed or abstained.
         """
         # Nothing here records a grade, so a call with no position could never have one.
-        if answer is None and confidence is None and probability is None:
+        if status == "answered" and answer is None and confidence is None and probability is None:
             raise KoboError("answer is missing, as are probability and confidence. Give one.")
         said = {"answer": answer, "confidence": confidence, "probability": probability, "variant": variant}
         self._workspace.record_call(
@@ -73,6 +76,7 @@ class Operations:
             latency_seconds=latency_seconds,
             prompt=prompt,
             response=response,
+            status=None if status == "answered" else status,
             **said,
         )
         return {"recorded": True}
@@ -111,7 +115,7 @@ class Operations:
         self,
         question: str | None = None,
         calls: list[Call] | None = None,
-        options: list[str] | None = None,
+        options: list[str] | str | None = None,
         context: dict[str, str] | None = None,
     ) -> dict[str, Any]:
         """One answer with its probability, from a question's recorded calls or from those given.
@@ -126,7 +130,7 @@ class Operations:
         question: str | None = None,
         context: dict[str, str] | None = None,
         calls: list[Call] | None = None,
-        options: list[str] | None = None,
+        options: list[str] | str | None = None,
         members: list[str] | None = None,
     ) -> dict[str, Any]:
         """Whom to ask next about a question, given its recorded calls or those given.

@@ -176,15 +176,17 @@ class Workspace:
         from kobo.serving.live_calls import live_question, require_calls
         from kobo.serving.live_polls import poll_of
 
-        if question is not None and not isinstance(question, str):
+        if not isinstance(question, str | int | None):
             question, calls = None, question
         published, ledger = self._published(), self._session.ledger
-        poll = poll_of(live_question(ledger, published.snapshot, question, calls, options, context))
-        if poll is None:
-            if question is not None and calls is None:
-                require_calls(ledger, question)
-            raise KoboError("There is nothing to pool: no call on this question takes a side.")
-        return published.once(Forecaster).pool(question, poll, self._session.now())
+        asked = live_question(ledger, published.snapshot, question, calls, options, context)
+        if (poll := poll_of(asked)) is None:
+            if asked.name is not None and calls is None:
+                require_calls(ledger, asked.name)
+            raise KoboError(
+                "There is nothing to pool: no call on this question has an answer that takes a side."
+            )
+        return published.once(Forecaster).pool(asked.name, poll, self._session.now())
 
     def route(
         self,
@@ -199,14 +201,16 @@ class Workspace:
 
         `members` are the agents who can be asked. By default they are the team's active ones.
         """
-        from kobo.serving.live_calls import live_question
+        from kobo.serving.live_calls import checked_name, live_question
         from kobo.serving.live_routing import Routes
 
-        if not isinstance(question, str | None):
+        if not isinstance(question, str | int | None):
             raise KoboError(f"A question's id is text, not {question!r}. Give calls as calls=.")
         if members is not None and (isinstance(members, str) or not len(members)):
             raise KoboError(f'members is a list of one or more names, such as ["critic"], not {members!r}.')
-        members = None if members is None else list(dict.fromkeys(map(str, members)))
+        members = (
+            None if members is None else list(dict.fromkeys(checked_name("member", each) for each in members))
+        )
         for agent in members or ():
             self._warn_if_unknown(agent)
         published = self._published()

@@ -77,7 +77,7 @@ def records_of(reader: Reader, question: str) -> QuestionRecords:
 def calls_that_count(
     stored: QuestionRecords, priced_at: datetime | None, count_replays: bool
 ) -> list[Fields]:
-    """The calls that dbt would grade, and the failures, in order: none replaced, late or only replayed.
+    """The calls that dbt would grade, in order. One that was late or only replayed is given as a failure.
 
     `priced_at` is when prices first settled one of them, if they have.
     """
@@ -89,8 +89,12 @@ def calls_that_count(
         elif "outcome" in outcome:
             closes_at = outcome["resolved_at"]
     left_out, standing = counting_calls(calls, grades, closes_at, count_replays)
-    failures = [key for key in calls if key not in left_out and calls[key].get("status") == "failed"]
-    return in_order(calls[key] for samples in [*standing, failures] for key in samples)
+    failures = [
+        call | {"status": "failed"}
+        for key, call in calls.items()
+        if key in left_out or call.get("status") == "failed"
+    ]
+    return in_order([*(calls[key] for samples in standing for key in samples), *failures])
 
 
 def as_resolved(versions: list[Version]) -> Fields:

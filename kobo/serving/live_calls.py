@@ -7,10 +7,13 @@ from numbers import Real
 from typing import Any
 
 from kobo.base.errors import KoboError, unknown_name
+from kobo.importers.files.cell_text import cell_text
 from kobo.ledger.store import Ledger
 from kobo.recording.stored_calls import calls_on, calls_that_count, context_of, nearest_question, records_of
+from kobo.records.field_rules import clean_name
 from kobo.records.ledger_schema import CALL
 from kobo.records.question_ids import aliases_of
+from kobo.records.refusals import BadValue, FieldRefusal
 from kobo.records.typed_records import Fields
 from kobo.results.credibility.scorer import checked_context
 from kobo.warehouse.snapshot import Snapshot
@@ -57,7 +60,12 @@ def live_question(
 ) -> LiveQuestion:
     """The question as it is recorded, with its calls that count. Whatever else is given takes their place."""
     about: Fields = {}
+    if not isinstance(calls, Sequence | None) or isinstance(calls, str):
+        raise KoboError(
+            f'calls is a list of mappings, not a {type(calls).__name__}. Try .to_dict("records").'
+        )
     if question is not None:
+        question = checked_name("question", question)
         with ledger.read() as reader:
             stored = records_of(reader, question)
         about = stored.about
@@ -99,6 +107,14 @@ def _as_position(call: Fields) -> Fields:
     )
 
 
+def checked_name(field: str, name: object) -> str:
+    """An id or an agent's name as recording would store it."""
+    try:
+        return clean_name(cell_text(name))
+    except BadValue as error:
+        raise FieldRefusal(field, str(name), str(error)) from None
+
+
 def checked_chance(name: str, value: object) -> float | None:
     if value is None:
         return None
@@ -119,7 +135,7 @@ def _checked(call: object) -> LiveCall:
         return None if call.get(name) is None else str(call[name]).strip()
 
     return LiveCall(
-        agent=str(call["agent"]).strip(),
+        agent=checked_name("agent", call["agent"]),
         status=call.get("status") or "answered",
         answer=text("answer"),
         confidence=checked_chance("confidence", call.get("confidence")),

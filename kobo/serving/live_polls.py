@@ -8,7 +8,7 @@ import numpy as np
 
 from kobo.base.errors import KoboError, unknown_name
 from kobo.records.answer_matching import option_for
-from kobo.records.question_kinds import is_pooled_by_direction
+from kobo.records.question_kinds import is_pooled_by_direction, kind_of
 from kobo.records.standing_calls import standing_calls
 from kobo.results.forecasts.options import Said, options_of
 from kobo.results.forecasts.polls import merged
@@ -60,6 +60,24 @@ def poll_of(question: LiveQuestion) -> LivePoll | None:
     return LivePoll(ballots, options.labels, question.domain, [cast[row].agent for row in rows], contexts)
 
 
+def with_strays_as_failures(question: LiveQuestion) -> LiveQuestion:
+    """The question with each answer that names none of its options turned into a failure."""
+    is_market = kind_of({"options": question.options, "symbol": question.symbol}) == "market"
+
+    def is_stray(call: LiveCall) -> bool:
+        has_only_an_answer = call.answer and call.probability is None
+        return bool(
+            question.options
+            and has_only_an_answer
+            and not option_for(str(call.answer), question.options, is_market)
+        )
+
+    return replace(
+        question,
+        calls=[replace(call, status="failed") if is_stray(call) else call for call in question.calls],
+    )
+
+
 def _said(call: LiveCall, listed: Sequence[str], is_market: bool) -> Said:
     if call.probability is not None:
         if len(listed) > 2:
@@ -71,7 +89,9 @@ def _said(call: LiveCall, listed: Sequence[str], is_market: bool) -> Said:
         raise KoboError(f"{call.agent}'s call has neither an answer nor a probability.")
     answer = option_for(call.answer, listed, is_market) if listed else call.answer
     if answer is None:
-        raise unknown_name("option", call.answer, listed)
+        raise KoboError(
+            f"{call.agent}'s answer cannot be pooled. {unknown_name('option', call.answer, listed)}"
+        )
     return Said(answer, 0)
 
 

@@ -16,7 +16,7 @@ from kobo.scoring.routing.ranking import Attempts, Ratings, is_clearly_worse
 from kobo.scoring.routing.router import is_full_round
 from kobo.serving.forecaster import Forecaster
 from kobo.serving.live_calls import BARE, LiveQuestion
-from kobo.serving.live_polls import LivePoll, poll_of
+from kobo.serving.live_polls import LivePoll, poll_of, with_strays_as_failures
 from kobo.serving.published import Published
 
 
@@ -49,6 +49,7 @@ class Routes:
 
     def route(self, question: LiveQuestion, members: Sequence[str] | None, now: datetime) -> Route:
         """`members` are those who can be asked. By default they are the team's active agents."""
+        question = with_strays_as_failures(question)
         poll, asked = poll_of(question), {call.agent for call in question.calls}
         stored = self._router_for(question, members or sorted(asked))
         if members is None and stored is None:
@@ -63,6 +64,8 @@ class Routes:
             ).agents
         ask = [agent for agent in order if agent not in asked]
         reason = self._why_ask_everyone(stored, question) if ask else "Everyone has been asked."
+        if not ask and all(call.status in ("failed", "abstained") for call in question.calls):
+            reason = "Everyone has been asked, and nobody answered."
         if stored and not reason:
             if stored.has_answers:
                 return self._by_stages(stored, order, question, poll, now)
@@ -165,7 +168,7 @@ class Routes:
 
 
 def too_few_to_route(compared: int, needed: int) -> str:
-    return f"Everyone is asked until {needed} shared questions have an outcome. So far {compared} have."
+    return f"Everyone is asked until {needed} shared questions have an outcome. So far: {compared}."
 
 
 def agents_for(stored: StoredRouter, context: Mapping[str, str]) -> list[str]:

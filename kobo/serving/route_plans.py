@@ -1,4 +1,4 @@
-"""What `kobo route` shows: each team's order in a context, and what its replay says to expect."""
+"""What `kobo route` shows: each team's order in a context, and what to expect of it."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from kobo.base.errors import KoboError
 from kobo.base.plurals_and_lists import counted
 from kobo.results.credibility.scorer import checked_context
 from kobo.results.routing.logs import EVERYWHERE, labels_of
-from kobo.results.routing.routed_questions import ROUTED_QUESTIONS
+from kobo.results.routing.routed_questions import ROUTER_REHEARSALS
 from kobo.results.routing.savings import Savings, dollars, routed_in
 from kobo.results.routing.stored_routers import StoredRouter
 from kobo.scoring.intervals import wilson_interval
@@ -25,7 +25,7 @@ class Plan:
     # A row for each agent, in the order of asking.
     turns: pd.DataFrame
     advice: str
-    # From the replayed questions past the warm-up. None if none has an outcome.
+    # From `router_rehearsals`. None during the warm-up.
     expected: Savings | None
 
     @property
@@ -45,7 +45,8 @@ class Plan:
         return (
             f"Expect {each.accuracy:.1%} right ({low:.0%} to {high:.0%}), "
             f"for {each.calls:.1f} calls{cost} a question. {rival} "
-            f"That is from a replay of {counted(each.questions, 'question')}, full rounds included."
+            f"That is today's router on {counted(each.questions, 'past question')}, full rounds included. "
+            "Their tags can change the order. It has learned from them, so `kobo report` is stricter."
         )
 
     def rows(self) -> pd.DataFrame:
@@ -60,11 +61,15 @@ def plans_for(published: Published, context: Mapping[str, object] | None) -> lis
     """A plan for each team that knows this context best."""
     published.scorer.check_names(context)
     routes, asked = published.once(Routes), checked_context(context)
-    if ROUTED_QUESTIONS.name not in published.snapshot.files:
+    if ROUTER_REHEARSALS.name not in published.snapshot.files:
         raise KoboError("These results are from an earlier release, which did not route. Run `kobo refresh`.")
     if not (routers := routes.matching(asked)):
         raise KoboError("There is nobody to route among: no question has been put to two or more agents.")
-    return [_plan(published, stored, asked) for stored in routers]
+    # A few stray calls without answers should not give a team a second plan.
+    longest = {stored.team: stored for stored in reversed(routers)}
+    enough = published.snapshot.settings.routing.warm_up_questions
+    shown = [each for each in routers if each is longest[each.team] or each.router.questions >= enough]
+    return [_plan(published, stored, asked) for stored in shown]
 
 
 def unseen_labels(published: Published, context: Mapping[str, object] | None) -> list[str]:
@@ -79,7 +84,7 @@ def _plan(published: Published, stored: StoredRouter, context: Mapping[str, str]
         name: value for name, value in context.items() if labels_of({name: value})[0] in stored.records
     }
     order = published.once(Routes).order(stored, agents_for(stored, context), context)
-    routed = routed_in(published.snapshot, context)
+    routed = routed_in(published.snapshot, context, ROUTER_REHEARSALS)
     routed = routed[
         (routed["team"] == stored.team)
         & (routed["has_answers"] == stored.has_answers)

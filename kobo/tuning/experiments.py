@@ -56,7 +56,7 @@ class Experiment(Section):
 
 def find_experiments(name: str = "all") -> list[Experiment]:
     """The built-in experiment of this name, every built-in one for `all`, or the one in this YAML file."""
-    built_in = {model: BUILT_IN / f"{model}.yaml" for model in TUNABLE}
+    built_in = {model: path for model in TUNABLE if (path := BUILT_IN / f"{model}.yaml").is_file()}
     if name == "all":
         return [read_experiment(path) for path in built_in.values()]
     if name not in built_in and not Path(name).is_file():

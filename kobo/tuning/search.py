@@ -99,6 +99,8 @@ class _Tuner:
             return TuningResult(
                 model, f"Too few outcomes to tune: {questions:,} of the {needed} questions needed."
             )
+        if model == "pooling" and not contest.calls[["answer", "probability"]].notna().any(axis=None):
+            return TuningResult(model, "There is nothing to pool: the calls have grades but no answers.")
         cutoff = contest.cutoff()
         if contest.calls["question"][contest.known_by(cutoff)].nunique() < needed / 2:
             return TuningResult(

@@ -28,6 +28,17 @@ READ_BY_AGENTS = [
     "search_index",
     "team_preferences",
 ]
+# What pools the members' positions, and decides whether the answer stands.
+_READ_BY_POOLS = [
+    "autonomy_scores",
+    "graded_calls",
+    "near_copies",
+    "pool_certificates",
+    "pool_coefficients",
+    "pool_fits",
+    "pool_mix",
+    "pool_weights",
+]
 # What follows a question's first line or its question mark may be a whole prompt.
 _TITLE = re.compile(r"[^\n?]*\??")
 
@@ -56,7 +67,14 @@ def regime_questions(workspace: WorkspaceResource) -> dg.MaterializeResult:
 
 
 @dg.asset(
-    deps=[*READ_BY_AGENTS, "adaptive_fits", "team_levels", "review_versions", "regime_questions"],
+    deps=[
+        *READ_BY_AGENTS,
+        "adaptive_fits",
+        "team_levels",
+        "review_versions",
+        "regime_questions",
+        *_READ_BY_POOLS,
+    ],
     group_name="agents",
     kinds={"anthropic", "python"},
 )

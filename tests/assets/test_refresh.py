@@ -207,7 +207,13 @@ def test_an_asset_reads_only_what_it_declares(refreshed, graph):
 
 def test_plots_are_attached(refreshed):
     plots = {name: shown["plot"] for name, shown in refreshed.metadata.items() if "plot" in shown}
-    assert set(plots) == {"market_regimes", "credibility_scores", "credit_by_agent", "calibrated_calls"}
+    assert set(plots) == {
+        "market_regimes",
+        "credibility_scores",
+        "credit_by_agent",
+        "calibrated_calls",
+        "pool_certificates",
+    }
     assert all(base64.b64decode(plot.split(",")[1][:-1]).startswith(b"\x89PNG") for plot in plots.values())
 
 

@@ -33,7 +33,9 @@ def forecasts_of(team, **more):
 def routes_of(team, **more):
     """The same with the tables of routing, so that live questions can be routed too."""
     return forecasts_of(
-        team, **team.compute("routed_questions", "router_comparisons", "router_coefficients"), **more
+        team,
+        **team.compute("routed_questions", "router_rehearsals", "router_comparisons", "router_coefficients"),
+        **more,
     )
 
 

@@ -161,6 +161,8 @@ def test_the_api_and_a_real_mcp_client_record_score_pool_route_and_search(office
             asked = {"question": "q", "members": ["a", "b"]}
             routed = (await mcp.call_tool("route", asked)).structured_content
             assert routed == client.post("/api/route", json=asked).json() and routed["ask"] == ["b"]
+            await mcp.call_tool("record_call", {"question": "q", "agent": "b", "status": "failed"})
+            assert (await mcp.call_tool("route", asked)).structured_content["ask"] == []
             assert (await mcp.call_tool("search", {"query": "ship"})).structured_content["hits"][0][
                 "doc_id"
             ] == "memo"

@@ -15,6 +15,7 @@ _NO_RECORD = "Too few past outcomes to trust this without you."
 def certify(session: Session, brief: Brief, minutes: Minutes, pooled: Pooled | None) -> None:
     """Fill in the minutes' certificate. `pooled` is of the first positions, in the council's own options."""
     if minutes.answer is None:
+        minutes.reason = "The vote was split, and no record settles it."
         return
     minutes.reason = pooled.reason if pooled else _NO_RECORD
     if pooled is None:
@@ -25,26 +26,24 @@ def certify(session: Session, brief: Brief, minutes: Minutes, pooled: Pooled | N
         return
     first = {each.member: each.output.answer for each in minutes.positions if not each.round and each.output}
     backers = [seat for seat in minutes.seats if seat.backs == first[seat.member] == minutes.answer]
-    sureness = pooled.probability
-    if not pooled.is_answered and (vouching := [seat for seat in backers if seat.is_certified]):
-        surest = max(vouching, key=lambda seat: seat.calibrated)
-        sureness, minutes.reason = surest.calibrated, f"{surest.member}'s own call is certified."
-    elif not pooled.is_answered:
-        return
+    if not pooled.is_answered:
+        if not (vouching := [seat.member for seat in backers if seat.is_certified]):
+            return
+        minutes.reason = f"{vouching[0]}'s own call is certified."
     minutes.is_certified = True
-    objection = _why_a_person_must_look(session, brief, sureness, [seat.member for seat in backers])
+    objection = _why_a_person_must_look(session, brief, pooled.probability, [seat.member for seat in backers])
     minutes.is_answered, minutes.reason = not objection, objection or minutes.reason
 
 
-def _why_a_person_must_look(session: Session, brief: Brief, sureness: float, backers: list[str]) -> str:
+def _why_a_person_must_look(session: Session, brief: Brief, probability: float, backers: list[str]) -> str:
     """The rules of autonomy, which a certificate does not lift."""
     rules = session.settings.autonomy
     # A market council forecasts and commits nobody, and "drop" there is no deletion.
     wording = "" if brief.market else " ".join([brief.text, *brief.options])
     if (stakes := stakes_by_rule(wording, topic_of(wording))) != "low":
         return f"It is certified, but the stakes are {stakes}."
-    if sureness <= rules.min_confidence:
-        return f"It is certified, but its probability is not above {rules.min_confidence:.2f}."
+    if probability <= (least := rules.min_confidence):
+        return f"It is certified, but only {probability:.0%} likely, and that must exceed {least:.0%}."
     if session.published and "autonomy_scores" in (snapshot := session.published.snapshot).files:
         scores = snapshot.table("autonomy_scores", task_type=_CALL_REVIEWS, tier=TIERS[0])
         if set(scores["agent"][scores["n"] >= rules.min_reviews]).issuperset(backers):

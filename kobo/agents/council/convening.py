@@ -207,6 +207,7 @@ def _deliberate(
         question=question,
         text=talk.brief.text,
         status="no_quorum",
+        reason="Too few members answered.",
         held_at=session.now(),
         options=list(talk.brief.options),
         positions=positions,

@@ -26,6 +26,8 @@ def ask_frugally(session: Session, talk: Deliberation) -> tuple[list[Position], 
         ask, reason = max(route.ask, left[: max(_FEWEST_TO_AGREE - len(answers), 0)], key=len), route.reason
         if len(set(answers)) > 1:
             ask, reason = left, "The first members disagreed, so everyone was asked."
+        elif ask and ask == left and (positions or ask != route.ask):
+            reason = "Too few had agreed to stop before everyone was asked."
         positions += talk.positions([members[name] for name in ask])
         if not ask or ask == left:
             return positions, reason

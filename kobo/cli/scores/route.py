@@ -15,7 +15,7 @@ _WIDTH = 100
 _KEY = {
     "accuracy": "accuracy is estimated on the questions that agents shared, and a failure counts as wrong.",
     "cost": "cost is for one question. An agent with none on record counts as the dearest.",
-    "reached": "reached is the share of replayed questions that got as far as that turn.",
+    "reached": "reached is the share of past questions that got as far as that turn.",
 }
 
 

@@ -199,7 +199,7 @@ def _reason(
     return (
         f"Certified: {found}."
         if certified >= 0
-        else f"Not certified: even the surest {found}, not {alpha:.1%}."
+        else f"Not certified: even the surest {found}. That is over the {100 * alpha:g}% allowed."
     )
 
 

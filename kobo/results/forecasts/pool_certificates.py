@@ -135,12 +135,16 @@ def _evidence(
     at = certified if certified >= 0 else certificate.start[-1]
     seen, answers = today.at(at), f"answers at {THRESHOLDS[at]:.2f} or more"
     if certificate.is_suspended[-1]:
-        return f"Suspended: the latest {answers} were wrong well over {alpha:.0%} of the time."
+        return f"Suspended: the latest {answers} were wrong well over {100 * alpha:g}% of the time."
     found = (
         f"{answers} were wrong {seen.errors / seen.calls:.1%} of the time over {seen.questions:,.0f} "
         f"questions, which bounds their error at {seen.error_bound(settings.confidence):.1%}"
     )
-    return f"Certified: {found}." if certified >= 0 else f"Not certified: {found}, not {alpha:.1%}."
+    return (
+        f"Certified: {found}."
+        if certified >= 0
+        else f"Not certified: {found}. That is over the {100 * alpha:g}% allowed."
+    )
 
 
 def answered_by_alpha(pool_certificates: pd.DataFrame, *by: str) -> pd.DataFrame:

@@ -21,6 +21,7 @@ from kobo.scoring.running_sums import ratio
 EVERYWHERE = ""
 # The states of a call that was paid for in time and still stands.
 _ASKED = ("graded", "open", "ungradable", "abstained", "failed")
+_RECENT_QUESTIONS = 100
 _COLUMNS = [
     "question",
     "agent",
@@ -49,6 +50,22 @@ class TeamLog:
     # These two belong to the ballots.
     domains: Sequence[str]
     options: np.ndarray
+
+    @property
+    def lot(self) -> np.ndarray:
+        return self.questions["lot"].to_numpy()
+
+    @property
+    def is_active(self) -> np.ndarray:
+        """For each agent, whether it was asked any of the latest questions. If not, it has left."""
+        attempts, asked_at = self.log.attempts, self.questions["asked_at"].to_numpy()
+        is_recent = asked_at >= np.sort(asked_at)[-_RECENT_QUESTIONS:][0]
+        return np.bincount(attempts.agent, is_recent[attempts.question]) > 0
+
+    def on(self, questions: np.ndarray) -> "TeamLog":
+        options = self.options[self.log.ballots.options_of(questions)] if self.log.ballots else self.options
+        about, timeline = self.questions.iloc[questions], self.timeline.on(questions)
+        return replace(self, log=self.log.on(questions), timeline=timeline, questions=about, options=options)
 
 
 def labels_of(context: Mapping[str, object]) -> list[str]:

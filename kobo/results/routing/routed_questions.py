@@ -1,6 +1,7 @@
-"""The table of what routing would have done on each question, walk-forward."""
+"""The tables of what routing would have done on each question: walk-forward, and with today's router."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -12,9 +13,8 @@ from kobo.results.table import Column, Highlights, Table
 from kobo.results.teams import TEAM_COLUMN
 from kobo.scoring.forecasts.timeline import NEVER
 from kobo.scoring.routing.ranking import Attempts
-from kobo.scoring.routing.replay import Replay, replay
+from kobo.scoring.routing.replay import Replay
 from kobo.scoring.running_sums import MOMENT
-from kobo.settings import RoutingSettings
 
 ROUTED_QUESTIONS = Table(
     "routed_questions",
@@ -48,12 +48,17 @@ ROUTED_QUESTIONS = Table(
         order="asked_at desc, question", figures={"share of calls saved": "1 - sum(calls) / sum(full_calls)"}
     ),
 )
+ROUTER_REHEARSALS = replace(
+    ROUTED_QUESTIONS,
+    name="router_rehearsals",
+    description="What today's router does with past questions that today's whole team was asked.",
+    columns=[replace(column, is_promised=False) for column in ROUTED_QUESTIONS.columns],
+)
 
 
-def routed_rows(team: TeamLog, pooled_answers: pd.DataFrame, settings: RoutingSettings) -> pd.DataFrame:
+def routed_rows(team: TeamLog, found: Replay, pooled_answers: pd.DataFrame) -> pd.DataFrame:
     """A team's rows. `pooled_answers` are the chosen rows of `pooled_forecasts`."""
     attempts, ballots, questions = team.log.attempts, team.log.ballots, team.questions
-    found = replay(team.log, team.timeline, questions["lot"].to_numpy(), settings)
     if ballots:
         # Where everyone was asked, the answer is their pool's.
         pooled = pooled_answers.iloc[places_of(questions["question"], pooled_answers["question"])]

@@ -9,6 +9,7 @@ import pandas as pd
 from kobo.base.plurals_and_lists import counted
 from kobo.results.routing.logs import labels_of
 from kobo.results.routing.routed_questions import ROUTED_QUESTIONS
+from kobo.results.table import Table
 from kobo.warehouse.snapshot import Snapshot
 
 
@@ -48,7 +49,7 @@ class Savings:
     @property
     def rival(self) -> str:
         """What `full_accuracy` is the accuracy of."""
-        return "with everyone asked" if self.has_answers else "for the best agent so far"
+        return "with all the calls that were made" if self.has_answers else "for the best agent so far"
 
     def __str__(self) -> str:
         on = f"on {counted(self.questions, 'question')}"
@@ -72,11 +73,13 @@ def dollars(amount: float) -> str:
     )
 
 
-def routed_in(snapshot: Snapshot, context: Mapping[str, str]) -> pd.DataFrame:
-    """The rows of `routed_questions` that have all of this context. An earlier release published none."""
-    if ROUTED_QUESTIONS.name not in snapshot.files:
-        return ROUTED_QUESTIONS.frame([])
-    routed, wanted = snapshot.table(ROUTED_QUESTIONS.name), set(labels_of(context))
+def routed_in(
+    snapshot: Snapshot, context: Mapping[str, str], table: Table = ROUTED_QUESTIONS
+) -> pd.DataFrame:
+    """The routed questions that have all of this context. An earlier release published none."""
+    if table.name not in snapshot.files:
+        return table.frame([])
+    routed, wanted = snapshot.table(table.name), set(labels_of(context))
     matching = [each for each in routed["context"].unique() if wanted.issubset(labels_of(json.loads(each)))]
     return routed[routed["context"].isin(matching)]
 

@@ -12,13 +12,8 @@ from kobo.results.routing.logs import EVERYWHERE, TeamLog
 from kobo.results.table import Column, Highlights, Table
 from kobo.results.teams import TEAM_COLUMN
 from kobo.scoring.routing.ranking import SUMS, Comparison
-from kobo.scoring.routing.replay import learn_router
 from kobo.scoring.routing.router import Router
-from kobo.settings import RoutingSettings
 from kobo.warehouse.snapshot import Snapshot
-
-# An agent that was asked none of this many latest questions is taken to have left.
-_RECENT_QUESTIONS = 100
 
 ROUTER_COMPARISONS = Table(
     "router_comparisons",
@@ -63,21 +58,19 @@ class StoredRouter:
     records: dict[str, dict[str, float]]
 
 
-def router_rows(team: TeamLog, settings: RoutingSettings) -> tuple[pd.DataFrame, pd.DataFrame]:
+def router_rows(team: TeamLog, router: Router) -> tuple[pd.DataFrame, pd.DataFrame]:
     """A team's rows of `router_comparisons` and `router_coefficients`."""
-    router, attempts = learn_router(team.log, team.timeline, settings), team.log.attempts
+    attempts = team.log.attempts
     # An agent that has not been compared yet still needs a row, to be asked.
     keys = np.union1d(router.comparison.keys, np.arange(attempts.agent_count))
     label, agent = np.divmod(keys, attempts.agent_count)
-    asked_at = team.questions["asked_at"].to_numpy()
-    is_recent = asked_at >= np.sort(asked_at)[-_RECENT_QUESTIONS:][0]
     comparisons = {
         "team": team.team,
         "has_answers": team.log.ballots is not None,
         "label": [team.labels[each] for each in label],
         "agent": [team.agents[each] for each in agent],
         **dict(zip(SUMS, router.comparison.sums_of(keys).T, strict=True)),
-        "is_active": np.isin(agent, attempts.agent[is_recent[attempts.question]]),
+        "is_active": team.is_active[agent],
         "team_questions": router.questions,
     }
     coefficients = [

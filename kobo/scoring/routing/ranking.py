@@ -160,15 +160,15 @@ def by_accuracy(asked: Attempts, ratings: Ratings) -> np.ndarray:
 
 
 def is_clearly_worse(asked: Attempts, ratings: Ratings) -> np.ndarray:
-    """Whether each agent trails the most accurate by more than chance explains, or has too little record."""
+    """Whether each agent trails the most accurate by more than chance explains."""
     best = np.flatnonzero(by_accuracy(asked, ratings) == 0)[asked.question]
     gap = ratings.accuracy[best] - ratings.accuracy
-    return ~_is_rated(ratings) | (gap > _CLEARLY * np.sqrt(ratings.variance[best] + ratings.variance))
+    return _is_rated(ratings) & (gap > _CLEARLY * np.sqrt(ratings.variance[best] + ratings.variance))
 
 
 def by_thrift(asked: Attempts, ratings: Ratings) -> np.ndarray:
-    """Rank the agents that are not clearly worse by cost, and then the others by accuracy."""
-    cost = np.where(is_clearly_worse(asked, ratings), 2, _cost_shares(asked, ratings))
+    """Rank by cost those that are rated and not clearly worse, and then the others by accuracy."""
+    cost = np.where(is_clearly_worse(asked, ratings) | ~_is_rated(ratings), 2, _cost_shares(asked, ratings))
     return asked.ranked(cost, -ratings.accuracy)
 
 

@@ -88,3 +88,11 @@ def test_a_council_follows_the_agent_that_tries_the_hard_questions(office, real_
     minutes = office.workspace.council("Which?", [*"ABCD"], members=members)
     assert minutes.answer == "B" == next(iter(minutes.totals))
     assert minutes.weights["steady"] > minutes.weights["quitter"]
+
+
+def test_one_members_certificate_does_not_let_a_doubtful_decision_stand(office):
+    learn(office, yes_no_log({"ace": 0.985, "b": 0.93, "c": 0.93, "d": 0.93}, 600))
+    members = [member("ace", "yes"), member("b", "yes"), member("c", "no"), member("d", "no")]
+    minutes = office.workspace.council("Will it rain?", members=members)
+    assert any(seat.is_certified for seat in minutes.seats)
+    assert (minutes.probability or 0) <= 0.85 and not minutes.is_answered

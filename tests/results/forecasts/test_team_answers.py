@@ -82,6 +82,24 @@ def test_changing_later_outcomes_changes_no_earlier_row(team, tmp_path):
         assert not before.loc[~is_earlier, forecast].equals(after.loc[~is_earlier, forecast])
 
 
+def test_samples_variants_and_copies_pool_live_as_the_next_refresh_pools_them(tmp_path):
+    log = pd.concat([LOG, LOG[LOG["agent"] == "fair"].assign(agent="echo")])
+    team = build(tmp_path, as_csv(log), now="2025-03-01")
+    assert len(forecasts_of(team).near_copies) == 1
+    for agent, variant, sample, answer, confidence in [
+        ("ace", "v1", 1, "yes", 0.9),
+        ("ace", "v1", 2, "yes", 0.6),
+        ("ace", "v2", 1, "no", None),
+        *((agent, None, None, "no", 0.8) for agent in ("fair", "echo", "poor", "new")),
+    ]:
+        columns = {"variant": variant, "sample": sample, "answer": answer, "confidence": confidence}
+        team.workspace.record_call("next", agent, **columns, **LAW)
+    live = team.workspace.pool("next")
+    table = forecasts_of(team.build()).pooled_forecasts.query("question == 'next'").set_index("answer")
+    assert live.probabilities == pytest.approx(table["probability"].to_dict(), abs=1e-6)
+    assert "echo" in live.why["fair"]
+
+
 def test_the_earlier_pool_can_be_chosen(tmp_path):
     team = build(tmp_path, as_csv(LOG), now="2025-03-01", settings='pooling.method = "credibility"')
     forecasts_of(team)

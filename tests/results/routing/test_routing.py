@@ -91,8 +91,33 @@ def test_recorded_calls_and_failures_count_and_one_question_in_ten_goes_to_every
 
 
 @pytest.mark.parametrize(
+    ("question", "call"),
+    [
+        (" padded \n", {"answer": "A", "confidence": 0.5}),
+        (17, {"answer": "A", "confidence": 0.5}),
+        ("no such option", {"answer": "E"}),
+        ("replayed", {"answer": "A", "origin": "replay"}),
+        ("abstained", {"status": "abstained"}),
+    ],
+)
+def test_the_loop_asks_nobody_twice(team, question, call):
+    asked = []
+    while (route := team.workspace.route(question, options="A|B", members=["cheap ", "dear", "fair"])).ask:
+        assert set(asked).isdisjoint(route.ask)
+        for agent in route.ask:
+            team.workspace.record_call(question, agent, **call)
+        asked += route.ask
+    assert "cheap" in asked and route.answer == ("A" if "confidence" in call else None)
+
+
+@pytest.mark.parametrize(
     ("arguments", "message"),
-    [({"members": "cheap"}, "a list"), ({"members": []}, "a list"), ({"question": [{}]}, "calls=")],
+    [
+        ({"members": "cheap"}, "a list"),
+        ({"members": []}, "a list"),
+        ({"question": [{}]}, "calls="),
+        ({"calls": LOG}, "to_dict"),
+    ],
 )
 def test_bad_arguments_are_named(team, arguments, message):
     with pytest.raises(KoboError, match=message):
@@ -100,11 +125,13 @@ def test_bad_arguments_are_named(team, arguments, message):
 
 
 def test_the_commands_give_the_order_and_the_saving(team):
-    rows, turns = team.found.routed_questions, json.loads(run(team, "route", "--format", "json"))
+    rows, today = team.found.routed_questions, team.found.router_rehearsals
+    turns = json.loads(run(team, "route", "--format", "json"))
     assert [each["agent"] for each in turns] == team.workspace.route().order
     assert turns[0]["cost_usd"] == pytest.approx(0.001)
-    assert turns[0]["expected_cost_usd"] == pytest.approx(rows["cost_usd"][40:].mean())
-    assert f"Expect {rows['grade'][40:].mean():.1%} right" in run(team, "route")
+    assert turns[0]["expected_cost_usd"] == pytest.approx(today["cost_usd"].mean())
+    assert {json.loads(each)[0] for each in today["asked"]} == {turns[0]["agent"]}
+    assert f"Expect {today['grade'].mean():.1%} right" in run(team, "route")
     assert "domain=law, so it changes nothing" in run(team, "route", "--context", "domain=law")
     saved = 1 - rows["cost_usd"].sum() / rows["full_cost_usd"].sum()
     assert f"Routing would have saved {saved:.0%} of the cost" in run(team, "report")
@@ -131,7 +158,7 @@ def test_with_only_grades_it_names_the_cheapest_that_is_not_clearly_worse_in_the
 
 def test_a_short_log_asks_everyone_and_a_lone_agent_has_no_route(tmp_path):
     short = routed(tmp_path / "a" / "default", yes_no_log({"a": 0.9, "b": 0.6}, 12))
-    assert sorted(short.workspace.route("next").ask) == ["a", "b"] and "So far 12" in run(short, "route")
+    assert sorted(short.workspace.route("next").ask) == ["a", "b"] and "So far: 12" in run(short, "route")
     assert "Routing" not in run(short, "report")
     alone = routed(tmp_path / "b" / "default", yes_no_log({"a": 0.9}, 50))
     assert "nobody to route among" in run(alone, "route")
@@ -148,6 +175,17 @@ def test_an_agent_that_has_left_is_not_asked_and_teams_are_told_apart_by_context
     assert workspace.route(None, {"domain": "sport"}).order == ["y", "x"]
     with pytest.raises(KoboError, match="Give its context"):
         workspace.route("anything")
+
+
+def test_a_log_that_was_itself_routed_is_judged_on_its_full_rounds(team, tmp_path):
+    rows = team.found.routed_questions
+    bought = {(row.question, agent) for row in rows.itertuples() for agent in json.loads(row.asked)}
+    again = routed(
+        tmp_path, LOG[[pair in bought for pair in zip(LOG["question"], LOG["agent"], strict=True)]]
+    )
+    today = again.found.router_rehearsals
+    assert today["full_calls"].mean() > 4.8 and len(today) < 130
+    assert today["calls"].mean() < 4
 
 
 def test_small_sums_keep_three_digits():

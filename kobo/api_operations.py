@@ -20,6 +20,9 @@ class Call(BaseModel):
     answer: str | None = None
     confidence: float | None = None
     probability: float | None = None
+    probabilities: dict[str, float] | None = None
+    estimate: float | None = None
+    quantiles: dict[str, float] | None = None
     status: Status = "answered"
 
 
@@ -55,19 +58,36 @@ class Operations:
         prompt: str | None = None,
         response: str | None = None,
         status: Status = "answered",
+        probabilities: dict[str, float] | None = None,
+        estimate: float | None = None,
+        quantiles: dict[str, float] | None = None,
+        unit: str | None = None,
+        tolerance: float | str | None = None,
     ) -> dict[str, Any]:
-        """Record an agent's call, made now: an answer with a confidence from 0 to 1, or the
-        probability of yes. With its prompt and full response, it becomes training data once it is graded.
+        """Record an agent's call, made now: an answer with a confidence from 0 to 1, the probability of yes,
+        or probabilities by option. For a number give an estimate, or quantiles by level such as
+        {"0.1": 40, "0.5": 50, "0.9": 70}. tolerance is how near counts as right: 2.5, or "5%".
+        With its prompt and full response, it becomes training data once it is graded.
         Record an agent that gave no answer with the status failed or abstained.
         """
+        said = {
+            "answer": answer,
+            "confidence": confidence,
+            "probability": probability,
+            "probabilities": probabilities or None,
+            "estimate": estimate,
+            "quantiles": quantiles or None,
+        }
         # Nothing here records a grade, so a call with no position could never have one.
-        if status == "answered" and answer is None and confidence is None and probability is None:
-            raise KoboError("answer is missing, as are probability and confidence. Give one.")
-        said = {"answer": answer, "confidence": confidence, "probability": probability, "variant": variant}
+        if status == "answered" and all(each is None for each in said.values()):
+            raise KoboError("answer is missing, as are probability and confidence. Give one, or an estimate.")
         self._workspace.record_call(
             question,
             agent,
             None,
+            variant=variant,
+            unit=unit,
+            tolerance=tolerance,
             symbol=symbol,
             horizon_days=horizon_days,
             context=context,
@@ -82,7 +102,7 @@ class Operations:
         return {"recorded": True}
 
     def record_outcome(
-        self, question: str, outcome: str, resolved_at: str | None = None, pnl: float | None = None
+        self, question: str, outcome: str | float, resolved_at: str | None = None, pnl: float | None = None
     ) -> dict[str, Any]:
         """Record what turned out true."""
         self._workspace.record_outcome(question, outcome, resolved_at, pnl=pnl)
@@ -120,7 +140,8 @@ class Operations:
     ) -> dict[str, Any]:
         """One answer with its probability, from a question's recorded calls or from those given.
 
-        is_answered says whether it may stand without a person, and reason why.
+        is_answered says whether it may stand without a person, and reason why. For a number it gives
+        an estimate, with a range from low to high.
         """
         given = None if calls is None else [call.model_dump() for call in calls]
         return asdict(self._workspace.pool(question, given, options=options, context=context))

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from kobo.recording.stored_calls import StoredCall
     from kobo.results.forecasts.abstention import Calibrated
     from kobo.serving.comparison.result import Comparison
+    from kobo.serving.live_estimates import PooledEstimate
     from kobo.serving.live_routing import Route
     from kobo.serving.pooled import Pooled
 
@@ -145,7 +146,7 @@ class Workspace:
     def compare(self, a: str, b: str, context: Mapping[str, object] | None = None) -> "Comparison":
         """Which of two is better, on the questions that both answered. Each is AGENT or AGENT@VARIANT.
 
-        A positive `.difference` means that `a` is better, by accuracy or by the Brier score.
+        A positive `.difference` means that `a` is better, by accuracy, Brier score or loss.
         """
         from kobo.serving.comparison.comparing import compare
 
@@ -167,26 +168,31 @@ class Workspace:
         *,
         options: str | Sequence[str] | None = None,
         context: Mapping[str, object] | None = None,
-    ) -> "Pooled":
+    ) -> "Pooled | PooledEstimate":
         """One answer, with its probability, from a question's recorded calls or from `calls`.
 
-        Each of `calls` has an agent, and an answer with its confidence or else a probability of yes.
+        Each of `calls` has an agent, and an answer with its confidence, a probability or probabilities.
+        For a number it has an estimate or quantiles, and the result has `.estimate`, `.low` and `.high`.
         """
         from kobo.serving.forecaster import Forecaster
         from kobo.serving.live_calls import live_question, require_calls
+        from kobo.serving.live_estimates import EstimateRecords, pool_estimates
         from kobo.serving.live_polls import poll_of
 
         if not isinstance(question, str | int | None):
             question, calls = None, question
         published, ledger = self._published(), self._session.ledger
         asked = live_question(ledger, published.snapshot, question, calls, options, context)
-        if (poll := poll_of(asked)) is None:
-            if asked.name is not None and calls is None:
-                require_calls(ledger, asked.name)
-            raise KoboError(
-                "There is nothing to pool: no call on this question has an answer that takes a side."
-            )
-        return published.once(Forecaster).pool(asked.name, poll, self._session.now())
+        if asked.is_number:
+            records, settings = published.once(EstimateRecords), published.snapshot.settings.numbers
+            if pooled := pool_estimates(asked, records.relative_losses, settings):
+                return pooled
+        elif poll := poll_of(asked):
+            return published.once(Forecaster).pool(asked.name, poll, self._session.now())
+        if asked.name is not None and calls is None:
+            require_calls(ledger, asked.name)
+        lacking = "an estimate" if asked.is_number else "an answer that takes a side"
+        raise KoboError(f"There is nothing to pool: no call on this question has {lacking}.")
 
     def route(
         self,
@@ -263,10 +269,14 @@ class Workspace:
         members: Sequence["MemberSpec"] = (),
         context: Mapping[str, object] | None = None,
         frugal: bool = False,
+        kind: str | None = None,
+        unit: str | None = None,
+        tolerance: float | str | None = None,
     ) -> "Minutes":
         """Hold a council. A member is a persona's or an analyst's name, or a function of one `Brief`.
 
         A `frugal` one asks its members in the order of `route`, and stops once enough of them agree.
+        With kind="number", a `unit` or a `tolerance`, each member gives an estimate and a range.
         """
         from kobo.agents.council.convening import convene
 
@@ -279,7 +289,17 @@ class Workspace:
             else [*map(str, () if options is None else options)]
         )
         return convene(
-            self.session(), question, listed, symbol, horizon_days, members, context, frugal=frugal
+            self.session(),
+            question,
+            listed,
+            symbol,
+            horizon_days,
+            members,
+            context,
+            kind,
+            frugal=frugal,
+            unit=unit,
+            tolerance=tolerance,
         )
 
     def table(self, name: str) -> pd.DataFrame:
@@ -300,7 +320,7 @@ class Workspace:
             nearest = nearest_name(str(agent), known)
             log.warning(f"The last refresh found no agent {agent!r}, so it is unrated.{nearest}")
 
-    def _record(self, kind: str, **values: Any) -> "Receipt":
+    def _record(self, kind: str, /, **values: Any) -> "Receipt":
         from kobo.importers.python_arguments import record
 
         return record(self._ledger_for_writing(), kind, values)

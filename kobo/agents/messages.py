@@ -3,13 +3,23 @@
 from collections.abc import Iterable
 from typing import Annotated, Any
 
-from pydantic import BaseModel, Field, model_validator
+from pydantic import BaseModel, BeforeValidator, Field, model_validator
 
 from kobo.llm.replies import ReplyModel, brief, few
+from kobo.records.field_rules import clean_number
+from kobo.records.written_numbers import number_in, plainly
 
 ABSTAIN = "abstain"
 Chance = Annotated[float, Field(ge=0, le=1)]
 Line = Annotated[str, Field(json_schema_extra={"maxLength": 200})]
+
+
+def _as_amount(given: object) -> float:
+    """A model may write a number as text, such as "1,200"."""
+    return clean_number(number_in(given) if isinstance(given, str) else given)
+
+
+Amount = Annotated[float, BeforeValidator(_as_amount)]
 
 
 class Evidence(BaseModel):
@@ -64,6 +74,33 @@ class Draft(ReplyModel):
         return fields
 
 
+class NumberDraft(ReplyModel):
+    """An estimate of a number, and a range that should hold four times in five."""
+
+    reasoning: str = brief(800, "")
+    claims: list[Claim] = few(4)
+    assumptions: list[Line] = few(3)
+    low: Amount
+    estimate: Amount
+    high: Amount
+    checks: list[Line] = few(2)
+    open_questions: list[Line] = few(3)
+
+    @model_validator(mode="after")
+    def _is_in_order(self) -> "NumberDraft":
+        if not self.low <= self.estimate <= self.high:
+            raise ValueError("its estimate must lie between low and high")
+        return self
+
+    @property
+    def answer(self) -> str:
+        return plainly(self.estimate)
+
+    @property
+    def confidence(self) -> None:
+        """The range says how sure it is."""
+
+
 class Review(Draft):
     steelman_of: str = brief(10)
     steelman: str = brief(400)
@@ -101,6 +138,10 @@ class Output(BaseModel):
     # The passages that a second retrieval added.
     more_evidence: list[Evidence] = []
     model: str = ""
+    # On a number question: the estimate, and the ends of its range.
+    estimate: float | None = None
+    low: float | None = None
+    high: float | None = None
 
     @property
     def verified(self) -> list[CheckedClaim]:

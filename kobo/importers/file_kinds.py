@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+from kobo.importers.tables.forecast_hubs import has_long_header
 from kobo.importers.tables.header import Head, Header, best_header, folded, series_named
 from kobo.importers.tables.schemas import IMPORT_KINDS, PRICES, RECORD_SCHEMAS
 from kobo.records.refusals import Refusal
@@ -22,6 +23,8 @@ def recognise_kind(path: Path, folders: tuple[str, ...], heads: list[Head]) -> t
     kind = next((folded(name) for name in folders if folded(name) in IMPORT_KINDS), None)
     if kind and kind != "market":
         return kind, None
+    if kind is None and has_long_header(heads, {}):
+        return "calls", None
     told = next(filter(None, map(series_named, folders)), None)
     if kind is None and told is None and (found := _record_kind(_words(path), headers)):
         return found, None

@@ -18,9 +18,10 @@ from kobo.importers.file_kinds import series_of
 from kobo.importers.files.sheets import open_sheets
 from kobo.importers.options import ImportOptions
 from kobo.importers.rejected_rows import write_rejects
-from kobo.importers.rows.record_file import POSITIONS, RecordFile
+from kobo.importers.rows.record_file import RecordFile, has_positions
 from kobo.importers.tables import suggested_flags
 from kobo.importers.tables.column_guesses import settle_guesses
+from kobo.importers.tables.forecast_hubs import has_long_header, is_long, read_long_table
 from kobo.importers.tables.header import Head, Header, MissingColumns, find_header, folded, heads_of
 from kobo.importers.tables.reshaping import add_named_columns
 from kobo.importers.tables.schemas import IMPORT_KINDS, PRICES, RECORD_SCHEMAS, Schema, market_schema
@@ -76,7 +77,7 @@ class ImportResult:
     tool: str | None = None
     # Options that would tell apart the rows which were taken as samples.
     better_reading: Fix | None = None
-    # Of a wide table, whose `rows` are its calls, the rows as the file has them.
+    # Of a wide or a long table, whose `rows` are its calls, the rows as the file has them.
     wide_rows: int | None = None
     # The date order, decimal mark and scale that the file showed, as import options.
     shown_options: Mapping[str, Any] = field(default_factory=dict)
@@ -149,7 +150,7 @@ class ParsedFile:
             tool=self.tool,
             better_reading=better_reading,
             shown_options=self.shown_options,
-            wide_rows=len(set(self.table.lines)) if self.options.wide or self.options.wide_as else None,
+            wide_rows=self.table.file_rows,
         )
 
     @collector_paused()
@@ -164,7 +165,7 @@ class ParsedFile:
                     self.table, self.kind, first, findings.problems.values(), self.options
                 )
             )
-            if self.kind == "calls" and POSITIONS.isdisjoint(self.table.places):
+            if self.kind == "calls" and not has_positions(self.table.places):
                 proposed[:0] = suggested_flags.for_missing_position(self.table, self.options)
             raise self.table.refusal(
                 first, f" Nothing was imported. Bad rows: {bad:,} of {total:,}.", proposed
@@ -197,7 +198,7 @@ def parse_file(
                 f"Say which series {path} holds: --series {'|'.join(MARKET_SERIES)}.",
                 *({"series": name} for name in MARKET_SERIES),
             )
-    schema = schema_of(kind, options.series or "")
+    schema = schema_of(kind, options.series or "").with_levels([*options.mapping.values(), *options.values])
     header = _header(path, heads, schema, options)
     findings = Findings(notices=[header.sheet.notice] if header.sheet.notice else [])
     table = read_table(path, header, findings)
@@ -206,7 +207,10 @@ def parse_file(
     guessed = [name for name in header.guessed if table.places[name] == header.places[name]]
     if options.wide or options.wide_as:
         table = one_call_to_a_row(table, options, findings)
+    elif kind == "calls" and ("value" in table.places or is_long(header.names, options.mapping)):
+        table = read_long_table(table, options, findings)
     settle_guesses(table, kind, guessed, options, findings)
+    schema = schema.with_levels(table.places)
     unused = [table.names[place] for place in table.free_places(options.mapping)]
     unused = [name for name in unused if name not in table.explained]
     if kind not in RECORD_SCHEMAS:
@@ -249,6 +253,12 @@ def _header(path: Path, heads: list[Head], schema: Schema, options: ImportOption
         *options.values,
         *options.mapping.values(),
         *(["agent"] if options.wide or options.wide_as else []),
+        # A hub's file has its question in several columns, and may have its agent in its name.
+        *(
+            ["question", "agent"]
+            if schema.kind == "calls" and has_long_header(heads, options.mapping)
+            else []
+        ),
     }
     wanted = replace(schema, required=tuple(group for group in schema.required if supplied.isdisjoint(group)))
     try:

@@ -24,7 +24,7 @@ class ImportOptions:
     values: Mapping[str, str] = field(default_factory=dict)
     tags: tuple[str, ...] = ()
     wide: bool = False
-    wide_as: Literal["correct", "answer", "probability"] | None = None
+    wide_as: Literal["correct", "answer", "probability", "estimate"] | None = None
     score: str | None = None
     max_score: float | None = None
     blank_answers: Literal["failed", "abstained"] | None = None

@@ -16,6 +16,7 @@ from kobo.importers.cells.dates import date_order
 from kobo.importers.files.cell_text import cell_text
 from kobo.importers.files.limits import TOO_DEEP, is_too_deep
 from kobo.importers.rows.flat_rows import RowLayout, complete_call, drop_grade_of_no_answer, spread_context
+from kobo.importers.rows.quantile_cells import gather_quantiles, quantile_fields
 from kobo.importers.tables.schemas import RECORD_SCHEMAS, Schema
 from kobo.ledger.reading import RECORD, Key, Reader
 from kobo.ledger.store import Ledger
@@ -37,7 +38,7 @@ _EVENT_TIMES = {
 }
 # A question has one of each, so a repeat with no time is the same event.
 _ONE_PER_QUESTION = {"decisions": DECISION, "outcomes": OUTCOME}
-_NESTED_TYPES = ("options", "weights", "context", "tags")
+_NESTED_TYPES = ("options", "weights", "context", "tags", "probabilities", "quantiles")
 
 
 def record(ledger: Ledger, kind: str, values: Mapping[str, object]) -> Receipt:
@@ -65,6 +66,7 @@ def record_grade(ledger: Ledger, values: Mapping[str, object]) -> StoredCall:
 
 def read_values(schema: Schema, values: Mapping[str, object]) -> Fields:
     """Parse each value by its column's reader, leaving out those that are absent."""
+    schema = schema.with_levels(map(str, values))
     texts = {field: _as_text(schema, field, value) for field, value in values.items() if value is not None}
     if sum(map(len, texts.values())) > MAX_ROW_CHARACTERS:
         raise Refusal(f"The record {TOO_LONG}.")
@@ -77,7 +79,9 @@ def read_values(schema: Schema, values: Mapping[str, object]) -> Fields:
                 row[field] = _read(field, types[field], text, orders)
             except BadValue as error:
                 raise FieldRefusal(field, text, str(error)) from None
-    return {field: value for field, value in row.items() if value is not None}
+    row = {field: value for field, value in row.items() if value is not None}
+    gather_quantiles(row, quantile_fields(row))
+    return row
 
 
 def _record(writer: Writer, kind: str, values: Mapping[str, object]) -> list[Key]:
@@ -150,6 +154,8 @@ def _read(field: str, type_: str, text: str, orders: set[str | None]) -> object:
         return readers.TEXT_READERS[type_](text)
     if type_ in readers.SHARE_TYPES:
         return readers.read_share(field, text)
+    if type_ == "tolerance":
+        return readers.read_tolerance("point", text)
     if type_ not in readers.TIME_TYPES:
         return readers.read_quantity(type_, "point", text)
     if (order := date_order(text)) == "either":

@@ -29,7 +29,7 @@ def write_rejects(
     rows = [[*REJECTS_COLUMNS, *table.names]]
     for problem in sorted(problems):
         cells = table.misshapen.get(problem.row) or [column[problem.row] for column in table.columns]
-        rows.append([str(table.lines[problem.row]), table.explain(problem), *cells])
+        rows.append([str(table.line_at_fault(problem)), table.explain(problem), *cells])
     data = _as_csv([as_spreadsheet_text(renamed(cell)) for cell in row] for row in rows)
     try:
         folder.mkdir(exist_ok=True)

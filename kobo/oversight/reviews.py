@@ -19,7 +19,9 @@ from kobo.recording.stored_calls import grade_call
 from kobo.records.answer_matching import option_for
 from kobo.records.ledger_schema import ACCESS, ACTION, CALL, COUNCIL, DECISION, DRAFT, ERROR, TASK
 from kobo.records.question_kinds import kind_of
+from kobo.records.refusals import quoted
 from kobo.records.typed_records import Review
+from kobo.records.written_numbers import number_in, plainly
 from kobo.scoring.credibility.autonomy import SEVERITIES
 from kobo.scoring.draft_edits import verdict_on_edit
 
@@ -170,10 +172,7 @@ def review_council(
             raise AlreadySettled
         if minutes.status == "no_quorum":
             raise KoboError("This council had no quorum, so there is nothing to review.")
-        is_market = kind_of({"options": minutes.options}) == "market"
-        chosen = option_for(answer or minutes.answer or "", minutes.options, is_market)
-        if chosen is None:
-            raise KoboError(f"Choose one of: {', '.join(minutes.options)}.")
+        chosen = _chosen(minutes, answer or minutes.answer or "")
         did = (
             "settled" if minutes.answer is None else "approved" if chosen == minutes.answer else "overridden"
         )
@@ -195,21 +194,44 @@ def review_council(
     return did
 
 
+def _chosen(minutes: Minutes, answer: str) -> str:
+    """The person's answer in the council's own spelling."""
+    if minutes.estimate is not None:
+        if (number := number_in(answer)) is None:
+            raise KoboError(f"This council estimated a number, and {quoted(answer)} is none.")
+        return plainly(number)
+    is_market = kind_of({"options": minutes.options}) == "market"
+    if (chosen := option_for(answer, minutes.options, is_market)) is None:
+        raise KoboError(f"Choose one of: {', '.join(minutes.options)}.")
+    return chosen
+
+
+def _backers(minutes: Minutes, answer: str) -> list[str]:
+    """Whom a verdict is about. Another number overrules only those whose ranges leave it out."""
+    if minutes.estimate is None:
+        return [seat.member for seat in minutes.seats if seat.backs == minutes.answer]
+    return [
+        each.member
+        for each in minutes.positions
+        if (said := each.output) and said.low is not None and said.high is not None
+        if answer == minutes.answer or not said.low <= float(answer) <= said.high
+    ]
+
+
 def _reviews_of_backers(
     minutes: Minutes, verdict: str, now: datetime, reviewer: str, answer: str, why: str
 ) -> list[Review]:
     return [
         Review(
             question=minutes.question,
-            agent=seat.member,
+            agent=member,
             verdict=verdict,
             reviewed_at=now,
             reviewer=reviewer or None,
             final_answer=answer,
             reason=why or None,
         )
-        for seat in minutes.seats
-        if seat.backs == minutes.answer
+        for member in _backers(minutes, answer)
     ]
 
 

@@ -7,7 +7,7 @@ from kobo.records import answer_matching
 from kobo.records.answer_matching import CHOSEN_ONLY, NEUTRAL, NO, VOID, YES
 from kobo.records.question_kinds import is_graded_by_direction, kind_of
 from kobo.records.standing_calls import in_order, standing_calls
-from kobo.records.typed_records import Fields
+from kobo.records.typed_records import FORECASTS, Fields
 
 
 def states_of(
@@ -59,13 +59,12 @@ def counting_calls(
 
 def is_stray(outcome: str, question: Fields, calls: Sequence[Fields]) -> bool:
     """Whether the outcome can grade nobody, since every answer is yes or no and it is neither."""
-    if "options" in question or kind_of(question) == "market" or answer_matching.no_result(outcome):
+    if "options" in question or kind_of(question) != "choice" or answer_matching.no_result(outcome):
         return False
     if answer_matching.as_choice(outcome) in (YES, NO, "up", "down", *CHOSEN_ONLY):
         return False
-    said = [
-        call["answer"] for call in calls if "answer" in call and call.get("status", "answered") == "answered"
-    ]
+    answered = [call for call in calls if call.get("status", "answered") == "answered"]
+    said = [word for call in answered for word in call.get("probabilities") or [call.get("answer")] if word]
     return bool(said) and all(map(answer_matching.is_yes_or_no, said))
 
 
@@ -104,7 +103,7 @@ def _settled(call: Fields, grade: Fields | None, question: Fields, result: str |
         return "graded" if grade["resolved_at"][:10] <= now[:10] else "open"
     if result is None:
         return "priced" if "symbol" in question else "open"
-    if "probability" in call:
+    if not call.keys().isdisjoint(FORECASTS):
         return "graded"
     if "answer" not in call or result == "stray":
         return "ungradable"

@@ -1,5 +1,6 @@
 """The rules that one question's records must meet, among themselves and against the ledger."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
@@ -8,6 +9,7 @@ from kobo.ledger.reading import Key, Version
 from kobo.recording.call_states import is_stray
 from kobo.recording.findings import Findings
 from kobo.recording.incoming_records import Part, Parts
+from kobo.recording.number_rules import check_number_question, declare_number, is_estimate, spell_as_numbers
 from kobo.records.answer_matching import (
     CHOSEN_ONLY,
     DIRECTIONS,
@@ -40,17 +42,20 @@ class Rules:
     # What an import's flags say to assume where a file is silent.
     horizon_days: int | None = None
     resolves_after: timedelta | None = None
+    # Gives the decimal mark of answers and outcomes. It is asked only about number questions.
+    decimal: Callable[[], str] = lambda: "point"
 
     def apply(self, name: str, parts: Parts, stored: Stored, is_reopened: bool) -> tuple[Fields, Fields]:
         """Complete the records with what is assumed, and reject the rows that break a rule.
 
         Returns the question and its outcome as they will stand.
         """
+        question_versions = stored.get(QUESTION, {}).get((name,), [])
+        declare_number(name, parts, self._standing(question_versions, None))
         question_part = next(iter(parts.get(QUESTION, ())), None)
         outcome_part = next(iter(parts.get(OUTCOME, ())), None)
         calls = parts.get(CALL, [])
         stored_calls = [versions[-1].fields for versions in stored.get(CALL, {}).values()]
-        question_versions = stored.get(QUESTION, {}).get((name,), [])
         outcome_versions = stored.get(OUTCOME, {}).get((name,), [])
 
         if len(calls) + len(stored_calls) > MAX_AGENTS_ON_A_QUESTION:
@@ -61,8 +66,11 @@ class Rules:
                 question_part.fields["tags"] = (
                     question_versions[-1].fields.get("tags", {}) | question_part.fields["tags"]
                 )
-            self._require_horizon(question_part, question_versions, bool(has_result))
+            if question_part.fields.get("kind") != "number":
+                self._require_horizon(question_part, question_versions, bool(has_result))
         question = self._standing(question_versions, question_part)
+        if is_number := question.get("kind") == "number":
+            spell_as_numbers(parts, question, self.decimal, self.findings)
         if "symbol" in question and not has_result:
             for call in calls:
                 if "made_at" not in call.fields:
@@ -88,6 +96,8 @@ class Rules:
         if stored_calls:
             replaced = {CALL.key_of(call.fields) for call in calls}
             stored_calls = [call for call in stored_calls if CALL.key_of(call) not in replaced]
+        if is_number or any(is_estimate(call.fields) for call in calls):
+            check_number_question(parts, question, outcome, stored_calls, self.findings)
         if outcome_part and outcome:
             self._check_outcome(outcome_part, question, outcome, stored_calls)
         if question_part and "options" in question_part.fields:
@@ -147,6 +157,14 @@ class Rules:
                     part.fields[field] = option
                 elif is_required:
                     part.reject(self.findings, field, f"is not among the options {quoted('|'.join(options))}")
+        for part in parts.get(CALL, ()):
+            if chances := part.fields.get("probabilities"):
+                spelled = {option_for(word, options, is_market): chance for word, chance in chances.items()}
+                if None in spelled or len(spelled) < len(chances):
+                    reason = f"does not name each of its options once, among {quoted('|'.join(options))}"
+                    part.reject(self.findings, "probabilities", reason)
+                else:
+                    part.fields["probabilities"] = spelled
 
     def _assume_dates(self, parts: Parts, stored: Stored, calls: list[Fields]) -> None:
         """Date results `resolves_after` their calls. An assumed date never replaces one that is stored."""
@@ -184,6 +202,7 @@ class Rules:
         self, part: Part, question: Fields, calls: list[Fields], outcome: Fields, outcome_part: Part | None
     ) -> None:
         said = [call["answer"] for call in calls if "answer" in call and _must_be_an_option(CALL, call)]
+        said += [word for call in calls for word in call.get("probabilities", ())]
         if outcome_part is None and "outcome" in outcome and _must_be_an_option(OUTCOME, outcome):
             said.append(outcome["outcome"])
         options, is_market = question["options"], kind_of(question) == "market"
@@ -213,6 +232,9 @@ class Rules:
                 "which grades nobody (mend it, or list the question's options)"
             )
             self.findings.count(notice, first.rows[0].number)
+        if first and _is_unforeseen(outcome, question, calls):
+            notice = "Questions whose outcome is none of the options that their probabilities name"
+            self.findings.count(notice, first.rows[0].number)
         sides = {
             (as_choice(grade.rows[0].values["answer"]), grade.fields["correct"] > 0.5)
             for grade in grades
@@ -230,6 +252,14 @@ class Rules:
 def is_pending(outcome: Fields, question: Fields) -> bool:
     word = outcome.get("outcome")
     return word is not None and no_result(word) == PENDING and word not in question.get("options", ())
+
+
+def _is_unforeseen(outcome: Fields, question: Fields, calls: list[Fields]) -> bool:
+    """Whether the calls give probabilities by option, and the outcome is none of those: perhaps a typo."""
+    named = [*{word for call in calls for word in call.get("probabilities", ())}]
+    if not named or "outcome" not in outcome or "options" in question or no_result(outcome["outcome"]):
+        return False
+    return as_choice(outcome["outcome"], True) not in {as_choice(word, True) for word in named}
 
 
 def _must_be_an_option(record_type: RecordType, fields: Fields) -> bool:

@@ -14,6 +14,7 @@ from typing import Any, Literal
 
 from kobo.base.clock import to_utc
 from kobo.records.context import MAX_TAGS, tag_name
+from kobo.records.forecast_values import clean_level, stored_quantiles, summing_to_one
 from kobo.records.limits import MAX_AMOUNT, MAX_HORIZON_DAYS, TOO_LARGE, YEARS
 from kobo.records.refusals import BadValue, quoted
 
@@ -22,6 +23,7 @@ from kobo.records.refusals import BadValue, quoted
 StoredAs = Literal["text", "number", "integer", "boolean", "time", "date", "json"]
 
 STATUSES = ("answered", "abstained", "failed")
+KINDS = ("choice", "market", "number")
 ORIGINS = ("live", "imported", "replay")
 VERDICTS = ("approved", "minor_revision", "major_revision", "rejected", "overridden")
 # The row that takes the pnl which no agent earned, so no agent may have this name.
@@ -136,6 +138,38 @@ def clean_weights(given: object) -> dict[str, float]:
     return weights
 
 
+def clean_probabilities(given: object) -> dict[str, float]:
+    pairs = _items(given)
+    try:
+        chances = {clean_name(option): clean_number(chance) for option, chance in pairs}
+    except BadValue as error:
+        raise BadValue(f"has an option or a probability that {error}") from None
+    if len({option.casefold() for option in chances}) < len(pairs):
+        raise BadValue("names an option twice")
+    return summing_to_one(chances)
+
+
+def clean_quantiles(given: object) -> dict[str, float]:
+    pairs = _items(given)
+    try:
+        values = {clean_level(float(level)): clean_number(value) for level, value in pairs}
+    except (BadValue, TypeError, ValueError):
+        raise BadValue("is not a number for each of some levels between 0 and 1") from None
+    if len(values) < max(len(pairs), 1):
+        raise BadValue("gives a level twice, or none")
+    return stored_quantiles(values)
+
+
+def clean_tolerance(given: object) -> str:
+    """A distance in the question's own unit, such as "0.5", or a share of the outcome, such as "5%"."""
+    text = str(given)
+    try:
+        size = clean_amount(float(text.removesuffix("%")))
+    except (BadValue, ValueError):
+        raise BadValue("is neither a distance, such as 0.5, nor a share of the outcome, such as 5%") from None
+    return repr(abs(size)).removesuffix(".0") + "%" * text.endswith("%")
+
+
 def clean_tags(given: object) -> dict[str, str]:
     if len(pairs := _items(given)) > MAX_TAGS:
         raise BadValue(f"has more than the limit of {MAX_TAGS} tags")
@@ -182,6 +216,7 @@ SAMPLE = FieldRule("sample", "text", clean_sample)
 AGENT = FieldRule("agent", "text", clean_agent)
 SYMBOL = FieldRule("symbol", "text", clean_symbol)
 STATUS = FieldRule("status", "text", _one_of(STATUSES))
+KIND = FieldRule("kind", "text", _one_of(KINDS))
 ORIGIN = FieldRule("origin", "text", _one_of(ORIGINS))
 VERDICT = FieldRule("verdict", "text", _one_of(VERDICTS))
 BOOLEAN = FieldRule("boolean", "boolean", clean_boolean)
@@ -196,4 +231,7 @@ START = FieldRule("start", "time", clean_moment)
 END = FieldRule("end", "time", clean_moment)
 OPTIONS = FieldRule("options", "json", clean_options)
 WEIGHTS = FieldRule("weights", "json", clean_weights)
+PROBABILITIES = FieldRule("probabilities", "json", clean_probabilities)
+QUANTILES = FieldRule("quantiles", "json", clean_quantiles)
+TOLERANCE = FieldRule("tolerance", "text", clean_tolerance)
 TAGS = FieldRule("tags", "json", clean_tags)

@@ -8,11 +8,13 @@ from typing import Any, Literal
 
 from kobo.records.answer_matching import DIRECTIONS, as_choice, is_market_word
 
-QuestionKind = Literal["choice", "market"]
+QuestionKind = Literal["choice", "market", "number"]
 
 
 def kind_of(question: Mapping[str, Any]) -> QuestionKind:
-    """A market question has a symbol, or the options up and down. No call or outcome changes the kind."""
+    """A number question is declared as one. A market question has a symbol, or the options up and down."""
+    if question.get("kind") == "number":
+        return "number"
     options = question.get("options") or ()
     is_up_or_down = len(options) == 2 and {*map(str.lower, options)} == {*DIRECTIONS}
     return "market" if is_up_or_down or question.get("symbol") else "choice"

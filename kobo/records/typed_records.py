@@ -14,6 +14,7 @@ from kobo.base.clock import stamp
 from kobo.records import field_rules as rule
 from kobo.records.answer_matching import NO, YES, as_choice
 from kobo.records.field_rules import FieldRule
+from kobo.records.forecast_values import by_level, check_quantiles
 from kobo.records.limits import MAX_ROW_CHARACTERS, TOO_LONG
 from kobo.records.refusals import BadValue, FieldRefusal, Refusal
 
@@ -21,6 +22,9 @@ from kobo.records.refusals import BadValue, FieldRefusal, Refusal
 Fields = dict[str, Any]
 
 AGAINST_THE_ANSWER = "is the chance of yes, against the answer"
+# The fields in which a call forecasts a number, and all in which it makes a forecast that has a loss.
+NUMBER_FORECASTS = ("estimate", "quantiles")
+FORECASTS = ("probability", "probabilities", *NUMBER_FORECASTS)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,6 +85,10 @@ class Question(Record):
     options: Annotated[Sequence[str] | None, rule.OPTIONS] = None
     symbol: Annotated[str | None, rule.SYMBOL] = None
     horizon_days: Annotated[int | None, rule.DAYS] = None
+    # Only "number" decides anything. Recording sets it with a question's first estimate.
+    kind: Annotated[str | None, rule.KIND] = None
+    tolerance: Annotated[str | None, rule.TOLERANCE] = None
+    unit: Annotated[str | None, rule.NAME] = None
     resolve_by: Annotated[datetime | None, rule.END] = None
     convene: Annotated[bool | None, rule.BOOLEAN] = None
     # Prices settle this question even where a grade was imported.
@@ -113,6 +121,9 @@ class Call(CallKey):
     answer: Annotated[str | None, rule.NAME] = None
     confidence: Annotated[float | None, rule.CHANCE] = None
     probability: Annotated[float | None, rule.CHANCE] = None
+    probabilities: Annotated[Mapping[str, float] | None, rule.PROBABILITIES] = None
+    estimate: Annotated[float | None, rule.NUMBER] = None
+    quantiles: Annotated[Mapping[str, float] | None, rule.QUANTILES] = None
     # None means answered.
     status: Annotated[str | None, rule.STATUS] = None
     # None means imported for a file's call, and live for any other.
@@ -132,6 +143,22 @@ class Call(CallKey):
         if self.status in (None, "answered") and is_against_answer(self.probability, self.answer):
             reason = f"{AGAINST_THE_ANSWER}. If it is the chance of the answer, give it as confidence"
             raise FieldRefusal("probability", self.probability, reason)
+        given = {name: value for name in FORECASTS if (value := getattr(self, name)) is not None}
+        if fault := fault_of_forecast(given):
+            raise FieldRefusal(fault[0], given[fault[0]], fault[1])
+
+
+def fault_of_forecast(call: Mapping[str, Any]) -> tuple[str, str] | None:
+    """The field and the reason, where a call's forecasts do not make one forecast."""
+    given = [name for name in FORECASTS if name in call]
+    if len(given) > 1 and given != [*NUMBER_FORECASTS]:
+        return given[-1], f"cannot stand beside {given[0]}. Give a call one of them"
+    try:
+        if "quantiles" in call:
+            check_quantiles(by_level(call["quantiles"], call.get("estimate")))
+    except BadValue as error:
+        return "quantiles", str(error)
+    return None
 
 
 def is_against_answer(probability: float | None, answer: str | None) -> bool:

@@ -39,6 +39,19 @@ def axes_for_agents(title: str, shown: int, total: int, extra_inches: float = 0)
     return new_axes(title, 1.3 + 0.24 * shown + extra_inches)
 
 
+def side_by_side(first: "Axes", count: int) -> list["Axes"]:
+    """Divide the figure of these axes into panels that share its rows. They become the first."""
+    figure = first.get_figure(root=True)
+    assert figure is not None
+    grid = figure.add_gridspec(1, count)
+    first.set_subplotspec(grid[0])
+    others = [figure.add_subplot(grid[place], sharey=first) for place in range(1, count)]
+    for axes in others:
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.tick_params(labelsize=9, labelleft=False, left=False)
+    return [first, *others]
+
+
 def name_rows(axes: "Axes", names: list[str]) -> None:
     """Label the rows, the first at the top. A name is drawn as it is written, never as mathematics."""
     labels = [readable(name) for name in names]

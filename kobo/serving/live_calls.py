@@ -8,13 +8,17 @@ from typing import Any
 
 from kobo.base.errors import KoboError, unknown_name
 from kobo.importers.files.cell_text import cell_text
+from kobo.importers.python_arguments import read_values
+from kobo.importers.rows.quantile_cells import quantile_fields
+from kobo.importers.tables.schemas import RECORD_SCHEMAS
 from kobo.ledger.store import Ledger
 from kobo.recording.stored_calls import calls_on, calls_that_count, context_of, nearest_question, records_of
 from kobo.records.field_rules import clean_name
 from kobo.records.ledger_schema import CALL
 from kobo.records.question_ids import aliases_of
+from kobo.records.question_kinds import kind_of
 from kobo.records.refusals import BadValue, FieldRefusal
-from kobo.records.typed_records import Fields
+from kobo.records.typed_records import FORECASTS, Fields, fault_of_forecast
 from kobo.results.credibility.scorer import checked_context
 from kobo.warehouse.snapshot import Snapshot
 
@@ -32,6 +36,9 @@ class LiveCall:
     variant: str | None = None
     sample: str | None = None
     tags: Mapping[str, str] | None = None
+    probabilities: Mapping[str, float] | None = None
+    estimate: float | None = None
+    quantiles: Mapping[str, float] | None = None
 
 
 @dataclass(frozen=True)
@@ -43,6 +50,8 @@ class LiveQuestion:
     options: Sequence[str]
     symbol: str | None
     context: Mapping[str, str]
+    is_number: bool = False
+    unit: str | None = None
 
     @property
     def domain(self) -> str:
@@ -79,7 +88,11 @@ def live_question(
     if listed and len({each.lower() for each in listed}) < 2:
         raise KoboError("A question needs two or more options, as a list or as A|B|C.")
     asked = context_of(about) | checked_context(context)
-    return LiveQuestion(question, [*map(_checked, calls or [])], listed, about.get("symbol"), asked)
+    live = [*map(_checked, calls or [])]
+    is_number = kind_of(about) == "number" or any(
+        each.estimate is not None or each.quantiles for each in live
+    )
+    return LiveQuestion(question, live, listed, about.get("symbol"), asked, is_number, about.get("unit"))
 
 
 def require_calls(ledger: Ledger, question: str) -> None:
@@ -101,7 +114,7 @@ def _first_priced(snapshot: Snapshot, question: str) -> datetime | None:
 
 def _as_position(call: Fields) -> Fields:
     """A stored call's fields. One with no answer, such as a bare grade, takes no side."""
-    is_silent = call.keys().isdisjoint(("answer", "probability", "status"))
+    is_silent = call.keys().isdisjoint(("answer", "status", *FORECASTS))
     return {name: call[name] for name in CALL.fields if name in call} | (
         {"status": BARE} if is_silent else {}
     )
@@ -128,8 +141,12 @@ def _checked(call: object) -> LiveCall:
         raise KoboError(
             'Each call is a mapping such as {"agent": "critic", "answer": "no", "confidence": 0.7}.'
         )
-    if unknown := sorted(map(str, call.keys() - CALL.fields.keys())):
+    of_forecasts = {*FORECASTS, *quantile_fields(map(str, call))} - {"probability"}
+    if unknown := sorted(map(str, call.keys() - CALL.fields.keys() - of_forecasts)):
         raise unknown_name("field of a call", unknown[0], CALL.fields)
+    forecast = read_values(RECORD_SCHEMAS["calls"], {name: call[name] for name in call.keys() & of_forecasts})
+    if fault := fault_of_forecast(forecast):
+        raise KoboError(f"In the call of {call['agent']}, {' '.join(fault)}.")
 
     def text(name: str) -> str | None:
         return None if call.get(name) is None else str(call[name]).strip()
@@ -143,4 +160,5 @@ def _checked(call: object) -> LiveCall:
         variant=text("variant"),
         sample=text("sample"),
         tags=checked_context(call["tags"]) if call.get("tags") else None,
+        **forecast,
     )

@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from kobo.base.errors import KoboError, unknown_name
-from kobo.records.answer_matching import option_for
+from kobo.records.answer_matching import as_choice, option_for
 from kobo.records.question_kinds import is_pooled_by_direction, kind_of
 from kobo.records.standing_calls import standing_calls
 from kobo.results.forecasts.options import Said, options_of
-from kobo.results.forecasts.polls import merged
+from kobo.results.forecasts.polls import LEAST_PART, merged
 from kobo.results.forecasts.stored_logits import Numbering
 from kobo.scoring.forecasts.ballots import Ballots
 from kobo.serving.live_calls import LiveCall, LiveQuestion
@@ -31,24 +31,33 @@ class LivePoll:
         return replace(self.ballots, agent=agents(self.agents), domain=domains([self.domain]))
 
 
+def answered_calls(question: LiveQuestion) -> list[LiveCall]:
+    """The question's standing calls that are no failure or abstention, in order of agent."""
+    standing = [LiveCall(**call) for samples in standing_calls(map(vars, question.calls)) for call in samples]
+    return sorted((call for call in standing if call.status == "answered"), key=lambda call: call.agent)
+
+
 def poll_of(question: LiveQuestion) -> LivePoll | None:
     """The question's standing calls, or None if none of them takes a side."""
-    standing = [LiveCall(**call) for samples in standing_calls(map(vars, question.calls)) for call in samples]
-    answered = sorted((call for call in standing if call.status == "answered"), key=lambda call: call.agent)
+    answered = answered_calls(question)
     about = {"options": question.options, "symbol": question.symbol}
-    is_market = is_pooled_by_direction(about, (call.answer or "" for call in answered))
-    said = [_said(call, question.options, is_market) for call in answered]
-    options = options_of(frozenset(said), "|".join(question.options), is_market, bool(question.symbol))
-    cast = [call for call, each in zip(answered, said, strict=True) if each in options.chosen]
-    if not cast:
+    is_market = is_pooled_by_direction(about, (_likeliest(call) for call in answered))
+    listed = question.options or _options_named(answered)
+    parts = [(row, *each) for row, call in enumerate(answered) for each in _one_for_each_option(call)]
+    said = [_said(call, listed, is_market) for _, call, _ in parts]
+    options = options_of(frozenset(said), "|".join(listed), is_market, bool(question.symbol))
+    if not (parts := [part for part, each in zip(parts, said, strict=True) if each in options.chosen]):
         return None
+    origins, cast, shares = zip(*parts, strict=True)
+    whole, origin = np.unique(origins, return_inverse=True)
     ballots = Ballots(
         question=np.zeros(len(cast), int),
         option=np.array([options.chosen[each] for each in said if each in options.chosen]),
         agent=np.unique([call.agent for call in cast], return_inverse=True)[1],
         confidence=np.array([_confidence(call) for call in cast], float),
-        is_probability=np.array([call.probability is not None for call in cast]),
-        voice=_parts_of_a_voice(cast),
+        is_probability=np.array([call.probability is not None for call in cast]) | ~np.isnan(shares),
+        voice=_parts_of_a_voice([answered[row] for row in whole])[origin] * np.nan_to_num(shares, nan=1),
+        part=np.array(shares),
         option_counts=np.array([len(options.labels)]),
         is_two_sided=np.array([options.is_two_sided]),
         is_open_ended=np.array([options.is_open_ended]),
@@ -76,6 +85,29 @@ def with_strays_as_failures(question: LiveQuestion) -> LiveQuestion:
         question,
         calls=[replace(call, status="failed") if is_stray(call) else call for call in question.calls],
     )
+
+
+def _likeliest(call: LiveCall) -> str:
+    chances = call.probabilities
+    return max(chances, key=chances.__getitem__) if chances else call.answer or ""
+
+
+def _options_named(calls: Sequence[LiveCall]) -> list[str]:
+    """Where a call gives probabilities by option, every option that some call names. As in `questions`."""
+    if not any(call.probabilities for call in calls):
+        return []
+    words = [word for call in calls for word in call.probabilities or [call.answer or ""] if word]
+    return sorted({as_choice(word): word for word in sorted(words, reverse=True)}.values())
+
+
+def _one_for_each_option(call: LiveCall) -> list[tuple[LiveCall, float]]:
+    """A forecast by option as a certain call for each option, with its `Ballots.part`."""
+    if not call.probabilities:
+        return [(call, np.nan)]
+    return [
+        (replace(call, answer=option, confidence=1.0), max(chance, LEAST_PART))
+        for option, chance in call.probabilities.items()
+    ]
 
 
 def _said(call: LiveCall, listed: Sequence[str], is_market: bool) -> Said:

@@ -16,8 +16,11 @@ from kobo.scoring.routing.ranking import Attempts, Ratings, is_clearly_worse
 from kobo.scoring.routing.router import is_full_round
 from kobo.serving.forecaster import Forecaster
 from kobo.serving.live_calls import BARE, LiveQuestion
+from kobo.serving.live_estimates import EstimateRecords, pool_estimates
 from kobo.serving.live_polls import LivePoll, poll_of, with_strays_as_failures
 from kobo.serving.published import Published
+
+EVERYONE_ESTIMATES = "Everyone is asked for a number, since each estimate improves the pool."
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,8 @@ class Routes:
 
     def route(self, question: LiveQuestion, members: Sequence[str] | None, now: datetime) -> Route:
         """`members` are those who can be asked. By default they are the team's active agents."""
+        if question.is_number:
+            return self._for_number(question, members)
         question = with_strays_as_failures(question)
         poll, asked = poll_of(question), {call.agent for call in question.calls}
         stored = self._router_for(question, members or sorted(asked))
@@ -107,6 +112,25 @@ class Routes:
             Ratings(*(each[turns] for each in ratings)),
             is_clearly_worse(asked, ratings)[turns],
         )
+
+    def _for_number(self, question: LiveQuestion, members: Sequence[str] | None) -> Route:
+        """Everyone is asked, the best first."""
+        records, settings = self._published.once(EstimateRecords), self._published.snapshot.settings.numbers
+        asked = {call.agent for call in question.calls}
+        if members is None:
+            teams = {records.teams[agent] for agent in asked & records.teams.keys()} or {
+                *records.teams.values()
+            }
+            if len(teams) != 1:
+                raise KoboError("Name the agents who can estimate this number, with members=.")
+            members = [agent for agent, team in records.teams.items() if team in teams]
+        order = sorted(
+            members, key=lambda agent: records.relative_losses.get(agent, settings.prior_relative_loss)
+        )
+        if ask := [agent for agent in order if agent not in asked]:
+            return Route(ask, EVERYONE_ESTIMATES, order)
+        pooled = pool_estimates(question, records.relative_losses, settings)
+        return Route([], "Everyone has been asked.", order, pooled.answer if pooled else None)
 
     def _router_for(self, question: LiveQuestion, agents: Sequence[str]) -> StoredRouter | None:
         """The router of these agents' team or, with none known, of the one team that fits the context."""

@@ -11,11 +11,13 @@ from kobo.base.plurals_and_lists import listed
 from kobo.records.context import CONTEXT_DIMENSIONS
 from kobo.results.credibility.scorer import checked_context
 from kobo.results.credibility.track_records import tag_columns
+from kobo.results.numbers.estimate_report import ESTIMATE_REPORT, estimate_report
 from kobo.results.positions import places_of
 from kobo.results.routing.savings import routed_in, savings_by_team
 from kobo.results.teams import stored_teams
 from kobo.results.verdicts.agent_report import agent_report
 from kobo.results.verdicts.report_notes import report_notes
+from kobo.results.verdicts.report_sentences import with_estimates
 from kobo.results.verdicts.verdict_tables import verdict_tables
 from kobo.serving.published import Published
 
@@ -24,7 +26,10 @@ _TABLES = ("variant_report", "agent_changes", "context_leaders")
 
 @dataclass(frozen=True)
 class Report:
-    """Rows of `agent_report`, `variant_report`, `agent_changes` and `context_leaders`, and what was asked."""
+    """Rows of `agent_report`, `variant_report`, `agent_changes` and `context_leaders`, and what was asked.
+
+    `variants` has the columns of `estimate_report` too.
+    """
 
     agents: pd.DataFrame
     variants: pd.DataFrame
@@ -43,9 +48,10 @@ def build_report(
     snapshot, scorer, context = published.snapshot, published.scorer, checked_context(context)
     questions = snapshot.table("questions")
     routing = [(team, str(savings)) for team, savings in savings_by_team(routed_in(snapshot, context))]
-    # An earlier release published no variant_report.
-    if not context and baseline is None and _TABLES[0] in snapshot.files:
+    # An earlier release did not publish all of these.
+    if not context and baseline is None and ESTIMATE_REPORT.name in snapshot.files:
         agents, variants, changes, leaders = map(snapshot.table, ("agent_report", *_TABLES))
+        variants = with_estimates(variants, snapshot.table(ESTIMATE_REPORT.name))
         notes = report_notes(snapshot, agents, questions)
         return Report(agents, variants, changes, leaders, notes, {}, None, routing)
     calls, graded, scores, credit = map(
@@ -80,7 +86,7 @@ def build_report(
     notes = report_notes(snapshot, agents, questions)
     return Report(
         agents,
-        found.variant_report,
+        with_estimates(found.variant_report, estimate_report(calls, questions, snapshot.settings)),
         found.agent_changes,
         found.context_leaders,
         notes,

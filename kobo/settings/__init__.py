@@ -39,6 +39,7 @@ from kobo.settings.scores import (
     CredibilitySettings,
     EloSettings,
     MetricSettings,
+    NumberSettings,
     OverrideSettings,
     PoolingSettings,
     RegimeSettings,
@@ -75,6 +76,7 @@ class Settings(Section):
     calibration: CalibrationSettings = CalibrationSettings()
     abstention: AbstentionSettings = AbstentionSettings()
     pooling: PoolingSettings = PoolingSettings()
+    numbers: NumberSettings = NumberSettings()
     routing: RoutingSettings = RoutingSettings()
     overrides: OverrideSettings = OverrideSettings()
     resolution: ResolutionSettings = ResolutionSettings()

@@ -99,6 +99,21 @@ class PoolingSettings(Section):
     min_questions: Count = 20
 
 
+class NumberSettings(Section):
+    """How estimates are graded and pooled."""
+
+    # The share of the outcome by which an estimate may miss, where its question gives no tolerance.
+    tolerance: Positive = 0.10
+    # An agent's weight is in proportion to exp(-weight_rate * its past loss relative to the median's).
+    weight_rate: Annotated[float, Field(ge=0, le=100)] = 10
+    half_life_days: Positive = 84
+    # Where outcomes are rare, the half-life lasts until this many have come.
+    half_life_questions: Count = 20
+    # Every record begins with this many imaginary questions at this relative loss.
+    prior_questions: Positive = 10
+    prior_relative_loss: Positive = 1.2
+
+
 class RoutingSettings(Section):
     """Whom to ask, and when to stop."""
 

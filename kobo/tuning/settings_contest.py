@@ -91,10 +91,10 @@ class Contest:
             return defaultdict(lambda: np.full(len(self.calls), 0.5))
         curves = Calibrators(fit_calibrators(self._versions, teams, self.settings), teams)
         by_method, ballots = pool_history(poll, self._versions, curves, self.scorer).by_method, poll.ballots
-        chances = pd.DataFrame(
-            {method: each[ballots.option] * ballots.voice for method, each in by_method.items()}
-        )
-        by_agent = chances.groupby([poll.calls["question"], poll.calls["agent"]]).sum()
+        # Of a forecast by option, the answer is the one part that has its grade.
+        voice = np.where(np.isnan(ballots.part), ballots.voice, poll.calls["grade"].notna())
+        chances = pd.DataFrame({method: each[ballots.option] * voice for method, each in by_method.items()})
+        by_agent = chances.groupby([poll.calls["question"], poll.calls["agent"]]).sum().clip(upper=1)
         # Both methods leave out the same calls, which name no option, so any one value serves.
         found = by_agent.reindex(pd.MultiIndex.from_frame(self.calls[["question", "agent"]])).fillna(0.5)
         return {method: found[method].to_numpy() for method in by_method}

@@ -68,6 +68,7 @@ def load_ledger(ledger: Ledger, warehouse: Warehouse, settings: Settings, models
             rules = {
                 "count_replays": settings.credibility.count_replays,
                 "max_gap_days": settings.market.max_gap_days,
+                "default_tolerance": settings.numbers.tolerance,
             }
             before = warehouse.read("run_context").iloc[0].to_dict() if last_entry else {"now": now}
             do_grades_stand = not has_lost_rows and before["now"] <= now and rules.items() <= before.items()

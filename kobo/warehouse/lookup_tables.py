@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from kobo.records import answer_matching, question_kinds
+from kobo.records import answer_matching, question_kinds, written_numbers
 from kobo.records.question_ids import aliases_of
 from kobo.warehouse.store import Warehouse
 
@@ -13,6 +13,7 @@ _SPELLINGS = pa.schema(
     [
         *((name, pa.string()) for name in ("text", "choice", "signal", "no_result")),
         *((name, pa.bool_()) for name in ("is_market_word", "is_yes_or_no")),
+        ("number", pa.float64()),
     ]
 )
 _NEW_ANSWERS = """
@@ -21,6 +22,7 @@ _NEW_ANSWERS = """
     union select action from raw_decisions where row_id > $row
     union select final_answer from raw_reviews where row_id > $row
     union select unnest(options::varchar[]) from raw_questions where row_id > $row
+    union select unnest(json_keys(probabilities)) from raw_calls where row_id > $row
     except select text from answer_spellings
 """
 _NEW_OPTIONS = """
@@ -42,9 +44,8 @@ _MARKET_QUESTIONS = """
 
 def spelling_version() -> str:
     """A hash of the rules' source, so that a warehouse which was filled under other rules is rebuilt."""
-    return hashlib.sha256(
-        b"".join(Path(str(each.__file__)).read_bytes() for each in (answer_matching, question_kinds))
-    ).hexdigest()
+    modules = (answer_matching, question_kinds, written_numbers)
+    return hashlib.sha256(b"".join(Path(str(each.__file__)).read_bytes() for each in modules)).hexdigest()
 
 
 def spell_new_answers(warehouse: Warehouse, after_row: int) -> None:
@@ -60,6 +61,7 @@ def spell_new_answers(warehouse: Warehouse, after_row: int) -> None:
         answer_matching.no_result,
         answer_matching.is_market_word,
         answer_matching.is_yes_or_no,
+        written_numbers.number_in,
     )
     columns = [texts, *([rule(text) for text in texts] for rule in rules)]
     connection.register("spelled", pa.table(columns, schema=_SPELLINGS))

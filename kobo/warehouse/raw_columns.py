@@ -60,6 +60,7 @@ RAW_TABLES = {
             RawColumn("graded_at", "TIMESTAMP", "When those grades were made."),
             RawColumn("count_replays", "BOOLEAN", "The setting credibility.count_replays."),
             RawColumn("max_gap_days", "BIGINT", "The setting market.max_gap_days."),
+            RawColumn("default_tolerance", "DOUBLE", "The setting numbers.tolerance."),
         ],
     ),
     "raw_imports": RawTable(
@@ -75,6 +76,7 @@ RAW_TABLES = {
             RawColumn("no_result", "VARCHAR", "void or pending, if it says that there is no result."),
             RawColumn("is_market_word", "BOOLEAN", "Whether it is a word such as buy or bullish."),
             RawColumn("is_yes_or_no", "BOOLEAN", "Whether it means yes or no."),
+            RawColumn("number", "DOUBLE", "The number that it is, if it is one."),
         ],
     ),
     "option_lists": RawTable(

@@ -32,15 +32,24 @@ _MANIFEST = "manifest.json"
 _ROWS_PER_GROUP = 20_000
 _PARQUET_END = b"PAR1"
 _CALL_AMOUNTS = dict.fromkeys(Call.amounts(), pa.float64())
+_OF_FORECASTS = {
+    **dict.fromkeys(("estimate", "loss", "brier"), pa.float64()),
+    **dict.fromkeys(("quantiles", "probabilities"), pa.string()),
+}
 # A snapshot of an earlier release may lack these. They read as empty until the next refresh.
 _LATER_COLUMNS = {
-    "calls": {"transcript_row": pa.int64(), "import_entry": pa.int64(), **_CALL_AMOUNTS},
+    "calls": {"transcript_row": pa.int64(), "import_entry": pa.int64(), **_CALL_AMOUNTS, **_OF_FORECASTS},
     "graded_call_versions": {"tags": pa.string()},
-    "graded_calls": {"tags": pa.string(), "answer_grade": pa.float64(), **_CALL_AMOUNTS},
-    "questions": {"outcome_doubt": pa.string()},
-    "agent_report": dict.fromkeys(
-        ("superseded", "void", "further_samples", "cost_usd", "latency_seconds"), pa.float64()
-    ),
+    "graded_calls": {"tags": pa.string(), "answer_grade": pa.float64(), **_CALL_AMOUNTS, **_OF_FORECASTS},
+    "questions": {
+        **dict.fromkeys(("outcome_doubt", "kind", "unit"), pa.string()),
+        **dict.fromkeys(("outcome_value", "tolerance"), pa.float64()),
+    },
+    "agent_report": {
+        **dict.fromkeys(("superseded", "void", "further_samples"), pa.float64()),
+        "measure": pa.string(),
+        **_CALL_AMOUNTS,
+    },
 }
 
 

@@ -31,6 +31,7 @@ READ_BY_AGENTS = [
 # What pools the members' positions, and decides whether the answer stands.
 _READ_BY_POOLS = [
     "autonomy_scores",
+    "estimate_weights",
     "graded_calls",
     "near_copies",
     "pool_certificates",

@@ -32,6 +32,10 @@ def shapley_games(
 
 @table_asset(elo.ELO_RATINGS)
 def elo_ratings(
-    graded_calls: pd.DataFrame, shapley_attributions: pd.DataFrame, questions: pd.DataFrame, scorer: Scorer
+    graded_calls: pd.DataFrame,
+    calls: pd.DataFrame,
+    shapley_attributions: pd.DataFrame,
+    questions: pd.DataFrame,
+    scorer: Scorer,
 ) -> pd.DataFrame:
-    return elo.elo_ratings(graded_calls, shapley_attributions, questions, scorer)
+    return elo.elo_ratings(graded_calls, calls, shapley_attributions, questions, scorer)

@@ -5,6 +5,8 @@ import pandas as pd
 from kobo.evals import work_metrics
 from kobo.evals.tables import EVAL_TARGETS
 from kobo.results.credibility.scorer import Scorer
+from kobo.results.numbers import estimate_report as estimates
+from kobo.results.numbers.estimate_plot import plot_estimates
 from kobo.results.verdicts import agent_report as report
 from kobo.results.verdicts import metrics
 from kobo.results.verdicts.verdict_tables import VERDICT_TABLES, VerdictTables, verdict_tables
@@ -13,8 +15,9 @@ from kobo_assets.assets.target_checks import target_checks
 from kobo_assets.table_steps import table_asset
 
 
-@table_asset(metrics.EVAL_METRICS)
+@table_asset(metrics.EVAL_METRICS, plot=plot_estimates)
 def eval_metrics(
+    calls: pd.DataFrame,
     graded_calls: pd.DataFrame,
     questions: pd.DataFrame,
     decision_outcomes: pd.DataFrame,
@@ -22,6 +25,7 @@ def eval_metrics(
     settings: Settings,
 ) -> pd.DataFrame:
     of_calls = metrics.eval_metrics(graded_calls, questions, decision_outcomes, settings)
+    of_calls = pd.concat([of_calls, metrics.number_metrics(calls, questions, settings)], ignore_index=True)
     return work_metrics.with_work_metrics(of_calls, graded_calls, work_observations)
 
 
@@ -44,6 +48,11 @@ def verdicts(
     settings: Settings,
 ) -> VerdictTables:
     return verdict_tables(calls, graded_calls, questions, teams, settings.report)
+
+
+@table_asset(estimates.ESTIMATE_REPORT)
+def estimate_report(calls: pd.DataFrame, questions: pd.DataFrame, settings: Settings) -> pd.DataFrame:
+    return estimates.estimate_report(calls, questions, settings)
 
 
 @table_asset(report.AGENT_REPORT)

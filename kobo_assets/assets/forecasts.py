@@ -17,6 +17,7 @@ from kobo.results.forecasts.abstention import (
 from kobo.results.forecasts.calibration import CALIBRATORS, Calibrators, fit_calibrators
 from kobo.results.forecasts.pool_certificates import plot_answered_by_alpha
 from kobo.results.forecasts.pooling import POOL_TABLES, pool_tables
+from kobo.results.numbers.pooled_estimates import ESTIMATE_WEIGHTS, POOLED_ESTIMATES, estimate_tables
 from kobo.results.routing.routing import ROUTING_TABLES, routing_tables
 from kobo.results.teams import team_by_agent
 from kobo.settings import Settings
@@ -67,6 +68,17 @@ def pooling(
 ) -> list[pd.DataFrame]:
     curves = Calibrators(calibrators, scorer.team_by_agent)
     return pool_tables(calls, questions, graded_call_versions, curves, scorer)
+
+
+@table_asset(POOLED_ESTIMATES, ESTIMATE_WEIGHTS)
+def number_pooling(
+    calls: pd.DataFrame,
+    questions: pd.DataFrame,
+    graded_call_versions: pd.DataFrame,
+    teams: pd.DataFrame,
+    settings: Settings,
+) -> list[pd.DataFrame]:
+    return estimate_tables(calls, questions, graded_call_versions, teams, settings.numbers)
 
 
 @table_asset(*ROUTING_TABLES)

@@ -32,6 +32,7 @@ def sweep(importer):
     [
         ("llm_market.csv", CALLS, "call"),
         ("vix_outcomes.csv", CALLS, "call"),
+        ("x.csv", "question,kind,tolerance,unit\nq,number,5%,days\n", "question"),
         ("x.csv", "question,outcome\nq,up\n", "outcome"),
         ("outcomes/x.csv", "question,outcome,note\nq,up,hm\n", "outcome"),
         ("june-outcomes.csv", "question,outcome,note\nq,up,hm\n", "outcome"),
@@ -123,3 +124,9 @@ def test_a_tools_log_of_several_files_is_imported_and_moved_as_one(importer, rea
     assert sorted(delivery.result.rows for delivery in sweep(importer)) == [1, 9, 9]
     assert len(list((importer.folder / "inbox/imported/runs").iterdir())) == 8
     assert (importer.folder / "inbox/imported/mlruns").is_dir() and not sweep(importer)
+
+
+def test_forecasts_of_numbers_are_known_as_calls(importer):
+    drop(importer, "x.csv", "question,agent,p10,p50,p90\nq,a,1,2,3\n")
+    drop(importer, "2024-01-06-team-model.csv", "location,horizon,quantile,value\n06,1,0.5,3\n")
+    assert [each.result.receipt.added for each in sweep(importer)] == [{"question": 1, "call": 1}] * 2

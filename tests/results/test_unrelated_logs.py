@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from forecasts_of import forecasts_of
+from number_logs import number_log
 from pipeline import Team
 from simulated import as_csv, yes_no_log
 
@@ -37,6 +38,9 @@ TABLES = (
     "variant_report",
     "verdict_history",
     "agent_changes",
+    "estimate_report",
+    "pooled_estimates",
+    "estimate_weights",
 )
 
 
@@ -115,6 +119,21 @@ def test_a_team_is_calibrated_and_certified_by_its_own_record_alone(tmp_path):
     assert pooled_later.probabilities == pytest.approx(pooled.probabilities, abs=1e-12)
     assert team.workspace.calibrate("x", 0.9, {"domain": "law"}).threshold is None
     assert team.workspace.calibrate("newcomer", 0.9).calibrated == pytest.approx(0.9)
+
+
+def test_numbers_choices_and_market_calls_leave_each_other_alone(tmp_path):
+    numbers, choices = number_log(questions=60), yes_no_log({"a": 0.9, "b": 0.6}, 60)
+    market = yes_no_log({"x": 0.7, "y": 0.5}, 60, seed=1).replace({"yes": "up", "no": "down"})
+    market = market.assign(question="SPY " + market["question"], symbol="SPY", horizon_days=5)
+    others = number_log(1, 60, {"p": 0.5, "q": 0.01})
+    others = others.assign(question="other " + others["question"])
+    for name, first, later in [
+        ("numbers first", [numbers], [choices, market, others]),
+        ("numbers last", [choices, market], [numbers]),
+    ]:
+        team = Team(tmp_path / name)
+        team.take("calls", as_csv(pd.concat(first)))
+        assert_unmoved(team, as_csv(pd.concat(later)))
 
 
 @pytest.mark.parametrize(("first", "unrelated"), [("solar_c1", "llm_lsat"), ("metaculus_bots", "llm_market")])

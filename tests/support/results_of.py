@@ -59,6 +59,9 @@ def simulated_marts(is_up, says_up, confidence=0.6, horizon_days=None):
         horizon_days=horizon_days,
         option_count=np.nan,
         resolved_at=pd.NaT,
+        kind="choice",
+        outcome_value=np.nan,
+        tolerance=np.nan,
         **dict.fromkeys(("options", *CONTEXT_DIMENSIONS)),
     )
     place = day * is_up.shape[1] + symbol
@@ -72,7 +75,10 @@ def simulated_marts(is_up, says_up, confidence=0.6, horizon_days=None):
         state="graded",
         is_doubtful=False,
         probability=np.nan,
-        **dict.fromkeys(("signed_return", "cost_usd", "latency_seconds"), np.nan),
+        **dict.fromkeys(
+            ("signed_return", "cost_usd", "latency_seconds", "estimate", "loss", "brier"), np.nan
+        ),
+        **dict.fromkeys(("probabilities", "quantiles")),
         variant=None,
         sample=None,
         tags=None,

@@ -170,6 +170,16 @@ def test_the_api_and_a_real_mcp_client_record_score_pool_route_and_search(office
                 "record_call", {"question": "q", "agent": "a", "answer": "no", "confidence": 7}
             )
             assert refused.is_error and "confidence" in refused.content[0].text
+            quantiles = {"0.1": 8, "0.5": 10, "0.9": 14}
+            await mcp.call_tool("record_call", {"question": "n", "agent": "a", "quantiles": quantiles})
+            client.post(
+                "/api/record_call", json={"question": "n", "agent": "b", "estimate": 12, "unit": "kg"}
+            )
+            pooled = (await mcp.call_tool("pool", {"question": "n"})).structured_content
+            assert pooled == client.post("/api/pool", json={"question": "n"}).json()
+            assert [pooled[name] for name in ("low", "estimate", "high", "unit")] == [9, 11, 15, "kg"]
+            await mcp.call_tool("record_outcome", {"question": "n", "outcome": 10.5})
+            assert "10.5" in [each["outcome"] for each in office.stored("outcome")]
 
     asyncio.run(session())
 

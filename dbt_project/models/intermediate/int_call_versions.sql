@@ -38,14 +38,33 @@ grades as (
     group by all
 ),
 
+-- A forecast by option is read as its likeliest answer too.
+forecasts as (
+    select
+        calls.* exclude (estimate, quantiles) replace (
+            coalesce(by_option.likeliest, calls.answer) as answer,
+            coalesce(by_option.confidence, calls.confidence) as confidence
+        ),
+        numbers.estimate,
+        numbers.quantiles,
+        numbers.loss as number_loss,
+        by_option.option_count,
+        by_option.brier as option_brier,
+        coalesce(numbers.grade, by_option.grade) as forecast_grade
+    from calls
+    left join {{ ref("int_number_forecasts") }} as numbers using (row_id, valid_from)
+    left join {{ ref("int_option_forecasts") }} as by_option using (row_id, valid_from)
+),
+
 -- What the answers together show of a question that lists no options.
 answers as (
     select
         question,
         valid_from,
         bool_or(spelled.is_market_word) as has_market_word,
-        bool_and(probability is not null or spelled.is_yes_or_no) as are_all_yes_or_no
-    from calls
+        bool_and(probability is not null or spelled.is_yes_or_no) and coalesce(max(option_count), 2) = 2
+            as are_all_yes_or_no
+    from forecasts as calls
     {{ join_spelling("calls.answer", "spelled") }}
     where status = 'answered'
     group by all
@@ -71,6 +90,7 @@ positions as (
         questions.is_regraded,
         questions.outcome_choice,
         questions.action_choice,
+        questions.outcome_value,
         if(questions.outcome is not null, questions.resolved_at, null) as outcome_at,
         grades.correct,
         grades.graded_at,
@@ -78,9 +98,13 @@ positions as (
         windows.exited_at,
         windows.market_return,
         case when probability > 0.5 then 'yes' when probability < 0.5 then 'no' end as favoured,
-        coalesce({{ as_choice("spelled", "is_read_as_direction", "questions.is_literal") }}, favoured) as taken,
+        if(
+            questions.kind = 'number',
+            null,
+            coalesce({{ as_choice("spelled", "is_read_as_direction", "questions.is_literal") }}, favoured)
+        ) as taken,
         coalesce(greatest(probability, 1 - probability), calls.confidence) as confidence
-    from calls
+    from forecasts as calls
     join questions using (question, valid_from)
     left join answers using (question, valid_from)
     left join grades using (question, valid_from, agent, variant, sample_key, time_key)
@@ -104,7 +128,9 @@ compared as (
             else (signed_return > 0)::double
         end as price_grade,
         case
+            when outcome_value is not null then forecast_grade
             when outcome_choice is null or outcome_choice = 'void' or has_stray_outcome then null
+            when probabilities is not null and outcome_choice not in ('worked', 'failed') then forecast_grade
             when probability = 0.5 then 0.5
             when probability is not null and outcome_choice in ('yes', 'up', 'worked') then (side = 1)::double
             when probability is not null and outcome_choice in ('no', 'down', 'failed') then (side = -1)::double
@@ -123,7 +149,7 @@ compared as (
         case
             when is_regraded and price_grade is not null then 'prices'
             when correct is not null and not is_reopened then 'imported'
-            when outcome_choice is not null then 'outcome'
+            when outcome_choice is not null or outcome_value is not null then 'outcome'
             when exited_at is not null then 'prices'
         end as grade_source,
         origin = 'replay' and not is_rule_based and not {{ run_value("count_replays") }} as is_uncounted_replay,
@@ -188,6 +214,9 @@ select
     choice,
     confidence,
     probability,
+    probabilities,
+    estimate,
+    quantiles,
     {{ call_amounts() | join(", ") }},
     tags,
     transcript_row,
@@ -208,6 +237,16 @@ select
     end as state,
     if(state in ('graded', 'ungradable'), resolved_at, null) as resolved_at,
     if(state = 'graded', earned, null) as grade,
+    case
+        when state <> 'graded' then null
+        when ranked.grade_source = 'outcome' and outcome_choice not in ('worked', 'failed') and option_count > 0
+            then option_brier
+        -- With two sides, the grade says whether the one that it favoured won.
+        when probability is not null or option_count = 2
+            then earned * (1 - confidence) ** 2 + (1 - earned) * confidence ** 2
+        when ranked.grade_source = 'imported' then option_brier
+    end as brier,
+    if(state = 'graded', coalesce(number_loss, if(option_count > 2, 2, 1) * brier), null) as loss,
     if(state = 'graded', grade_source, null) as grade_source,
     coalesce(
         state = 'graded'

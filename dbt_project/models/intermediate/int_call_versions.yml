@@ -41,6 +41,15 @@ models:
       - name: probability
         data_type: DOUBLE
         description: The stated chance of yes.
+      - name: probabilities
+        data_type: VARCHAR
+        description: The stated chance of each option, as a JSON object.
+      - name: estimate
+        data_type: DOUBLE
+        description: The number that it expects. Failing that its median, or the middle of its range.
+      - name: quantiles
+        data_type: VARCHAR
+        description: Its value at each level, as a JSON object. An estimate stands for a missing median.
       - name: cost_usd
         data_type: DOUBLE
         description: What the call cost, in US dollars.
@@ -78,6 +87,12 @@ models:
       - name: grade
         data_type: DOUBLE
         description: 1 for right, 0 for wrong, or anything between.
+      - name: brier
+        data_type: DOUBLE
+        description: The Brier score of its probabilities from 0 to 1, which is half their sum over the options.
+      - name: loss
+        data_type: DOUBLE
+        description: The Brier score of probabilities, the absolute error of an estimate, or the weighted interval score of quantiles.
       - name: grade_source
         data_type: VARCHAR
         description: imported, outcome or prices.

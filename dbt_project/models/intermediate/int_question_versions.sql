@@ -7,7 +7,10 @@ questions as (
     select
         epochs.question,
         epochs.valid_from,
-        {{ latest(["text", "options", "symbol", "horizon_days", "resolve_by", "is_regraded", "tags"] + context_dimensions()) }}
+        {{ latest(["text", "options", "symbol", "horizon_days", "resolve_by", "is_regraded", "tags"] + context_dimensions()) }},
+        {{ latest(["unit"]) }},
+        arg_max(kind, row_id) as declared_kind,
+        arg_max(tolerance, row_id) as stated_tolerance
     from epochs
     join {{ ref("stg_questions") }} as stored
         on stored.question = epochs.question and stored.valid_from <= epochs.valid_from
@@ -54,7 +57,12 @@ joined as (
         if(is_reopened, null, outcomes.resolved_at) as resolved_at,
         decisions.* exclude (question, valid_from, pnl),
         coalesce(if(is_reopened, null, outcomes.pnl), decisions.pnl) as pnl,
-        if(questions.symbol is not null, 'market', coalesce(listed.implied_kind, 'choice')) as kind,
+        -- This is `kind_of`.
+        case
+            when declared_kind = 'number' then 'number'
+            when questions.symbol is not null then 'market'
+            else coalesce(listed.implied_kind, 'choice')
+        end as kind,
         -- This is `is_graded_by_direction`. Until there is an outcome, calls are compared with the action.
         kind = 'market' or coalesce(
             case
@@ -74,9 +82,20 @@ joined as (
 )
 
 select
-    joined.* exclude (lower_options, lacks_result),
-    coalesce(nullif(lacks_result, 'pending'), {{ as_choice("result", "is_by_direction", "is_literal") }}) as outcome_choice,
-    {{ as_choice("done", "is_by_direction", "is_literal") }} as action_choice,
+    joined.* exclude (lower_options, lacks_result, declared_kind, stated_tolerance),
+    coalesce(
+        nullif(lacks_result, 'pending'),
+        if(kind = 'number', null, {{ as_choice("result", "is_by_direction", "is_literal") }})
+    ) as outcome_choice,
+    if(kind = 'number', null, {{ as_choice("done", "is_by_direction", "is_literal") }}) as action_choice,
+    if(kind = 'number', result.number, null) as outcome_value,
+    if(kind = 'number', done.number, null) as action_value,
+    case
+        when kind <> 'number' then null
+        when stated_tolerance is null then {{ run_value("default_tolerance") }} * abs(outcome_value)
+        when ends_with(stated_tolerance, '%') then rtrim(stated_tolerance, '%')::double / 100 * abs(outcome_value)
+        else stated_tolerance::double
+    end as tolerance,
     json_merge_patch('{}', json_object(
         {% for name in context_dimensions() %}'{{ name }}', {{ name }}{{ ", " if not loop.last }}{% endfor %}
     ), coalesce(tags, '{}'))::varchar as context

@@ -57,6 +57,9 @@ models:
       - name: growth_stage
         data_type: VARCHAR
         description: "Context: the company's stage."
+      - name: unit
+        data_type: VARCHAR
+        description: What the number is measured in.
       - name: is_regraded
         data_type: BOOLEAN
         description: Whether prices settle it even where a grade was imported.
@@ -95,7 +98,7 @@ models:
         description: The recorded result. The outcome's wins over the decision's.
       - name: kind
         data_type: VARCHAR
-        description: choice or market.
+        description: choice, market or number.
       - name: is_by_direction
         data_type: BOOLEAN
         description: Whether answers are graded as up or down.
@@ -105,6 +108,15 @@ models:
       - name: action_choice
         data_type: VARCHAR
         description: The action, spelled as a call's choice is.
+      - name: outcome_value
+        data_type: DOUBLE
+        description: The outcome of a number question.
+      - name: action_value
+        data_type: DOUBLE
+        description: The action on a number question, if it is a number.
+      - name: tolerance
+        data_type: DOUBLE
+        description: How far an estimate may be from the outcome and count as right, in the question's unit.
       - name: context
         data_type: VARCHAR
         description: The question's context as a JSON object.

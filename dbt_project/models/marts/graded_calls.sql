@@ -26,7 +26,8 @@ calls as (
     select *, grade as answer_grade from graded where samples = 1
     union all by name
     select * exclude (backers) replace (
-        avg(probability) over tries as probability,
+        {% for name in ["probability", "estimate", "brier", "loss"] %}avg({{ name }}) over tries as {{ name }},
+        {% endfor %}
         {% for name in call_amounts() %}avg({{ name }}) over tries as {{ name }},
         {% endfor %}avg(signed_return) over tries as signed_return
     )
@@ -45,12 +46,16 @@ select
     standing.grade,
     standing.regime,
     {{ with_tags("questions.context", "standing.tags") }} as context,
+    calls.loss,
     standing.samples,
     calls.{{ call_amounts() | join(", calls.") }},
     calls.answer,
     calls.choice,
     calls.answer_grade,
     calls.probability,
+    calls.probabilities,
+    calls.estimate,
+    calls.brier,
     calls.grade_source,
     standing.is_doubtful,
     standing.share,

@@ -53,6 +53,10 @@ models:
         data_type: VARCHAR
         description: The question's context and the call's tags, as a JSON object.
         config: {meta: {is_promised: true}}
+      - name: loss
+        data_type: DOUBLE
+        description: The Brier score of probabilities, the absolute error of an estimate, or the weighted interval score of quantiles.
+        config: {meta: {is_promised: true}}
       - name: samples
         data_type: BIGINT
         description: How many tries the grade is the mean of.
@@ -77,6 +81,15 @@ models:
       - name: probability
         data_type: DOUBLE
         description: The stated chance of yes.
+      - name: probabilities
+        data_type: VARCHAR
+        description: The stated chance of each option, as a JSON object. Of several samples, one with that answer.
+      - name: estimate
+        data_type: DOUBLE
+        description: The number that it expects. Failing that its median, or the middle of its range.
+      - name: brier
+        data_type: DOUBLE
+        description: The Brier score of its probabilities from 0 to 1, which is half their sum over the options.
       - name: grade_source
         data_type: VARCHAR
         description: imported, outcome or prices.

@@ -12,6 +12,23 @@ called as (
     group by question
 ),
 
+-- Where none are listed, probabilities by option show what the options are.
+named as (
+    select question, list(option order by option) as options
+    from (
+        select question, min(option) as option
+        from (
+            select question, unnest(coalesce(json_keys(probabilities), [answer])) as option
+            from {{ ref("calls") }}
+            where status = 'answered' and question in (select question from {{ ref("calls") }} where probabilities is not null)
+        )
+        {{ join_spelling("option", "spelled") }}
+        where option is not null
+        group by question, spelled.choice
+    )
+    group by question
+),
+
 -- An outcome that nobody gave, and that one slip of the hand would make of a word that somebody did.
 slips as (
     select question, min(answer) filter (choice <> outcome_choice) as answer
@@ -29,8 +46,11 @@ slips as (
 select
     question,
     text,
-    array_to_string(options, '|') as options,
-    len(options) as option_count,
+    kind,
+    array_to_string(coalesce(versions.options, named.options), '|') as options,
+    len(coalesce(versions.options, named.options)) as option_count,
+    unit,
+    tolerance,
     symbol,
     horizon_days,
     resolve_by,
@@ -49,6 +69,7 @@ select
         when market_return < 0 then 'down'
         when market_return = 0 then 'neutral'
     end as outcome_choice,
+    outcome_value,
     case
         when is_stray then 'every answer is yes or no, so it grades nobody'
         when slips.answer is not null then 'it is one slip away from the answer "' || slips.answer || '"'
@@ -62,5 +83,6 @@ select
 from {{ ref("int_question_versions") }} as versions
 left join called using (question)
 left join slips using (question)
+left join named using (question)
 where valid_to = 'infinity'
 order by first_call_at, question

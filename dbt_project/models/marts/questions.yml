@@ -18,12 +18,21 @@ models:
       - name: text
         data_type: VARCHAR
         description: The question in words.
+      - name: kind
+        data_type: VARCHAR
+        description: choice, market or number.
       - name: options
         data_type: VARCHAR
-        description: The possible answers, joined by |.
+        description: The possible answers, joined by |. If none were listed, those that probabilities name.
       - name: option_count
         data_type: BIGINT
         description: How many options were listed.
+      - name: unit
+        data_type: VARCHAR
+        description: What the number is measured in.
+      - name: tolerance
+        data_type: DOUBLE
+        description: How far an estimate may be from the outcome and count as right, in the question's unit.
       - name: symbol
         data_type: VARCHAR
         description: The ticker whose prices settle the question.
@@ -39,6 +48,9 @@ models:
       - name: outcome_choice
         data_type: VARCHAR
         description: The outcome, spelled as a call's choice is.
+      - name: outcome_value
+        data_type: DOUBLE
+        description: The outcome of a number question.
       - name: outcome_doubt
         data_type: VARCHAR
         description: Why a person should look at the outcome, if one should.

@@ -2,6 +2,8 @@ select
     decisions.question,
     action,
     action_choice as choice,
+    action_value as estimate,
+    {{ grade_of_number("action_value", "outcome_value", "tolerance") }} as estimate_grade,
     decided_at,
     decided_by,
     size,

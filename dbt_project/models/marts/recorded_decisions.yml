@@ -19,6 +19,12 @@ models:
       - name: choice
         data_type: VARCHAR
         description: 'The answer in one spelling: up, down, neutral, yes, no, or its lower case.'
+      - name: estimate
+        data_type: DOUBLE
+        description: The action on a number question, if it is a number.
+      - name: estimate_grade
+        data_type: DOUBLE
+        description: 1 if that was within the tolerance, and 0 if not.
       - name: decided_at
         data_type: TIMESTAMP
         description: When it decided.

@@ -13,6 +13,7 @@ compared as (
         {{ context_columns("questions") }},
         graded.grade as agent_grade,
         questions.outcome_choice,
+        {{ grade_of_number("spelled.number", "questions.outcome_value", "questions.tolerance") }} as number_grade,
         {{ as_choice("spelled", "questions.outcome_choice in ('up', 'down')") }} as final_choice
     from versions
     left join {{ ref("questions") }} as questions using (question)
@@ -39,6 +40,7 @@ select
     agent_grade,
     case
         when verdict <> 'overridden' then null
+        when number_grade is not null then number_grade
         when final_choice is not null and outcome_choice not in ('void', 'worked', 'failed', 'neutral')
             then (final_choice = outcome_choice)::double
         -- With no answer of their own to grade, the person was right if the agent was wrong.

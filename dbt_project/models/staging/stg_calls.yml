@@ -38,6 +38,15 @@ models:
       - name: probability
         data_type: DOUBLE
         description: The stated chance of yes.
+      - name: probabilities
+        data_type: VARCHAR
+        description: The stated chance of each option, as a JSON object.
+      - name: estimate
+        data_type: DOUBLE
+        description: The number that the agent expects.
+      - name: quantiles
+        data_type: VARCHAR
+        description: The forecast's value at each level, as a JSON object.
       - name: cost_usd
         data_type: DOUBLE
         description: What the call cost, in US dollars.

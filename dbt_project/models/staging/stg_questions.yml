@@ -20,6 +20,15 @@ models:
       - name: horizon_days
         data_type: INTEGER
         description: Trading days from entry to exit.
+      - name: kind
+        data_type: VARCHAR
+        description: The kind that was declared, if any.
+      - name: tolerance
+        data_type: VARCHAR
+        description: A distance, or a percentage of the outcome.
+      - name: unit
+        data_type: VARCHAR
+        description: What the number is measured in.
       - name: resolve_by
         data_type: TIMESTAMP
         description: When an outcome is due.

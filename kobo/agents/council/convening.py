@@ -13,6 +13,7 @@ from kobo.agents.council.deliberation import Deliberation, require_options
 from kobo.agents.council.frugal import ask_frugally
 from kobo.agents.council.members import Brief, Member, MemberSpec, choose_members, topic_of
 from kobo.agents.council.minutes import Minutes, read_minutes
+from kobo.agents.council.number_pooling import pool_members
 from kobo.agents.council.recording import record_council
 from kobo.agents.council.vote_counting import count
 from kobo.agents.evidence import find_evidence
@@ -29,6 +30,7 @@ from kobo.recording.question_aliases import id_for_council
 from kobo.recording.stored_calls import context_of
 from kobo.records.ledger_schema import DECISION, QUESTION
 from kobo.records.question_ids import market_question
+from kobo.records.question_kinds import kind_of
 from kobo.records.typed_records import Fields
 from kobo.results.credibility.scorer import checked_context
 from kobo.serving.market_history import MarketHistory
@@ -61,9 +63,15 @@ def convene(
     kind: str | None = None,
     question: str | None = None,
     frugal: bool = False,
+    unit: str | None = None,
+    tolerance: float | str | None = None,
 ) -> Minutes:
-    posed = pose(session, text, options, symbol, horizon_days, context, question)
-    return hold(session, posed, members, kind, frugal)
+    """`kind` is "number", or else the kind of decision that chooses the members."""
+    number = None
+    if kind == "number" or unit is not None or tolerance is not None:
+        number = {"kind": "number", "unit": unit, "tolerance": tolerance}
+    posed = pose(session, text, options, symbol, horizon_days, context, question, number)
+    return hold(session, posed, members, None if kind == "number" else kind, frugal)
 
 
 def pose(
@@ -74,8 +82,14 @@ def pose(
     horizon_days: int | None,
     context: Mapping[str, object] | None = None,
     question: str | None = None,
+    number: Mapping[str, object] | None = None,
 ) -> str:
-    """Record a question and return its id: its text, or the shared id of a market question."""
+    """Record a question and return its id: its text, or the shared id of a market question.
+
+    `number` holds the fields that make it a number question.
+    """
+    if number and (options or symbol):
+        raise KoboError("A question that asks for a number has no options and no symbol.")
     if not text.strip():
         raise KoboError("The question is empty.")
     if (symbol is None) != (horizon_days is None) or (symbol and options):
@@ -109,7 +123,7 @@ def pose(
     record(
         session.ledger,
         "questions",
-        {"question": name, "text": None if stored and text == name else text, **fields},
+        {"question": name, "text": None if stored and text == name else text, **fields, **(number or {})},
     )
     return name
 
@@ -154,6 +168,8 @@ def brief_for(
         if symbol
         else tuple(asked.get("options") or (("yes", "no") if _YES_OR_NO.match(text) else ()))
     )
+    if is_number := kind_of(asked) == "number":
+        options = ()
     if symbol:
         text += f" (Will {symbol} be up or down after {asked.get('horizon_days')} trading days?)"
     found = (
@@ -164,7 +180,16 @@ def brief_for(
     evidence = (*found, *(market_evidence(market) if market else ()))
     context = context_of(asked)
     return Brief(
-        asked["question"], text, options, as_of, context, evidence, market, asked.get("horizon_days")
+        asked["question"],
+        text,
+        options,
+        as_of,
+        context,
+        evidence,
+        market,
+        asked.get("horizon_days"),
+        is_number,
+        asked.get("unit"),
     )
 
 
@@ -191,7 +216,7 @@ def _deliberate(
     as_of = checkpoints.once("as_of", datetime, session.now) if is_paid_for else session.now()
     council_brief = brief_for(session, checkpoints, asked, as_of, history, reads_memory)
     talk = Deliberation(Verifier(session, gateway, as_of), members, council_brief)
-    if not council_brief.options:
+    if not council_brief.options and not council_brief.is_number:
         session.say("Collecting options...")
         options = checkpoints.once("options", list[str], talk.propose_options)
         talk = replace(talk, brief=replace(council_brief, options=tuple(options)))
@@ -210,6 +235,7 @@ def _deliberate(
         reason="Too few members answered.",
         held_at=session.now(),
         options=list(talk.brief.options),
+        unit=talk.brief.unit,
         positions=positions,
         evidence=evidence,
         not_asked=not_asked,
@@ -226,8 +252,13 @@ def _deliberate(
         )
     )
     latest = {each.member: each.output for each in positions if each.status == "answered" and each.output}
+    has_quorum = len(latest) >= quorum_of(len(members), rules)
+    # Estimates get no cross-review: a pool gains most from views that were formed apart.
+    if has_quorum and council_brief.is_number:
+        session.say("Pooling the estimates...")
+        pool_members(session, talk.brief, minutes)
     # A council stops early only where those asked agree, so there is nothing to review or to reconcile.
-    if not_asked or len(latest) >= quorum_of(len(members), rules):
+    elif not_asked or has_quorum:
         for number in range(1, 1 + (0 if not_asked else rules.rounds)):
             session.say("Cross-reviewing...")
             minutes.positions += (reviews := talk.reviews(number, latest, evidence))

@@ -12,7 +12,7 @@ from kobo.agents.council.analysts import analyse
 from kobo.agents.council.members import Brief, Member
 from kobo.agents.council.minutes import Position
 from kobo.agents.guidance import guidance_for
-from kobo.agents.messages import ABSTAIN, Draft, Evidence, Line, Output, Review, shown
+from kobo.agents.messages import ABSTAIN, Draft, Evidence, Line, NumberDraft, Output, Review, shown
 from kobo.agents.obstacles import Blocked, Obstacle
 from kobo.agents.verification.verifier import CITING, Verifier
 from kobo.base.errors import KoboError
@@ -22,7 +22,13 @@ from kobo.records.answer_matching import as_choice, option_for
 from kobo.records.question_kinds import kind_of
 
 _MAX_OPTIONS = 5
+_OF_A_NUMBER = ("estimate", "low", "high")
 _POSITION = f"Choose one of the options, on your own judgement. Answer {ABSTAIN} if you cannot tell."
+_ESTIMATE = (
+    "Estimate the number, on your own judgement. The truth should be as likely below `estimate` as above it, "
+    "and have one chance in ten of being below `low` and one in ten of being above `high`. Where you know "
+    "little, give a wide range."
+)
 _REVIEW = (
     "Review the other members' views. Look for what they miss: agreeing earns nothing. Make the "
     "strongest case for one "
@@ -101,21 +107,7 @@ class Deliberation:
     def _position(self, member: Member) -> Position:
         def work() -> Position:
             if member.persona:
-                options, prefix = list(self.brief.options), f"X{self.members.index(member) + 1}."
-                system = f"{member.persona.prompt}\n\n{_POSITION}"
-                given = self._given() | guidance_for(
-                    self.verifier.session, self.verifier.gateway.checkpoints, member.name, self.brief.as_of
-                )
-                output = self.verifier.write(
-                    member.name,
-                    system,
-                    given,
-                    self.brief.evidence,
-                    "t2",
-                    [*options, ABSTAIN],
-                    1 / len(options),
-                    prefix,
-                )
+                output = self._by_model(member, member.persona.prompt)
             else:
                 output = self.verifier.checked(member.name, self._by_function(member), self.brief.evidence)
             status = (
@@ -199,7 +191,21 @@ class Deliberation:
                 is_key_rejected=isinstance(error, KeyRejected),
             )
 
-    def _by_function(self, member: Member) -> Draft:
+    def _by_model(self, member: Member, prompt: str) -> Output:
+        options, evidence = list(self.brief.options), self.brief.evidence
+        prefix = f"X{self.members.index(member) + 1}."
+        given = self._given() | guidance_for(
+            self.verifier.session, self.verifier.gateway.checkpoints, member.name, self.brief.as_of
+        )
+        if self.brief.is_number:
+            system = f"{prompt}\n\n{_ESTIMATE}"
+            return self.verifier.write(member.name, system, given, evidence, prefix=prefix, shape=NumberDraft)
+        system, choices = f"{prompt}\n\n{_POSITION}", [*options, ABSTAIN]
+        return self.verifier.write(
+            member.name, system, given, evidence, "t2", choices, 1 / len(options), prefix
+        )
+
+    def _by_function(self, member: Member) -> Draft | NumberDraft:
         options, market = list(self.brief.options), self.brief.market
         if member.function is None:
             assert market
@@ -210,6 +216,8 @@ class Deliberation:
         except Exception as error:
             raise _MemberFailed(f"It raised {type(error).__name__}: {error}") from None
         try:
+            if self.brief.is_number and said is not None:
+                return _number_draft(said)
             fields = (
                 dict(zip(("answer", "confidence"), said, strict=True)) if isinstance(said, tuple) else said
             )
@@ -233,7 +241,7 @@ class Deliberation:
     def _given(self) -> dict[str, Any]:
         return {
             "question": self.brief.text,
-            "options": self.brief.options,
+            **({"unit": self.brief.unit} if self.brief.is_number else {"options": self.brief.options}),
             "context": dict(self.brief.context),
             "today": f"{self.brief.as_of:%Y-%m-%d}",
         }
@@ -243,6 +251,18 @@ class Deliberation:
             return list(map(work, members))
         with ThreadPoolExecutor(len(members)) as pool:
             return list(pool.map(work, members))
+
+
+def _number_draft(said: Any) -> NumberDraft:
+    """From a function's number, its (estimate, low, high), or a mapping with those names."""
+    if isinstance(said, tuple | list):
+        if len(said) != len(_OF_A_NUMBER):
+            raise ValueError("it is not (estimate, low, high)")
+        said = dict(zip(_OF_A_NUMBER, said, strict=True))
+    fields = dict(said) if isinstance(said, Mapping) else {"estimate": said}
+    # With no range, both ends are the estimate.
+    ends = dict.fromkeys(_OF_A_NUMBER, fields.get("estimate"))
+    return read_reply(json.dumps(ends | fields, default=float), NumberDraft)
 
 
 def _no_proposal(failures: Sequence[Exception]) -> KoboError:

@@ -6,7 +6,7 @@ from kobo.agents.council.deliberation import Deliberation
 from kobo.agents.council.members import Brief
 from kobo.agents.council.minutes import Position
 from kobo.serving.live_calls import LiveCall, LiveQuestion
-from kobo.serving.live_routing import Routes, too_few_to_route
+from kobo.serving.live_routing import EVERYONE_ESTIMATES, Routes, too_few_to_route
 from kobo.session import Session
 
 # One member alone could not show that a question is contested.
@@ -15,6 +15,8 @@ _FEWEST_TO_AGREE = 2
 
 def ask_frugally(session: Session, talk: Deliberation) -> tuple[list[Position], str]:
     """The positions of those who were asked, and a sentence on why it stopped there."""
+    if talk.brief.is_number:
+        return talk.positions(), EVERYONE_ESTIMATES
     if session.published is None:
         return talk.positions(), too_few_to_route(0, session.settings.routing.warm_up_questions)
     routes, members = session.published.once(Routes), {member.name: member for member in talk.members}

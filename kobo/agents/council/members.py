@@ -41,6 +41,9 @@ class Brief:
     evidence: tuple[Evidence, ...]
     market: MarketView | None
     horizon_days: int | None
+    # Whether the question asks for a number, which has no options, and what that is measured in.
+    is_number: bool = False
+    unit: str | None = None
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,13 @@ from pydantic import BaseModel, field_validator
 from kobo.agents.messages import Evidence, Output
 from kobo.ledger.reading import Reader
 from kobo.records.ledger_schema import COUNCIL
+from kobo.serving.live_estimates import USUAL_RANGE, in_words
+
+
+def in_words_of(output: Output) -> str:
+    """A member's estimate, with its range if it gave one."""
+    level = USUAL_RANGE if output.low != output.high else None
+    return in_words(output.estimate or 0, output.low, output.high, level, None)
 
 
 class Position(BaseModel):
@@ -44,6 +51,11 @@ class Minutes(BaseModel):
     held_at: datetime
     options: list[str]
     answer: str | None = None
+    # On a number question: the members' pooled estimate, its 80% range, and their unit.
+    estimate: float | None = None
+    low: float | None = None
+    high: float | None = None
+    unit: str | None = None
     decided_by: str = ""
     # The chance of the answer, by the pool of the first positions. None before the first refresh.
     probability: float | None = None
@@ -92,6 +104,11 @@ class Minutes(BaseModel):
             return "No decision: too few members answered."
         if self.status == "needs_person":
             return "No decision yet: a person must choose between {} and {}.".format(*self.totals)
+        if self.estimate is not None and not self.overridden:
+            said = in_words(
+                self.estimate, self.low, self.high, None if self.low is None else USUAL_RANGE, self.unit
+            )
+            return f"Estimate: {said}, by the council, with consensus {self.consensus:.2f}"
         return f"Decision: {self.answer} (by {self.decided_by}; consensus {self.consensus:.2f})"
 
     @property
@@ -156,6 +173,8 @@ class Minutes(BaseModel):
         )
         moved = f", then {seat.backs} on new evidence" if seat.backs != position.output.answer else ""
         cited = "".join(f" [{claim.evidence}]" for claim in position.output.verified)
+        if self.estimate is not None:
+            return f"{seat.member}: {seat.backs}{cited}; {rating}, weight {self.weights[seat.member]:.0%}"
         return (
             f"{seat.member}: {position.output.answer} at {seat.calibrated:.2f}{cited}{moved}; {rating}, "
             f"weight {self.weights[seat.member]:.0%}"

@@ -5,6 +5,7 @@ from contextlib import suppress
 from datetime import datetime
 
 from kobo.agents.council.minutes import Minutes, Position, read_minutes
+from kobo.agents.council.number_pooling import quantiles_of
 from kobo.base.errors import KoboError
 from kobo.importers.documents.importing import append_documents
 from kobo.ledger.store import Ledger
@@ -25,7 +26,9 @@ def call_of(question: str, position: Position, made_at: datetime, origin: str, i
         made_at=made_at,
         status=position.status,
         origin=origin,
-        answer=output.answer if output else None,
+        answer=output.answer if output and output.estimate is None else None,
+        estimate=output.estimate if output else None,
+        quantiles=quantiles_of(output) if output else None,
         confidence=output.confidence if output else None,
         is_rule_based=is_rule_based or None,
     )
@@ -44,7 +47,7 @@ def record_council(ledger: Ledger, minutes: Minutes, rule_based: Collection[str]
         if minutes.status != "no_quorum":
             # A question stays open-ended if somebody has already given an answer outside these options.
             with suppress(Refusal):
-                record(writer, [Question(question=question, options=minutes.options)])
+                record(writer, [Question(question=question, options=minutes.options or None)])
             first = [each for each in minutes.positions if not each.round]
             record(
                 writer,

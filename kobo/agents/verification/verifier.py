@@ -8,7 +8,7 @@ from datetime import datetime
 from typing import Any
 
 from kobo.agents.evidence import find_evidence
-from kobo.agents.messages import Draft, Evidence, Line, Output, shown
+from kobo.agents.messages import Draft, Evidence, Line, NumberDraft, Output, shown
 from kobo.agents.verification.claim_checks import Judge, check_claims, entailment_judge
 from kobo.llm.gateway import Gateway, ModelFailed
 from kobo.llm.replies import ReplyModel, few
@@ -16,16 +16,18 @@ from kobo.memory.keywords import key_words
 from kobo.session import Session
 from kobo.settings import GateSettings, Tier
 
-CITING = (
-    "Put each factual statement that your answer rests on in `claims`, with the id of one passage "
-    "of `evidence` and an "
-    "exact quote from it that holds every number you state. Anything that the evidence does not show goes in "
-    "`assumptions`. `confidence` is the chance, from 0 to 1, that your answer is right. In "
-    "`checks`, give factual "
-    "questions whose answers could overturn yours, worded so that they do not reveal it. In "
-    "`open_questions`, ask for "
-    "exactly what you would need to know."
+_CLAIMS = (
+    "Put each factual statement that your answer rests on in `claims`, with the id of one passage of "
+    "`evidence` and an exact quote from it that holds every number you state. Anything that the evidence "
+    "does not show goes in `assumptions`."
 )
+_CHECKS = (
+    "In `checks`, give factual questions whose answers could overturn yours, worded so that they do not "
+    "reveal it. In `open_questions`, ask for exactly what you would need to know."
+)
+CITING = f"{_CLAIMS} `confidence` is the chance, from 0 to 1, that your answer is right. {_CHECKS}"
+_OF_A_NUMBER = {"estimate", "low", "high"}
+AnyDraft = Draft | NumberDraft
 
 
 class Verdicts(ReplyModel):
@@ -63,22 +65,23 @@ class Verifier:
         guess: float = 0.0,
         prefix: str = "X",
         closing: Mapping[str, Any] | None = None,
+        shape: type[AnyDraft] = Draft,
     ) -> Output:
         """Draft, check, and revise once if the checks object.
 
         `guess` is the chance that a blind guess is right. `prefix` starts the labels of passages that a
         second retrieval adds. The fields of `closing` end the prompt, after the evidence.
         """
-        system, chosen = f"{system}\n\n{CITING}", {"answer": choices} if choices else None
+        # Further samples only adjust a confidence, which an estimate does not have.
+        citing, samples = (CITING, self.settings.samples) if shape is Draft else (f"{_CLAIMS} {_CHECKS}", 1)
+        system, chosen = f"{system}\n\n{citing}", {"answer": choices} if choices else None
 
         def draft(step: str, passages: Sequence[Evidence], **more: Any) -> Any:
             prompt = {**given, "evidence": shown(passages), **more, **(closing or {})}
-            return self.gateway.ask(f"{step}:{name}", system, prompt, Draft, tier, chosen)
+            return self.gateway.ask(f"{step}:{name}", system, prompt, shape, tier, chosen)
 
-        with ThreadPoolExecutor(max(self.settings.samples - 1, 1)) as pool:
-            repeats = [
-                pool.submit(draft, f"sample {number}", evidence) for number in range(1, self.settings.samples)
-            ]
+        with ThreadPoolExecutor(max(samples - 1, 1)) as pool:
+            repeats = [pool.submit(draft, f"sample {number}", evidence) for number in range(1, samples)]
             answered = draft("draft", evidence)
             output = self.checked(name, answered.value, evidence)
             contradictions = self._contradictions(name, answered.value, evidence)
@@ -110,7 +113,7 @@ class Verifier:
         return with_confidence(output, self.settings, guess)
 
     def checked(
-        self, name: str, draft: Draft, evidence: Sequence[Evidence], may_use_model: bool = True
+        self, name: str, draft: AnyDraft, evidence: Sequence[Evidence], may_use_model: bool = True
     ) -> Output:
         """Check a draft's claims. An uncited claim becomes an assumption, and a failed one is flagged."""
         claims = check_claims(draft.claims, evidence, self._judge(name) if may_use_model else None)
@@ -127,6 +130,7 @@ class Verifier:
             signals={"coverage": sum(claim.is_verified for claim in claims) / max(len(claims), 1)}
             if evidence or claims
             else {},
+            **draft.model_dump(include=_OF_A_NUMBER),
         )
 
     def _judge(self, name: str) -> Judge | None:
@@ -144,7 +148,7 @@ class Verifier:
 
         return judge if self.gateway.has_model else None
 
-    def _contradictions(self, name: str, draft: Draft, evidence: Sequence[Evidence]) -> list[str]:
+    def _contradictions(self, name: str, draft: AnyDraft, evidence: Sequence[Evidence]) -> list[str]:
         """Return what contradicts the draft, by chain of verification.
 
         The draft's check questions are answered by a call that never sees the draft.
@@ -157,7 +161,7 @@ class Verifier:
             found = self.gateway.ask(f"verify:{name}", system, given, Findings, "t3").value.answers
             system = "List each finding that contradicts the draft. Silence is no contradiction."
             compared = {
-                "draft": draft.model_dump(include={"answer", "reasoning"}),
+                "draft": draft.model_dump(include={"answer", "reasoning", *_OF_A_NUMBER}),
                 "findings": list(zip(draft.checks, found, strict=False)),
             }
             return self.gateway.ask(
@@ -167,7 +171,7 @@ class Verifier:
             return ["it could not be made, so the draft is unconfirmed."]
 
     def _second_retrieval(
-        self, name: str, draft: Draft, output: Output, evidence: Sequence[Evidence], prefix: str
+        self, name: str, draft: AnyDraft, output: Output, evidence: Sequence[Evidence], prefix: str
     ) -> list[Evidence]:
         """Search for more evidence on the claims that are unverified or have low confidence."""
         sure = {claim.text for claim in output.verified}

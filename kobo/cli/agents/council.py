@@ -18,8 +18,12 @@ member_option = click.option(
 @click.option("--horizon-days", type=click.IntRange(min=0), metavar="N", help="Trading days.")
 @member_option
 @click.option(
-    "--kind", help="product, technical, marketing, financial, legal or general. It chooses the members."
+    "--kind",
+    help="product, technical, marketing, financial, legal or general, which chooses the members. "
+    "Or number, for an estimate and a range.",
 )
+@click.option("--unit", help="What the number is measured in. It implies --kind number.")
+@click.option("--tolerance", metavar="X", help="How near a number counts as right: 2.5, or 5%.")
 @click.option(
     "--context", multiple=True, metavar="NAME=VALUE", callback=parse_pairs, help="Such as domain=pricing."
 )

@@ -87,7 +87,7 @@ def import_group() -> None:
 @click.option("--wide", is_flag=True, help="The file has a column for each agent.")
 @click.option(
     "--wide-as",
-    type=click.Choice(["correct", "answer", "probability"]),
+    type=click.Choice(["correct", "answer", "probability", "estimate"]),
     help="What those columns hold, if it is misread.",
 )
 @click.option("--max-score", type=float, metavar="N", help="For grades out of 5, 10 or 100.")

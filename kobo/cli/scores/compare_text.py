@@ -8,24 +8,29 @@ from tabulate import tabulate
 
 from kobo.base.plurals_and_lists import counted
 from kobo.cli.output import printable
-from kobo.serving.comparison.result import BRIER, Comparison, DifferingQuestion
+from kobo.results.numbers.estimate_sentences import amount
+from kobo.results.verdicts.attempts import ACCURACY, BRIER, LOSS
+from kobo.serving.comparison.result import Comparison, DifferingQuestion
 
 _WIDTH = 100
 # What the other columns of each table leave for its first.
 _NAME_WIDTH, _CONTEXT_WIDTH, _QUESTION_WIDTH = 35, 38, 66
 _CONTEXTS_AT_EACH_END = 4
 _QUESTIONS_OF_EACH_SIDE = 4
-_ABOUT_BRIER = (
-    "Both state probabilities, so the finding rests on the Brier score, which is a forecast's error. "
-    "Lower is better: 0 is perfect, and always saying 50% scores 0.25."
-)
+_ABOUT = {
+    BRIER: "Both state probabilities, so the finding rests on the Brier score, which is a forecast's error. "
+    "Lower is better: 0 is perfect, and always saying 50% scores 0.25.",
+    LOSS: "These are numbers, so the finding rests on the loss: the error of an estimate, or the interval "
+    "score of a range. Each question counts equally, however large its numbers. Accuracy is the share of "
+    "estimates within the tolerance.",
+}
 
 
 def comparison_text(found: Comparison, context: Mapping[str, str]) -> str:
     sentences = str(found).split("\n")
     if context:
         sentences.append(f"Only questions with {' and '.join(map('='.join, context.items()))} count.")
-    notes = [*found.notes, *([_ABOUT_BRIER] if found.measure == BRIER else [])]
+    notes = [*found.notes, *filter(None, [_ABOUT.get(found.measure)])]
     parts = (_wrapped([*sentences, *notes]), _sides_table(found), _contexts(found), _questions(found))
     return "\n\n".join(filter(None, parts))
 
@@ -47,12 +52,13 @@ def _sides_table(found: Comparison) -> str:
     figures: list[tuple[str, Any, Any, Callable[[Any], str]]] = [
         ("accuracy", found.accuracy_a, found.accuracy_b, "{:.1%}".format),
         ("Brier score", found.brier_a, found.brier_b, "{:.3f}".format),
+        ("mean loss", found.loss_a, found.loss_b, amount),
         ("questions won", found.wins, found.losses, "{:,}".format),
         ("cost of a call", found.cost_usd_a, found.cost_usd_b, _dollars),
         ("seconds a call", found.latency_seconds_a, found.latency_seconds_b, "{:,.2f}".format),
     ]
     if found.failures_a or found.failures_b:
-        figures.insert(3, ("failed, so wrong", found.failures_a, found.failures_b, "{:,}".format))
+        figures.insert(4, ("failed, so wrong", found.failures_a, found.failures_b, "{:,}".format))
     rows = [
         (name, *("-" if value is None else written(value) for value in (of_a, of_b)))
         for name, of_a, of_b, written in figures
@@ -68,7 +74,7 @@ def _contexts(found: Comparison) -> str | None:
     if not gaps or not found.questions:
         return None
     shown = gaps if len(gaps) <= 2 * each_end else [*gaps[:each_end], *gaps[-each_end:]]
-    signed = (lambda gap: f"{gap:+.3f}") if found.measure == BRIER else (lambda gap: f"{100 * gap:+.1f}")
+    signed = (lambda gap: f"{gap:+.3f}") if found.measure != ACCURACY else (lambda gap: f"{100 * gap:+.1f}")
     rows = [
         (
             _shortened(f"{gap.name}={gap.value}", _CONTEXT_WIDTH),
@@ -104,7 +110,9 @@ def _question_label(question: DifferingQuestion) -> str:
     return _shortened(label, _QUESTION_WIDTH, keeps_end=False)
 
 
-def _result(found: Comparison, score: float, has_failed: bool) -> str:
+def _result(found: Comparison, score: float | None, has_failed: bool) -> str:
+    if found.measure == LOSS or score is None:
+        return "failed" if score is None else amount(score)
     if found.measure == BRIER:
         return "failed" if has_failed and score == 1 else f"{score:.3f}"
     return "failed" if has_failed and score == 0 else {0.0: "wrong", 1.0: "right"}.get(score, f"{score:.2f}")

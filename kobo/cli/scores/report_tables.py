@@ -7,8 +7,12 @@ import pandas as pd
 
 from kobo.base.plurals_and_lists import counted
 from kobo.cli.output import printable
+from kobo.results.numbers.estimate_report import RANGES
+from kobo.results.numbers.estimate_sentences import amount
+from kobo.results.verdicts.attempts import LOSS
 from kobo.results.verdicts.report_sentences import dollars, with_names
 from kobo.results.verdicts.variant_report import BEST, TRAILS
+from kobo.scoring.numbers.losses import loss_ratio
 
 WIDTH = 100
 _GAP = "  "
@@ -21,6 +25,10 @@ _LONG_SILENCE = pd.Timedelta(days=30)
 _KEYS = {
     "failed": "Failed calls count as wrong against teammates, and not in `right`.",
     "Brier": "Brier is the error of the probabilities: 0 is perfect, and always saying 50% scores 0.25.",
+    "error": "On a number, right means within the tolerance, and error is the mean distance from the truth.",
+    "vs median": "There, vs best and vs median are its typical loss as a multiple of the best agent's and of "
+    "the team's median forecast's. The loss scores ranges too.",
+    "80% held": "80% held is how often the outcome fell in the agent's 80% range.",
     "vs best": "Vs best is the gap on the same questions, in points of accuracy or in Brier score "
     "(* is clear). It allows for being read daily, so `kobo compare A B` may tell two apart sooner.",
     "cost": "Cost is for one call (^ nothing is both better and cheaper).",
@@ -46,6 +54,7 @@ def _against_best(row: Any) -> str | None:
     if pd.isna(row.standing) or row.standing == BEST:
         return BEST if pd.notna(row.standing) else None
     gap = f"{-row.gap:+.3f}" if pd.notna(row.brier) else f"{100 * row.gap:+.1f}"
+    gap = f"{loss_ratio(row.gap):.2f}x" if row.measure == LOSS else gap
     return gap + ("*" if row.standing == TRAILS else "")
 
 
@@ -90,7 +99,13 @@ _RECORD: dict[str, Cell] = {
         else None
     ),
     "Brier": _shown("brier", ".3f"),
+    "error": _shown("mean_absolute_error", amount),
     "calls": _shown("n", ","),
+}
+_ESTIMATES: dict[str, Cell] = {
+    "vs median": _shown("loss_vs_median", "{:.2f}x".format),
+    "too low": _shown("too_low", ".0%"),
+    **{f"{size}% held": _shown(f"coverage_{size}", ".0%") for size in RANGES},
 }
 _PRICE: dict[str, Cell] = {
     "cost": _cost,
@@ -112,7 +127,7 @@ def agent_tables(
 ) -> tuple[list[str], dict[str, str]]:
     """The tables of one team's variants in use, and a sentence on each of their columns that needs one."""
     rows = in_use.merge(agents, on="agent", suffixes=("", "_of_agent"))
-    columns = {"verdict": _shown("verdict", ""), **_RECORD, "vs best": _against_best, **_PRICE}
+    columns = {"verdict": _shown("verdict", ""), **_RECORD, "vs best": _against_best, **_ESTIMATES, **_PRICE}
     columns |= {"credibility": _credibility, "credit": _credit, **_MONEY}
     if baseline or shows_all or rows["signed_return"].notna().any():
         columns["vs baseline"] = _edge("base_edge")
@@ -131,7 +146,7 @@ def variant_table(variants: pd.DataFrame, shows_all: bool) -> Iterator[str]:
         return
     rows = rows.sort_values(["is_in_use", "last_graded_at", "success_rate"], ascending=False)
     shown = rows.head(len(rows) if shows_all else _VARIANTS_SHOWN).sort_values("agent", kind="stable")
-    columns = {"judged": lambda row: "yes" if row.is_in_use else None, **_RECORD, **_PRICE}
+    columns = {"judged": lambda row: "yes" if row.is_in_use else None, **_RECORD, **_ESTIMATES, **_PRICE}
     more = (
         f"--all shows {counted(len(rows) - len(shown), 'more variant')}. " if len(shown) < len(rows) else ""
     )

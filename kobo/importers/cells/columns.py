@@ -12,7 +12,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from kobo.importers.cells import conventions
 from kobo.importers.cells.dates import read_moment
-from kobo.importers.cells.numbers import PLACEHOLDERS
+from kobo.importers.cells.levels import level_named
 from kobo.importers.cells.readers import (
     NO_OUTCOME_YET,
     SHARE_TYPES,
@@ -22,6 +22,7 @@ from kobo.importers.cells.readers import (
     read_quantity,
     read_share,
     read_time,
+    read_tolerance,
 )
 from kobo.importers.files.cell_text import UnstoredFormula
 from kobo.importers.options import ImportOptions
@@ -31,6 +32,7 @@ from kobo.recording.findings import Findings
 from kobo.records.context import MAX_TAGS, tag_name
 from kobo.records.field_rules import clean_name
 from kobo.records.refusals import BadValue, Refusal, quoted
+from kobo.records.written_numbers import PLACEHOLDERS
 
 _SAYS_PERCENT = re.compile(r"%|pct|percent|0-100", re.I)
 _LIKE_BLANKS = PLACEHOLDERS | {"nan", "pending", "tbd", "unknown", "unresolved", "?"}
@@ -82,6 +84,18 @@ def parse_columns(
         if field in ("agent", "answer", "outcome", "action"):
             findings.notices += _doubts(table.name_of(field), field, values)
     return parsed
+
+
+def decimal_of_results(table: Table, options: ImportOptions) -> str:
+    """The decimal mark of a table's answers and outcomes, for those of them that are to be numbers."""
+    fields = [
+        field for field in table.places if field in ("outcome", "answer", "estimate") or level_named(field)
+    ]
+    distinct = {field: dict.fromkeys(table.cells(field)) for field in fields}
+    return (
+        options.decimal
+        or conventions.decimal_marks(table, distinct)["outcome" if "outcome" in fields else "answer"]
+    )
 
 
 def options_shown_by(columns: Mapping[str, ParsedColumn]) -> dict[str, str]:
@@ -192,10 +206,11 @@ def _time_reader(
 
 def _number_reader(
     table: Table, field: str, type_: str, decimal: str, options: ImportOptions
-) -> tuple[Callable[[str], float], Convention]:
+) -> tuple[Callable[[str], float | str], Convention]:
     notes = ("decimal comma",) if decimal == "comma" else ()
     if type_ not in SHARE_TYPES:
-        return partial(read_quantity, type_, decimal), Convention(decimal=decimal, notes=notes)
+        reader = read_tolerance if type_ == "tolerance" else partial(read_quantity, type_)
+        return partial(reader, decimal), Convention(decimal=decimal, notes=notes)
     scale: str | None = options.scale
     top = options.max_score if field == "correct" else None
     if type_ == "share" or scale is None:

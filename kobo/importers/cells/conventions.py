@@ -5,10 +5,10 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
 
 from kobo.importers.cells.dates import date_order
-from kobo.importers.cells.numbers import decimal_mark, read_number
 from kobo.importers.tables.table import Table
 from kobo.recording.findings import Problem
 from kobo.records.refusals import BadValue, Fix, Refusal
+from kobo.records.written_numbers import decimal_mark, read_number
 
 # Values up to here could as well be marks out of five or ten.
 _HIGHEST_MARK = 10

@@ -3,21 +3,25 @@
 from collections.abc import Callable
 from typing import Any
 
-from kobo.importers.cells.numbers import read_amount
+from kobo.importers.cells.levels import read_level
 from kobo.importers.files.cell_text import cell_text
 from kobo.importers.files.json_rows import decode
 from kobo.importers.tables.header import folded
 from kobo.records.context import dimension_name, mistyped_dimension
 from kobo.records.field_rules import (
+    KINDS,
     ORIGINS,
     STATUSES,
     VERDICTS,
     clean_name,
     clean_options,
+    clean_probabilities,
+    clean_quantiles,
     clean_tags,
     clean_weights,
 )
 from kobo.records.refusals import BadValue, quoted
+from kobo.records.written_numbers import number_in, read_amount
 
 TRUTHS = dict.fromkeys(("yes", "y", "true", "t", "1", "1.0"), True) | dict.fromkeys(
     ("no", "n", "false", "f", "0", "0.0"), False
@@ -52,6 +56,7 @@ read_status = _keyword_reader(
     **dict.fromkeys(("error", "errored", "timeout"), "failed"),
     abstain="abstained",
 )
+read_kind = _keyword_reader(KINDS, numeric="number", binary="choice", multiplechoice="choice")
 read_origin = _keyword_reader(ORIGINS)
 read_verdict = _keyword_reader(
     VERDICTS,
@@ -80,6 +85,31 @@ def read_weights(text: str) -> dict[str, float] | None:
         except BadValue as error:
             raise BadValue(f"has a weight for {quoted(agent)} that {error}") from None
     return clean_weights(weights) if weights else None
+
+
+def read_probabilities(text: str) -> dict[str, float] | None:
+    chances = _numbers(text, "A=0.7|B=0.2|C=0.1")
+    return clean_probabilities(chances) if chances else None
+
+
+def read_quantiles(text: str) -> dict[str, float] | None:
+    values = _numbers(text, "0.1=40|0.5=50|0.9=70")
+    try:
+        by_level = {read_level(name): value for name, value in values.items()}
+    except BadValue as error:
+        raise BadValue(f"has a level that {error}") from None
+    if len(by_level) < len(values):
+        raise BadValue("gives a level twice")
+    return clean_quantiles(by_level) if values else None
+
+
+def _numbers(text: str, example: str) -> dict[str, float]:
+    numbers = {}
+    for name, value in _pairs(text, example).items():
+        if not name or (number := number_in(value)) is None:
+            raise BadValue(f"has {quoted(value)} for {quoted(name)}. Write it as {example}")
+        numbers[name] = number
+    return numbers
 
 
 def read_context(text: str) -> dict[str, Any] | None:

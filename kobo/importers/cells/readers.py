@@ -8,10 +8,11 @@ from typing import Any
 from kobo.base.clock import stamp, to_utc
 from kobo.importers.cells import keywords_and_lists as texts
 from kobo.importers.cells.dates import read_moment
-from kobo.importers.cells.numbers import PLACEHOLDERS, hundredth, read_amount, read_number
+from kobo.importers.cells.levels import read_level
 from kobo.importers.files.limits import MIN_PRICE
 from kobo.records import field_rules
 from kobo.records.refusals import BadValue
+from kobo.records.written_numbers import PLACEHOLDERS, hundredth, read_amount, read_number
 
 TEXT_READERS: dict[str, Callable[[str], Any]] = {
     "name": field_rules.clean_name,
@@ -25,6 +26,10 @@ TEXT_READERS: dict[str, Callable[[str], Any]] = {
     "boolean": texts.read_boolean,
     "options": texts.read_options,
     "weights": texts.read_weights,
+    "kind": texts.read_kind,
+    "probabilities": texts.read_probabilities,
+    "quantiles": texts.read_quantiles,
+    "level": read_level,
     "context": texts.read_context,
     "tags": texts.read_tags,
 }
@@ -82,6 +87,11 @@ def read_share(
         return field_rules.clean_share(value)
     except BadValue:
         raise BadValue(f"is outside {span}") from None
+
+
+def read_tolerance(decimal: str, text: str) -> str:
+    number = read_amount(text.removeprefix("±").removeprefix("+/-").strip(), decimal)
+    return field_rules.clean_tolerance(f"{number.value}{'%' * number.has_percent_sign}")
 
 
 def read_quantity(type_: str, decimal: str, text: str) -> float:

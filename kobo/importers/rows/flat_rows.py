@@ -5,9 +5,9 @@ A file's rows and the arguments of `Workspace.record_call` are both such rows, a
 
 from collections.abc import Iterable
 
-from kobo.importers.cells.numbers import PLACEHOLDERS
 from kobo.records.ledger_schema import CALL, DECISION, GRADE, OUTCOME, QUESTION, REVIEW, RecordType
 from kobo.records.typed_records import Fields
+from kobo.records.written_numbers import PLACEHOLDERS
 
 _TYPES_IN = {
     "calls": (QUESTION, CALL, GRADE, OUTCOME),

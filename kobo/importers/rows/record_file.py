@@ -1,14 +1,17 @@
 """Checking and appending calls, questions, decisions, outcomes and reviews, by batches of questions."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cache, partial
 from typing import Any
 
 from kobo.base.clock import stamp
+from kobo.importers.cells.columns import decimal_of_results
 from kobo.importers.options import ImportOptions
 from kobo.importers.rows.flat_rows import RowLayout, complete_call, drop_grade_of_no_answer, spread_context
+from kobo.importers.rows.quantile_cells import gather_quantiles, quantile_fields
 from kobo.importers.rows.row_checking import RowChecker, says_pending
 from kobo.importers.rows.row_grouping import Splitter, rows_at
 from kobo.importers.tables.schemas import RECORD_SCHEMAS
@@ -25,10 +28,22 @@ from kobo.records.answer_matching import NO, YES, as_choice
 from kobo.records.context import CONTEXT_DIMENSIONS
 from kobo.records.ledger_schema import CALL, DECISION, GRADE, OUTCOME, QUESTION, RecordType
 from kobo.records.question_ids import market_question
-from kobo.records.typed_records import AGAINST_THE_ANSWER, Fields, is_against_answer
+from kobo.records.refusals import FieldRefusal, Fix
+from kobo.records.typed_records import (
+    AGAINST_THE_ANSWER,
+    FORECASTS,
+    NUMBER_FORECASTS,
+    Fields,
+    fault_of_forecast,
+    is_against_answer,
+)
 
 _ROWS_PER_BATCH = 10_000
-POSITIONS = frozenset({"answer", "probability", "correct", "confidence"})
+_POSITIONS = frozenset({"answer", "correct", "confidence", *FORECASTS})
+
+
+def has_positions(fields: Collection[str]) -> bool:
+    return not _POSITIONS.isdisjoint(fields) or bool(quantile_fields(fields))
 
 
 @dataclass
@@ -42,6 +57,9 @@ class RecordFile:
 
     def __post_init__(self) -> None:
         self._required = list(RECORD_SCHEMAS[self.kind].required)
+        self._quantile_fields = quantile_fields(self.columns)
+        # Most files have one way to forecast, and then no row needs that check.
+        self._may_mix_forecasts = bool({*self.columns} & {*FORECASTS[1:]} or self._quantile_fields)
         if "question" not in self.columns and "symbol" in self.columns:
             self.columns = self.columns | {"question": self._questions_from_symbols()}
         if "question" in self.columns and self.kind != "reviews":
@@ -54,8 +72,14 @@ class RecordFile:
         fields = [*self.columns, *((*CONTEXT_DIMENSIONS, "tags") if "context" in self.columns else ())]
         fields += ["status", "sample", "adopted_sample"] if self.kind == "calls" else []
         fields += ["latency_seconds"] if "latency_ms" in self.columns else []
+        fields += ["quantiles"] if self._quantile_fields else []
+        # A number question is declared by its calls, or by its tolerance.
+        fields += ["kind"] if {*fields} & {*NUMBER_FORECASTS, "tolerance"} else []
         layout, options = RowLayout(self.kind, fields), self.options
-        rules = Rules(stamp(now), findings, options.restore, options.horizon_days, options.resolves_after)
+        decimal = cache(partial(decimal_of_results, self.table, options))
+        rules = Rules(
+            stamp(now), findings, options.restore, options.horizon_days, options.resolves_after, decimal
+        )
         file_hash = self._hash_if_pending()
         reopening = Reopening(writer, file_hash) if writer and "outcome" in self.columns else None
         checker = RowChecker(
@@ -171,7 +195,7 @@ class RecordFile:
         """The stored records that the rules need, which depends on the columns that the file has."""
         written = layout.names
         wanted = [] if self.kind == "reviews" else [QUESTION, OUTCOME]
-        if CALL in written or OUTCOME in written or "options" in self.columns:
+        if CALL in written or OUTCOME in written or {"options", "kind", "tolerance"} & {*self.columns}:
             wanted.append(CALL)
         if CALL in written or "symbol" in self.columns or self.options.resolves_after is not None:
             wanted.append(GRADE)
@@ -179,22 +203,36 @@ class RecordFile:
             wanted.append(DECISION)
         return wanted
 
+    def _check_forecast(self, row: Row, findings: Findings) -> None:
+        try:
+            gather_quantiles(row.values, self._quantile_fields)
+        except FieldRefusal as refusal:
+            findings.reject(row.number, refusal.field, refusal.reason)
+        if fault := fault_of_forecast(row.values):
+            findings.reject(row.number, *fault)
+
     def _check_call(self, row: Row, rules: Rules) -> None:
         number, values = row
         findings = rules.findings
         complete_call(values)
-        if POSITIONS.isdisjoint(values) and "status" not in values and self.options.blank_answers:
+        if self._may_mix_forecasts:
+            self._check_forecast(row, findings)
+        if _POSITIONS.isdisjoint(values) and "status" not in values and self.options.blank_answers:
             values["status"] = self.options.blank_answers
         if values.setdefault("status", "answered") != "answered":
             if drop_grade_of_no_answer(values):
                 findings.count("Failures and abstentions with a grade, which is left out", number)
         # In a file of grades, this is a call whose grade comes later.
-        elif POSITIONS.isdisjoint(values) and "correct" not in self.columns:
+        elif _POSITIONS.isdisjoint(values) and "correct" not in self.columns:
             reason = (
                 "is missing, as are probability, confidence and correct. Give one, or the status abstained"
             )
-            has_column = not POSITIONS.isdisjoint(self.columns)
-            findings.reject(number, "answer", reason, fix={"blank_answers": "failed"} if has_column else None)
+            field = "answer"
+            if self._may_mix_forecasts and "answer" not in self.columns:
+                field = next(name for name in (*FORECASTS, *self._quantile_fields) if name in self.columns)
+                reason = "is missing, and the row has no other forecast. Give one, or the status abstained"
+            fix: Fix | None = {"blank_answers": "failed"} if has_positions(self.columns) else None
+            findings.reject(number, field, reason, fix=fix)
         elif "probability" in values and "answer" in values:
             remedy = "If it is the chance of the answer, pass --map probability=confidence"
             if is_against_answer(values["probability"], values["answer"]):

@@ -17,7 +17,7 @@ _FAILED = ("fail", "failed", "failure")
 _MOST_WORDS_OF_AN_ANSWER = 2
 
 
-def _unused_column(table: Table, options: ImportOptions, names: str) -> int | None:
+def unused_column(table: Table, options: ImportOptions, names: str) -> int | None:
     """Return the index of the unused column with the first of these space-separated names, if any."""
     free = {folded(table.names[place]): place for place in table.free_places(options.mapping)}
     return next((free[name] for name in map(folded, names.split()) if name in free), None)
@@ -25,7 +25,7 @@ def _unused_column(table: Table, options: ImportOptions, names: str) -> int | No
 
 def find_right_answers(table: Table, options: ImportOptions, findings: Findings, has_grades: bool) -> None:
     """Choose the outcome column: a gold label, or else a column named `answer` beside a prediction."""
-    label, said = _unused_column(table, options, _LABELS), _unused_column(table, options, _PREDICTIONS)
+    label, said = unused_column(table, options, _LABELS), unused_column(table, options, _PREDICTIONS)
     if label is not None and said is not None and not has_grades and not are_sentences(table.columns[said]):
         table.places.setdefault("answer", said)
     if "answer" not in table.places or "outcome" in table.places:
@@ -48,7 +48,7 @@ def find_right_answers(table: Table, options: ImportOptions, findings: Findings,
 def find_reference(table: Table, options: ImportOptions) -> None:
     """In a wide table, take a column of gold labels or a lone `answer` column as the outcome."""
     if "outcome" not in table.places:
-        place = _unused_column(table, options, _LABELS)
+        place = unused_column(table, options, _LABELS)
         if (place := table.places.pop("answer", None) if place is None else place) is not None:
             table.places["outcome"] = place
 
@@ -68,7 +68,7 @@ def find_probabilities(table: Table, options: ImportOptions, findings: Findings)
 
 def find_samples(table: Table, options: ImportOptions, findings: Findings) -> None:
     """Take a column such as `attempt` or `seed` as the sample, so that tries are not read as revisions."""
-    place = _unused_column(table, options, _TRIES)
+    place = unused_column(table, options, _TRIES)
     if (
         place is None
         or "sample" in table.places
@@ -88,7 +88,7 @@ def settle_status(table: Table, options: ImportOptions, findings: Findings, is_g
 
     A status of "failed" may mean a wrong answer, which is graded, or no answer at all, which is not.
     """
-    if (place := _unused_column(table, options, _ERRORS)) is not None and numbers_in(
+    if (place := unused_column(table, options, _ERRORS)) is not None and numbers_in(
         table.columns[place]
     ) is None:
         name = table.names[place]

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 
 from kobo.importers.cells.dates import read_moment
 from kobo.importers.cells.keywords_and_lists import GRADES
-from kobo.importers.cells.numbers import PLACEHOLDERS, decimal_mark, read_number
 from kobo.records.refusals import BadValue
+from kobo.records.written_numbers import PLACEHOLDERS, decimal_mark, read_number
 
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 

@@ -1,9 +1,11 @@
 """The columns of each kind of file: what they hold, and the other names that they go by."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from typing import Literal, cast
 
 from kobo.base.errors import unknown_name
+from kobo.importers.cells.levels import level_named
 from kobo.records.context import CONTEXT_DIMENSIONS
 from kobo.records.ledger_schema import MARKET_SERIES
 from kobo.records.typed_records import Call, Decision, Outcome, Question, Record, Review
@@ -11,7 +13,7 @@ from kobo.records.typed_records import Call, Decision, Outcome, Question, Record
 CellType = Literal[
     "name", "prose", "agent", "symbol", "status", "origin", "verdict", "boolean", "options", "weights",
     "context", "tags", "chance", "share", "number", "amount", "days", "rate", "price",
-    "sample", "open", "start", "end", "day",
+    "sample", "open", "start", "end", "day", "kind", "tolerance", "probabilities", "quantiles", "level",
 ]  # fmt: skip
 
 
@@ -22,6 +24,8 @@ class Column:
     synonyms: str = ""
     # Names that often mean this field, but not always. The cells must bear them out.
     guesses: str = ""
+    # Its own name is too common to go by, so only a flag or `number_columns` gives it a column.
+    is_unnamed: bool = False
 
 
 @dataclass(frozen=True)
@@ -32,9 +36,17 @@ class Schema:
     required: tuple[tuple[str, ...], ...]
 
     def names_of(self, field: str) -> list[str]:
-        synonyms = self.columns[field].synonyms.split()
-        is_listed = field in synonyms or field in self.columns[field].guesses.split()
-        return synonyms if is_listed else [field, *synonyms]
+        column = self.columns[field]
+        synonyms = column.synonyms.split()
+        is_listed = field in synonyms or field in column.guesses.split()
+        return synonyms if is_listed or column.is_unnamed else [field, *synonyms]
+
+    def with_levels(self, fields: Iterable[str]) -> "Schema":
+        """A schema of calls that also has those of these fields which name a quantile, such as q0.1."""
+        levels = [field for field in fields if field not in self.columns and level_named(field)]
+        if self.kind != "calls" or not levels:
+            return self
+        return replace(self, columns=self.columns | dict.fromkeys(levels, Column("number", is_unnamed=True)))
 
 
 _CALLED = (
@@ -52,6 +64,9 @@ _ABOUT = {
     "options": Column("options", "choices"),
     "symbol": _SYMBOL,
     "horizon_days": Column("days", "horizon holding_days"),
+    "kind": Column("kind", guesses="kind"),
+    "tolerance": Column("tolerance", guesses="tolerance"),
+    "unit": Column("name", guesses="unit units"),
     "resolve_by": Column("end", "deadline due_date"),
     "convene": Column("boolean"),
     "context": Column("context"),
@@ -97,6 +112,12 @@ RECORD_SCHEMAS = {
             "answer": Column("name", "signal prediction direction call vote choice"),
             "confidence": Column("chance", "conf conviction certainty"),
             "probability": Column("chance", "prob p_yes probability_yes"),
+            "probabilities": Column("probabilities", guesses="probabilities probs"),
+            "estimate": Column("number", guesses="estimate"),
+            "quantiles": Column("quantiles", guesses="quantiles"),
+            # A range, with how often it should hold as its level. Or one quantile's level and value.
+            "level": Column("level", is_unnamed=True),
+            **dict.fromkeys(("lower", "upper", "value"), Column("number", is_unnamed=True)),
             "correct": Column("share", "is_correct was_correct grade", "passed pass reward score success"),
             "status": Column("status"),
             # An error's message. A row that has one is a failure.

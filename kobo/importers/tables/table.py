@@ -37,6 +37,10 @@ class Table:
     given: set[str] = field(default_factory=set)
     # The names of unused columns that a notice has already explained.
     explained: set[str] = field(default_factory=set)
+    # Where its rows are not the file's, as in a wide or a long table, how many the file had.
+    file_rows: int | None = None
+    # In a long table, the line of each row's cell by its field. Under None is that of the row's own fault.
+    cell_lines: dict[str | None, dict[int, int]] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -69,6 +73,9 @@ class Table:
     def line_of(self, row: int) -> str:
         return f"{self.unit} {self.lines[row]}"
 
+    def line_at_fault(self, problem: Problem) -> int:
+        return self.cell_lines.get(problem.field, {}).get(problem.row, self.lines[problem.row])
+
     def counted(self, findings: Findings) -> list[str]:
         """Return a notice for each thing that the findings counted, with the line where it first occurs."""
         return [
@@ -87,7 +94,7 @@ class Table:
 
     def refusal(self, problem: Problem, more: str = "", fixes: Iterable[Fix] = ()) -> Refusal:
         joint = ", " if problem.field in self.places else ": "
-        place = f"{self.path}, {self.line_of(problem.row)}{joint}"
+        place = f"{self.path}, {self.unit} {self.line_at_fault(problem)}{joint}"
         return Refusal(f"{place}{self.explain(problem)}.{more}", *fixes)
 
 

@@ -23,14 +23,15 @@ _ROW_FIELDS = ("agent", "variant", "sample", "made_at", "failed_with", "origin",
 _OWN_FIELDS = [
     field
     for field in _CALLS.columns
-    if field not in _ROW_FIELDS and field not in RECORD_SCHEMAS["questions"].columns
+    if field not in (*_ROW_FIELDS, *RECORD_SCHEMAS["questions"].columns)
+    and not _CALLS.columns[field].is_unnamed
 ]
 _FIELD_OF = {
     folded(name): field
     for field in _OWN_FIELDS
     for name in (*_CALLS.names_of(field), *_CALLS.columns[field].guesses.split())
 } | {"pred": "answer"}
-_POSITIONS = ("correct", "answer", "probability")
+_POSITIONS = ("correct", "answer", "probability", "probabilities", "estimate", "quantiles")
 _JOINT = re.compile(r"[ _./|:-]+")
 # Such a column describes the question, though its values may pass for grades.
 _NO_AGENT = "id index idx unnamed difficulty level weight split fold category subject topic is has"
@@ -98,6 +99,7 @@ def one_call_to_a_row(table: Table, options: ImportOptions, findings: Findings) 
         table.separator,
         tags={name: shared.index(place) for name, place in table.tags.items()},
         given=table.given,
+        file_rows=len({table.lines[row] for row, _ in calls}),
     )
     long.places["agent"] = long.add("agent", [agent for _, agent in calls])
     for field in fields:

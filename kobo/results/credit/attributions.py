@@ -8,9 +8,17 @@ import pandas as pd
 
 from kobo.records.field_rules import UNATTRIBUTED
 from kobo.results.credibility.scorer import Scorer
-from kobo.results.credit.games import GameResult, decision_players, play_decisions, play_skill, team_weights
+from kobo.results.credit.games import (
+    GameResult,
+    decision_players,
+    play_decisions,
+    play_skill,
+    team_weights,
+)
+from kobo.results.credit.number_games import play_numbers, with_losses
 from kobo.results.expectations import Suite
 from kobo.results.interval_samples import question_shares, sample_of
+from kobo.results.numbers.forecasts import is_number
 from kobo.results.plotting import BLUE, GREY, MOST_AGENTS, RED, as_png, axes_for_agents, name_rows
 from kobo.results.positions import places_of, positions
 from kobo.results.table import Column, Highlights, Table
@@ -26,13 +34,21 @@ _ACCOUNT = ["game", "is_paper", "unit"]
 _GAME = Column(
     "game",
     "str",
-    "skill shares the gain in Brier score on a question. threshold shares a decision's pnl among those whose "
-    "support carried it, and smooth does so with a soft threshold.",
+    "skill shares the gain in Brier score on a question, or the lead in loss on a number. threshold shares "
+    "a decision's pnl among those whose support carried it, and smooth does so with a soft threshold.",
 )
 _IS_PAPER = Column("is_paper", bool, "Whether the decision is the team's vote, where none was recorded.")
-_UNIT = Column("unit", "str", "What the value is measured in: brier, money, return or points.")
-_CALL_COLUMNS = ["question", "agent", "variant", "made_at", "answer", "choice", "confidence"]
-_GRADE_COLUMNS = ["grade", "answer_grade", "grade_source", "probability", "share", "resolved_at"]
+_UNIT = Column("unit", "str", "What the value is measured in: brier, loss, money, return or points.")
+_CALL_COLUMNS = ["question", "agent", "variant", "made_at", "answer", "choice", "confidence", "estimate"]
+_GRADE_COLUMNS = [
+    "grade",
+    "answer_grade",
+    "grade_source",
+    "probability",
+    "probabilities",
+    "share",
+    "resolved_at",
+]
 
 SHAPLEY_ATTRIBUTIONS = Table(
     "shapley_attributions",
@@ -119,10 +135,19 @@ def credit_tables(
 
     graded = one_call_per_agent(graded_calls[[*_CALL_COLUMNS, *_GRADE_COLUMNS]])
     graded = positions(graded, questions, scorer).assign(member=places_of(graded["agent"], agents), account=0)
+    graded = graded.assign(resolved_at=graded.groupby("place")["resolved_at"].transform("max"))
+    on_number = is_number(questions)[graded["place"]]
+    choices = graded[~on_number] if on_number.any() else graded
     tables.add(
-        graded.assign(resolved_at=graded.groupby("place")["resolved_at"].transform("max")),
+        choices,
         pd.DataFrame({"is_paper": [False], "unit": "brier"}),
-        {SKILL: play_skill(graded, team_weights(graded, questions, decision_outcomes), questions)},
+        {SKILL: play_skill(choices, team_weights(choices, questions, decision_outcomes), questions)},
+    )
+    numbers = with_losses(graded[on_number], calls, questions, ["question", "agent"])
+    tables.add(
+        numbers,
+        pd.DataFrame({"is_paper": [False], "unit": "loss"}),
+        {SKILL: play_numbers(numbers, team_weights(numbers, questions, decision_outcomes))},
     )
 
     decisions = decision_outcomes[decision_outcomes["pnl"].notna()].rename(columns={"pnl_unit": "unit"})
@@ -219,6 +244,9 @@ def plot_credit(credit_by_agent: pd.DataFrame, settings: Settings) -> bytes | No
     skill = credit_by_agent[credit_by_agent["game"] == SKILL]
     if skill.empty:
         return None
+    # The two units cannot share an axis, so that of more calls is drawn.
+    unit = skill.groupby("unit")["n"].sum().idxmax()
+    skill = skill[skill["unit"] == unit]
     shown = skill.nlargest(MOST_AGENTS, "n").sort_values("mean", ascending=False)
     level = settings.credibility.interval_level
     title = f"Credit for each question (skill game) with {level * 100:g}% intervals"
@@ -230,6 +258,7 @@ def plot_credit(credit_by_agent: pd.DataFrame, settings: Settings) -> bytes | No
     axes.axvline(0, color="black", linewidth=0.6)
     name_rows(axes, shown["agent"].tolist())
     axes.locator_params(axis="x", nbins=6)
-    axes.set_xlabel("Mean gain in the team's Brier score\nGrey: cannot be told from zero")
+    measure = "Mean gain in the team's Brier score" if unit == "brier" else "Mean weighted lead in loss"
+    axes.set_xlabel(f"{measure}\nGrey: cannot be told from zero")
     axes.grid(axis="x", alpha=0.3)
     return as_png(axes)

@@ -30,6 +30,7 @@ DECISION_OUTCOMES = Table(
         Column("decided_at", MOMENT, "When the team decided. On paper, when the last call was made."),
         Column("resolved_at", MOMENT, "When the pnl became known.", is_promised=True),
         Column("choice", "str", "The action in the one spelling by which answers are matched."),
+        Column("estimate", float, "The action on a number question, if it is a number."),
         Column("decided_by", "str", "Who decided."),
         Column("size", float, "The stake."),
         Column("weights", "str", "Each agent's weight in the decision, as a JSON object."),
@@ -72,6 +73,7 @@ def _recorded(decisions: pd.DataFrame, questions: pd.DataFrame) -> pd.DataFrame:
     signed_return = decisions["signed_return"].mask(is_flat, 0)
     has_worked = outcome.map({"worked": 1.0, "failed": -1.0}).mask(decisions["choice"].isin(CHOSEN_ONLY))
     points = has_worked.astype(float).fillna(_points(decisions["choice"], asked))
+    points = points.fillna(2 * decisions["estimate_grade"] - 1)
     recorded_at = decisions["resolved_at"].fillna(asked["resolved_at"]).fillna(decisions["decided_at"])
     sources = [
         (decisions["pnl"], "money", recorded_at),

@@ -6,8 +6,10 @@ import pandas as pd
 from kobo.results.credibility.scorer import Scorer
 from kobo.results.credit.attributions import SKILL
 from kobo.results.credit.games import play_skill
+from kobo.results.credit.number_games import play_numbers, with_losses
 from kobo.results.expectations import Suite
 from kobo.results.grouping import Coded, coded, rows_by
+from kobo.results.numbers.forecasts import is_number
 from kobo.results.positions import positions
 from kobo.results.table import Column, Highlights, Table
 from kobo.results.variants import has_siblings
@@ -30,7 +32,11 @@ ELO_RATINGS = Table(
 
 
 def elo_ratings(
-    graded_calls: pd.DataFrame, shapley_attributions: pd.DataFrame, questions: pd.DataFrame, scorer: Scorer
+    graded_calls: pd.DataFrame,
+    every_call: pd.DataFrame,
+    shapley_attributions: pd.DataFrame,
+    questions: pd.DataFrame,
+    scorer: Scorer,
 ) -> pd.DataFrame:
     """Build `elo_ratings`. Each question is a round, played in the order in which they resolved."""
     credit = shapley_attributions.loc[shapley_attributions["game"] == SKILL, ["question", "agent", "value"]]
@@ -38,7 +44,7 @@ def elo_ratings(
     is_crowded = graded_calls["question"].isin(graded_calls.loc[has_siblings(graded_calls), "question"])
     calls = graded_calls.loc[~is_crowded, columns].merge(credit)
     if is_crowded.any():
-        played = _variants_as_players(graded_calls[is_crowded], questions, scorer)
+        played = _variants_as_players(graded_calls[is_crowded], every_call, questions, scorer)
         calls = pd.concat([calls, played[[*columns, "value"]]], ignore_index=True)
     by_player = calls.groupby(["agent", "variant"], dropna=False)
     players = by_player.size().index.to_frame(index=False)
@@ -69,9 +75,19 @@ def _scores_within_teams(rounds: np.ndarray, credit: np.ndarray, teams: Coded) -
     return scores
 
 
-def _variants_as_players(graded_calls: pd.DataFrame, questions: pd.DataFrame, scorer: Scorer) -> pd.DataFrame:
+def _variants_as_players(
+    graded_calls: pd.DataFrame, every_call: pd.DataFrame, questions: pd.DataFrame, scorer: Scorer
+) -> pd.DataFrame:
     """Play the `skill` game again with each variant as an equal player, since stored credit is by agent."""
     calls = positions(graded_calls, questions, scorer)
     calls = calls.assign(member=calls.groupby(["agent", "variant"], dropna=False).ngroup(), account=0)
-    weight = 1 / calls.groupby("place")["place"].transform("size").to_numpy()
-    return calls.assign(value=play_skill(calls, weight, questions).values)
+    calls = calls.assign(weight=1 / calls.groupby("place")["place"].transform("size"))
+    on_number = is_number(questions)[calls["place"]]
+    choices = calls[~on_number]
+    numbers = with_losses(calls[on_number], every_call, questions, ["question", "agent", "variant"])
+    return pd.concat(
+        [
+            choices.assign(value=play_skill(choices, choices["weight"].to_numpy(), questions).values),
+            numbers.assign(value=play_numbers(numbers, numbers["weight"].to_numpy()).values),
+        ]
+    )

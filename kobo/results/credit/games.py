@@ -13,11 +13,12 @@ import pandas as pd
 from kobo.records.answer_matching import CHOSEN_ONLY
 from kobo.records.limits import MAX_AMOUNT
 from kobo.results.credibility.scorer import Scorer
+from kobo.results.forecasts.options import option_named
 from kobo.results.positions import places_of, positions, sides_of, support_for
 from kobo.results.variants import has_siblings, parts_of_a_voice
 from kobo.scoring.credit.attribution import split_decisions
 from kobo.scoring.credit.shapley import ShapleySplit
-from kobo.scoring.credit.skill import chance_given_to_truth, split_skill
+from kobo.scoring.credit.skill import chance_given_to_truth, split_skill, split_skill_by_option
 from kobo.scoring.running_sums import MOMENT, ratio
 from kobo.settings import AttributionSettings
 
@@ -59,6 +60,10 @@ def decision_players(
     is_chosen_only = questions["outcome_choice"].isin(CHOSEN_ONLY).to_numpy()[players["place"]]
     expects_success = is_chosen_only & players["choice"].isin(("yes", "worked")) & (sides_of(actions) == 0)
     support = np.where(expects_success, players["confidence"], support)
+    # An estimate backs the number that the team went by, if it is within the tolerance of it.
+    chosen = decisions["estimate"].to_numpy(float)[players["decision"]]
+    is_near = abs(players["estimate"] - chosen) <= questions["tolerance"].to_numpy(float)[players["place"]]
+    support = np.where(np.isnan(chosen), support, is_near)
     # An agent supports the action as much as its variants and samples do on average.
     voices = players.assign(support=support * parts_of_a_voice(players))
     if has_siblings(voices).any():
@@ -137,7 +142,7 @@ def play_decisions(
 
 
 def play_skill(graded: pd.DataFrame, weight: np.ndarray, questions: pd.DataFrame) -> GameResult:
-    """Divide the team's gain in Brier score on each question among its players."""
+    """Divide the team's gain in Brier score on each question among its players. None is a number."""
     place, grade, stated = (graded[name].to_numpy() for name in ("place", "grade", "confidence"))
     # Without an outcome the right answer is unknown, so the question is played as right or wrong.
     lacks_outcome = (graded["grade_source"] != "outcome") | graded["probability"].notna()
@@ -151,12 +156,39 @@ def play_skill(graded: pd.DataFrame, weight: np.ndarray, questions: pd.DataFrame
     choice = np.where(is_yes_or_no, 0, pd.factorize(graded["choice"])[0])
     confidence = np.where(is_yes_or_no, chance_given_to_truth(stated, grade), stated)
     is_right, options = np.where(is_yes_or_no, 1, grade), np.where(is_yes_or_no, 2, graded["options"])
-    return _play(
-        graded,
-        lambda rows: split_skill(
-            choice[rows], confidence[rows], is_right[rows], weight[rows], options[rows[:, 0]]
-        ),
+    is_by_option = (np.bincount(place, graded["probabilities"].notna())[place] > 0) & (
+        np.bincount(place, (graded["grade_source"] != "outcome") | graded["choice"].isna())[place] == 0
     )
+    is_by_option &= (graded["options"].to_numpy() > 2) & ~questions["outcome_choice"].isin(
+        CHOSEN_ONLY
+    ).to_numpy()[place]
+
+    def split(rows: np.ndarray) -> ShapleySplit:
+        solved = split_skill(
+            choice[rows], confidence[rows], is_right[rows], weight[rows], options[rows[:, 0]]
+        )
+        for line in np.flatnonzero(is_by_option[rows[:, 0]]):
+            forecasts = _forecasts_by_option(graded.iloc[rows[line]], questions.iloc[place[rows[line, 0]]])
+            exact = split_skill_by_option(*forecasts, weight[rows[line]])
+            solved.values[line], solved.pairs[line] = exact.values[0], exact.pairs[0]
+        return solved
+
+    return _play(graded, split)
+
+
+def _forecasts_by_option(calls: pd.DataFrame, question: pd.Series) -> tuple[np.ndarray, np.ndarray]:
+    """Each call's probability of each of the question's options, and 1 for the option that happened."""
+    labels = tuple(question["options"].split("|"))
+    forecasts = np.zeros((len(calls), len(labels)))
+    for row, call in zip(forecasts, calls.itertuples(), strict=True):
+        if isinstance(call.probabilities, str):
+            chances = json.loads(call.probabilities)
+        else:
+            row[:], chances = (1 - call.confidence) / (len(labels) - 1), {call.answer: call.confidence}
+        for word, chance in chances.items():
+            if (option := option_named(word, labels, True)) is not None:
+                row[option] = chance
+    return forecasts, np.arange(len(labels)) == option_named(question["outcome"], labels, True)
 
 
 def _play(players: pd.DataFrame, split: Callable[[np.ndarray], ShapleySplit]) -> GameResult:

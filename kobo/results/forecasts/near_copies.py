@@ -50,7 +50,9 @@ def find_copies(poll: Poll, timeline: Timeline, settings: PoolingSettings) -> tu
     keys = pair + np.minimum(timeline.place, outcomes)[question]
     order = np.argsort(keys)
     keys = keys[order]
-    sums = [np.append(0, np.cumsum(each[order])) for each in (distance, errors, usual)]
+    # The parts of a forecast by option are not forecasts, so their distances show nothing.
+    is_whole = np.isnan(ballots.part[one]) & np.isnan(ballots.part[other])
+    sums = [np.append(0, np.cumsum((each * is_whole)[order])) for each in (distance, errors, usual)]
 
     def alike(pairs: np.ndarray, seen: np.ndarray | int) -> np.ndarray:
         start, end = np.searchsorted(keys, pairs), np.searchsorted(keys, pairs + seen)

@@ -21,8 +21,10 @@ from kobo.scoring.running_sums import MOMENT, ratio
 
 _CALL_COLUMNS = [
     "question", "agent", "variant", "sample", "made_at", "answer", "confidence", "probability",
-    "is_market", "tags", "grade", "is_doubtful",
+    "is_market", "tags", "grade", "is_doubtful", "probabilities",
 ]  # fmt: skip
+# An option with a probability of 0 keeps a ballot, so that it is still an option.
+LEAST_PART = 1e-12
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,8 @@ class Poll:
 
 def arrange(calls: pd.DataFrame, questions: pd.DataFrame) -> Poll:
     """Lay out the calls that are graded or open, leaving out those that name no option."""
-    calls = calls.loc[calls["state"].isin(("graded", "open")), _CALL_COLUMNS]
+    calls = calls.loc[calls["state"].isin(("graded", "open")) & calls["estimate"].isna(), _CALL_COLUMNS]
+    calls = _one_option_to_a_row(calls)
     place, agents = places_of(calls["question"], questions["question"]), coded(calls["agent"])
     order = np.lexsort((agents.codes, place))
     calls, place, agent = calls.iloc[order], place[order], agents.codes[order]
@@ -64,8 +67,9 @@ def arrange(calls: pd.DataFrame, questions: pd.DataFrame) -> Poll:
         option=option,
         agent=agent[is_cast],
         confidence=calls["confidence"].to_numpy(float),
-        is_probability=calls["probability"].notna().to_numpy(),
-        voice=parts_of_a_voice(calls),
+        is_probability=(calls["probability"].notna() | calls["part"].notna()).to_numpy(),
+        voice=_voices(calls),
+        part=calls["part"].to_numpy(float),
         option_counts=counts,
         is_two_sided=np.array([each.is_two_sided for each in options], bool),
         is_open_ended=np.array([each.is_open_ended for each in options], bool),
@@ -77,6 +81,35 @@ def arrange(calls: pd.DataFrame, questions: pd.DataFrame) -> Poll:
     labels = np.array([label for each in options for label in each.labels], object)
     return Poll(
         ballots, labels, agents.names, domains.names, calls.iloc[rows].reset_index(drop=True), questions
+    )
+
+
+def _one_option_to_a_row(calls: pd.DataFrame) -> pd.DataFrame:
+    """Split each forecast by option into a certain call for each option, with its probability as `part`."""
+    calls = calls.assign(part=np.nan)
+    if not (is_split := calls["probabilities"].notna()).any():
+        return calls
+    chances = [json.loads(each) for each in calls["probabilities"][is_split]]
+    parts = calls[is_split].iloc[np.repeat(np.arange(len(chances)), list(map(len, chances)))]
+    options = pd.array([option for each in chances for option in each], "str")
+    parts = parts.assign(
+        # A call's grade is that of its likeliest option.
+        grade=parts["grade"].where(parts["answer"].array == options),
+        answer=options,
+        confidence=1.0,
+        part=[max(chance, LEAST_PART) for each in chances for chance in each.values()],
+    )
+    return pd.concat([calls[~is_split], parts])
+
+
+def _voices(calls: pd.DataFrame) -> np.ndarray:
+    """Each row's share of its agent's voice. The parts of one call have that call's index."""
+    if not calls["part"].count():
+        return parts_of_a_voice(calls)
+    whole = calls[~calls.index.duplicated()]
+    return (
+        pd.Series(parts_of_a_voice(whole), whole.index)[calls.index].to_numpy()
+        * calls["part"].fillna(1).to_numpy()
     )
 
 
@@ -92,7 +125,9 @@ def merged(ballots: Ballots) -> tuple[Ballots, np.ndarray]:
         np.bincount(ballot, is_stated * ballots.voice),
     )
     kept = {name: getattr(ballots, name)[rows] for name in ("question", "option", "agent", "is_probability")}
-    return replace(ballots, **kept, confidence=confidence, voice=np.bincount(ballot, ballots.voice)), rows
+    voice = np.bincount(ballot, ballots.voice)
+    part = np.where(np.bincount(ballot, np.isnan(ballots.part)) > 0, np.nan, voice)
+    return replace(ballots, **kept, confidence=confidence, voice=voice, part=part), rows
 
 
 def timeline_for(

@@ -79,9 +79,9 @@ def team_logs(
     """The logs in which some question was put to two or more agents."""
     poll = arrange(calls, questions)
     is_replayed_failure = (calls["state"] == "failed") & (calls["origin"] == "replay")
-    calls = without_too_large(
-        calls.loc[calls["state"].isin(_ASKED) & ~is_replayed_failure, _COLUMNS], ("cost_usd",)
-    )
+    # A number is not routed: its pool gains from every estimate, and never becomes sure enough to stop.
+    is_routed = calls["state"].isin(_ASKED) & ~is_replayed_failure & calls["estimate"].isna()
+    calls = without_too_large(calls.loc[is_routed, _COLUMNS], ("cost_usd",))
     is_bare = calls["state"].isin(("graded", "open")) & calls["answer"].isna() & calls["probability"].isna()
     has_answers = places_of(calls["question"], poll.questions["question"]) >= 0
     has_only_grades = ~has_answers & (

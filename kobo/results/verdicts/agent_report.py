@@ -78,6 +78,7 @@ AGENT_REPORT = Table(
         ),
         Column("standing", "str", "How that variant stands against the best in its team."),
         Column("brier", float, "That variant's mean Brier score, if it states probabilities."),
+        Column("measure", "str", "What that variant is judged by: accuracy, brier or loss."),
     ],
     key=["agent"],
     checks=Suite(
@@ -125,7 +126,7 @@ def agent_report(
             **_against_agents(
                 calls, graded, agents, questions, settings.credibility.interval_level, baseline
             ),
-            **{name: in_use[name] for name in ("verdict", "reason", "team", "standing", "brier")},
+            **{name: in_use[name] for name in ("verdict", "reason", "team", "standing", "brier", "measure")},
             "variant_in_use": in_use["variant"],
         },
         index=agents,
@@ -155,7 +156,9 @@ def _activity(calls: pd.DataFrame, graded_calls: pd.DataFrame, agents: pd.Index)
 
 
 def _credit(by_agent: pd.DataFrame) -> dict[str, pd.Series]:
-    skill = by_agent[by_agent["game"] == SKILL].set_index("agent")
+    # An agent that forecasts both choices and numbers has credit in two units. That of more calls stands.
+    skill = by_agent[by_agent["game"] == SKILL].sort_values("n").drop_duplicates("agent", keep="last")
+    skill = skill.set_index("agent")
     money = by_agent[(by_agent["game"] == "threshold") & (by_agent["unit"] == "money")].set_index("agent")
     return {
         "credit": skill["mean"],
@@ -233,7 +236,7 @@ def _with_interval(name: str, mean: np.ndarray, low: np.ndarray, high: np.ndarra
 
 def _with_stand_in_answers(graded: pd.DataFrame) -> pd.DataFrame:
     """Give a stand-in answer to calls that have only a grade, so that those of like grade vote together."""
-    has_no_answer = graded["choice"].isna() & graded["probability"].isna()
+    has_no_answer = graded["choice"].isna() & graded["probability"].isna() & graded["estimate"].isna()
     is_right = graded["grade"] > 0.5
     camp = (
         graded["choice"].mask(has_no_answer & is_right, "(right)").mask(has_no_answer & ~is_right, "(wrong)")

@@ -5,11 +5,14 @@ import pandas as pd
 
 from kobo.records.answer_matching import NEUTRAL
 from kobo.results.amounts import CALL_AMOUNTS, without_too_large
+from kobo.results.numbers.forecasts import LOSS_COLUMNS, is_number, loss_columns
 from kobo.results.positions import places_of
 from kobo.scoring.running_sums import MOMENT
 
 # Stands for a missing variant, which pandas would leave out of groups and joins.
 NO_VARIANT = ""
+# What an agent is judged by, where most of its calls have it.
+ACCURACY, BRIER, LOSS = "accuracy", "brier", "loss"
 _TRY = ["place", "agent", "variant", "sample"]
 # The states of a call that came in time and still stands, whether or not it has a grade.
 _STANDING = ("graded", "open", "ungradable", "abstained")
@@ -19,7 +22,7 @@ _OF_TRIES = {
     "is_undated": "all",
     "is_doubtful": "any",
     "tags": "first",
-    **dict.fromkeys(("grade", "brier", "failed", "cost_usd", "latency_seconds"), "mean"),
+    **dict.fromkeys(("grade", "brier", "failed", "cost_usd", "latency_seconds", *LOSS_COLUMNS), "mean"),
 }
 
 
@@ -28,7 +31,7 @@ def attempts(calls: pd.DataFrame, questions: pd.DataFrame) -> pd.DataFrame:
 
     place: the question's row. failed: the share of its samples that failed. Each of those counts as a wrong
     call, with a `grade` of 0 and a `brier` score of 1. `brier` is NaN where no probability was stated, and
-    for a failure where nobody stated one.
+    for a failure where nobody stated one. LOSS_COLUMNS are of its answers to a question that `is_number`.
     """
     tries = without_too_large(calls[calls["state"].isin((*_STANDING, "failed"))], CALL_AMOUNTS)
     tries = tries.assign(
@@ -36,21 +39,16 @@ def attempts(calls: pd.DataFrame, questions: pd.DataFrame) -> pd.DataFrame:
         variant=tries["variant"].fillna(NO_VARIANT),
         failed=(tries["state"] == "failed").astype(float),
         is_doubtful=tries["is_doubtful"].fillna(False).astype(bool),
-        brier=brier_scores(tries),
+        **loss_columns(tries, questions),
     )
     tries = _with_failures_as_wrong(tries, questions)[[*_TRY[:3], *_OF_TRIES]]
     has_several = tries.duplicated(_TRY[:3], keep=False)
     merged = tries[has_several].groupby(_TRY[:3], as_index=False).agg(_OF_TRIES)
     rows = pd.concat([tries[~has_several], merged]) if len(merged) else tries
+    rows = rows.assign(is_number=is_number(questions)[rows["place"]])
     return rows.astype({"made_at": MOMENT, "resolved_at": MOMENT}).sort_values(
         ["resolved_at", "made_at", "place"], kind="stable", ignore_index=True
     )
-
-
-def brier_scores(calls: pd.DataFrame) -> pd.Series:
-    """The squared error of each stated probability. A grade says whether the side that it favours won."""
-    favoured, grade = np.maximum(calls["probability"], 1 - calls["probability"]), calls["grade"]
-    return (grade * (1 - favoured) ** 2 + (1 - grade) * favoured**2).astype(float)
 
 
 def _with_failures_as_wrong(tries: pd.DataFrame, questions: pd.DataFrame) -> pd.DataFrame:
@@ -60,6 +58,7 @@ def _with_failures_as_wrong(tries: pd.DataFrame, questions: pd.DataFrame) -> pd.
     place, made_at = failed["place"].to_numpy(), failed["made_at"].to_numpy(MOMENT)
     # A void, stray or flat outcome grades no answer, so it must not grade a failure either.
     is_settled = ~questions["outcome_choice"].fillna("void").isin(("void", NEUTRAL))
+    is_settled |= questions["outcome_value"].notna()
     settled_at = questions["resolved_at"].where(is_settled).to_numpy(MOMENT)[place]
     first_grade_at = graded.groupby("place")["resolved_at"].min().reindex(place).to_numpy(MOMENT)
     is_forecast = failed["place"].isin(graded.loc[graded["brier"].notna(), "place"])

@@ -59,6 +59,24 @@ class ConstantGrades:
         return self._ranked[np.cumsum(self._sizes) - self._sizes + np.minimum(rank, self._sizes - 1)]
 
 
+def brier_of_past_shares(calls: pd.DataFrame, questions: pd.DataFrame, is_wanted: np.ndarray) -> np.ndarray:
+    """For the wanted calls, the Brier score of giving each option its share of the earlier outcomes.
+
+    Those are of the questions with the same options. Each option starts with one, so the first is uniform.
+    """
+    asked = questions.iloc[np.unique(calls["place"][is_wanted])].dropna(subset="outcome_choice")
+    asked = asked.sort_values(["resolved_at", "question"])
+    count, of_options = asked["option_count"].astype(float), asked["options"]
+    seen, total = (
+        asked.groupby(["options", "outcome_choice"]).cumcount() + 1,
+        asked.groupby("options").cumcount() + count,
+    )
+    # An outcome raises its option's count from c to c + 1, and so the sum of the squares by 2c + 1.
+    squares = count + (2 * seen + 1).groupby(of_options).cumsum() - (2 * seen + 1)
+    brier = (1 - 2 * seen / total + squares / total**2) / 2
+    return np.where(is_wanted, brier.set_axis(asked["question"]).reindex(calls["question"]), np.nan)
+
+
 def _right_answers(calls: pd.DataFrame, questions: pd.DataFrame) -> tuple[pd.DataFrame, pd.Index]:
     """For each call, the grade (`gain`) that one `answer` would have had, and the list of answers.
 

@@ -33,7 +33,7 @@ CONTEXT_LEADERS = Table(
             "riser", "str", "An agent that here clearly beats one that ranks above it overall, if any does."
         ),
         Column("overtaken", "str", "The highest agent that it clearly beats here."),
-        Column("lead", float, "By how much, in accuracy or Brier score."),
+        Column("lead", float, "By how much, in accuracy, Brier score or loss."),
     ],
     key=["team", "dimension", "value"],
     checks=Suite(required=["leader"], counts=["n"]),

@@ -6,11 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from kobo.results.numbers.forecasts import losses_of
 from kobo.results.positions import placed, sides_of
-from kobo.results.verdicts.baseline import ConstantGrades
+from kobo.results.verdicts.baseline import ConstantGrades, brier_of_past_shares
 from kobo.results.verdicts.periods import periods_of
 from kobo.results.verdicts.team_record import TeamRecord
 from kobo.scoring.evidence import Looks, Tally
+from kobo.scoring.numbers.losses import mean_leads
 from kobo.scoring.running_sums import ratio
 from kobo.scoring.verdicts import Advantage
 from kobo.settings import ReportSettings
@@ -46,7 +48,8 @@ def from_teammates(record: TeamRecord, only: str | None = None) -> Differences:
     """Differences from the mean of the other agents on each question, or `only` from the one named.
 
     A teammate is represented by its variant in use, or else by the mean of those that answered. Where both
-    sides state probabilities the difference is of Brier scores, and otherwise of grades.
+    sides state probabilities the difference is of Brier scores, on a number it is a lead in loss, and
+    otherwise it is of grades.
     """
     rows = record.rows[["place", "member", "series", "day", "grade", "brier", "is_doubtful"]]
     moments = rows[["place", "day"]].drop_duplicates()
@@ -72,6 +75,11 @@ def from_teammates(record: TeamRecord, only: str | None = None) -> Differences:
     grade, brier, doubt = (seen[name].to_numpy(float) for name in ("grade", "brier", "is_doubtful"))
     by_brier = of_others(brier) - brier
     difference = np.where(np.isnan(by_brier), grade - of_others(grade), by_brier)
+    if (is_number := record.rows["is_number"].to_numpy()[row]).any():
+        part = ratio(speaks * 1.0, np.bincount(voice, speaks)[voice], 0)
+        difference[is_number] = mean_leads(
+            losses_of(record.rows).at(row[is_number]), moment[is_number], member[is_number], part[is_number]
+        )
     known = ~np.isnan(difference)
     is_new = np.diff(row[known], prepend=-1) != 0
 
@@ -87,22 +95,26 @@ def from_teammates(record: TeamRecord, only: str | None = None) -> Differences:
 def from_constants(record: TeamRecord, graded_calls: pd.DataFrame, rules: ReportSettings) -> Differences:
     """Differences from each constant answer or, for a forecast, each constant probability.
 
-    Failures are left out. `graded_calls` may hold other teams' too.
+    Failures are left out, and so are numbers, which have no constant to speak of.
+    `graded_calls` may hold other teams' too.
     """
-    own = record.rows[["place", "series", "day", "brier", "failed"]].assign(row=record.rows.index)
+    own = record.rows[["place", "series", "day"]].assign(row=record.rows.index)
     calls = placed(record.with_series(graded_calls), record.questions).merge(own, on=["place", "series"])
     constants = ConstantGrades(calls.assign(member=calls["series"]), record.questions, rules.min_observations)
     grade, happened = calls["grade"].to_numpy(float), _yes_happened(calls, record.questions)
-    brier = ((calls["brier"] - calls["failed"]) / (1 - calls["failed"])).to_numpy(float)
-    is_forecast = ~np.isnan(brier + happened)
-    known = is_forecast | ~np.isnan(constants.at(0))
+    brier = calls["brier"].to_numpy(float)
+    has_many_options = calls["probabilities"].notna().to_numpy() & (calls["options"].to_numpy() > 2)
+    is_forecast = ~np.isnan(brier + happened) & ~has_many_options
+    by_option = brier_of_past_shares(calls, record.questions, has_many_options) - brier
+    known = is_forecast | ~np.isnan(constants.at(0)) | ~np.isnan(by_option)
     base_rate = pd.Series(happened).groupby(calls["series"]).mean().reindex(record.variants.index).fillna(0)
     chances = _CONSTANT_CHANCES[np.argsort(np.abs(base_rate.to_numpy()[:, None] - _CONSTANT_CHANCES))]
 
     def values() -> Iterable[np.ndarray]:
         for rank in range(max(constants.count, len(_CONSTANT_CHANCES) * is_forecast.any(), 1)):
             chance = chances[calls["series"], min(rank, len(_CONSTANT_CHANCES) - 1)]
-            yield np.where(is_forecast, (chance - happened) ** 2 - brier, grade - constants.at(rank))[known]
+            plain = np.where(is_forecast, (chance - happened) ** 2 - brier, grade - constants.at(rank))
+            yield np.where(np.isnan(by_option), plain, by_option)[known]
 
     choices = np.where(is_forecast, len(_CONSTANT_CHANCES), calls["options"])[known]
     row, day, doubt = (calls[name].to_numpy()[known] for name in ("row", "day", "is_doubtful"))

@@ -17,6 +17,7 @@ from kobo.scoring.verdicts import (
     IN_DOUBT,
     IS_THE_BASELINE,
     KEEP,
+    NOTHING_TO_COMPARE,
     UNSURE,
     Circumstances,
     evidence_needed,
@@ -72,7 +73,7 @@ class Judge:
             replace(looks, after=last["after"].fillna(BEFORE_ANY_DAY).to_numpy(int)), is_batch
         )
         is_waiting = last["direction"].notna() & (since["verdict"] == UNSURE)
-        is_waiting &= ~since["reason"].isin((IS_THE_BASELINE, IN_DOUBT, CHEAP))
+        is_waiting &= ~since["reason"].isin((IS_THE_BASELINE, IN_DOUBT, CHEAP, NOTHING_TO_COMPARE))
         is_better = last["direction"] == BETTER
         is_borne_out = whole["verdict"] == np.where(is_better, KEEP, DROP)
         moved = (since["score"] - whole["score"]) * np.where(is_better, 1, -1)

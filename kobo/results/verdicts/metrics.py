@@ -7,6 +7,7 @@ import pandas as pd
 
 from kobo.results.expectations import Suite
 from kobo.results.interval_samples import question_shares, sample_of
+from kobo.results.numbers.estimate_report import estimate_figures, estimate_metrics
 from kobo.results.positions import places_of
 from kobo.results.table import Column, Highlights, Table
 from kobo.scoring.forecasts.metrics import brier_scores, calibration_error
@@ -51,7 +52,7 @@ def eval_metrics(
     graded_calls: pd.DataFrame, questions: pd.DataFrame, decision_outcomes: pd.DataFrame, settings: Settings
 ) -> pd.DataFrame:
     """The rows of `eval_metrics` about calls and decisions. A metric with nothing to measure has none."""
-    calls = graded_calls[["made_at", "confidence", "grade", "share"]].assign(
+    calls = graded_calls[["made_at", "confidence", "grade", "share", "brier"]].assign(
         place=places_of(graded_calls["question"], questions["question"])
     )
     member, agents = pd.factorize(graded_calls["agent"], sort=True)
@@ -69,6 +70,25 @@ def eval_metrics(
     return pd.concat([EVAL_METRICS.frame(part[part["n"] > 0]) for part in parts], ignore_index=True)
 
 
+def number_metrics(calls: pd.DataFrame, questions: pd.DataFrame, settings: Settings) -> pd.DataFrame:
+    """The rows of `eval_metrics` about forecasts of numbers, which are the figures of `estimate_report`."""
+    figures = estimate_figures(calls, questions)
+    if figures.empty:
+        return EVAL_METRICS.frame([])
+    member, agents = pd.factorize(figures["agent"], sort=True)
+    by_agent = sample_of(figures, member, len(agents), questions)
+    scopes: list[tuple[object, str, MeansOf]] = [
+        (TEAM, TEAM, _team_means(figures, questions)),
+        (agents, "agent", lambda values: group_means(by_agent, values)),
+    ]
+    parts = pd.concat(
+        part.assign(scope=scope, scope_kind=kind)
+        for scope, kind, means_of in scopes
+        for part in estimate_metrics(figures, means_of, settings)
+    )
+    return EVAL_METRICS.frame(parts[parts["n"] > 0].reset_index(drop=True))
+
+
 def _call_metrics(
     calls: pd.DataFrame, scopes: np.ndarray, means_of: MeansOf, settings: Settings
 ) -> Iterator[pd.DataFrame]:
@@ -78,7 +98,8 @@ def _call_metrics(
     gaps = means_of(grade - confidence)
     graded, stated = (np.bincount(each, minlength=len(gaps.n)) for each in (scopes, scopes[is_stated]))
     yield _share_rows("accuracy", means_of(grade), level).assign(n=graded)
-    yield _share_rows("brier", means_of(brier_scores(confidence, grade)), level).assign(n=stated)
+    brier = calls["brier"].fillna(pd.Series(brier_scores(confidence, grade), calls.index)).to_numpy(float)
+    yield _share_rows("brier", means_of(brier), level).assign(n=stated)
     bins, target = settings.metrics.ece_bins, settings.metrics.ece_target
     ece, low, high = calibration_error(
         scopes[is_stated], confidence[is_stated], grade[is_stated], gaps.observations(level), bins, level

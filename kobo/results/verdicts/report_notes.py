@@ -10,6 +10,7 @@ from kobo.records.field_rules import UNATTRIBUTED
 from kobo.records.limits import MAX_AMOUNT
 from kobo.records.typed_records import Call
 from kobo.results.amounts import is_too_large
+from kobo.results.verdicts.attempts import LOSS
 from kobo.scoring.credibility.track_records import UNKNOWN_REGIME
 from kobo.warehouse.snapshot import Snapshot
 
@@ -121,7 +122,8 @@ def _baselines(agents: pd.DataFrame) -> Iterator[str]:
         yield f"The baseline {names} did better than {who} on the agent's own questions."
         if beaten["brier"].notna().any():
             yield "That is in accuracy. A forecaster's verdict rests on its Brier score, which sees more."
-    if unknown := int(((agents["n"] > 0) & agents["base_edge"].isna() & agents["baseline"].isna()).sum()):
+    lacks_baseline = (agents["n"] > 0) & agents["base_edge"].isna() & agents["baseline"].isna()
+    if unknown := int((lacks_baseline & (agents["measure"] != LOSS)).sum()):
         yield f"There is no baseline for {counted(unknown, 'agent')}: the right answers are not recorded."
 
 

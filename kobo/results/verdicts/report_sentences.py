@@ -7,10 +7,13 @@ from typing import Any
 import pandas as pd
 
 from kobo.base.plurals_and_lists import counted, listed
+from kobo.results.numbers.estimate_sentences import estimate_sentences
 from kobo.results.verdicts.agent_changes import change_in_words
+from kobo.results.verdicts.attempts import LOSS
 from kobo.results.verdicts.variant_report import BEST, LEVEL, TRAILS
 from kobo.scoring import verdicts
 from kobo.scoring.intervals import wilson_interval
+from kobo.scoring.numbers.losses import loss_ratio
 from kobo.scoring.verdicts import DROP, KEEP, UNSURE
 
 # Names beyond this many characters are left to the table.
@@ -37,12 +40,16 @@ _WHAT_TO_COLLECT = {
     verdicts.NOTHING_TO_COMPARE: "Run another agent on the same questions as {names}, or import the right "
     "answers, so that there is something to compare with.",
 }
+_ADD_A_RIVAL = (
+    "To get a verdict on {names}, run another agent on the same questions. A simple rule will do, such as "
+    "repeating the last value."
+)
 
 
 def team_sentences(
     variants: pd.DataFrame, changes: pd.DataFrame, leaders: pd.DataFrame, baseline: str | None
 ) -> list[str]:
-    """The sentences on one team, from `variant_report`, `agent_changes` and `context_leaders`."""
+    """The sentences on one team, from `with_estimates`, `agent_changes` and `context_leaders`."""
     variants = with_names(variants)
     agents = variants.query("is_in_use").sort_values(["rank", "n"], ascending=[True, False])
     best = next(agents[agents["standing"] == BEST].itertuples(), None)
@@ -50,12 +57,18 @@ def team_sentences(
         *(_best(best, agents) if best else ()),
         *_keep_and_drop(agents, baseline),
         *(_trades(best, variants) if best else ()),
+        *estimate_sentences(agents[agents["too_low"].notna()]),
         *_failures(agents),
         *_new_variants(agents, variants),
         *_reversals(leaders),
         *_changes(agents, changes),
         *_next_steps(agents[agents["verdict"] == UNSURE], len(agents)),
     ]
+
+
+def with_estimates(variants: pd.DataFrame, estimates: pd.DataFrame) -> pd.DataFrame:
+    """Rows of `variant_report`, with the columns of `estimate_report`."""
+    return variants.merge(estimates.drop(columns="n"), how="left", on=["agent", "variant"])
 
 
 def with_names(variants: pd.DataFrame) -> pd.DataFrame:
@@ -76,6 +89,8 @@ def _best(best: Any, agents: pd.DataFrame) -> Iterator[str]:
     record += ", counting failures," if best.failure_rate > _FEW_FAILURES else ""
     if pd.notna(best.brier):
         record = f"a forecast error (Brier score) of {best.brier:.3f}"
+    elif best.measure == LOSS and pd.notna(best.loss_vs_median):
+        record = f"{best.loss_vs_median:.2f} times the loss of the team's median"
     record += f" on {counted(best.n, 'call')}"
     record += f", at {dollars(best.cost_usd)} a call" if pd.notna(best.cost_usd) else ""
     if best.verdict == KEEP:
@@ -115,6 +130,8 @@ def _trades(best: Any, variants: pd.DataFrame) -> Iterator[str]:
     for row in worth_a_line[: _SHOWN + 1]:
         if pd.notna(row.brier) and pd.notna(best.brier):
             gap = f"{abs(row.gap):.3f} {'worse' if row.gap < 0 else 'better'} in Brier score"
+        elif row.measure == LOSS:
+            gap = f"at {loss_ratio(row.gap):.2f} times the loss, and"
         else:
             points = round(100 * row.gap)
             gap = (
@@ -181,6 +198,8 @@ def _reversals(leaders: pd.DataFrame) -> Iterator[str]:
 def _next_steps(undecided: pd.DataFrame, team_size: int) -> Iterator[str]:
     for reason, advice in _WHAT_TO_COLLECT.items():
         if len(rows := undecided[undecided["reason"] == reason]):
+            if reason == verdicts.NOTHING_TO_COMPARE and (rows["measure"] == LOSS).all():
+                advice = _ADD_A_RIVAL
             yield advice.format(names=_names(rows))
     waiting = undecided[
         ~undecided["reason"].isin([*_WHAT_TO_COLLECT, verdicts.CHEAP, verdicts.IS_THE_BASELINE])

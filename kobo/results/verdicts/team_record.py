@@ -5,10 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from kobo.results.numbers.forecasts import losses_of
 from kobo.results.positions import places_of
 from kobo.results.verdicts.attempts import NO_VARIANT, attempts
 from kobo.results.verdicts.periods import day_numbers
 from kobo.scoring.evidence import Looks, Tally
+from kobo.scoring.numbers.losses import mean_leads
 from kobo.scoring.running_sums import ratio
 
 # A few calls with no variant, as from a council, do not mean that the agent's variant has changed.
@@ -18,9 +20,9 @@ _STRAY_CALLS = 10
 class TeamRecord:
     """`variants` has a row for each agent and variant. `series` in the other frames is a row of it.
 
-    `rows` are the team's `attempts`, with the `day` on which each became known and its `score`: the grade,
-    or 1 less the Brier score. `days` are those on which a call was made or graded. `in_use` holds a series
-    for each agent and day, or -1 before its first call, and `side_by_side` how many were in use together.
+    `rows` are the team's `attempts`, with the `day` on which each became known and its `score`: `scores_of`
+    them. `days` are those on which a call was made or graded. `in_use` holds a series for each agent and day,
+    or -1 before its first call, and `side_by_side` how many were in use together.
     """
 
     def __init__(self, name: str, calls: pd.DataFrame, questions: pd.DataFrame) -> None:
@@ -30,9 +32,7 @@ class TeamRecord:
         self.variants = groups.size().index.to_frame(index=False)
         self.variants["member"], self.agents = pd.factorize(self.variants["agent"])
         rows = self.with_series(attempts(calls, questions))
-        self.rows = rows.assign(
-            day=day_numbers(rows["resolved_at"]), score=(1 - rows["brier"]).fillna(rows["grade"])
-        )
+        self.rows = rows.assign(day=day_numbers(rows["resolved_at"]), score=scores_of(rows))
         made = calls[["made_at", "state"]].assign(series=groups.ngroup(), day=day_numbers(calls["made_at"]))
         self.days = np.union1d(made["day"].unique(), self.rows["day"].unique())
         self.active_days = pd.concat(
@@ -94,6 +94,17 @@ class TeamRecord:
             in_use[cells] = np.where(score > best[cells], rival, in_use[cells])
             best[cells] = np.fmax(best[cells], score)
         return in_use, tied
+
+
+def scores_of(rows: pd.DataFrame) -> pd.Series:
+    """How well each attempt did, from 0 to 1: its grade, or 1 less its Brier score.
+
+    A loss means nothing by itself. So on a number that others tried too, it is the lead over them.
+    """
+    numbers = rows[rows["is_number"]]
+    place, series = numbers["place"].to_numpy(), numbers["series"].to_numpy()
+    lead = pd.Series(mean_leads(losses_of(numbers), place, series, np.ones(len(place))), numbers.index)
+    return (1 - rows["brier"]).fillna((1 + lead) / 2).fillna(rows["grade"])
 
 
 def team_records(calls: pd.DataFrame, questions: pd.DataFrame, teams: pd.DataFrame) -> Iterator[TeamRecord]:

@@ -5,6 +5,7 @@ import pandas as pd
 
 from kobo.results.expectations import Suite
 from kobo.results.table import Column, Highlights, Table
+from kobo.results.verdicts.attempts import ACCURACY, BRIER, LOSS
 from kobo.results.verdicts.head_to_head import leads_over
 from kobo.results.verdicts.periods import periods_today
 from kobo.results.verdicts.team_record import TeamRecord
@@ -31,9 +32,8 @@ VARIANT_REPORT = Table(
         Column("calls_to_go", float, "About how many more calls a verdict takes, if its edge holds."),
         Column("standing", "str", f"{BEST}, {LEVEL}, or {TRAILS}. Empty with too few questions in common."),
         Column("rank", float, "Its place in its team by its edge, from 1, allowing for short records."),
-        Column(
-            "edge", float, "Its lead over its teammates on the same questions, in accuracy or Brier score."
-        ),
+        Column("measure", "str", "What most of its calls are judged by: accuracy, brier or loss."),
+        Column("edge", float, "Its lead over its teammates on the same questions, by that measure."),
         Column("gap", float, "Its lead over the team's best agent, measured likewise."),
         Column("n", int, "How many graded calls it has."),
         Column("accuracy", float, "Their mean grade."),
@@ -66,13 +66,22 @@ def variants_of(record: TeamRecord, today: pd.DataFrame, rules: ReportSettings) 
     ).groupby("series")
     means = rows.groupby("series")[["grade", "failed", "cost_usd", "latency_seconds"]].mean()
     table = record.variants.join(today).join(_standings(record, today, rules)).join(means)
+    measure = np.select(
+        [
+            answered[name].count().reindex(table.index) > answered.size().reindex(table.index) / 2
+            for name in (BRIER, LOSS)
+        ],
+        [BRIER, LOSS],
+        ACCURACY,
+    )
     return table.assign(
+        measure=measure,
         team=record.name,
         is_in_use=table.index.isin(today.index),
         is_unbeaten=is_unbeaten(np.zeros(len(table), int), *table[["gap", "cost_usd"]].to_numpy(float).T)[0],
         n=answered.size().reindex(table.index, fill_value=0),
         accuracy=answered["grade"].mean().clip(0, 1),
-        brier=answered["brier"].mean().clip(0, 1).where(2 * answered["brier"].count() > answered.size()),
+        brier=answered["brier"].mean().clip(0, 1).reindex(table.index).where(measure == BRIER),
         success_rate=table["grade"],
         failure_rate=table["failed"],
         last_graded_at=answered["made_at"].max(),

@@ -33,6 +33,16 @@ def split_skill(
     return ShapleySplit(values, np.zeros(values.shape), -2 * products[:, one, other])
 
 
+def split_skill_by_option(forecasts: np.ndarray, truth: np.ndarray, weights: np.ndarray) -> ShapleySplit:
+    """The same game on one question, where each agent's row of `forecasts` has every option's probability."""
+    uniform = 1 / forecasts.shape[1]
+    departures = weights[:, None] * (forecasts - uniform)
+    products = departures @ departures.T
+    values = 2 * departures @ (truth - uniform) - products.sum(axis=1)
+    pairs = -2 * products[np.triu_indices(len(weights), 1)]
+    return ShapleySplit(values[None], np.zeros((1, len(weights))), pairs[None])
+
+
 def chance_given_to_truth(confidence: np.ndarray, grade: np.ndarray) -> np.ndarray:
     """Return the probability that a call gave to what happened, read as a forecast that it is right."""
     return grade * confidence + (1 - grade) * (1 - confidence)

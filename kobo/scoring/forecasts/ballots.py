@@ -15,6 +15,9 @@ class Ballots:
 
     Options are numbered in one sequence across all questions: the first question's, then the second's, and so
     on. A ballot forecasts its confidence for its option, and spreads the rest evenly over the others.
+
+    Probabilities by option are a certain ballot for each option, whose `part` of the call is its probability.
+    Their weighted mean is then exactly the forecast.
     """
 
     # For each ballot. Agents are numbered from 0, and a confidence may be NaN.
@@ -25,6 +28,8 @@ class Ballots:
     is_probability: np.ndarray
     # 1 for an agent's whole say. Its samples and variants divide that, and so do its near-copies.
     voice: np.ndarray
+    # NaN for any ballot that is not one option of several with a probability each.
+    part: np.ndarray
     # For each question. In a two-sided one, the first option is up or yes.
     option_counts: np.ndarray
     is_two_sided: np.ndarray
@@ -106,6 +111,7 @@ class Ballots:
             self.confidence[rows],
             self.is_probability[rows],
             self.voice[rows],
+            self.part[rows],
             counts,
             self.is_two_sided[questions],
             self.is_open_ended[questions],
@@ -149,7 +155,7 @@ class Ballots:
         return np.repeat(rows, later), runs(rows + 1, later)
 
 
-_OF_A_BALLOT = ("question", "agent", "confidence", "is_probability", "voice")
+_OF_A_BALLOT = ("question", "agent", "confidence", "is_probability", "voice", "part")
 
 
 def runs(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:

@@ -101,7 +101,9 @@ def _evidence(ballots: Ballots, lineup: float) -> tuple[np.ndarray, np.ndarray]:
     """A row of the shared terms for each option, and each ballot's own evidence for its option."""
     rest = (1 - ballots.stated) / (ballots.options - 1)
     lean = np.log(np.maximum(ballots.stated, _LEAST_PROBABILITY) / np.maximum(rest, _LEAST_PROBABILITY))
-    terms, own = _terms(ballots, lean)
+    # A part's voice is its probability. Without that, each option gets its log probability once.
+    of_part = np.log(np.maximum(ballots.part / _LEAST_PROBABILITY, 1)) / ballots.part
+    terms, own = _terms(ballots, np.where(np.isnan(of_part), lean, of_part))
     # Probabilities are averaged. Answers add up, so that one of eleven is never read as a unanimous team.
     voices = ballots.voices[ballots.question]
     scale = 1 / np.where(ballots.is_probability, voices, np.maximum(voices, lineup))

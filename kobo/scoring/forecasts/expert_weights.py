@@ -49,6 +49,7 @@ class ExpertWeights:
         # Each Brier score less the squares of the truth, which are the same for both.
         of_pool = settled.over_options(pooled * (pooled - 2 * settled.truth))
         own = stated**2 + rest * (1 - stated) - 2 * (rest + (stated - rest) * settled.truth[settled.option])
+        own = np.where(np.isnan(settled.part), own, settled.part - 2 * settled.truth[settled.option])
         regret = self._by_agent(settled, (of_pool[settled.question] - own) / 2 * settled.voice)
         exponent = np.clip(self._settings.learning_rate * regret, -_LARGEST_EXPONENT, _LARGEST_EXPONENT)
         weights = self.exponential * np.exp(exponent)

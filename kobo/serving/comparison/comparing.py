@@ -7,8 +7,11 @@ import pandas as pd
 
 from kobo.base.plurals_and_lists import counted, listed
 from kobo.results.credibility.scorer import checked_context
+from kobo.results.numbers.forecasts import losses_of
+from kobo.results.verdicts.attempts import ACCURACY, BRIER, LOSS
+from kobo.scoring.numbers.losses import leads, like_for_like
 from kobo.scoring.paired_differences import brier_reach, mcnemar_interval, paired_interval, questions_needed
-from kobo.serving.comparison.result import ACCURACY, BRIER, Comparison, ContextGap, DifferingQuestion
+from kobo.serving.comparison.result import Comparison, ContextGap, DifferingQuestion
 from kobo.serving.comparison.shared_questions import AllAttempts, SharedQuestions, shared_questions
 from kobo.serving.comparison.sides import Side, sides_named
 from kobo.serving.published import Published
@@ -24,8 +27,12 @@ def compare(published: Published, a: str, b: str, context: Mapping[str, object] 
     sides = sides_named(a, b, everyone.variants)
     shared = shared_questions(everyone, *sides, rules).within(checked_context(context))
     measure = BRIER if _states_probabilities(shared.a) and _states_probabilities(shared.b) else ACCURACY
-    of_a, of_b = _scores(shared.a, measure), _scores(shared.b, measure)
-    gains = (of_b - of_a if measure == BRIER else of_a - of_b).round(_DIGITS)
+    if shared.a["is_number"].all():
+        measure, losses = LOSS, (losses_of(shared.a), losses_of(shared.b))
+        (of_a, of_b), gains = like_for_like(*losses), leads(*losses).round(_DIGITS)
+    else:
+        of_a, of_b = _scores(shared.a, measure), _scores(shared.b, measure)
+        gains = (of_b - of_a if measure == BRIER else of_a - of_b).round(_DIGITS)
     n, difference = len(gains), round(float(gains.mean()), _DIGITS) + 0.0
     is_right_or_wrong = measure == ACCURACY and bool(np.isin(gains, (-1, 0, 1)).all())
     shortage = _shortage(shared.periods, is_right_or_wrong, rules)
@@ -55,6 +62,8 @@ def compare(published: Published, a: str, b: str, context: Mapping[str, object] 
         accuracy_b=float(shared.b["grade"].mean()),
         brier_a=float(of_a.mean()) if measure == BRIER else None,
         brier_b=float(of_b.mean()) if measure == BRIER else None,
+        loss_a=_stated_mean(pd.Series(of_a)) if measure == LOSS else None,
+        loss_b=_stated_mean(pd.Series(of_b)) if measure == LOSS else None,
         failures_a=int((shared.a["failed"] > 0).sum()),
         failures_b=int((shared.b["failed"] > 0).sum()),
         cost_usd_a=_stated_mean(shared.a["cost_usd"]),
@@ -112,6 +121,13 @@ def _notes(
         yield "Only some of these calls state a probability, so the finding rests on accuracy."
     if measure == BRIER and (shared.a["failed"].any() or shared.b["failed"].any()):
         yield "A failed call counts as certain and wrong, which is a Brier score of 1."
+    if measure != LOSS and (numbers := int(shared.a["is_number"].sum())):
+        yield (
+            f"Numbers are {numbers:,} of these questions, and count only as within their tolerance or not. "
+            "Give them a context of their own to compare them by loss."
+        )
+    if measure == LOSS and (unlike := int((abs(shared.a["levels"] - shared.b["levels"]) > 0).sum())):
+        yield f"On {counted(unlike, 'question')} they give different levels, so only their estimates count."
 
 
 def _gaps_by_context(contexts: pd.DataFrame, gains: np.ndarray, fewest: int) -> list[ContextGap]:
@@ -145,7 +161,8 @@ def _differing_questions(
         questions["question"].tolist(),
         [text if isinstance(text, str) else None for text in questions["text"]],
         [names[0] if gain > 0 else names[1] for gain in gains[rows]],
-        *(each[rows].tolist() for each in scores),
+        # A failure has no loss, and JSON has no NaN.
+        *([None if np.isnan(score) else score for score in each[rows].tolist()] for each in scores),
         *((results["failed"].to_numpy()[rows] > 0).tolist() for results in (shared.a, shared.b)),
     )
     return [DifferingQuestion(*row) for row in zip(*columns, strict=True)]

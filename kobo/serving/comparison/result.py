@@ -3,8 +3,9 @@
 from dataclasses import dataclass, field
 
 from kobo.base.plurals_and_lists import counted
+from kobo.results.verdicts.attempts import BRIER, LOSS
+from kobo.scoring.numbers.losses import loss_ratio
 
-ACCURACY, BRIER = "accuracy", "brier"
 # A gap that needs more questions than this is too small to plan for.
 _MOST_QUESTIONS = 100_000
 
@@ -24,13 +25,13 @@ class ContextGap:
 
 @dataclass(frozen=True)
 class DifferingQuestion:
-    """A question that one side won. The scores are grades or Brier scores, as the comparison's measure is."""
+    """A question that one side won. The scores are in the comparison's measure. A failure has no loss."""
 
     question: str
     text: str | None
     better: str
-    score_a: float
-    score_b: float
+    score_a: float | None
+    score_b: float | None
     has_a_failed: bool
     has_b_failed: bool
 
@@ -40,7 +41,8 @@ class Comparison:
     """Two sides on the `n` questions that both answered.
 
     A positive `difference` always means that `a` did better: it is a's accuracy less b's, or b's Brier score
-    less a's. `better` is a name exactly when the interval from `low` to `high` leaves out zero.
+    less a's, or on numbers the mean of b's loss less a's as a share of their sum. `better` is a name exactly
+    when the interval from `low` to `high` leaves out zero.
     """
 
     a: str
@@ -60,6 +62,8 @@ class Comparison:
     accuracy_b: float
     brier_a: float | None
     brier_b: float | None
+    loss_a: float | None
+    loss_b: float | None
     failures_a: int
     failures_b: int
     cost_usd_a: float | None
@@ -84,16 +88,21 @@ class Comparison:
 
     def _gap(self) -> str:
         shared = f"On the {counted(self.n, 'question')} that both answered"
-        measure = "the Brier score" if self.measure == BRIER else "accuracy"
+        measure = "the Brier score" if self.measure == BRIER else self.measure
         if not self.difference:
             return f"{shared}, they are level on {measure}."
         leader = self._leader if self.better is None else "it"
+        if self.measure == LOSS:
+            times = loss_ratio(abs(self.difference))
+            return f"{shared}, {leader} typically has {times:.2f} times the other's loss."
         return f"{shared}, {leader} leads by {self._amount(self.difference)} on {measure}."
 
     def _range(self) -> str | None:
         if (self.low, self.high) == (-1, 1):
             return None
         least, most = (-self.high, -self.low) if self.difference < 0 else (self.low, self.high)
+        if self.measure == LOSS:
+            return f"Allowing for luck, that is {loss_ratio(most):.2f} to {loss_ratio(least):.2f} times."
         if self.better is not None:
             return f"Allowing for luck, its true lead is {self._figure(least)} to {self._amount(most)}."
         return (

@@ -10,6 +10,7 @@ from kobo.base.errors import KoboError, nearest_name
 from kobo.base.plurals_and_lists import counted, listed
 from kobo.records.context import CONTEXT_DIMENSIONS
 from kobo.results.credibility.track_records import tag_columns
+from kobo.results.numbers.forecasts import LOSS_COLUMNS
 from kobo.results.verdicts.attempts import NO_VARIANT, attempts
 from kobo.results.verdicts.periods import periods_today
 from kobo.serving.comparison.sides import Side
@@ -21,7 +22,8 @@ _OF_VARIANTS = {
     "is_undated": "all",
     "is_doubtful": "any",
     "tags": "first",
-    **dict.fromkeys(("grade", "brier", "failed", "cost_usd", "latency_seconds"), "mean"),
+    **dict.fromkeys(("grade", "brier", "failed", "cost_usd", "latency_seconds", *LOSS_COLUMNS), "mean"),
+    "is_number": "first",
     "has_probability": "any",
     "lacks_probability": "any",
 }

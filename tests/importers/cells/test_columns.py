@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kobo.importers.cells.dates import read_moment
-from kobo.importers.cells.numbers import read_number
+from kobo.records.written_numbers import read_number
 
 
 def calls_with(field, *values):

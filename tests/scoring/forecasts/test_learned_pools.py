@@ -30,6 +30,7 @@ def simulated(questions, seed=0, absence=0.0):
         confidence=sure[is_present],
         is_probability=np.zeros(len(agent), bool),
         voice=np.ones(len(agent)),
+        part=np.full(len(agent), np.nan),
         option_counts=np.full(questions, OPTIONS),
         is_two_sided=np.zeros(questions, bool),
         is_open_ended=np.zeros(questions, bool),

@@ -56,6 +56,19 @@ def read_amount(text: str, decimal: str = "point") -> Number:
     return number
 
 
+def number_in(text: str) -> float | None:
+    """The number that a text is by itself, with no column to show its decimal mark, or None."""
+    try:
+        return read_amount(text, "comma" if decimal_mark(text) == "comma" else "point").fraction
+    except BadValue:
+        return None
+
+
+def plainly(number: float) -> str:
+    """The one spelling in which a number is stored as an outcome or an action."""
+    return repr(number + 0.0).removesuffix(".0")
+
+
 def decimal_mark(text: str) -> str | None:
     """What a value shows of its column: "point", "comma", "either" for 1,234, or nothing."""
     if "." not in text and "," not in text:

@@ -1,0 +1,1 @@
+"""Forecasts of numbers: their losses, comparing them, and pooling them."""

@@ -61,12 +61,16 @@ class Operations:
         probabilities: dict[str, float] | None = None,
         estimate: float | None = None,
         quantiles: dict[str, float] | None = None,
+        lower: float | None = None,
+        upper: float | None = None,
+        level: float | None = None,
         unit: str | None = None,
         tolerance: float | str | None = None,
     ) -> dict[str, Any]:
         """Record an agent's call, made now: an answer with a confidence from 0 to 1, the probability of yes,
         or probabilities by option. For a number give an estimate, or quantiles by level such as
-        {"0.1": 40, "0.5": 50, "0.9": 70}. tolerance is how near counts as right: 2.5, or "5%".
+        {"0.1": 40, "0.5": 50, "0.9": 70}. lower and upper are a range, and level is how often it should
+        hold. tolerance is how near counts as right: 2.5, or "5%".
         With its prompt and full response, it becomes training data once it is graded.
         Record an agent that gave no answer with the status failed or abstained.
         """
@@ -77,6 +81,8 @@ class Operations:
             "probabilities": probabilities or None,
             "estimate": estimate,
             "quantiles": quantiles or None,
+            "lower": lower,
+            "upper": upper,
         }
         # Nothing here records a grade, so a call with no position could never have one.
         if status == "answered" and all(each is None for each in said.values()):
@@ -86,6 +92,7 @@ class Operations:
             agent,
             None,
             variant=variant,
+            level=level,
             unit=unit,
             tolerance=tolerance,
             symbol=symbol,

@@ -4,10 +4,12 @@ Each function imports what it needs when it is called, because Dagster takes sec
 """
 
 import os
+import sys
 from collections.abc import Callable, Sequence
+from subprocess import DEVNULL, PIPE, Popen
 from typing import TYPE_CHECKING
 
-from kobo.base.errors import unknown_name
+from kobo.base.errors import KoboError, unknown_name
 
 if TYPE_CHECKING:
     from kobo.base.folder import Folder
@@ -26,6 +28,27 @@ def refresh(folder: "Folder", name: str, say: Callable[[str], None]) -> None:
     if name not in REFRESHES:
         raise unknown_name("refresh", name, REFRESHES)
     load_and_refresh(folder, REFRESHES[name], say)
+
+
+def refresh_apart(folder: "Folder", name: str, say: Callable[[str], None]) -> None:
+    """The same in a process of its own.
+
+    A refresh sets environment variables, signal handlers and an event loop, and loads large libraries.
+    None of that belongs in a user's script, thread or notebook.
+    """
+    if name not in REFRESHES:
+        raise unknown_name("refresh", name, REFRESHES)
+    command = [sys.executable, "-P", "-m", "kobo.cli", "refresh", name, "--workspace", folder.name]
+    variables = {"KOBO_HOME": str(folder.root.parent), "PYTHONIOENCODING": "utf-8"}
+    failure: list[str] = []
+    with Popen(command, env=os.environ | variables, stdin=DEVNULL, stderr=PIPE, encoding="utf-8") as process:
+        for line in process.stderr or ():
+            if failure or line.startswith(("Error: ", "Traceback ")):
+                failure.append(line.removeprefix("Error: "))
+            else:
+                say(line.rstrip())
+    if process.returncode:
+        raise KoboError("".join(failure).strip() or f"The refresh ended with status {process.returncode}.")
 
 
 def serve_uis(folder: "Folder", say: Callable[[str], None], on_ready: Callable[[str, str], None]) -> None:

@@ -1,7 +1,9 @@
 """The public face of the library: one workspace's records and scores."""
 
 import logging
+import sys
 from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -120,6 +122,16 @@ class Workspace:
     ) -> None:
         """Record a verdict on a call, or on a `task`. `columns` are those of `kobo import reviews`."""
         self._record("reviews", question=question, agent=agent, verdict=verdict, **columns)
+
+    def refresh(self, job: str = "daily", *, progress: bool | Callable[[str], None] = True) -> None:
+        """Run the pipeline as `kobo refresh` does, and wait for it. `job` is daily, weekly, monthly or all.
+
+        Its progress is printed to stderr, or given line by line to `progress` if that is a function.
+        """
+        from kobo.pipeline import refresh_apart
+
+        shown = partial(print, file=sys.stderr, flush=True) if progress else log.info
+        refresh_apart(self._session.folder.create(), job, progress if callable(progress) else shown)
 
     def credibility(
         self,

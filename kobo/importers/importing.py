@@ -21,7 +21,13 @@ from kobo.importers.rejected_rows import write_rejects
 from kobo.importers.rows.record_file import RecordFile, has_positions
 from kobo.importers.tables import suggested_flags
 from kobo.importers.tables.column_guesses import settle_guesses
-from kobo.importers.tables.forecast_hubs import has_long_header, is_long, read_long_table
+from kobo.importers.tables.forecast_hubs import (
+    has_a_row_for_each_option,
+    has_long_header,
+    is_long,
+    read_long_table,
+    read_option_rows,
+)
 from kobo.importers.tables.header import Head, Header, MissingColumns, find_header, folded, heads_of
 from kobo.importers.tables.reshaping import add_named_columns
 from kobo.importers.tables.schemas import IMPORT_KINDS, PRICES, RECORD_SCHEMAS, Schema, market_schema
@@ -209,6 +215,8 @@ def parse_file(
         table = one_call_to_a_row(table, options, findings)
     elif kind == "calls" and ("value" in table.places or is_long(header.names, options.mapping)):
         table = read_long_table(table, options, findings)
+    elif kind == "calls" and has_a_row_for_each_option(table, options):
+        table = read_option_rows(table, options, findings)
     settle_guesses(table, kind, guessed, options, findings)
     schema = schema.with_levels(table.places)
     unused = [table.names[place] for place in table.free_places(options.mapping)]

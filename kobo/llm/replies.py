@@ -65,7 +65,10 @@ def read_reply(
             found.append(shape.model_validate(fields | chosen))
         except ValidationError as error:
             problem = "; ".join(
-                f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors()[:3]
+                ": ".join(
+                    filter(None, [".".join(map(str, each["loc"])), each["msg"].removeprefix("Value error, ")])
+                )
+                for each in error.errors()[:3]
             )
         except Unreadable as error:
             problem = str(error)

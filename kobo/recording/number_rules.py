@@ -1,6 +1,7 @@
 """The rules that make a question a number question, and that keep its calls and its outcome numbers."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from statistics import median
 
 from kobo.recording.findings import Findings
 from kobo.recording.incoming_records import Part, Parts
@@ -8,9 +9,12 @@ from kobo.records.answer_matching import no_result
 from kobo.records.ledger_schema import CALL, OUTCOME, QUESTION
 from kobo.records.refusals import BadValue, quoted
 from kobo.records.typed_records import NUMBER_FORECASTS, Fields
-from kobo.records.written_numbers import number_in, plainly, read_amount
+from kobo.records.written_numbers import decimal_mark, number_in, plainly, read_amount
 
 _NO_NUMBER = "but the question asks for a number"
+# A percentage beside a fraction is about a hundred times off.
+_OUT_OF_SCALE = 70
+_TINY_SHARE = 0.005
 
 
 def declare_number(name: str, parts: Parts, stored_question: Fields) -> None:
@@ -64,6 +68,43 @@ def check_number_question(
         for field in ("probability", "probabilities"):
             if field in call.fields:
                 call.reject(findings, field, f"is for a choice, {_NO_NUMBER}. Give an estimate")
+
+
+def check_against_stored(
+    parts: Parts, stored_question: Fields, outcome: Fields, decimal: Callable[[], str], findings: Findings
+) -> None:
+    """Reject estimates that may not be on the scale of what is stored about their question."""
+    estimates = [call for call in parts.get(CALL, []) if is_estimate(call.fields)]
+    unit = stored_question.get("unit", "")
+    for part in parts.get(QUESTION, []) if estimates and unit else ():
+        if "unit" in part.fields and part.fields["unit"].casefold() != unit.casefold():
+            part.reject(findings, "unit", f"is not the question's, {quoted(unit)}. Give the estimate in that")
+    said = "" if parts.get(OUTCOME) or "kind" in stored_question else outcome.get("outcome", "")
+    # It was stored as text, before anything showed that it is a number.
+    if estimates and decimal_mark(said) == "either" and ("," in said or decimal() == "comma"):
+        reason = (
+            f"is on a question whose stored outcome, {quoted(said)}, could have a decimal or a thousands "
+            "mark. Import the outcomes again as `kobo import questions FILE --set kind=number`"
+        )
+        for call in estimates:
+            call.reject(findings, "estimate" if "estimate" in call.fields else "quantiles", reason)
+
+
+def doubts_of_scale(question: Fields, outcome: Fields, calls: Sequence[Fields]) -> Iterator[str]:
+    """Notices about a number question whose figures seem not to be on one scale."""
+    sizes = [
+        abs(call["estimate"] if "estimate" in call else median(call["quantiles"].values()))
+        for call in calls
+        if is_estimate(call)
+    ]
+    if not sizes or not min(sizes):
+        return
+    truth = abs(number_in(outcome.get("outcome", "")) or 0)
+    if truth and all(max(size / truth, truth / size) > _OUT_OF_SCALE for size in sizes):
+        yield "Questions whose estimates are out of scale with the outcome (check units; 5% is 0.05)"
+    tolerance = question.get("tolerance", "%")
+    if not tolerance.endswith("%") and 0 < float(tolerance) < min(1, _TINY_SHARE * min(sizes)):
+        yield "Questions with a tiny tolerance, read as a distance (write a share as the text 5%)"
 
 
 def _why_no_number(

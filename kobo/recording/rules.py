@@ -9,7 +9,14 @@ from kobo.ledger.reading import Key, Version
 from kobo.recording.call_states import is_stray
 from kobo.recording.findings import Findings
 from kobo.recording.incoming_records import Part, Parts
-from kobo.recording.number_rules import check_number_question, declare_number, is_estimate, spell_as_numbers
+from kobo.recording.number_rules import (
+    check_against_stored,
+    check_number_question,
+    declare_number,
+    doubts_of_scale,
+    is_estimate,
+    spell_as_numbers,
+)
 from kobo.records.answer_matching import (
     CHOSEN_ONLY,
     DIRECTIONS,
@@ -51,7 +58,8 @@ class Rules:
         Returns the question and its outcome as they will stand.
         """
         question_versions = stored.get(QUESTION, {}).get((name,), [])
-        declare_number(name, parts, self._standing(question_versions, None))
+        stored_question = self._standing(question_versions, None)
+        declare_number(name, parts, stored_question)
         question_part = next(iter(parts.get(QUESTION, ())), None)
         outcome_part = next(iter(parts.get(OUTCOME, ())), None)
         calls = parts.get(CALL, [])
@@ -98,6 +106,7 @@ class Rules:
             stored_calls = [call for call in stored_calls if CALL.key_of(call) not in replaced]
         if is_number or any(is_estimate(call.fields) for call in calls):
             check_number_question(parts, question, outcome, stored_calls, self.findings)
+            check_against_stored(parts, stored_question, outcome, self.decimal, self.findings)
         if outcome_part and outcome:
             self._check_outcome(outcome_part, question, outcome, stored_calls)
         if question_part and "options" in question_part.fields:
@@ -232,6 +241,9 @@ class Rules:
                 "which grades nobody (mend it, or list the question's options)"
             )
             self.findings.count(notice, first.rows[0].number)
+        if first and "kind" in question:
+            for notice in doubts_of_scale(question, outcome, calls):
+                self.findings.count(notice, first.rows[0].number)
         if first and _is_unforeseen(outcome, question, calls):
             notice = "Questions whose outcome is none of the options that their probabilities name"
             self.findings.count(notice, first.rows[0].number)

@@ -93,7 +93,7 @@ def pool_estimates(
             agent: _why_weighed(relative_losses.get(agent), has_slipped, settings.prior_relative_loss)
             for agent, has_slipped in zip(own, panel.has_slipped[0], strict=True)
         },
-        answer=plainly(_rounded(quantiles[MEDIAN], 10)),
+        answer=plainly(_rounded(quantiles[MEDIAN], _digits(quantiles[MEDIAN], low, high) + 1)),
     )
 
 
@@ -101,15 +101,19 @@ def in_words(
     estimate: float, low: float | None, high: float | None, level: float | None, unit: str | None
 ) -> str:
     """Such as: 1,250 USD (80% range 900 to 1,600)."""
-    # Enough digits to tell the ends of a narrow range apart.
-    width = high - low if low is not None and high is not None else 0
-    digits = 4 + max(int(np.log10(abs(estimate) / width)), 0) if width and estimate else 6
+    digits = _digits(estimate, low, high)
 
     def written(number: float | None) -> str:
         return f"{_rounded(number or 0, digits):,}".removesuffix(".0")
 
     said = " ".join(filter(None, [written(estimate), unit]))
     return f"{said} ({level:.0%} range {written(low)} to {written(high)})" if level else said
+
+
+def _digits(estimate: float, low: float | None, high: float | None) -> int:
+    """Enough significant digits to tell the ends of a narrow range apart."""
+    width = high - low if low is not None and high is not None else 0
+    return 4 + max(int(np.log10(abs(estimate) / width)), 0) if width and estimate else 6
 
 
 def _rounded(number: float, digits: int) -> float:
@@ -130,4 +134,4 @@ def _why_weighed(relative_loss: float | None, has_slipped: bool, prior: float) -
         return "It is left out, as it is out of all proportion to the rest. Check its unit."
     if relative_loss is None:
         return "It has no record beside other agents yet, so it gets a newcomer's weight."
-    return f"Its recent relative loss is {relative_loss:.2f}, and a newcomer's {prior:g}. Lower earns more weight."
+    return f"Its recent relative loss is {relative_loss:.2f}, and a newcomer's {prior:g}. Lower is better."

@@ -14,7 +14,8 @@ from kobo.results.routing.routed_questions import ROUTER_REHEARSALS
 from kobo.results.routing.savings import Savings, dollars, routed_in
 from kobo.results.routing.stored_routers import StoredRouter
 from kobo.scoring.intervals import wilson_interval
-from kobo.serving.live_routing import Order, Routes, agents_for, too_few_to_route
+from kobo.serving.live_estimates import EstimateRecords
+from kobo.serving.live_routing import EVERYONE_ESTIMATES, Order, Routes, agents_for, too_few_to_route
 from kobo.serving.published import Published
 
 
@@ -64,6 +65,8 @@ def plans_for(published: Published, context: Mapping[str, object] | None) -> lis
     if ROUTER_REHEARSALS.name not in published.snapshot.files:
         raise KoboError("These results are from an earlier release, which did not route. Run `kobo refresh`.")
     if not (routers := routes.matching(asked)):
+        if published.once(EstimateRecords).relative_losses:
+            raise KoboError(f"There is nothing to route. {EVERYONE_ESTIMATES}")
         raise KoboError("There is nobody to route among: no question has been put to two or more agents.")
     # A few stray calls without answers should not give a team a second plan.
     longest = {stored.team: stored for stored in reversed(routers)}

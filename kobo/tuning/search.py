@@ -100,7 +100,7 @@ class _Tuner:
                 model, f"Too few outcomes to tune: {questions:,} of the {needed} questions needed."
             )
         if model == "pooling" and not contest.calls[["answer", "probability"]].notna().any(axis=None):
-            return TuningResult(model, "There is nothing to pool: the calls have grades but no answers.")
+            return TuningResult(model, "There is no pool of choices to tune: the calls have no answers.")
         cutoff = contest.cutoff()
         if contest.calls["question"][contest.known_by(cutoff)].nunique() < needed / 2:
             return TuningResult(

@@ -19,7 +19,14 @@ def agents(count):
     value = np.linspace(0.2, 0.8, count)
     figures = {"score": value, "mean": value - 0.4, "low": value - 0.1, "high": value + 0.1, "n": 50}
     return pd.DataFrame(
-        {"agent": names, "method": "adaptive", "game": "skill", "is_null_player": False, **figures}
+        {
+            "agent": names,
+            "method": "adaptive",
+            "game": "skill",
+            "unit": "brier",
+            "is_null_player": False,
+            **figures,
+        }
     )
 
 

@@ -5,6 +5,7 @@ import json
 import random
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -13,7 +14,7 @@ import kobo
 from kobo.base.errors import KoboError
 from kobo.recording.check_and_store import record
 from kobo.records.ledger_schema import CALL, WAREHOUSE_TYPES
-from kobo.records.typed_records import Call, Decision, Grade, Outcome, Question, Review
+from kobo.records.typed_records import FORECASTS, Call, Decision, Grade, Outcome, Question, Review
 
 EARLY, AT, LATE = (datetime(2026, 1, day, 9, tzinfo=UTC) for day in (1, 5, 9))
 GOOD = {
@@ -49,6 +50,10 @@ VALUES = {
     "end": [EARLY, LATE, "nonsense"],
     "options": [["A", "B"], ["A"], ["A", "a"]],
     "weights": [{"Ann": 1}, {"Ann": -1}, {"Ann": 0}, {"unattributed": 1}],
+    "kind": ["number", "market"],
+    "tolerance": ["5%", "0.5", "-1"],
+    "probabilities": [{"A": 0.25, "B": 0.75}, {"A": 0.5, "B": 0.25}, {"A": 1}],
+    "quantiles": [{"0.1": 1, "0.9": 2}, {"0.1": 2, "0.9": 1}, {"0.9": 1}],
     "tags": [{"tool": "sql"}, {"agent": "x"}],
 }
 
@@ -83,7 +88,9 @@ def test_a_record_is_refused_or_stored_just_as_an_import_would(kind, new_importe
         values = good | change
         values["question"] = f"{number} {values['question']}"
         line = json.dumps(values, default=datetime.isoformat)
-        as_file = refusal_by(by_file.load, kind, line, "log.jsonl")
+        # Named, since a column of one of these names is left out where it seems to mean something else.
+        mapping = {name: name for name in values.keys() & {*FORECASTS, "kind", "tolerance", "unit"}}
+        as_file = refusal_by(partial(by_file.load, mapping=mapping), kind, line, "log.jsonl")
         as_record = refusal_by(lambda given: write(by_record, typed(**given)), values)
         assert bool(as_file) == bool(as_record), (values, as_file, as_record)
         refusals += bool(as_file)

@@ -12,6 +12,7 @@ import re
 import sys
 import typing
 from pathlib import Path
+from types import UnionType
 
 import click
 import yaml
@@ -60,6 +61,8 @@ def attributes_of_result(method):
         if isinstance(block, ast.If):
             exec(compile(ast.Module(block.body, []), "workspace", "exec"), namespace)
     result = typing.get_type_hints(method, namespace)["return"]
+    # Of several types, the first is the one that was released first.
+    result = typing.get_args(result)[0] if isinstance(result, UnionType) else result
     items = [item for base in getattr(result, "__orig_bases__", ()) for item in typing.get_args(base)]
     classes = [base for each in (result, *items) for base in each.__mro__]
     return {name for each in classes for name in (*vars(each), *inspect.get_annotations(each))}

@@ -38,6 +38,7 @@ from kobo.session import Session
 from kobo.settings import CouncilSettings
 
 _YES_OR_NO = re.compile(r"(?i)(should|shall|will|would|is|are|do|does|did|can|could|has|have)\b(?!.*\bor\b)")
+_HOW_MANY = re.compile(r"(?i)how (many|much|long)\b")
 
 
 class Synthesis(ReplyModel):
@@ -218,6 +219,8 @@ def _deliberate(
     talk = Deliberation(Verifier(session, gateway, as_of), members, council_brief)
     if not council_brief.options and not council_brief.is_number:
         session.say("Collecting options...")
+        if _HOW_MANY.match(council_brief.text):
+            session.say("For an estimate with a range, in place of options, pass --kind number.")
         options = checkpoints.once("options", list[str], talk.propose_options)
         talk = replace(talk, brief=replace(council_brief, options=tuple(options)))
 

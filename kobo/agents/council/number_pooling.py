@@ -7,6 +7,7 @@ import numpy as np
 from kobo.agents.council.members import Brief
 from kobo.agents.council.minutes import Minutes, Seat, in_words_of
 from kobo.agents.messages import Output
+from kobo.base.plurals_and_lists import listed
 from kobo.records.forecast_values import MEDIAN, range_levels, stored_quantiles
 from kobo.scoring.numbers.panels import overlap
 from kobo.serving.live_calls import LiveCall, LiveQuestion
@@ -42,6 +43,8 @@ def pool_members(session: Session, brief: Brief, minutes: Minutes) -> None:
     minutes.seats = [_seat(session, brief, name, each, pooled.weights[name]) for name, each in said.items()]
     minutes.consensus = overlap(*np.array([(each.low, each.high) for each in said.values()], float).T)
     minutes.flags += [f"{name}: {pooled.why[name]}" for name in said if not pooled.weights[name]]
+    if bare := [name for name, each in said.items() if not quantiles_of(each)]:
+        minutes.flags.append(f"No range came from {listed(bare)}, which lowers the consensus.")
     minutes.conflicts = _conflicts(said)
     estimates = sorted(said.values(), key=lambda each: each.estimate or 0)
     minutes.summary = " ".join(

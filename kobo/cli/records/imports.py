@@ -116,8 +116,8 @@ def calls(
 ) -> None:
     """Agents' calls, from a table or from another tool's log.
 
-    A table needs question (or symbol and made_at), agent, and one of answer, confidence, probability and
-    correct. It may carry its questions and outcomes.
+    A table needs question (or symbol and made_at), agent, and one of answer, confidence, probability,
+    probabilities, estimate, quantiles (q0.1, q0.5, ...) and correct. It may carry its questions and outcomes.
     """
     if not paths and not regrade:
         raise click.UsageError("Missing argument 'PATHS...'.")

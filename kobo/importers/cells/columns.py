@@ -92,10 +92,8 @@ def decimal_of_results(table: Table, options: ImportOptions) -> str:
         field for field in table.places if field in ("outcome", "answer", "estimate") or level_named(field)
     ]
     distinct = {field: dict.fromkeys(table.cells(field)) for field in fields}
-    return (
-        options.decimal
-        or conventions.decimal_marks(table, distinct)["outcome" if "outcome" in fields else "answer"]
-    )
+    marks = {} if options.decimal else conventions.decimal_marks(table, distinct)
+    return options.decimal or marks.get("outcome") or next(iter(marks.values()), "point")
 
 
 def options_shown_by(columns: Mapping[str, ParsedColumn]) -> dict[str, str]:

@@ -81,6 +81,24 @@ def read_long_table(table: Table, options: ImportOptions, findings: Findings) ->
     return _one_call_to_a_row(table, findings)
 
 
+def has_a_row_for_each_option(table: Table, options: ImportOptions) -> bool:
+    """Whether the rows of one call each name an option and give its probability."""
+    place = unused_column(table, options, "option")
+    if place is None or "answer" in table.places or not {"question", "probability"} <= table.places.keys():
+        return False
+    calls = list(zip(*(table.cells(field) for field in _KEY if field in table.places), strict=True))
+    return len(set(zip(calls, table.columns[place], strict=True))) > len(set(calls))
+
+
+def read_option_rows(table: Table, options: ImportOptions, findings: Findings) -> Table:
+    """Return such a table with one row for each call, as if it were a hub's."""
+    place = unused_column(table, options, "option")
+    assert place is not None
+    table.places |= {"level": place, "value": table.places.pop("probability")}
+    table.places["type"] = table.add("type", ["pmf"] * len(table))
+    return _one_call_to_a_row(table, findings)
+
+
 def _make_questions(table: Table, findings: Findings) -> None:
     columns = {folded(name): name for name in table.names}
     subjects = [columns[folded(name)] for name in _SUBJECTS.split() if folded(name) in columns]
@@ -115,7 +133,7 @@ def _name_agent(table: Table, findings: Findings) -> None:
 def _one_call_to_a_row(long: Table, findings: Findings) -> Table:
     """Pivot the table, so that each level has a column. A call's first row gives its other cells."""
     type_place = long.places.pop("type", None)
-    types = ["quantile"] * len(long) if type_place is None else long.columns[type_place]
+    types = [""] * len(long) if type_place is None else long.columns[type_place]
     calls: dict[tuple[str, ...], list[int]] = {}
     keys = zip(*(map(str.strip, long.cells(field)) for field in _KEY if field in long.places), strict=True)
     left_out: Counter[str] = Counter()

@@ -57,7 +57,10 @@ def doubt_of_estimates(table: Table) -> str | None:
     """Why a column named `estimate` may hold something other than the calls, or None if it does not."""
     cells = table.cells("estimate")
     if not _mostly_numbers(cells):
-        return "it does not hold numbers"
+        # Where the calls have nothing else, the rows that are no numbers are named instead.
+        return (
+            None if table.places.keys().isdisjoint((*_OF_CHOICES, "correct")) else "it does not hold numbers"
+        )
     if any(overlaps(table, field, cells) for field in _OF_CHOICES):
         remedy = f"pass --map {table.name_of('estimate')}=estimate"
         return f"these calls have answers. If it holds the calls, {remedy}"
@@ -66,8 +69,6 @@ def doubt_of_estimates(table: Table) -> str | None:
 
 def advice_on_numbers(table: Table, options: ImportOptions) -> list[str]:
     """Notices on how a file's numbers were read, where they might have been meant another way."""
-    if "outcome" not in table.places or "kind" in table.places:
-        return []
     notices = []
     if "estimate" in table.places:
         name, cells = table.name_of("estimate"), table.cells("estimate")
@@ -75,19 +76,19 @@ def advice_on_numbers(table: Table, options: ImportOptions) -> list[str]:
             notices.append(
                 f"If {name!r} is the probability of yes, undo this and pass --map {name}=probability."
             )
-        signs = {any("%" in cell for cell in set(each)) for each in (cells, table.cells("outcome"))}
-        if len(signs) > 1 and filled(table.cells("outcome")):
+        if len({"%" in text for text in (*filled(cells), *_results(table))}) > 1:
             notices.append(
-                f"Only one of {name!r} and {table.name_of('outcome')!r} has percent signs, and 5% is read as "
-                "0.05. Check that the two are on one scale."
+                "Only some of its numbers have a percent sign, and 5% is read as 0.05. Check them."
             )
     elif "answer" in table.places and "answer" not in options.mapping.values() and not holds_numbers(table):
-        is_choice = not table.places.keys().isdisjoint(("options", "probability", "probabilities"))
+        is_choice = not table.places.keys().isdisjoint(("options", "probability", "probabilities", "kind"))
+        is_wide = options.wide or options.wide_as
+        flag = "--wide-as estimate" if is_wide else f"--map {table.name_of('answer')}=estimate"
         if not is_choice and _is_all_numbers(table, "answer") and _are_quantities(table):
             notices.append(
                 "Its answers and outcomes are all numbers, and an answer is right only if it equals the "
                 "outcome. If they are forecasts, to be judged by how near they came, undo this and pass "
-                f"--map {table.name_of('answer')}=estimate."
+                f"{flag}."
             )
     return notices
 

@@ -34,8 +34,19 @@ _WORDS = {
     "part": "dataset suite benchmark task subject category split domain",
 }
 _KEY = ("question", "agent", "variant", "sample", "made_at")
+_OF_FORECASTS = ("probabilities", "estimate", "quantiles", "unit")
 # Without one of these the rows say nothing, so leaving its column out is no remedy.
-_ESSENTIAL = ("question", "agent", "answer", "probability", "correct", "outcome", "action", "symbol")
+_ESSENTIAL = (
+    "question",
+    "agent",
+    "answer",
+    "probability",
+    "correct",
+    "outcome",
+    "action",
+    "symbol",
+    *_OF_FORECASTS,
+)
 _GUESSED = ("sample", "correct", "response", "prompt")
 _WIDESPREAD = 0.1
 _MOST_VARIANTS = 100
@@ -56,6 +67,9 @@ def for_missing_columns(
     elif "question" in fields:
         yield from (_mapped(name, "question") for name in _questions(table, free)[:2])
     elif "agent" in fields:
+        outcomes = table.cells("outcome") if kind == "calls" and "outcome" in table.places else []
+        if has_fractions(outcomes) and sum(bool(numbers_in(cells)) for cells in free.values()) > 1:
+            yield {"wide_as": "estimate"}
         if kind == "calls" and _is_wide(table, options):
             yield {"wide": True}
         if (name := _distinguishing_column(table, free)) and _could_name_agents(free[name]):

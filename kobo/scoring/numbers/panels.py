@@ -66,7 +66,9 @@ class Panel:
         centre = own[..., [self._middle]]
         spreads = np.ma.masked_invalid(np.where(self.has_slipped[..., None], np.nan, own - centre))
         usual = np.ma.median(spreads, axis=1, keepdims=True).filled(np.nan)
-        return self._uncrossed(np.where(np.isnan(own), centre + usual, own))
+        # Where nobody allows for a negative number, a borrowed spread must not invent one.
+        floor = np.where((self.values < 0).any(axis=(1, 2), keepdims=True), -np.inf, 0)
+        return self._uncrossed(np.where(np.isnan(own), np.maximum(centre + usual, floor), own))
 
     def _uncrossed(self, values: np.ndarray) -> np.ndarray:
         """Keep the middle, and push outward any value that lies inside the one before it."""

@@ -30,10 +30,10 @@ class Record:
 
 
 def scale_free_losses(panel: Panel, outcome: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """By question and agent: its loss, and the median's at the same levels. Neither depends on the unit."""
+    """By question and agent: its loss, and the median's at the same levels, both free of scale."""
     size = (np.abs(outcome) + np.abs(panel.median[:, panel.levels == 0.5][:, 0])) / 2
-    size = np.where(size > 0, size, np.nanmax(np.abs(panel.values), axis=(1, 2)))
-    unit = np.maximum(_LINEAR_SHARE * size, _LEAST_UNIT)[:, None, None]
+    # A whole outcome may be a count, on which 0.05 for 0 is a near miss and no infinite one.
+    unit = np.maximum(_LINEAR_SHARE * size, np.where(outcome % 1 == 0, 1, _LEAST_UNIT))[:, None, None]
 
     def loss(values: np.ndarray) -> np.ndarray:
         said, happened = (np.arcsinh(each / unit) for each in (values, outcome[:, None, None]))

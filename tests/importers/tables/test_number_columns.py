@@ -186,3 +186,29 @@ def test_a_question_stays_a_number_when_the_import_that_declared_it_is_undone(im
     importer.load("calls", "question,agent,estimate\nq,b,2\n")
     undo(importer.ledger, first.receipt.entry_id)
     assert (importer.column("call", "agent"), importer.column("question", "kind")) == (["b"], ["number"])
+
+
+def test_a_row_for_each_option(importer):
+    importer.load(
+        "calls", "question,agent,option,probability,outcome\nq,a,A,70%,B\nq,a,B,20%,B\nq,a,C,10%,B\n"
+    )
+    assert importer.column("call", "probabilities") == [{"A": 0.7, "B": 0.2, "C": 0.1}]
+
+
+def test_an_outcome_that_was_stored_as_doubtful_text_is_not_guessed(importer):
+    outcomes, calls = "question;outcome\nq;2,125\nr;1.310,5\n", "question;agent;estimate\nq;a;2,1\n"
+    importer.load("outcomes", outcomes)
+    assert "kobo import questions FILE --set kind=number" in importer.refusal("calls", calls)
+    importer.load("questions", outcomes, values={"kind": "number"})
+    importer.load("calls", calls)
+    assert importer.column("outcome", "outcome") == ["2.125", "1310.5"]
+
+
+def test_numbers_on_different_scales_are_pointed_out(importer):
+    calls = importer.load("calls", "question,agent,estimate,tolerance,unit\nq,a,3%,,\nr,a,1000,0.05,USD\n")
+    outcomes = importer.load("outcomes", "question,outcome\nq,3.1\n")
+    assert "tiny tolerance" in " ".join(calls.notices) and "out of scale" in " ".join(outcomes.notices)
+    assert "is not the question's, 'USD'" in importer.refusal(
+        "calls", "question,agent,estimate,unit\nr,b,9,EUR\n"
+    )
+    assert "'$1.2M' is not a number" in importer.refusal("calls", "question,agent,estimate\nr,b,$1.2M\n")

@@ -1,5 +1,7 @@
 """Verdicts, credit and the pool on simulated teams that forecast numbers, awkward ones among them."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -145,14 +147,25 @@ def test_neither_luck_nor_a_newcomer_takes_over_a_team_of_independent_equals(tmp
     assert weights(found).max() < 0.3 and pooled.weights["new"] < 0.1
 
 
+def test_always_saying_zero_does_not_win_the_pool_of_sparse_counts(tmp_path):
+    rng = np.random.default_rng(0)
+    rate = rng.choice([0.05, 0.3, 3], 300)
+    asked = pd.DataFrame({"question": np.arange(300), "outcome": rng.poisson(rate)})
+    said = {"zero": 0, "right": rate, "noisy": rate * rng.uniform(0.5, 1.5, 300)}
+    _, found = built(
+        tmp_path, pd.concat(asked.assign(agent=name, estimate=each) for name, each in said.items())
+    )
+    assert weights(found).idxmin() == "zero"
+
+
 def test_bias_and_ranges_are_put_in_words(tmp_path):
     team, found = built(tmp_path, log := number_log(noise=EQUALS, bias={"b": 0.2}))
     report = report_of(team)
     own = log.query("agent == 'b'")
     assert f"b is biased: {(own['q0.5'] > own['outcome']).mean():.0%} of its estimates are too high" in report
-    assert "The ranges of b are too narrow: its 80% ranges held" in report
-    held = found.eval_metrics.query("scope == 'a'").set_index("metric")
-    assert held["low"]["coverage_50"] < 0.5 < held["high"]["coverage_50"]
+    assert "too narrow" in report and re.search("b, whose 80%|of b are too narrow: its 80%", report)
+    metrics = found.eval_metrics.query("scope == 'b'").set_index("metric")["value"]
+    assert metrics["coverage_50"] == pytest.approx(own["outcome"].between(own["q0.25"], own["q0.75"]).mean())
 
 
 def test_a_failure_loses_to_any_estimate(tmp_path):

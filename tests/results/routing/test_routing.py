@@ -22,7 +22,12 @@ LOG = yes_no_log(SKILLS, 500).assign(cost_usd=lambda log: log["agent"].map(COSTS
 def routed(root, log):
     team = build(root, as_csv(log), now="2025-06-01")
     tables = team.compute(
-        "agent_report", "variant_report", "agent_changes", "context_leaders", "credit_by_agent"
+        "agent_report",
+        "variant_report",
+        "agent_changes",
+        "context_leaders",
+        "credit_by_agent",
+        "estimate_report",
     )
     team.found = routes_of(team, **tables)
     return team

@@ -125,6 +125,7 @@ def test_forecasts_are_judged_by_brier_score_where_accuracy_sees_no_difference(r
         [calls.assign(agent=name, confidence=stated) for name, stated in (("sober", 0.7), ("sure", 1))]
     )
     calls["probability"] = np.where(calls["choice"] == "up", calls["confidence"], 1 - calls["confidence"])
+    calls["brier"] = (calls["confidence"] - calls["grade"]) ** 2
     agents = in_use(calls.reset_index(drop=True), questions)
     assert agents["verdict"].tolist() == ["keep", "drop"] and agents["accuracy"].nunique() == 1
     assert agents["brier"].tolist() == pytest.approx([0.21, 0.3], abs=0.02)

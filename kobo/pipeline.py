@@ -14,8 +14,10 @@ from kobo.base.errors import KoboError, unknown_name
 if TYPE_CHECKING:
     from kobo.base.folder import Folder
     from kobo.tuning.trials import TrialScorer
+    from kobo.warehouse.compiled_models import CompiledNode
     from kobo.warehouse.snapshot import Snapshot
     from kobo_assets.runtime.broker import QueueStatus
+    from kobo_assets.table_steps import TableStep
 
 # Each refresh's name, and the cadence of the job that it runs. The monthly job has every asset.
 REFRESHES = {"daily": "daily", "weekly": "weekly", "monthly": "monthly", "all": "monthly"}
@@ -49,6 +51,20 @@ def refresh_apart(folder: "Folder", name: str, say: Callable[[str], None]) -> No
                 say(line.rstrip())
     if process.returncode:
         raise KoboError("".join(failure).strip() or f"The refresh ended with status {process.returncode}.")
+
+
+def compiled_models(folder: "Folder") -> "list[CompiledNode]":
+    """dbt's SQL for every model, in order. It is kept in the workspace, and compiled first if it is not."""
+    from kobo_assets.runtime import dbt_manifest
+
+    return dbt_manifest.compiled_models(folder)
+
+
+def serving_steps() -> "list[TableStep]":
+    """The pipeline's own steps for the tables that serving may compute in memory."""
+    from kobo_assets import discovery
+
+    return discovery.serving_steps()
 
 
 def serve_uis(folder: "Folder", say: Callable[[str], None], on_ready: Callable[[str, str], None]) -> None:

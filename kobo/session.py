@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING
 from kobo.base.clock import Clock, Moment, naive_utc, system_clock, to_utc
 from kobo.base.errors import KoboError
 from kobo.base.folder import DEMO, Folder
+from kobo.serving.latest import Latest, Served, has_lost_records
 from kobo.serving.published import Published
-from kobo.serving.staleness import StalenessWarning
 from kobo.settings import Settings
 from kobo.settings.workspace import written_settings
 from kobo.warehouse.snapshot import current_version, open_snapshot
@@ -36,7 +36,7 @@ class _Opened:
     ledger: "Ledger | None" = None
     published: Published | None = None
     memory: "Memory | None" = None
-    staleness: StalenessWarning = field(default_factory=StalenessWarning)
+    latest: Latest = field(default_factory=Latest)
 
 
 class Session:
@@ -106,14 +106,57 @@ class Session:
             published = self._opened.published = Published(snapshot) if snapshot else None
         return published
 
+    @cached_property
+    def scores(self) -> Served:
+        """The newest scores: the last refresh's, with every grade that has come or gone since."""
+        return self._served(with_open_calls=False)
+
+    @cached_property
+    def everything(self) -> Served:
+        """The same with the newest open calls too, which takes longer where there are any."""
+        return self._served(with_open_calls=True)
+
+    def live(self, with_open_calls: bool = False) -> tuple[Published, bool]:
+        """The newest results for a caller, and whether they are provisional.
+
+        It is an error if there are none, and a warning if they are stale.
+        """
+        served = self.everything if with_open_calls or self.scores.published is None else self.scores
+        if served.staleness:
+            self._opened.latest.warn_once(self.published, served.staleness)
+        if served.published is None:
+            raise KoboError(
+                f"The workspace {self.name!r} has no results yet, as it holds no calls. Record some, or run "
+                f"`kobo import calls FILE -w {self.name}`."
+            )
+        return served.published, served.is_provisional
+
     def results(self) -> Published:
-        """The same for showing to a person: an error if there are none, and a warning if they are stale."""
-        if self.published is None:
+        """The checked results of the last refresh: an error if there are none, and a warning if stale.
+
+        Once something that they rest on has been taken back, the newest results are given in their place.
+        """
+        if (published := self.published) is None:
             raise KoboError(
                 f"The workspace {self.name!r} has no results yet. Run `kobo refresh -w {self.name}`."
             )
-        self._opened.staleness.check(self.folder, self.published.snapshot, lambda: self.ledger, self.clock)
-        return self.published
+        if has_lost_records(self.folder, published.snapshot, lambda: self.ledger):
+            return self.live(with_open_calls=True)[0]
+        if warning := self._opened.latest.staleness(self.folder, published, lambda: self.ledger, self.now()):
+            self._opened.latest.warn_once(published, warning)
+        return published
+
+    def _served(self, with_open_calls: bool) -> Served:
+        if self.published is None and not self.folder.exists():
+            return Served(None)
+        return self._opened.latest.served(
+            self.folder,
+            self.published,
+            lambda: self.ledger,
+            lambda: self.settings,
+            self.clock,
+            with_open_calls,
+        )
 
     def now(self) -> datetime:
         return naive_utc(self.clock())

@@ -3,6 +3,7 @@
 import logging
 import sys
 from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -12,7 +13,7 @@ from kobo.base.clock import Clock, Moment, system_clock
 from kobo.base.errors import KoboError, nearest_name
 from kobo.base.folder import DEMO, Folder, find_folder
 from kobo.scoring.credibility.track_records import Credibility
-from kobo.serving.published import Published, agents_in
+from kobo.serving.published import agents_in
 from kobo.session import Session
 
 if TYPE_CHECKING:
@@ -35,7 +36,7 @@ log = logging.getLogger("kobo")
 
 
 class Workspace:
-    """Records go to the ledger at once. Scores come from the snapshot of the last refresh."""
+    """Records go to the ledger at once. Scores are the last refresh's, with whatever is newer."""
 
     def __init__(self, folder: Folder, clock: Clock = system_clock) -> None:
         if not isinstance(folder, Folder):
@@ -145,15 +146,17 @@ class Workspace:
 
         With `horizon_days` it is the outlook: the agent's expected accuracy over that many days.
         """
-        moment = self._session.moment(as_of)
-        found = self._published().outlooks.credibility(agent, moment, context, method, horizon_days)
+        published, is_provisional = self.session().live()
+        found = published.outlooks.credibility(
+            agent, self._session.moment(as_of), context, method, horizon_days
+        )
         if not found.n:
             self._warn_if_unknown(agent)
         elif context and (asked := repr(context)) not in self._checked_contexts:
             self._checked_contexts.add(asked)
-            for pair in self._published().scorer.unseen(context, [agent, *self.agents()]):
+            for pair in published.scorer.unseen(context, [agent, *published.scorer.team_by_agent]):
                 log.warning(f"No graded call has {pair}, so it changes nothing.")
-        return found
+        return replace(found, is_provisional=is_provisional)
 
     def compare(self, a: str, b: str, context: Mapping[str, object] | None = None) -> "Comparison":
         """Which of two is better, on the questions that both answered. Each is AGENT or AGENT@VARIANT.
@@ -162,7 +165,8 @@ class Workspace:
         """
         from kobo.serving.comparison.comparing import compare
 
-        return compare(self._published(), a, b, context)
+        published, is_provisional = self.session().live(with_open_calls=True)
+        return replace(compare(published, a, b, context), is_provisional=is_provisional)
 
     def calibrate(
         self, agent: str, confidence: float | None = None, context: Mapping[str, object] | None = None
@@ -171,7 +175,9 @@ class Workspace:
         from kobo.serving.forecaster import Forecaster
 
         self._warn_if_unknown(agent)
-        return self._published().once(Forecaster).calibrate(agent, confidence, context, self._session.now())
+        published, is_provisional = self.session().live()
+        found = published.once(Forecaster).calibrate(agent, confidence, context, self._session.now())
+        return replace(found, is_provisional=is_provisional)
 
     def pool(
         self,
@@ -193,14 +199,15 @@ class Workspace:
 
         if not isinstance(question, str | int | None):
             question, calls = None, question
-        published, ledger = self._published(), self._session.ledger
+        (published, is_provisional), ledger = self.session().live(), self._session.ledger
         asked = live_question(ledger, published.snapshot, question, calls, options, context)
         if asked.is_number:
             records, settings = published.once(EstimateRecords), published.snapshot.settings.numbers
             if pooled := pool_estimates(asked, records.relative_losses, settings):
-                return pooled
+                return replace(pooled, is_provisional=is_provisional)
         elif poll := poll_of(asked):
-            return published.once(Forecaster).pool(asked.name, poll, self._session.now())
+            found = published.once(Forecaster).pool(asked.name, poll, self._session.now())
+            return replace(found, is_provisional=is_provisional)
         if asked.name is not None and calls is None:
             require_calls(ledger, asked.name)
         lacking = "an estimate" if asked.is_number else "an answer that takes a side"
@@ -231,9 +238,10 @@ class Workspace:
         )
         for agent in members or ():
             self._warn_if_unknown(agent)
-        published = self._published()
+        published, is_provisional = self.session().live()
         asked = live_question(self._session.ledger, published.snapshot, question, calls, options, context)
-        return published.once(Routes).route(asked, members, self._session.now())
+        route = published.once(Routes).route(asked, members, self._session.now())
+        return replace(route, is_provisional=is_provisional)
 
     def search(
         self, query: str, k: int = 10, as_of: Moment | None = None, *, layers: Collection[str] | None = None
@@ -315,22 +323,23 @@ class Workspace:
         )
 
     def table(self, name: str) -> pd.DataFrame:
-        """A result table. Its moments are in UTC."""
-        return with_zone(self._published().snapshot.table(name))
+        """A result table of the last refresh. Its moments are in UTC."""
+        return with_zone(self.session().results().snapshot.table(name))
 
     def tables(self) -> list[str]:
-        return sorted(self._published().snapshot.files)
+        return sorted(self.session().results().snapshot.files)
 
     def agents(self) -> list[str]:
         """Everyone with a call or a review, rated or not."""
-        return sorted(self._published().once(agents_in))
+        return sorted(self.session().live(with_open_calls=True)[0].once(agents_in))
 
     def _warn_if_unknown(self, agent: str) -> None:
-        known = self._published().once(agents_in)
-        if agent not in known and agent not in self._unknown_agents:
+        if agent in self._unknown_agents or agent in self.session().live()[0].scorer.team_by_agent:
+            return
+        if agent not in (known := self.agents()):
             self._unknown_agents.add(agent)
             nearest = nearest_name(str(agent), known)
-            log.warning(f"The last refresh found no agent {agent!r}, so it is unrated.{nearest}")
+            log.warning(f"There is no agent {agent!r} on record, so it is unrated.{nearest}")
 
     def _record(self, kind: str, /, **values: Any) -> "Receipt":
         from kobo.importers.python_arguments import record
@@ -346,9 +355,6 @@ class Workspace:
         if not self._session.folder.exists():
             raise KoboError(f"The workspace {self.name!r} holds nothing yet. Run `kobo import docs PATH`.")
         return self.session().memory
-
-    def _published(self) -> Published:
-        return self.session().results()
 
 
 def with_zone(table: pd.DataFrame) -> pd.DataFrame:

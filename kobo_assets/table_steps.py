@@ -75,16 +75,20 @@ class TableStep:
     is_published: bool = True
 
     @property
+    def parameters(self) -> list[str]:
+        return _parameters(self.compute)
+
+    @property
     def reads(self) -> set[str]:
         """The tables that must be built before this step runs."""
         # `computed_at` comes from the clock of the load.
-        asked = [*_parameters(self.compute), *([] if self.cadence == "daily" else ["now"])]
+        asked = [*self.parameters, *([] if self.cadence == "daily" else ["now"])]
         return {table for name in asked for table in (PROVIDED[name].reads if name in PROVIDED else [name])}
 
     @property
     def upstream(self) -> list[str]:
         """The assets that it reads: its tables, and the ledger if it takes the session."""
-        return sorted(self.reads | ({"ledger"} if "session" in _parameters(self.compute) else set()))
+        return sorted(self.reads | ({"ledger"} if "session" in self.parameters else set()))
 
     @property
     def stored_tables(self) -> list[Table]:
@@ -96,7 +100,7 @@ class TableStep:
         """Build the tables, write them to the warehouse, and return them by name."""
         arguments = [
             PROVIDED[name].value(inputs) if name in PROVIDED else inputs.read(name)
-            for name in _parameters(self.compute)
+            for name in self.parameters
         ]
         built = self.compute(*arguments)
         written = {}

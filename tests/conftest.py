@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from pipeline import dbt_nodes
 
 settings.register_profile("kobo", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("kobo")
@@ -45,6 +46,8 @@ def kobo_home(tmp_path, monkeypatch):
         "OPENAI_BASE_URL",
     ):
         monkeypatch.delenv(name, raising=False)
+    # Each new workspace would otherwise spend seconds compiling dbt's SQL before its first score.
+    monkeypatch.setattr("kobo_assets.runtime.dbt_manifest.compiled_nodes", lambda _: dbt_nodes())
     return home
 
 

@@ -6,11 +6,18 @@ from typing import TYPE_CHECKING
 import click
 
 from kobo import pipeline
-from kobo.cli.options import workspace_name, workspace_option
+from kobo.cli.options import aimed_at_workspace, workspace_name, workspace_option
 from kobo.cli.output import say
 
 if TYPE_CHECKING:
     from kobo.base.folder import Folder
+    from kobo.serving.published import Published
+    from kobo.session import Session
+
+
+no_refresh_option = click.option(
+    "--no-refresh", is_flag=True, help="Use the last results where too much is new to work out in memory."
+)
 
 
 @click.command()
@@ -43,6 +50,32 @@ def serve_uis(folder: "Folder") -> None:
 def run_refresh(folder: "Folder", job_name: str = "daily") -> None:
     """Run a refresh in this process, with progress on stderr. A failed run raises KoboError."""
     pipeline.refresh(folder, job_name, say)
+
+
+def newest_results(session: "Session", must_be_whole: bool = False, may_refresh: bool = True) -> "Published":
+    """Results that take in every record, by a refresh if there is too much to work out in memory.
+
+    With `must_be_whole`, every table must be as new as the scores.
+    """
+    from kobo.serving.latest import NeedsRefresh
+    from kobo.warehouse.store import is_refreshing
+
+    try:
+        served = session.everything
+        snapshot = served.published.snapshot if served.published else None
+        is_behind = served.has_too_much_changed or bool(must_be_whole and snapshot and not snapshot.is_whole)
+    except NeedsRefresh:
+        is_behind = True
+    if is_behind and may_refresh and not is_refreshing(session.folder):
+        say("Too much is new to work out in memory, so KOBO refreshes first. --no-refresh skips that.")
+        run_refresh(session.folder)
+        return newest_results(session.renewed(), must_be_whole, may_refresh=False)
+    if is_behind and must_be_whole:
+        return session.results()
+    published, is_provisional = session.live(with_open_calls=True)
+    if is_provisional:
+        say(aimed_at_workspace("Provisional: this takes in records that `kobo refresh` has not checked yet."))
+    return published
 
 
 def _chosen_folder() -> "Folder":

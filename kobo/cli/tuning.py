@@ -28,7 +28,8 @@ def tune(experiment: str, no_promote: bool, output_format: str) -> None:
     from kobo.tuning.experiments import find_experiments, in_words
 
     session, experiments = existing_workspace().session(), find_experiments(experiment)
-    folder, published = session.folder, session.results()
+    # Workers read the published files, so it is those that are tuned on.
+    folder, published = session.folder, session.published or session.results()
     os.environ.update(pipeline.library_environment(folder))
     say(f"Tuning {', '.join(each.model for each in experiments)}...")
     score_all = pipeline.trial_scorer(folder, published.snapshot)
@@ -81,7 +82,7 @@ def rollback(model: str | None) -> None:
     session = existing_workspace().session()
     retired, restored = roll_back(session.ledger, model)
     successor = f"version {restored.version}" if restored else "the untuned settings"
-    say(f"Rolled back version {retired.version} of {retired.model}. The next refresh uses {successor}.")
+    say(f"Rolled back version {retired.version} of {retired.model}. Scores now use {successor}.")
     update_mlflow(session)
 
 

@@ -19,6 +19,7 @@ ERASE = "erase"
 _SUBJECTS_PER_QUERY = 5000
 _WORTH_A_GLANCE = 100
 _ROWS_PER_BATCH = 100_000
+_LOADED = records.c["id", "entry_id", "kind", "known_at", "is_correction", "body"]
 # These are built once, since building one takes longer than running it.
 _ENTRIES = (
     select(entries)
@@ -221,9 +222,15 @@ class Reader:
 
     def batches(self, after_row: int) -> Iterator[Sequence[Any]]:
         """Rows in order as (id, entry_id, kind, known_at, is_correction, body), removed ones included."""
-        columns = records.c["id", "entry_id", "kind", "known_at", "is_correction", "body"]
-        query = select(*columns).where(records.c.id > after_row).order_by(records.c.id)
+        query = select(*_LOADED).where(records.c.id > after_row).order_by(records.c.id)
         return self.connection.execute(streamed(query)).partitions(_ROWS_PER_BATCH)
+
+    def rows_of_subjects(self, record_type: RecordType, subjects: Iterable[str] | None) -> Iterator[Any]:
+        """Rows as `batches` gives them, in no order, about these subjects or about all."""
+        query = select(*_LOADED).where(records.c.kind == record_type.name)
+        if subjects is None:
+            return iter(self.connection.execute(query))
+        return self._among(query, records.c.subject, subjects)
 
     def _rows(self, record_type: RecordType, subjects: Iterable[str] | None) -> Iterator[Any]:
         query = select(records.c.id, records.c.known_at, records.c.body).where(

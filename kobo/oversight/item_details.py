@@ -82,8 +82,8 @@ def council_details(session: Session, question: str) -> CouncilDetails:
         outcome = next((each.get("outcome") for each in reader.current(OUTCOME, [question])), None)
         asked = next(iter(reader.current(QUESTION, [question])), {})
     minutes, context = found[0], {name: asked[name] for name in CONTEXT_DIMENSIONS if name in asked}
-    if session.published is None:
+    if session.scores.published is None:
         return CouncilDetails(minutes, outcome, {})
-    scorer, now = session.published.scorer, session.now()
+    scorer, now = session.scores.published.scorer, session.now()
     scores = {seat.member: scorer.credibility(seat.member, now, context) for seat in minutes.seats}
     return CouncilDetails(minutes, outcome, scores)

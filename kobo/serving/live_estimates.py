@@ -40,6 +40,8 @@ class PooledEstimate:
     answer: str
     is_answered: bool = False
     reason: str = _NO_CERTIFICATE
+    # Whether it takes in records that are newer than the last refresh.
+    is_provisional: bool = False
 
     def __str__(self) -> str:
         said = in_words(self.estimate, self.low, self.high, self.level, self.unit)

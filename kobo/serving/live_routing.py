@@ -33,6 +33,8 @@ class Route:
     # Once it is time to stop, the answer of the calls, if any of them takes a side.
     answer: str | None = None
     probability: float | None = None
+    # Whether it takes in records that are newer than the last refresh.
+    is_provisional: bool = False
 
 
 class Order(NamedTuple):
@@ -59,8 +61,8 @@ class Routes:
         stored = self._router_for(question, members or sorted(asked))
         if members is None and stored is None:
             raise KoboError(
-                "There is nobody to route among: the last refresh found no question that two of these agents "
-                "were asked. Name the agents with members=."
+                "There is nobody to route among: no question on record was put to two of these "
+                "agents. Name the agents with members=."
             )
         order = list(members or ())
         if stored:

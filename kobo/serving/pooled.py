@@ -41,6 +41,8 @@ class Pooled:
     why: dict[str, str] = field(default_factory=dict)
     # The share of each way of pooling.
     mix: dict[str, float] = field(default_factory=dict)
+    # Whether it takes in records that are newer than the last refresh.
+    is_provisional: bool = False
 
     def __str__(self) -> str:
         verdict = "It may stand without a person." if self.is_answered else "Ask a person."

@@ -1,4 +1,4 @@
-"""A snapshot with whatever has been built from it, kept until the next refresh replaces it."""
+"""A snapshot with whatever has been built from it, kept until newer results replace it."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -11,9 +11,9 @@ Built = TypeVar("Built")
 
 
 class Published:
-    def __init__(self, snapshot: Snapshot) -> None:
+    def __init__(self, snapshot: Snapshot, scorer: Scorer | None = None) -> None:
         self.snapshot = snapshot
-        self.scorer = Scorer.of_snapshot(snapshot)
+        self.scorer = scorer or Scorer.of_snapshot(snapshot)
         self.outlooks = Outlooks(self.scorer)
         self._built: dict[Callable[..., Any], Any] = {}
 
@@ -26,9 +26,4 @@ class Published:
 
 def agents_in(published: Published) -> set[str]:
     """Everyone with a call or a review, rated or not."""
-    snapshot = published.snapshot
-    return {
-        agent
-        for name in ("calls", "review_versions")
-        for agent in snapshot.arrow(name, ["agent"], {}, ["agent"])["agent"].unique().to_pylist()
-    }
+    return set(published.scorer.team_by_agent)

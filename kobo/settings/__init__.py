@@ -28,7 +28,7 @@ from kobo.settings.base import Count as Count
 from kobo.settings.base import Method as Method
 from kobo.settings.base import Section
 from kobo.settings.base import Tier as Tier
-from kobo.settings.deployment import MarketSettings, ScheduleSettings, TeamSettings
+from kobo.settings.deployment import MarketSettings, ScheduleSettings, ServingSettings, TeamSettings
 from kobo.settings.outlook import OutlookSettings
 from kobo.settings.scores import (
     AbstentionSettings,
@@ -94,6 +94,7 @@ class Settings(Section):
     web: WebSettings = WebSettings()
     evals: EvalSettings = EvalSettings()
     schedule: ScheduleSettings = ScheduleSettings()
+    serving: ServingSettings = ServingSettings()
     team: TeamSettings = TeamSettings()
     tuning: TuningSettings = TuningSettings()
     promoted: Promoted = Promoted()

@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
-from kobo.settings.base import Count, OpenShare, Positive, Section
+from kobo.settings.base import Count, OpenShare, Positive, Section, Share
 
 BROKER_PASSWORD = "KOBO_BROKER_PASSWORD"
 # For each URL, the schemes that it may have and the environment variable that holds its password.
@@ -66,6 +66,17 @@ class ScheduleSettings(Section):
         except (ZoneInfoNotFoundError, ValueError, OSError):
             raise ValueError(f"{name!r} is not a time zone such as 'Europe/London'") from None
         return name
+
+
+class ServingSettings(Section):
+    """How much that is newer than the last refresh is worked out in memory."""
+
+    # With more rows than this on the questions that changed, the last refresh is served with a warning.
+    max_rows: Count = 100_000
+    # Up to this many calls, everything is computed anew. Beyond it only credibility is.
+    small_calls: Count = 20_000
+    # Calibration, the pool and the router learn again once this share of the graded questions is new.
+    relearn_share: Share = 0.02
 
 
 class TeamSettings(Section):

@@ -175,9 +175,7 @@ class _Tuner:
         if judgement.verdict == WINS and self.may_promote:
             promote(self.ledger, challenger, str(judgement))
             result = PROMOTED
-            sentence = (
-                f"Version {challenger.version} is promoted, and the next refresh uses it. It {judgement}."
-            )
+            sentence = f"Version {challenger.version} is promoted, and in force from now. It {judgement}."
         else:
             result = {WINS: HELD_BACK, LOSES: REJECTED}.get(judgement.verdict, NOT_PROMOTED)
             sentence = (

@@ -1,8 +1,9 @@
 """Copying what is new in the ledger into the warehouse's raw tables, one for each type of record."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 import pandas as pd
@@ -56,34 +57,9 @@ def load_ledger(ledger: Ledger, warehouse: Warehouse, settings: Settings, models
         connection.begin()
         try:
             last_entry, last_row = _resume_point(reader, warehouse)
-            if not last_entry:
-                _create_tables(warehouse)
-            for batch in reader.batches(last_row):
-                _insert(warehouse, batch)
-            _note_imports(reader, warehouse, last_entry)
-            spell_new_answers(warehouse, last_row)
-            describe_new_options(warehouse, last_row)
-            has_lost_rows = _delete_removed(reader, warehouse, last_entry)
-            link_aliases(warehouse)
-            rules = {
-                "count_replays": settings.credibility.count_replays,
-                "max_gap_days": settings.market.max_gap_days,
-                "default_tolerance": settings.numbers.tolerance,
-            }
-            before = warehouse.read("run_context").iloc[0].to_dict() if last_entry else {"now": now}
-            do_grades_stand = not has_lost_rows and before["now"] <= now and rules.items() <= before.items()
-            context = {
-                "now": now,
-                "entry_id": head.id if head else 0,
-                "entry_hash": head.hash if head else GENESIS_HASH,
-                "layout": _layout(),
-                "models": models,
-                # dbt grades again only what has changed since, or everything if the row is 0.
-                "graded_through_row": last_row if do_grades_stand else 0,
-                "graded_at": before["now"],
-                **rules,
-            }
-            warehouse.write("run_context", pd.DataFrame([context]))
+            load_rows(
+                reader, warehouse, reader.batches(last_row), settings, now, models, last_entry, last_row
+            )
             connection.commit()
         except BaseException:
             connection.rollback()
@@ -93,6 +69,48 @@ def load_ledger(ledger: Ledger, warehouse: Warehouse, settings: Settings, models
         new_rows=(head.next_row - 1 if head else 0) - last_row,
         is_rebuilt=not last_entry,
     )
+
+
+def load_rows(
+    reader: Reader,
+    warehouse: Warehouse,
+    batches: Iterable[Sequence[Any]],
+    settings: Settings,
+    now: datetime,
+    models: str = "",
+    last_entry: int = 0,
+    last_row: int = 0,
+) -> None:
+    """Add these rows to raw tables that hold the ledger up to this entry and row, or else to new ones."""
+    if not last_entry:
+        _create_tables(warehouse)
+    for batch in batches:
+        _insert(warehouse, batch)
+    _note_imports(reader, warehouse, last_entry)
+    spell_new_answers(warehouse, last_row)
+    describe_new_options(warehouse, last_row)
+    has_lost_rows = _delete_removed(reader, warehouse, last_entry)
+    link_aliases(warehouse)
+    rules = {
+        "count_replays": settings.credibility.count_replays,
+        "max_gap_days": settings.market.max_gap_days,
+        "default_tolerance": settings.numbers.tolerance,
+    }
+    before = warehouse.read("run_context").iloc[0].to_dict() if last_entry else {"now": now}
+    do_grades_stand = not has_lost_rows and before["now"] <= now and rules.items() <= before.items()
+    head = reader.head()
+    context = {
+        "now": now,
+        "entry_id": head.id if head else 0,
+        "entry_hash": head.hash if head else GENESIS_HASH,
+        "layout": _layout(),
+        "models": models,
+        # dbt grades again only what has changed since, or everything if the row is 0.
+        "graded_through_row": last_row if do_grades_stand else 0,
+        "graded_at": before["now"],
+        **rules,
+    }
+    warehouse.write("run_context", pd.DataFrame([context]))
 
 
 def _layout() -> str:

@@ -23,6 +23,7 @@ from kobo.records.typed_records import Call
 from kobo.settings import Settings
 
 if TYPE_CHECKING:
+    from kobo.ledger.audit_chain import Entry
     from kobo.ledger.reading import Reader
     from kobo.warehouse.store import Warehouse
 
@@ -34,11 +35,17 @@ _PARQUET_END = b"PAR1"
 _CALL_AMOUNTS = dict.fromkeys(Call.amounts(), pa.float64())
 _OF_FORECASTS = {
     **dict.fromkeys(("estimate", "loss", "brier"), pa.float64()),
-    **dict.fromkeys(("quantiles", "probabilities"), pa.string()),
+    "probabilities": pa.string(),
 }
 # A snapshot of an earlier release may lack these. They read as empty until the next refresh.
 _LATER_COLUMNS = {
-    "calls": {"transcript_row": pa.int64(), "import_entry": pa.int64(), **_CALL_AMOUNTS, **_OF_FORECASTS},
+    "calls": {
+        "transcript_row": pa.int64(),
+        "import_entry": pa.int64(),
+        "quantiles": pa.string(),
+        **_CALL_AMOUNTS,
+        **_OF_FORECASTS,
+    },
     "graded_call_versions": {"tags": pa.string()},
     "graded_calls": {"tags": pa.string(), "answer_grade": pa.float64(), **_CALL_AMOUNTS, **_OF_FORECASTS},
     "questions": {
@@ -75,13 +82,26 @@ class Snapshot:
     entry_id: int
     entry_hash: str
     settings: Settings
-    files: dict[str, pa.MemoryMappedFile]
+    # By the name of the table.
+    files: Mapping[str, pa.MemoryMappedFile]
+    # The questions with a record that was still in the future, each with the moment when it counts.
+    coming_due: Mapping[str, datetime] = field(default_factory=dict)
     _metadata: dict[str, pq.FileMetaData] = field(default_factory=dict)
 
     @property
     def is_of_an_earlier_release(self) -> bool:
         """Whether it lacks columns that scores need, because an earlier release published it."""
         return bool(self._absent_columns("graded_call_versions"))
+
+    @property
+    def is_provisional(self) -> bool:
+        """Whether it takes in records that no refresh has checked."""
+        return False
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether its daily tables all rest on the same records."""
+        return True
 
     def _absent_columns(self, name: str) -> dict[str, pa.DataType]:
         """The columns of `_LATER_COLUMNS` that this table's file does not have, with their types."""
@@ -97,18 +117,22 @@ class Snapshot:
         source = self.files[name]
         return pa.BufferReader(source.get_stream(0, source.size()).read_buffer())
 
+    def is_of(self, reader: "Reader") -> bool:
+        """Whether it was computed from an earlier state of this ledger, and not from another."""
+        last_read = reader.entry(self.entry_id)
+        return self.entry_id == 0 or (last_read is not None and last_read.hash == self.entry_hash)
+
     def is_behind(self, reader: "Reader") -> bool:
         """Whether the ledger has changed in a way that bears on the results."""
-        last_read = reader.entry(self.entry_id)
-        is_another_ledger = self.entry_id > 0 and (last_read is None or last_read.hash != self.entry_hash)
         return (
-            is_another_ledger
+            not self.is_of(reader)
             or self.is_of_an_earlier_release
-            or any(
-                entry.action in _CHANGES_RESULTS or WAREHOUSE_TYPES.keys() & entry.details["kinds"]
-                for entry in reader.entries(after=self.entry_id)
-            )
+            or any(map(bears_on_results, reader.entries(after=self.entry_id)))
         )
+
+    def row_count(self, name: str) -> int:
+        with _reading(f"{name}.parquet"):
+            return (self._metadata.get(name) or pq.read_metadata(self._content(name))).num_rows
 
     def table(self, name: str, columns: Sequence[str] | None = None, **equal_to: object) -> pd.DataFrame:
         """A table, or only the rows whose columns equal the given values."""
@@ -141,9 +165,17 @@ class Snapshot:
             rows = file.read_row_groups(groups, columns and list(dict.fromkeys([*columns, *equal_to])))
         for column, type_ in absent.items():
             rows = rows.append_column(column, pa.nulls(len(rows), type_))
-        for column, value in equal_to.items():
-            rows = rows.filter(pc.is_in(rows[column], pa.array([value])))
-        return rows.select(columns) if columns else rows
+        return narrowed(rows, columns, equal_to)
+
+
+def narrowed(rows: pa.Table, columns: Sequence[str] | None, equal_to: Mapping[str, object]) -> pa.Table:
+    for column, value in equal_to.items():
+        rows = rows.filter(pc.is_in(rows[column], pa.array([value])))
+    return rows.select(columns) if columns else rows
+
+
+def bears_on_results(entry: "Entry") -> bool:
+    return entry.action in _CHANGES_RESULTS or bool(WAREHOUSE_TYPES.keys() & entry.details["kinds"])
 
 
 def _may_hold(metadata: pq.FileMetaData, group: int, equal_to: Mapping[str, object]) -> bool:
@@ -201,10 +233,11 @@ def _open_version(snapshots: Path, version: str) -> Snapshot:
         computed_at = datetime.fromisoformat(manifest["computed_at"])
         entry_id, entry_hash, tables = manifest["entry_id"], manifest["entry_hash"], list(manifest["tables"])
         settings = Settings.model_validate(manifest["settings"])
+        due = {name: datetime.fromisoformat(at) for name, at in dict(manifest.get("coming_due", {})).items()}
     except (OSError, ValueError, KeyError, TypeError):
         raise SnapshotDamaged(f"{_MANIFEST} cannot be read") from None
     files = {name: _memory_mapped(path / f"{name}.parquet") for name in tables}
-    return Snapshot(version, computed_at, entry_id, entry_hash, settings, files)
+    return Snapshot(version, computed_at, entry_id, entry_hash, settings, files, due)
 
 
 def _memory_mapped(path: Path) -> pa.MemoryMappedFile:
@@ -242,6 +275,7 @@ def publish(
             "entry_hash": context["entry_hash"],
             "settings": settings.model_dump(mode="json"),
             "tables": counts,
+            "coming_due": {name: at.isoformat() for name, at in warehouse.coming_due().items()},
         }
         (target / _MANIFEST).write_text(json.dumps(manifest, indent=1), encoding="utf-8")
     return counts

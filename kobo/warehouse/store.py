@@ -14,6 +14,10 @@ from kobo.base.folder import Folder
 
 # How long to wait for the file. After a run is killed, its orphaned dbt process holds it for some seconds.
 _ORPHAN_SECONDS = 120
+_DATED = {
+    **dict.fromkeys(("calls", "decisions"), ("known_at",)),
+    **dict.fromkeys(("grades", "outcomes"), ("known_at", "resolved_at")),
+}
 
 
 @contextmanager
@@ -33,6 +37,15 @@ def warehouse_lock(folder: Folder, on_wait: Callable[[], None] = lambda: None) -
         yield
     finally:
         lock.release()
+
+
+def is_refreshing(folder: Folder) -> bool:
+    """Whether something holds the warehouse's lock."""
+    try:
+        with FileLock(folder.warehouse_lock_file, blocking=False):
+            return False
+    except Timeout:
+        return True
 
 
 def quoted(name: str) -> str:
@@ -70,6 +83,16 @@ class Warehouse:
             self.connection.execute(f"create or replace table {quoted(table)} as select * from incoming")
         finally:
             self.connection.unregister("incoming")
+
+    def coming_due(self) -> dict[str, datetime]:
+        """The questions with a record that is dated after the load, each with the first such moment."""
+        dated = " union all ".join(
+            f"select question, {column} as moment from raw_{name}"
+            for name, columns in _DATED.items()
+            for column in columns
+        )
+        sql = f"select question, min(moment) from ({dated}) where moment > ? group by question"
+        return dict(self.connection.execute(sql, [self.now()]).fetchall())
 
     def now(self) -> datetime:
         """Return the time at which the ledger was loaded. Every step of a run uses it as the present."""

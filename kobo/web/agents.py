@@ -13,15 +13,17 @@ def agents_router(site: Site) -> APIRouter:
 
     @router.get("/agents")
     def agents(request: Request) -> Response:
-        published = site.session(request).published
-        return site.page(request, "agents", rows=published.once(leaderboard) if published else [])
+        published = site.session(request).everything.published
+        return site.page(
+            request, "agents", rows=published.once(leaderboard) if published else [], shows_scores=True
+        )
 
     @router.get("/agent")
     def agent(request: Request, id: str) -> Response:
         session = site.session(request)
-        published = session.results()
+        published = session.live(with_open_calls=True)[0]
         profile = published.once(AgentProfiles).of(id)
         score = published.scorer.credibility(id, session.now())
-        return site.page(request, "agent", score=score, **vars(profile))
+        return site.page(request, "agent", score=score, shows_scores=True, **vars(profile))
 
     return router

@@ -30,7 +30,7 @@ NOTICES = {
     "overridden": "Overridden. The decision is now yours.",
     "settled": "Settled. Your choice is the decision.",
     "declined": "Declined. It will not run.",
-    "recorded": "Recorded. Scores follow at the next refresh.",
+    "recorded": "Recorded.",
     "queued": "Queued. It starts while `kobo up` runs.",
 }
 
@@ -83,6 +83,7 @@ class Site:
             "notice": NOTICES.get(request.query_params.get("done", "")),
             "computed_at": published and published.snapshot.computed_at,
             "is_stale": is_stale,
+            "served": session.everything if shown.get("shows_scores") else None,
         }
         return HTMLResponse(self._templates.get_template(f"{template}.html").render(common | shown), status)
 

@@ -1,4 +1,4 @@
-"""The assets that measure the team and give a verdict on each agent, and the checks on their targets."""
+"""The assets that measure the team and give a verdict on each agent."""
 
 import pandas as pd
 
@@ -11,7 +11,6 @@ from kobo.results.verdicts import agent_report as report
 from kobo.results.verdicts import metrics
 from kobo.results.verdicts.verdict_tables import VERDICT_TABLES, VerdictTables, verdict_tables
 from kobo.settings import Settings
-from kobo_assets.assets.target_checks import target_checks
 from kobo_assets.table_steps import table_asset
 
 
@@ -32,11 +31,6 @@ def eval_metrics(
 @table_asset(EVAL_TARGETS)
 def eval_targets(eval_metrics: pd.DataFrame) -> pd.DataFrame:
     return work_metrics.eval_targets(eval_metrics)
-
-
-metric_checks = target_checks(
-    EVAL_TARGETS, work_metrics.target_rules(), "`kobo show eval_metrics` has each agent's."
-)
 
 
 @table_asset(*VERDICT_TABLES)

@@ -16,6 +16,7 @@ from kobo_assets.assets.table_assets import CADENCE_TAG, PUBLISHED_TAG
 from kobo_assets.metadata import table_metadata
 from kobo_assets.resources.dbt import DbtResource
 from kobo_assets.resources.warehouse import WarehouseResource
+from kobo_assets.runtime.dbt_manifest import keep_built_models
 
 
 class _Translator(DagsterDbtTranslator):
@@ -73,6 +74,7 @@ def dbt_models(manifest: Path) -> dg.AssetsDefinition:
             raise dg.Failure(
                 str(invocation.get_error()).rpartition("Errors parsed from dbt logs:")[2].strip()
             )
+        keep_built_models(warehouse.folder, invocation.manifest)
 
     return models
 

@@ -1,4 +1,4 @@
-"""Prices for open market questions, and the check that none waits for them too long."""
+"""Fetching market series and prices, and the check that no market question waits for them too long."""
 
 from datetime import datetime
 
@@ -7,13 +7,27 @@ import pandas as pd
 
 from kobo.agents.council.members import load_function
 from kobo.importers.feeds import price_fetching
-from kobo.importers.feeds.sources import price_source
+from kobo.importers.feeds.fred import fetch_series
+from kobo.importers.feeds.sources import fred_api_key, price_source, why_fred_is_skipped
 from kobo.results.overdue_questions import OVERDUE_QUESTIONS, find_overdue, settled_questions
 from kobo_assets.assets.table_assets import CADENCE_TAG
 from kobo_assets.metadata import PREVIEW_ROWS, rows_metadata
 from kobo_assets.resources.warehouse import WarehouseResource
 from kobo_assets.resources.workspace import WorkspaceResource
 from kobo_assets.table_steps import table_asset
+
+
+@dg.asset(group_name="sources", kinds={"python", "sqlite"}, tags={CADENCE_TAG: "daily"})
+def fred_series(context: dg.AssetExecutionContext, warehouse: WarehouseResource) -> dg.MaterializeResult:
+    """New values of the S&P 500, the VIX and the Fed Funds rate, fetched from FRED into the ledger."""
+    columns = ["series", "added", "corrected", "error"]
+    if why := why_fred_is_skipped(warehouse.folder):
+        return dg.MaterializeResult(metadata=rows_metadata(0, columns, []) | {"skipped": f"Because {why}."})
+    fetched = fetch_series(warehouse.workspace.ledger(), warehouse.settings.market, fred_api_key())
+    for error in fetched.errors:
+        context.log.warning(f"{error} The values stored before are used.")
+    rows = [[getattr(each, name) for name in columns] for each in fetched.series]
+    return dg.MaterializeResult(metadata=rows_metadata(fetched.added, columns, rows))
 
 
 @dg.asset(group_name="sources", kinds={"python", "sqlite"}, tags={CADENCE_TAG: "daily"})

@@ -5,6 +5,8 @@ from collections.abc import Iterator, Mapping
 import dagster as dg
 import pandas as pd
 
+from kobo.evals import work_metrics
+from kobo.evals.tables import EVAL_TARGETS
 from kobo.results.table import Table
 from kobo.results.targets import FAIL, describe_target
 from kobo_assets.resources.warehouse import WarehouseResource
@@ -49,3 +51,8 @@ def target_checks(table: Table, rules: Mapping[str, str], advice: str) -> dg.Ass
             )
 
     return run
+
+
+metric_checks = target_checks(
+    EVAL_TARGETS, work_metrics.target_rules(), "`kobo show eval_metrics` has each agent's."
+)

@@ -1,11 +1,17 @@
 """Parsing and compiling the dbt project, once for each version of it, into the workspace's cache."""
 
 import hashlib
+import logging
 import shutil
 import subprocess
 import sys
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
+from uuid import uuid4
 
 import orjson
 from filelock import FileLock
@@ -16,6 +22,7 @@ from kobo.warehouse.compiled_models import CompiledNode, nodes_in_order
 from kobo_assets import dbt_project
 from kobo_assets.runtime.environment import dbt_environment
 
+log = logging.getLogger("kobo")
 PROJECT = Path(dbt_project.__file__).parent
 # This interpreter's dbt, whatever is on PATH. It lives for seconds, so collecting garbage only slows it.
 _DBT = "import atexit, gc; gc.disable(); atexit.register(gc.freeze); from dbt.cli.main import cli; cli()"
@@ -24,11 +31,16 @@ DBT_COMMAND = [sys.executable, "-P", "-c", _DBT]
 
 def dbt_target(folder: Folder) -> Path:
     """The folder in which dbt keeps the manifest, its partial parse, the compiled SQL and its log."""
+    return folder.cache / "dbt" / _project_version()
+
+
+@cache
+def _project_version() -> str:
     digest = hashlib.sha256(f"{version('dbt-core')} {version('dbt-duckdb')}".encode())
     for path in sorted(PROJECT.rglob("*")):
         if path.suffix in (".sql", ".yml"):
             digest.update(path.relative_to(PROJECT).as_posix().encode() + path.read_bytes())
-    return folder.cache / "dbt" / digest.hexdigest()[:16]
+    return digest.hexdigest()[:16]
 
 
 def parsed_manifest(folder: Folder) -> Path:
@@ -57,6 +69,37 @@ def compiled_nodes(folder: Folder) -> list[CompiledNode]:
             _run_dbt("compile", target, dbt_environment(folder) | scratch)
             (target / "manifest.json").replace(manifest)
     return nodes_in_order(orjson.loads(manifest.read_bytes()))
+
+
+def compiled_models(folder: Folder) -> list[CompiledNode]:
+    """The SQL of the models alone, as serving needs it. Only a workspace that never refreshed compiles it."""
+    if not _is_readable(kept := _models_file(folder)):
+        log.info("Compiling the grading rules, which this workspace does once...")
+        _keep(kept, compiled_nodes(folder))
+    return [CompiledNode(**each) for each in orjson.loads(kept.read_bytes())["models"]]
+
+
+def keep_built_models(folder: Folder, manifest: Mapping[str, Any]) -> None:
+    """Keep for serving the SQL that `dbt build` has just compiled, if that was of every model."""
+    written = dbt_target(folder) / "compiled" / manifest["metadata"]["project_name"]
+    with suppress(FileNotFoundError):
+        models = {
+            name: node | {"compiled_code": (written / node["original_file_path"]).read_text(encoding="utf-8")}
+            for name, node in manifest["nodes"].items()
+            if node["resource_type"] == "model"
+        }
+        _keep(_models_file(folder), nodes_in_order({"nodes": models}))
+
+
+def _models_file(folder: Folder) -> Path:
+    return dbt_target(folder).with_suffix(".models.json")
+
+
+def _keep(path: Path, nodes: list[CompiledNode]) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_suffix(f".{uuid4().hex}")
+    draft.write_bytes(orjson.dumps({"models": [node for node in nodes if node.kind != "test"]}))
+    draft.replace(path)
 
 
 def _is_readable(manifest: Path) -> bool:

@@ -20,7 +20,7 @@ from kobo.serving.settings_in_force import read_standings
 from kobo.tuning.promotion_and_rollback import promote, register
 from kobo.tuning.promotion_table import standings_of
 from kobo.warehouse.snapshot import open_snapshot
-from kobo_assets.assets.evaluation import metric_checks
+from kobo_assets.assets.target_checks import metric_checks
 from kobo_assets.resources.warehouse import WarehouseResource
 from kobo_assets.resources.workspace import WorkspaceResource
 

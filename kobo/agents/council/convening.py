@@ -239,6 +239,7 @@ def _deliberate(
         held_at=session.now(),
         options=list(talk.brief.options),
         unit=talk.brief.unit,
+        is_provisional=bool(session.scores.published) and session.scores.is_provisional,
         positions=positions,
         evidence=evidence,
         not_asked=not_asked,
@@ -299,7 +300,7 @@ def _seat_members(
     if kind == "market" and not symbol:
         raise KoboError("A market council needs --symbol and --horizon-days.")
     # Read first, so that a failure to read is not blamed on the members or the prices.
-    _ = session.published, symbol and history.at(symbol, session.now())
+    _ = session.scores, symbol and history.at(symbol, session.now())
     with blocked_by(Obstacle.NO_MEMBERS):
         if not (members := choose_members(session, question, kind, named, gateway.has_model)):
             raise KoboError(

@@ -17,9 +17,9 @@ def ask_frugally(session: Session, talk: Deliberation) -> tuple[list[Position], 
     """The positions of those who were asked, and a sentence on why it stopped there."""
     if talk.brief.is_number:
         return talk.positions(), EVERYONE_ESTIMATES
-    if session.published is None:
+    if session.scores.published is None:
         return talk.positions(), too_few_to_route(0, session.settings.routing.warm_up_questions)
-    routes, members = session.published.once(Routes), {member.name: member for member in talk.members}
+    routes, members = session.scores.published.once(Routes), {member.name: member for member in talk.members}
     positions: list[Position] = []
     while True:
         route = routes.route(as_live_question(talk.brief, positions), list(members), talk.brief.as_of)

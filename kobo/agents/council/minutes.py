@@ -68,6 +68,8 @@ class Minutes(BaseModel):
     not_asked: list[str] = []
     why_stopped: str = ""
     consensus: float = 0.0
+    # Whether its weights took in records that were newer than the last refresh.
+    is_provisional: bool = False
     totals: dict[str, float] = {}
     seats: list[Seat] = []
     positions: list[Position] = []

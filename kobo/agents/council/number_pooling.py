@@ -34,7 +34,9 @@ def pool_members(session: Session, brief: Brief, minutes: Minutes) -> None:
         LiveCall(name, estimate=each.estimate, quantiles=quantiles_of(each)) for name, each in said.items()
     ]
     asked = LiveQuestion(brief.question, calls, (), None, brief.context, is_number=True, unit=brief.unit)
-    records = session.published.once(EstimateRecords).relative_losses if session.published else {}
+    records = (
+        session.scores.published.once(EstimateRecords).relative_losses if session.scores.published else {}
+    )
     pooled = pool_estimates(asked, records, session.settings.numbers)
     assert pooled
     minutes.status, minutes.decided_by, minutes.reason = "decided", "council", pooled.reason
@@ -59,8 +61,8 @@ def pool_members(session: Session, brief: Brief, minutes: Minutes) -> None:
 
 def _seat(session: Session, brief: Brief, member: str, output: Output, weight: float) -> Seat:
     seat = Seat(member=member, weight=weight, vote=weight, calibrated=0, backs=in_words_of(output))
-    if session.published:
-        own = session.published.scorer.credibility(member, brief.as_of, brief.context)
+    if session.scores.published:
+        own = session.scores.published.scorer.credibility(member, brief.as_of, brief.context)
         seat.credibility, seat.low, seat.high, seat.n = own.score, own.low, own.high, own.n
     return seat
 

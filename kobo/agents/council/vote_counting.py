@@ -29,7 +29,7 @@ def count(session: Session, brief: Brief, minutes: Minutes) -> None:
         for each in minutes.positions
         if not each.round and each.status == "answered" and each.output
     }
-    forecaster = session.published.once(Forecaster) if session.published else None
+    forecaster = session.scores.published.once(Forecaster) if session.scores.published else None
     poll = poll_of(as_live_question(brief, minutes.positions))
     minutes.seats = _seats(session, brief, first, forecaster, poll)
     pooled = None
@@ -116,7 +116,7 @@ def _in_options(pooled: Pooled, options: Sequence[str]) -> Pooled:
 def _clearly_better(session: Session, seats: Sequence[Seat], leaders: Sequence[str]) -> Seat | None:
     """Of the weightiest member on each of the two leading sides, the one whose record settles a split."""
     camps = [[seat for seat in seats if seat.backs == leader] for leader in leaders]
-    if not all(camps) or session.published is None:
+    if not all(camps) or session.scores.published is None:
         return None
     one, other = (max(camp, key=lambda seat: seat.weight) for camp in camps)
     rules = session.settings.resolution
@@ -129,7 +129,7 @@ def _clearly_better(session: Session, seats: Sequence[Seat], leaders: Sequence[s
         if better.weight >= worse.weight:
             return better
     grades = [
-        session.published.snapshot.table("graded_calls", ["question", "grade"], agent=seat.member)
+        session.scores.published.snapshot.table("graded_calls", ["question", "grade"], agent=seat.member)
         .groupby("question")["grade"]
         .mean()
         for seat in (one, other)

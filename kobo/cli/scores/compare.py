@@ -2,7 +2,7 @@
 
 import json
 import sys
-from dataclasses import asdict, fields
+from dataclasses import asdict, fields, replace
 from typing import TYPE_CHECKING
 
 import click
@@ -15,6 +15,7 @@ from kobo.cli.options import (
     workspace_option,
 )
 from kobo.cli.output import print_frame, printable, say
+from kobo.cli.pipeline import newest_results, no_refresh_option
 
 if TYPE_CHECKING:
     from kobo.serving.comparison.result import Comparison
@@ -40,10 +41,17 @@ A_IS_WORSE = 1
 @click.option(
     "--questions", "lists_questions", is_flag=True, help="List every question on which they differ, alone."
 )
+@no_refresh_option
 @format_option
 @workspace_option
 def compare(
-    a: str, b: str, context: dict[str, str], fail_if_worse: bool, lists_questions: bool, output_format: str
+    a: str,
+    b: str,
+    context: dict[str, str],
+    fail_if_worse: bool,
+    lists_questions: bool,
+    no_refresh: bool,
+    output_format: str,
 ) -> None:
     """Which of A and B is better, on the questions that both answered.
 
@@ -55,7 +63,10 @@ def compare(
     """
     from kobo.serving.comparison import comparing
 
-    found = comparing.compare(existing_session().results(), a, b, context)
+    published = newest_results(existing_session(), may_refresh=not no_refresh)
+    found = replace(
+        comparing.compare(published, a, b, context), is_provisional=published.snapshot.is_provisional
+    )
     if lists_questions:
         _print_questions(found, output_format)
     else:

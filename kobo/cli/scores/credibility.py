@@ -10,6 +10,7 @@ from kobo.base.errors import unknown_name
 from kobo.base.garbage_collection import collector_paused
 from kobo.cli.options import as_of_option, existing_session, format_option, parse_pairs, workspace_option
 from kobo.cli.output import print_frame, printable, say
+from kobo.cli.pipeline import newest_results
 
 if TYPE_CHECKING:
     from kobo.scoring.credibility.track_records import Credibility
@@ -46,21 +47,17 @@ def credibility(
     # Libraries make lasting objects, so searching them for garbage, now or at exit, only takes time.
     atexit.register(gc.freeze)
     with collector_paused():
-        from kobo.results.credibility.outlook import Outlooks
-        from kobo.results.credibility.scorer import Scorer
         from kobo.results.credibility.scores import credibility_frame
         from kobo.serving.published import agents_in
 
         session = existing_session()
-    published = session.results()
+    published = newest_results(session, may_refresh=False)
     known = sorted(agents_in(published))
     if agent is not None and agent not in known:
         raise unknown_name("agent", agent, known)
     moment = session.moment(as_of)
-    # An outlook reads the calls of the whole team.
-    scorer = Scorer.of_snapshot(published.snapshot, is_for_everyone=not agent or horizon_days is not None)
-    outlooks, asked = Outlooks(scorer), [agent] if agent else known
-    scores = [outlooks.credibility(name, moment, context, method, horizon_days) for name in asked]
+    scorer, asked = published.scorer, [agent] if agent else known
+    scores = [published.outlooks.credibility(name, moment, context, method, horizon_days) for name in asked]
     frame = credibility_frame(scores)
     if output_format != "table":
         steps = {each.agent: each.steps for each in scores}
@@ -75,7 +72,7 @@ def credibility(
             "and its interval is where that accuracy is likely to fall."
         )
     if not known:
-        say("There are no agents yet. Run `kobo import calls FILE`, then `kobo refresh`.")
+        say("There are no agents yet. Run `kobo import calls FILE`.")
     for pair in scorer.unseen(context, [*([agent] if agent else []), *known]):
         say(f"Warning: no graded call has {pair}, so it changes nothing.")
     for each in scores:

@@ -10,6 +10,7 @@ from kobo.cli.options import (
     workspace_option,
 )
 from kobo.cli.output import print_frame, printable, say
+from kobo.cli.pipeline import newest_results, no_refresh_option, run_refresh
 
 
 @click.command()
@@ -33,6 +34,7 @@ from kobo.cli.output import print_frame, printable, say
     metavar="N",
     help="With --regrade: the trading days held, for questions with no horizon. 0 is open to close.",
 )
+@no_refresh_option
 @format_option
 @workspace_option
 def report(
@@ -41,6 +43,7 @@ def report(
     shows_all: bool,
     regrade: bool,
     horizon_days: int | None,
+    no_refresh: bool,
     output_format: str,
 ) -> None:
     """Whom to keep, whom to drop, and what cannot be told yet."""
@@ -52,7 +55,7 @@ def report(
         raise KoboError("--horizon-days applies only with --regrade.")
     if regrade:
         _regrade_and_refresh(horizon_days)
-    found = build_report(existing_session().results(), context, baseline)
+    found = build_report(newest_results(existing_session(), True, not no_refresh), context, baseline)
     if output_format == "table":
         click.echo(printable(report_text(found, shows_all)))
     else:
@@ -62,7 +65,6 @@ def report(
 
 
 def _regrade_and_refresh(horizon_days: int | None) -> None:
-    from kobo.cli.pipeline import run_refresh
     from kobo.importers.regrading import regrade
 
     session = existing_session()

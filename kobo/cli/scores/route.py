@@ -7,6 +7,7 @@ import click
 
 from kobo.cli.options import existing_session, format_option, parse_context, workspace_option
 from kobo.cli.output import as_table, print_frame, printable, say
+from kobo.cli.pipeline import newest_results
 
 if TYPE_CHECKING:
     from kobo.serving.route_plans import Plan
@@ -31,7 +32,7 @@ def route(context: dict[str, str], output_format: str) -> None:
 
     from kobo.serving.route_plans import plans_for, unseen_labels
 
-    published = existing_session().results()
+    published = newest_results(existing_session(), may_refresh=False)
     plans = plans_for(published, context)
     for label in unseen_labels(published, context):
         say(f"No agents have been compared on {label}, so it changes nothing.")

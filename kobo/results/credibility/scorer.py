@@ -15,11 +15,10 @@ from kobo.market.regimes import RegimeTimeline, relabelled
 from kobo.records.context import CONTEXT_DIMENSIONS, dimension_name, mistyped_dimension, tag_name
 from kobo.results.credibility.adaptive_fits import stored_model
 from kobo.results.credibility.track_records import (
+    StoredTracks,
     Tracks,
     as_reviews,
-    as_track,
     label_of,
-    stored_calls,
 )
 from kobo.results.grouping import coded, rows_by
 from kobo.results.teams import members_by_team, stored_teams, team_by_agent
@@ -92,21 +91,22 @@ class Scorer:
         )
 
     @classmethod
-    def of_snapshot(cls, snapshot: Snapshot, *, is_for_everyone: bool = False) -> "Scorer":
-        """A scorer over published results.
-
-        With `is_for_everyone`, all calls are read at once, which is quicker than agent by agent.
-        """
+    def of_snapshot(
+        cls,
+        snapshot: Snapshot,
+        tracks: StoredTracks | None = None,
+        model_of: Callable[[str], TeamModel | None] | None = None,
+        settings: Settings | None = None,
+    ) -> "Scorer":
+        """A scorer over published results, by default with the models and the settings that they hold."""
         return cls(
-            Tracks(stored_calls(snapshot)).of_agent
-            if is_for_everyone
-            else lambda agent: as_track(stored_calls(snapshot, agent=agent)),
+            tracks or StoredTracks(snapshot),
             lambda agent: snapshot.table("review_versions", agent=agent),
-            lambda team: stored_model(snapshot, team),
+            model_of or (lambda team: stored_model(snapshot, team)),
             lambda: (snapshot.table("graded_call_versions"), snapshot.table("review_versions")),
             snapshot.table("regime_versions"),
             stored_teams(snapshot),
-            snapshot.settings,
+            settings or snapshot.settings,
         )
 
     def under(self, settings: Settings) -> "Scorer":

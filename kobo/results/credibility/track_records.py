@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,7 @@ from kobo.warehouse.snapshot import Snapshot
 
 _LABELS = ("regime", "variant", *CONTEXT_DIMENSIONS)
 _FIGURES = [name for name in TrackRecord.__annotations__ if name != "labels"]
+_READ_SINGLY = 12
 _NO_ROWS = np.empty(0, int)
 
 
@@ -46,6 +48,23 @@ class Tracks:
         rows = slice(own[0], own[-1] + 1) if len(own) and own[-1] - own[0] == len(own) - 1 else own
         labels = {name: Labels(each.codes[rows], each.code_of) for name, each in self._whole.labels.items()}
         return TrackRecord(**{name: getattr(self._whole, name)[rows] for name in _FIGURES}, labels=labels)
+
+
+class StoredTracks:
+    """Gives any agent's track record from a snapshot. Asked for many, it reads everyone's calls at once."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._snapshot, self._asked = snapshot, 0
+
+    def __call__(self, agent: str) -> TrackRecord:
+        self._asked += 1
+        if self._asked > _READ_SINGLY or "everyone" in vars(self):
+            return self.everyone.of_agent(agent)
+        return as_track(stored_calls(self._snapshot, agent=agent))
+
+    @cached_property
+    def everyone(self) -> Tracks:
+        return Tracks(stored_calls(self._snapshot))
 
 
 def as_track(calls: pd.DataFrame) -> TrackRecord:

@@ -106,6 +106,8 @@ class Calibrated:
     # None where nothing is certified, in which case `reason` says why.
     threshold: float | None
     reason: str
+    # Whether it takes in records that are newer than the last refresh.
+    is_provisional: bool = False
 
 
 def certify_domains(

@@ -89,3 +89,5 @@ class Credibility:
     doubtful: int = 0
     # The running score after each step of the method, in order.
     steps: dict[str, float] = field(default_factory=dict)
+    # Whether it takes in records that are newer than the last refresh.
+    is_provisional: bool = False

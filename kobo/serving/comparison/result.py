@@ -73,6 +73,8 @@ class Comparison:
     notes: list[str] = field(repr=False)
     by_context: list[ContextGap] = field(repr=False)
     questions: list[DifferingQuestion] = field(repr=False)
+    # Whether it takes in records that are newer than the last refresh.
+    is_provisional: bool = False
 
     def __str__(self) -> str:
         return "\n".join(filter(None, (self._answer(), self._gap(), self._range(), self._next_step())))

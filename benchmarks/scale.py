@@ -77,6 +77,20 @@ def warm_p95_ms() -> float:
     return 1000 * float(np.quantile(seconds, 0.95))
 
 
+def outcome_in_score_seconds() -> list[float]:
+    """From recording each of some outcomes until a score includes it. The first also loads libraries."""
+    workspace, seconds = Workspace.open(), []
+    for number in range(21):
+        before = workspace.credibility("agent50").n
+        workspace.record_call(f"live {number}", "agent50", NEW_DAY, answer="yes")
+        started = time.perf_counter()
+        workspace.record_outcome(f"live {number}", "yes")
+        if workspace.credibility("agent50").n != before + 1:
+            raise RuntimeError("The outcome is not in the score.")
+        seconds.append(time.perf_counter() - started)
+    return seconds
+
+
 def yardstick_ms() -> float:
     """A shared machine's speed swings, so a fixed loop is timed beside the rest."""
     return 1000 * statistics.median(timeit.repeat("sum(n * n for n in range(10**6))", number=1, repeat=15))
@@ -87,7 +101,7 @@ def command_seconds(*arguments: str) -> float:
 
 
 def figures_of(run: Run, empty: Run, history: Compared) -> dict[str, float]:
-    return {
+    figures = {
         "import, rows a second (20,000 or more)": run.calls / run.importing.seconds,
         "import, GB": run.importing.gigabytes,
         "full daily refresh, s (under 120)": run.full.seconds,
@@ -95,7 +109,7 @@ def figures_of(run: Run, empty: Run, history: Compared) -> dict[str, float]:
         "refresh after one new day, s": run.after_a_day.seconds,
         "the same when almost empty, s": empty.after_a_day.seconds,
         "their ratio (under 2)": run.after_a_day.seconds / empty.after_a_day.seconds,
-        "warm Workspace.credibility with a context, p95 ms (under 10)": warm_p95_ms(),
+        "warm Workspace.credibility with a context, p95 ms (under 3)": warm_p95_ms(),
         "kobo credibility AGENT --context, s (under 1.5)": command_seconds(
             "credibility", "agent50", "--context", "domain=law"
         ),
@@ -105,6 +119,13 @@ def figures_of(run: Run, empty: Run, history: Compared) -> dict[str, float]:
         "their ratio (100 or more)": history.pandas_seconds / history.seconds,
         "their largest difference": history.largest_difference,
         "yardstick: a million squares in Python, ms": yardstick_ms(),
+    }
+    # Last, because it leaves the ledger ahead of the snapshot.
+    first, *later = outcome_in_score_seconds()
+    return figures | {
+        "a new outcome is in the score, s": statistics.median(later),
+        "the same for a process's first, s": first,
+        "times sooner than by a refresh (50 or more)": run.after_a_day.seconds / statistics.median(later),
     }
 
 

@@ -23,16 +23,16 @@ if TYPE_CHECKING:
 REFRESHES = {"daily": "daily", "weekly": "weekly", "monthly": "monthly", "all": "monthly"}
 
 
-def refresh(folder: "Folder", name: str, say: Callable[[str], None]) -> None:
+def refresh(folder: "Folder", name: str, say: Callable[[str], None], force: bool = False) -> None:
     """Run one of `REFRESHES` in this process, passing progress to `say`. A failed run raises KoboError."""
     from kobo_assets.runtime.refresh_startup import load_and_refresh
 
     if name not in REFRESHES:
         raise unknown_name("refresh", name, REFRESHES)
-    load_and_refresh(folder, REFRESHES[name], say)
+    load_and_refresh(folder, REFRESHES[name], say, force)
 
 
-def refresh_apart(folder: "Folder", name: str, say: Callable[[str], None]) -> None:
+def refresh_apart(folder: "Folder", name: str, say: Callable[[str], None], force: bool) -> None:
     """The same in a process of its own.
 
     A refresh sets environment variables, signal handlers and an event loop, and loads large libraries.
@@ -41,6 +41,7 @@ def refresh_apart(folder: "Folder", name: str, say: Callable[[str], None]) -> No
     if name not in REFRESHES:
         raise unknown_name("refresh", name, REFRESHES)
     command = [sys.executable, "-P", "-m", "kobo.cli", "refresh", name, "--workspace", folder.name]
+    command += ["--force"] * force
     variables = {"KOBO_HOME": str(folder.root.parent), "PYTHONIOENCODING": "utf-8"}
     failure: list[str] = []
     with Popen(command, env=os.environ | variables, stdin=DEVNULL, stderr=PIPE, encoding="utf-8") as process:

@@ -124,15 +124,18 @@ class Workspace:
         """Record a verdict on a call, or on a `task`. `columns` are those of `kobo import reviews`."""
         self._record("reviews", question=question, agent=agent, verdict=verdict, **columns)
 
-    def refresh(self, job: str = "daily", *, progress: bool | Callable[[str], None] = True) -> None:
+    def refresh(
+        self, job: str = "daily", *, force: bool = False, progress: bool | Callable[[str], None] = True
+    ) -> None:
         """Run the pipeline as `kobo refresh` does, and wait for it. `job` is daily, weekly, monthly or all.
 
+        With nothing new a daily one does nothing, unless it is forced.
         Its progress is printed to stderr, or given line by line to `progress` if that is a function.
         """
         from kobo.pipeline import refresh_apart
 
         shown = partial(print, file=sys.stderr, flush=True) if progress else log.info
-        refresh_apart(self._session.folder.create(), job, progress if callable(progress) else shown)
+        refresh_apart(self._session.folder.create(), job, progress if callable(progress) else shown, force)
 
     def credibility(
         self,

@@ -6,11 +6,13 @@ from typing import Any
 
 import dagster as dg
 from dagster_dbt import DbtCliInvocation, DbtCliResource
+from dagster_dbt.asset_utils import get_manifest_and_translator_from_dbt_assets
 from packaging.version import Version
 
 from kobo.base.folder import Folder
 from kobo_assets.runtime.dbt_manifest import DBT_COMMAND, PROJECT, dbt_target
 from kobo_assets.runtime.environment import dbt_environment, replaced_environment
+from kobo_assets.runtime.waiting_dbt import BUILD, take_waiting_dbt
 
 
 class DbtResource(DbtCliResource):
@@ -32,9 +34,20 @@ class DbtResource(DbtCliResource):
 
     def start_build(self, context: dg.AssetExecutionContext, folder: Folder) -> DbtCliInvocation:
         """Start building and testing the selected models. The caller holds the warehouse lock."""
-        arguments = ["build", "--no-write-json", "--no-use-colors", "--log-level-file=info"]
+        if not context.is_subset and (process := take_waiting_dbt(folder)):
+            manifest, translator, _ = get_manifest_and_translator_from_dbt_assets([context.assets_def])
+            return DbtCliInvocation(
+                process,
+                manifest,
+                translator,
+                PROJECT,
+                dbt_target(folder),
+                False,
+                self._cli_version,
+                context=context,
+            )
         with replaced_environment(dbt_environment(folder)):
-            return self.cli(arguments, context=context, target_path=dbt_target(folder), raise_on_error=False)
+            return self.cli(BUILD, context=context, target_path=dbt_target(folder), raise_on_error=False)
 
     @property
     def _cli_version(self) -> Version:

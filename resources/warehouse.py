@@ -1,7 +1,7 @@
 """The resource that gives one run at a time the use of the warehouse."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import dagster as dg
 import pandas as pd
@@ -19,6 +19,7 @@ from kobo_assets.resources.workspace import WorkspaceResource
 
 # These are cached for the run, which is safe because it writes each before any step reads it.
 _READ_BY_MANY = ("calls", "questions", "graded_calls", "graded_call_versions")
+_SMALL_BYTES = 50_000_000
 
 
 class WarehouseResource(dg.ConfigurableResource):
@@ -27,6 +28,7 @@ class WarehouseResource(dg.ConfigurableResource):
     workspace: WorkspaceResource
     _settings: Settings = PrivateAttr()
     _scorer: Scorer | None = PrivateAttr(default=None)
+    _kept: ExitStack = PrivateAttr(default_factory=ExitStack)
     _shared: dict[str, pd.DataFrame] = PrivateAttr(default_factory=dict)
 
     @contextmanager
@@ -45,6 +47,7 @@ class WarehouseResource(dg.ConfigurableResource):
             try:
                 yield self
             finally:
+                self._kept.close()
                 self._scorer, self._shared = None, {}
 
     @property
@@ -62,6 +65,14 @@ class WarehouseResource(dg.ConfigurableResource):
         # The second `with` closes the file after an exception, which DuckDBResource does not.
         with database.get_connection() as connection, connection:
             yield Warehouse(connection)
+
+    def keep_open_if_small(self) -> None:
+        """Once dbt is done with the file, spare each later step from opening and closing it.
+
+        A large one is still closed after each, since that is what frees DuckDB's memory.
+        """
+        if self.folder.warehouse_file.stat().st_size < _SMALL_BYTES:
+            self._kept.enter_context(self.connect())
 
     def read(self, warehouse: Warehouse, table: str) -> pd.DataFrame:
         if table not in _READ_BY_MANY:

@@ -78,7 +78,7 @@ def _explain(error: Exception) -> str | None:
 def main() -> None:
     """Whom to trust in a team of AI agents, who earned the result, and when to ask a person.
 
-    Start with `kobo demo`, or with `kobo import calls FILE`, `kobo refresh` and `kobo report`.
+    Start with `kobo demo`, or with `kobo import calls FILE` and `kobo report`.
     """
 
 

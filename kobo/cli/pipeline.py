@@ -22,15 +22,16 @@ no_refresh_option = click.option(
 
 @click.command()
 @click.argument("job_name", type=click.Choice(list(pipeline.REFRESHES)), default="daily")
+@click.option("--force", is_flag=True, help="Run the daily job even if nothing is new.")
 @workspace_option
-def refresh(job_name: str) -> None:
+def refresh(job_name: str, force: bool) -> None:
     """Bring the results up to date with the ledger.
 
     daily (the default) covers market data, outcomes, scores, credit, forecasts and metrics. weekly adds
     trends, overrides and back-tests. monthly, or all, also verifies the audit chain, rebuilds, tunes, and
     reviews the last month.
     """
-    run_refresh(_chosen_folder(), job_name)
+    run_refresh(_chosen_folder(), job_name, force)
     # The process is about to end, and a last garbage collection over these libraries takes a second.
     gc.freeze()
 
@@ -47,9 +48,9 @@ def serve_uis(folder: "Folder") -> None:
     pipeline.serve_uis(folder, say, lambda name, address: click.echo(f"{name + ':':9}{address}"))
 
 
-def run_refresh(folder: "Folder", job_name: str = "daily") -> None:
+def run_refresh(folder: "Folder", job_name: str = "daily", force: bool = False) -> None:
     """Run a refresh in this process, with progress on stderr. A failed run raises KoboError."""
-    pipeline.refresh(folder, job_name, say)
+    pipeline.refresh(folder, job_name, say, force)
 
 
 def newest_results(session: "Session", must_be_whole: bool = False, may_refresh: bool = True) -> "Published":

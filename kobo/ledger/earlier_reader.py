@@ -37,5 +37,7 @@ class EarlierReader(Reader):
         wanted = list(subjects)
         return [self.versions(each, wanted) for each in record_types]
 
-    def _rows(self, record_type: RecordType, subjects: Iterable[str] | None) -> Iterator[Any]:
-        return (row for row in super()._rows(record_type, subjects) if row.id < self._next_row)
+    def _rows(
+        self, record_type: RecordType, subjects: Iterable[str] | None, made_at: str | None
+    ) -> Iterator[Any]:
+        return (row for row in super()._rows(record_type, subjects, made_at) if row.id < self._next_row)

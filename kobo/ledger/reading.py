@@ -4,7 +4,18 @@ import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import BigInteger, Column, Connection, Select, bindparam, func, select
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Column,
+    Connection,
+    Select,
+    bindparam,
+    cast,
+    func,
+    select,
+    type_coerce,
+)
 
 from kobo.ledger.audit_chain import Entry, RowSet, encode
 from kobo.ledger.tables import entries, records
@@ -95,10 +106,24 @@ class Reader:
         return RowSet([*own, *(span for entry in removals for span in entry.details.get("imported", ()))])
 
     def versions(
-        self, record_type: RecordType, subjects: Iterable[str] | None = None
+        self, record_type: RecordType, subjects: Iterable[str] | None = None, made_at: str | None = None
     ) -> dict[Key, list[Version]]:
-        """Each record's standing versions, oldest first."""
-        return _standing_versions(record_type, self._rows(record_type, subjects), self.removed_rows())
+        """Each record's standing versions, oldest first.
+
+        With `made_at`, calls and grades of other moments may be left out, which is quicker.
+        """
+        rows = self._rows(record_type, subjects, made_at if "made_at" in record_type.key else None)
+        return _standing_versions(record_type, rows, self.removed_rows())
+
+    def count_agents(self, question: str) -> int:
+        """How many agents have called the question, with any whose calls were undone."""
+        is_sqlite = self.connection.dialect.name == "sqlite"
+        body = type_coerce(records.c.body, JSON) if is_sqlite else cast(records.c.body, JSON)
+        query = select(func.count(body["agent"].as_string().distinct()))
+        return (
+            self.connection.scalar(query.where(records.c.kind == CALL.name, records.c.subject == question))
+            or 0
+        )
 
     def versions_by_type(
         self, record_types: Sequence[RecordType], subjects: Iterable[str]
@@ -232,10 +257,14 @@ class Reader:
             return iter(self.connection.execute(query))
         return self._among(query, records.c.subject, subjects)
 
-    def _rows(self, record_type: RecordType, subjects: Iterable[str] | None) -> Iterator[Any]:
+    def _rows(
+        self, record_type: RecordType, subjects: Iterable[str] | None, made_at: str | None
+    ) -> Iterator[Any]:
         query = select(records.c.id, records.c.known_at, records.c.body).where(
             records.c.kind == record_type.name
         )
+        if made_at:
+            query = query.where(records.c.body.contains(made_at))
         # By subject first, which lets the index give the order.
         query = query.order_by(records.c.subject, records.c.id)
         if subjects is None:

@@ -79,7 +79,7 @@ class Writer(Reader):
     ) -> None:
         """Append records of any type. Only `kobo.recording` calls this, with records that it has checked."""
         subjects = record_type.subjects_of(batch)
-        stored = self.versions(record_type, subjects)
+        stored = self.versions(record_type, subjects, batch[0].get("made_at") if len(batch) == 1 else None)
         if not stored and len(set(record_type.keys_of(batch))) == len(batch):
             known_at = [first_known(record_type, fields, self._recorded_at) for fields in batch]
             self._add_rows(record_type, batch, subjects, known_at, False)

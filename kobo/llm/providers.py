@@ -14,6 +14,7 @@ from importlib import import_module
 from typing import Any, Literal
 
 from kobo.base.errors import KoboError
+from kobo.base.garbage_collection import collector_paused
 
 # The SDKs' first import is not safe to race.
 _OPENING = threading.Lock()
@@ -80,7 +81,7 @@ class CallFailed(Exception):
 
 
 def connect(route: Route) -> Any:
-    with _OPENING:
+    with _OPENING, collector_paused():
         return _client(
             route.provider,
             route.url,

@@ -12,6 +12,7 @@ from kobo.ledger.reading import IMPORT, Key, Reader
 from kobo.ledger.writing import Writer
 from kobo.recording.findings import Findings
 from kobo.recording.incoming_records import Part, Parts, Row
+from kobo.recording.number_rules import is_estimate
 from kobo.recording.question_aliases import StoredIds
 from kobo.recording.rules import Rules, Stored
 from kobo.recording.samples import adopt_stored_calls
@@ -26,6 +27,7 @@ from kobo.records.ledger_schema import (
     RecordType,
     record_type_of,
 )
+from kobo.records.limits import MAX_AGENTS_ON_A_QUESTION
 from kobo.records.refusals import FieldRefusal
 from kobo.records.typed_records import Fields, Record
 
@@ -45,7 +47,7 @@ def record(writer: Writer, records: Iterable[Record], *, restore: bool = False) 
     by_question = _by_question(writer, given)
     asked = [name for name, parts in by_question.items() if parts.keys() != {REVIEW}]
     stored, rules = (
-        stored_about(writer, asked, _ABOUT_A_QUESTION),
+        stored_about(writer, asked, _ABOUT_A_QUESTION, _moment_that_matters(writer, by_question)),
         Rules(stamp(writer.now), Findings(), restore),
     )
     reopened = [name for name in asked if _check(name, by_question[name], stored.get(name, {}), rules)]
@@ -61,12 +63,14 @@ def record(writer: Writer, records: Iterable[Record], *, restore: bool = False) 
 
 
 def stored_about(
-    reader: Reader, questions: Collection[str], types: Iterable[RecordType]
+    reader: Reader, questions: Collection[str], types: Iterable[RecordType], made_at: str | None = None
 ) -> dict[str, Stored]:
-    """The versions of these types of record that the ledger holds, by question."""
+    """The stored versions of these types of record, by question. `made_at` narrows the calls."""
     stored: dict[str, Stored] = {}
     for record_type in types if questions else ():
-        for key, versions in reader.versions(record_type, questions).items():
+        for key, versions in reader.versions(
+            record_type, questions, made_at if record_type is CALL else None
+        ).items():
             stored.setdefault(key[0], {}).setdefault(record_type, {})[key] = versions
     return stored
 
@@ -86,6 +90,22 @@ def append_checked(
     if reopened:
         pending = [{"question": name, "outcome": PENDING} for name in reopened]
         writer.append_past_rules(OUTCOME, pending, can_restore=True)
+
+
+def _moment_that_matters(reader: Reader, by_question: dict[str, Parts]) -> str | None:
+    """For a write of one call, its time, if no stored call of another time can bear on it."""
+    if len(by_question) != 1:
+        return None
+    ((name, parts),) = by_question.items()
+    if len(calls := parts.get(CALL, [])) != 1 or OUTCOME in parts:
+        return None
+    stored = next(iter(reader.current(QUESTION, [name])), {})
+    asked = stored | (parts[QUESTION][0].fields if QUESTION in parts else {})
+    # New options, or a new kind, must suit every stored call.
+    is_changed = any(asked.get(field) != stored.get(field) for field in ("options", "kind", "symbol"))
+    if is_changed or (is_estimate(calls[0].fields) and "kind" not in stored):
+        return None
+    return calls[0].fields.get("made_at") if reader.count_agents(name) < MAX_AGENTS_ON_A_QUESTION else None
 
 
 def _by_question(reader: Reader, records: list[tuple[RecordType, Part]]) -> dict[str, Parts]:

@@ -109,10 +109,10 @@ def context_of(question: Mapping[str, object]) -> dict[str, str]:
     return dimensions | (tags if isinstance(tags, dict) else {})
 
 
-def stored_call(reader: Reader, key: tuple[object, ...]) -> StoredCall:
-    subject = [str(key[0])]
-    call = as_made(reader.versions(CALL, subject)[key])
-    grades = reader.versions(GRADE, subject).get(key)
+def stored_call(reader: Reader, key: Key) -> StoredCall:
+    subject, made_at = [str(key[0])], key[CALL.key.index("made_at")]
+    call = as_made(reader.versions(CALL, subject, made_at)[key])
+    grades = reader.versions(GRADE, subject, made_at).get(key)
     question = next(iter(reader.current(QUESTION, subject)), {})
     values = {name: call[name] for name in CALL.fields if name in call}
     values["made_at"] = datetime.fromisoformat(call["made_at"])

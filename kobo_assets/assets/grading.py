@@ -1,5 +1,6 @@
 """The dbt models, which join calls to their outcomes and grade them. Their tests are asset checks."""
 
+import importlib
 import io
 from collections.abc import Iterator, Mapping
 from contextlib import redirect_stdout
@@ -61,7 +62,8 @@ def dbt_models(manifest: Path) -> dg.AssetsDefinition:
             passed.clear(key.path[-1] for key in selected)
         invocation = dbt.start_build(context, warehouse.folder)
         try:
-            # Load MLflow while dbt runs, since this process would otherwise only wait.
+            # Load MLflow and matplotlib while dbt runs, since this process would otherwise only wait.
+            importlib.import_module("matplotlib.figure")
             warm_up(warehouse.folder)
             with redirect_stdout(io.StringIO()) as output:
                 events = list(invocation.stream())
@@ -69,6 +71,7 @@ def dbt_models(manifest: Path) -> dg.AssetsDefinition:
             invocation.process.kill()
             invocation.process.wait()
         context.log.info(output.getvalue())
+        warehouse.keep_open_if_small()
         yield from _mark_models_and_describe(context, warehouse, invocation, events)
         if not invocation.is_successful():
             raise dg.Failure(

@@ -32,7 +32,7 @@ def test_an_import_says_what_it_did_and_what_comes_next():
     counts = {"added": 1, "corrected": 0, "unchanged": 0, "outdated": 0}
     assert json.loads(first.stdout)[1] == {"file": "logs/good.csv", "record": "call", **counts, "entry": 1}
     assert "`kobo undo 1`" in first.stderr
-    assert "`kobo refresh`" in first.stderr
+    assert "`kobo report`" in first.stderr
     assert "Nothing changed" in kobo("import calls logs/good.csv").stderr
 
 

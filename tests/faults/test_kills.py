@@ -110,6 +110,6 @@ def test_a_killed_refresh_leaves_whole_results_and_the_next_one_succeeds(kills, 
         snapshot = open_snapshot(find_folder())
         sizes = {len(snapshot.table(name)) if snapshot else 0 for name in ("calls", "calibrated_calls")}
         assert sizes in ({before}, {before + 20})
-        seconds = Victim([["refresh"]], tmp_path).finish()
+        seconds = Victim([["refresh", "--force"]], tmp_path).finish()
         assert len(open_snapshot(find_folder()).table("calls")) == before + 20
         assert rows_by_question("call").total() == before + 20

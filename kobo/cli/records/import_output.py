@@ -86,5 +86,5 @@ def after_storing(folder: Folder, entries: list[int]) -> str:
     entry, what = (entries[0], "it") if len(entries) == 1 else ("ENTRY", "a file")
     return (
         f"Stored in the workspace {folder.name!r}; `kobo undo {entry}{flag}` takes {what} back. "
-        f"Next: `kobo refresh{flag}`, then `kobo report{flag}`."
+        f"Next: `kobo report{flag}`."
     )

@@ -29,3 +29,9 @@ def price_source(
     if settings.price_source == "yfinance":
         return from_yahoo if find_spec("yfinance") else None
     return load_function(settings.price_source)
+
+
+def may_fetch(folder: Folder, settings: MarketSettings) -> bool:
+    """Whether a refresh asks some source for new values."""
+    has_prices = price_source(folder, settings, lambda _: from_yahoo) is not None
+    return has_prices or not why_fred_is_skipped(folder)

@@ -22,6 +22,8 @@ from kobo.scoring.credibility.track_records import Credibility, TrackRecord
 from kobo.scoring.running_sums import DAY, FOREVER, MOMENT, distinct
 from kobo.settings import Settings
 
+_MOST_AGENT_DAYS = 500_000
+_FIGURES = ("score", "low", "high", "n")
 _SCORE_COLUMNS = [
     Column("agent", "str", "The agent's name.", is_promised=True),
     Column(
@@ -91,21 +93,39 @@ def credibility_scores(scorer: Scorer, agents: Iterable[str], now: datetime) -> 
 def credibility_history(scorer: Scorer, agents: Iterable[str], now: datetime) -> pd.DataFrame:
     """Each rated agent's scores at the end of every day on which one of its team's grades arrived or changed.
 
-    Today is among the days, with the scores as they stand now.
+    Today is among the days, with the scores as they stand now. Where a team's agents times its days exceed
+    `_MOST_AGENT_DAYS`, an agent has only the days of its own grades, and the last of each month.
     """
-    dates_of_team: dict[str | None, np.ndarray] = {}
-    parts = [CREDIBILITY_HISTORY.frame([])]
+    dates_of_team: dict[str | None, tuple[np.ndarray, bool]] = {}
+    labels, parts = [], []
     for agent in sorted(agents):
         if (team := scorer.team_of(agent)) not in dates_of_team:
-            dates_of_team[team] = _days_of_change(map(scorer.track, scorer.teammates(agent)), now)
-        dates = dates_of_team[team]
+            dates_of_team[team] = _shared_days(scorer, scorer.teammates(agent), now)
+        dates, is_thinned = dates_of_team[team]
+        if is_thinned:
+            dates = np.union1d(dates, _days_of_change([scorer.track(agent)], now))
         day_ends = np.minimum(dates + DAY - np.timedelta64(1, "us"), np.datetime64(now, "us"))
         for method in METHODS:
             scores = scorer.scores(agent, day_ends, method=method)
-            is_rated = scores.n > 0
-            figures = {name: getattr(scores, name)[is_rated] for name in ("score", "low", "high", "n")}
-            parts.append(pd.DataFrame({"date": dates[is_rated], "agent": agent, "method": method, **figures}))
-    return pd.concat(parts, ignore_index=True)
+            labels.append((agent, method))
+            parts.append(
+                [each[scores.n > 0] for each in (dates, *(getattr(scores, name) for name in _FIGURES))]
+            )
+    if not parts:
+        return CREDIBILITY_HISTORY.frame([])
+    columns = dict(zip(("date", *_FIGURES), map(np.concatenate, zip(*parts, strict=True)), strict=True))
+    named = pd.DataFrame(labels, columns=["agent", "method"], dtype="str")
+    rows = named.take(np.repeat(np.arange(len(parts)), [len(part[0]) for part in parts]))
+    return CREDIBILITY_HISTORY.frame(rows.reset_index(drop=True).assign(**columns))
+
+
+def _shared_days(scorer: Scorer, team: list[str], now: datetime) -> tuple[np.ndarray, bool]:
+    """The days that every agent of a team has, and whether some were left out."""
+    dates = _days_of_change(map(scorer.track, team), now)
+    if len(dates) * len(team) <= _MOST_AGENT_DAYS:
+        return dates, False
+    month = dates.astype("datetime64[M]")
+    return dates[np.append(month[1:] > month[:-1], True)], True
 
 
 def _days_of_change(tracks: Iterable[TrackRecord], now: datetime) -> np.ndarray:

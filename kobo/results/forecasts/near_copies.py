@@ -11,6 +11,7 @@ from kobo.scoring.forecasts.timeline import Timeline
 from kobo.scoring.running_sums import ratio
 from kobo.settings import PoolingSettings
 
+_PAIRS_AT_ONCE = 2_000_000
 NEAR_COPIES = Table(
     "near_copies",
     "Pairs of agents so alike that they share one weight.",
@@ -26,45 +27,59 @@ NEAR_COPIES = Table(
 
 
 def find_copies(poll: Poll, timeline: Timeline, settings: PoolingSettings) -> tuple[np.ndarray, pd.DataFrame]:
-    """The similarity of each pair of ballots, from questions settled earlier, and today's `near_copies`."""
-    ballots = poll.ballots
-    one, other = ballots.pairs()
-    stated, options, question = (
-        np.nan_to_num(ballots.confidence, nan=1),
-        ballots.options,
-        ballots.question[one],
-    )
-    distance = squared_distance(
-        stated[one], stated[other], ballots.option[one] == ballots.option[other], options[one]
-    )
-    error = squared_distance(stated, np.ones(len(stated)), ballots.truth[ballots.option] > 0.5, options)
-    to_all = np.bincount(one, distance, len(stated)) + np.bincount(other, distance, len(stated))
-    usual = ratio(to_all[one] + to_all[other] - 2 * distance, 2.0 * ballots.ballot_counts[question] - 4)
-    errors = error[one] + error[other]
-    usual = np.where(np.isnan(usual), errors, usual)
+    """Each ballot's voice once copies share one, by earlier questions, and today's `near_copies`."""
+    ballots, size = poll.ballots, len(poll.ballots.agent)
+    stated, options, agent = np.nan_to_num(ballots.confidence, nan=1), ballots.options, ballots.agent
+    error = squared_distance(stated, np.ones(size), ballots.truth[ballots.option] > 0.5, options)
 
-    agent_count, outcomes = len(poll.agents), len(timeline.settled)
-    first, second = ballots.agent[one], ballots.agent[other]
+    def distances(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+        is_same = ballots.option[one] == ballots.option[other]
+        return squared_distance(stated[one], stated[other], is_same, options[one])
+
+    to_all, copies, today = np.zeros(size), np.zeros(size), [NEAR_COPIES.frame([])]
+    for one, other in ballots.pairs_by_agent(_PAIRS_AT_ONCE):
+        distance = distances(one, other)
+        to_all += np.bincount(one, distance, size) + np.bincount(other, distance, size)
+    names, is_whole = np.array(poll.agents, object), np.isnan(ballots.part)
+    for one, other in ballots.pairs_by_agent(_PAIRS_AT_ONCE):
+        # An agent's own ballots share its weight already.
+        one, other = (each[agent[one] != agent[other]] for each in (one, other))
+        question, distance, errors = ballots.question[one], distances(one, other), error[one] + error[other]
+        usual = ratio(to_all[one] + to_all[other] - 2 * distance, 2.0 * ballots.ballot_counts[question] - 4)
+        # The parts of a forecast by option are not forecasts, so their distances show nothing.
+        figures = np.array([distance, errors, np.where(np.isnan(usual), errors, usual)])
+        figures *= is_whole[one] & is_whole[other]
+        then, pairs, now = _similarities(
+            agent[one] * len(names) + agent[other], question, figures, timeline, settings
+        )
+        copies += np.bincount(one, then * ballots.voice[other], size)
+        copies += np.bincount(other, then * ballots.voice[one], size)
+        first, second = np.divmod(pairs[now > 0], len(names))
+        today.append(
+            NEAR_COPIES.frame({"agent": names[first], "other": names[second], "similarity": now[now > 0]})
+        )
+    return ballots.voice / (1 + copies), pd.concat(today, ignore_index=True)
+
+
+def _similarities(
+    pair: np.ndarray, question: np.ndarray, figures: np.ndarray, timeline: Timeline, settings: PoolingSettings
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each meeting's similarity when its question was asked, and the distinct pairs with theirs today.
+
+    `figures` has a row for each argument of `similarity`, and a column for each meeting of a pair of agents.
+    """
+    outcomes = len(timeline.settled)
     # Sorted by these keys, each pair's questions lie together, in the order of their outcomes.
-    pair = (np.minimum(first, second) * agent_count + np.maximum(first, second)) * (outcomes + 1)
-    keys = pair + np.minimum(timeline.place, outcomes)[question]
+    keys = pair * (outcomes + 1) + np.minimum(timeline.place, outcomes)[question]
     order = np.argsort(keys)
-    keys = keys[order]
-    # The parts of a forecast by option are not forecasts, so their distances show nothing.
-    is_whole = np.isnan(ballots.part[one]) & np.isnan(ballots.part[other])
-    sums = [np.append(0, np.cumsum((each * is_whole)[order])) for each in (distance, errors, usual)]
+    keys, sums = keys[order], [np.append(0, np.cumsum(each[order])) for each in figures]
 
     def alike(pairs: np.ndarray, seen: np.ndarray | int) -> np.ndarray:
-        start, end = np.searchsorted(keys, pairs), np.searchsorted(keys, pairs + seen)
+        start, end = (np.searchsorted(keys, pairs * (outcomes + 1) + count) for count in (0, seen))
         distance, errors, usual = (each[end] - each[start] for each in sums)
         return similarity(distance, errors, usual, settings)
 
-    then = np.empty(len(pair))
+    then, distinct = np.empty(len(pair)), np.sort(pd.unique(pair))
     # Sorted look-ups are several times quicker.
     then[order] = alike(pair[order], timeline.seen[question][order])
-    distinct, names = np.sort(pd.unique(pair)), np.array(poll.agents, object)
-    agent, copy = np.divmod(distinct // (outcomes + 1), agent_count)
-    today = {"agent": names[agent], "other": names[copy], "similarity": alike(distinct, outcomes)}
-    # An agent's own ballots share its weight already.
-    copies = NEAR_COPIES.frame(today).query("similarity > 0 and agent != other")
-    return then * (first != second), copies.reset_index(drop=True)
+    return then, distinct, alike(distinct, outcomes)

@@ -13,7 +13,6 @@ from kobo.results.forecasts.polls import Poll, timeline_for
 from kobo.results.forecasts.stored_mixes import TeamMix
 from kobo.results.grouping import Coded, rows_by
 from kobo.scoring.forecasts.mixed_pool import ByCredibility, learn_mix
-from kobo.scoring.forecasts.pooling import voices_among_copies
 from kobo.scoring.forecasts.timeline import Timeline
 from kobo.scoring.running_sums import MOMENT
 from kobo.settings import Settings
@@ -52,8 +51,8 @@ def pool_history(poll: Poll, versions: pd.DataFrame, calibrators: Calibrators, s
     timeline, asked_at, known_at = timeline_for(
         poll.questions["question"], ballots.question, poll.calls, is_settled, versions
     )
-    alike, near_copies = find_copies(poll, timeline, settings.pooling)
-    apart = replace(poll, ballots=replace(ballots, voice=voices_among_copies(ballots, alike)))
+    voice, near_copies = find_copies(poll, timeline, settings.pooling)
+    apart = replace(poll, ballots=replace(ballots, voice=voice))
     plain = past_means(apart, calibrators, scorer)
     # Whoever called a question is in one team, so its first ballot tells which.
     teams = calibrators.teams_of(poll.calls).at(ballots.first_ballot)

@@ -43,7 +43,7 @@ def _notes_on_agents(
     agents: pd.DataFrame, questions: pd.DataFrame, regimes: pd.DataFrame, credit: pd.DataFrame
 ) -> list[str]:
     if agents.empty:
-        return ["There are no calls yet. Add some with `kobo import calls FILE`, then run `kobo refresh`."]
+        return ["There are no calls yet. Add some with `kobo import calls FILE`."]
     return [
         *_call_counts(agents),
         *_doubtful_grades(agents),
@@ -66,7 +66,7 @@ def amounts_left_out(snapshot: Snapshot) -> Iterator[str]:
     if found:
         yield (
             f"Warning: amounts beyond {MAX_AMOUNT:g} are left out: {listed(list(dict.fromkeys(found)))}. "
-            "Import the right values, or take their import back with `kobo undo`, then run `kobo refresh`."
+            "Import the right values, or take their import back with `kobo undo`."
         )
 
 

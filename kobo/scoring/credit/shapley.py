@@ -19,6 +19,8 @@ Worth = Callable[[np.ndarray], np.ndarray]
 _COALITIONS_AT_ONCE = 2**15
 # A smaller value is treated as zero. It is the rounding error left when a null player's terms cancel.
 ROUNDING = 1e-12
+# The most places in sampled orders that are held in memory at once.
+_PLACES_AT_ONCE = 1_000_000
 # A standard error from fewer independent draws is itself too noisy to quote.
 _MIN_DRAWS = 10
 
@@ -110,21 +112,34 @@ def _sampled_split(
     # Seed from the game itself, so that its values do not depend on the other games or share their sampling
     # errors.
     rng = np.random.default_rng([settings.seed, zlib.crc32(contributions.tobytes())])
-    rotations = (np.arange(agents)[:, None] + np.arange(agents)) % agents
-    orders = rng.permuted(np.tile(np.arange(agents), (draws, 1)), axis=1)[:, rotations]
+    starts = rng.permuted(np.tile(np.arange(agents), (draws, 1)), axis=1)
+    step = max(_PLACES_AT_ONCE // agents**2, 1)
+    by_draw, sums = np.empty((draws, agents)), np.zeros((agents, agents))
+    for first in range(0, draws, step):
+        own = slice(first, first + step)
+        by_draw[own], together = _gains_in_rotations(starts[own], contributions, needed, worth, with_pairs)
+        sums += together
+    # Two agents are neighbours in two of a draw's rotations, on average.
+    pairs = (sums + sums.T)[np.triu_indices(agents, 1)] / (2 * draws) if with_pairs else np.empty(0)
+    return by_draw.mean(axis=0), by_draw.std(axis=0, ddof=1) / np.sqrt(draws), pairs
+
+
+def _gains_in_rotations(
+    starts: np.ndarray, contributions: np.ndarray, needed: float, worth: Worth, with_pairs: bool
+) -> tuple[np.ndarray, np.ndarray | float]:
+    """Each agent's mean gain over the rotations of each order, and each pair's summed gain as neighbours."""
+    draws, agents = starts.shape
+    orders = starts[:, (np.arange(agents)[:, None] + np.arange(agents)) % agents]
     added = contributions[orders]
     margins = np.cumsum(added, axis=-1) - needed
     worths = worth(margins)
     gains = np.diff(worths, axis=-1, prepend=0)
     cells = orders + agents * np.arange(draws)[:, None, None]
     by_draw = np.bincount(cells.ravel(), gains.ravel()).reshape(draws, agents) / agents
-    pairs = np.empty(0)
-    if with_pairs:
-        # What an agent adds after its neighbour, less what it would have added in the neighbour's place.
-        before = (worths - gains)[..., :-1]
-        together = gains[..., 1:] - (worth(margins[..., 1:] - added[..., :-1]) - before)
-        cells = orders[..., :-1] * agents + orders[..., 1:]
-        sums = np.bincount(cells.ravel(), together.ravel(), agents**2).reshape(agents, agents)
-        # Two agents are neighbours in two of a draw's rotations, on average.
-        pairs = (sums + sums.T)[np.triu_indices(agents, 1)] / (2 * draws)
-    return by_draw.mean(axis=0), by_draw.std(axis=0, ddof=1) / np.sqrt(draws), pairs
+    if not with_pairs:
+        return by_draw, 0
+    # What an agent adds after its neighbour, less what it would have added in the neighbour's place.
+    before = (worths - gains)[..., :-1]
+    together = gains[..., 1:] - (worth(margins[..., 1:] - added[..., :-1]) - before)
+    cells = orders[..., :-1] * agents + orders[..., 1:]
+    return by_draw, np.bincount(cells.ravel(), together.ravel(), agents**2).reshape(agents, agents)

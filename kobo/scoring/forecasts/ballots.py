@@ -1,5 +1,6 @@
 """The calls on many questions as arrays, which every pool and the router work on."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -153,6 +154,21 @@ class Ballots:
         rows = np.arange(len(self.question))
         later = (self.first_ballot + self.ballot_counts)[self.question] - rows - 1
         return np.repeat(rows, later), runs(rows + 1, later)
+
+    def pairs_by_agent(self, most: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Yield the same pairs, the lower agent first, about `most` at a time.
+
+        All of two agents' pairs come together. 300 agents on 400 questions make 18 million.
+        """
+        sizes = self.ballot_counts[self.question]
+        batch = (np.cumsum(np.bincount(self.agent, sizes)) // (2 * most))[self.agent]
+        for number in np.unique(batch):
+            rows = np.flatnonzero(batch == number)
+            one = np.repeat(rows, sizes[rows])
+            other = runs(self.first_ballot[self.question[rows]], sizes[rows])
+            lead = self.agent[other] - self.agent[one]
+            is_kept = (lead > 0) | ((lead == 0) & (other > one))
+            yield one[is_kept], other[is_kept]
 
 
 _OF_A_BALLOT = ("question", "agent", "confidence", "is_probability", "voice", "part")

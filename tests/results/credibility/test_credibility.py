@@ -61,6 +61,21 @@ def test_history_equals_asking_about_each_day(solar):
         )
 
 
+def test_a_wide_teams_history_keeps_each_agents_own_days_and_the_last_of_each_month(tmp_path, monkeypatch):
+    team = Team(tmp_path, "2026-03-15")
+    days = {"a": ["01-05", "01-20", "02-03"], "b": ["01-10", "01-25", "02-10", "02-20"]}
+    rows = [f"q{day},{agent},2026-01-01,1,2026-{day}" for agent in days for day in days[agent]]
+    team.take("calls", "\n".join(["question,agent,made_at,grade,resolved_at", *rows]))
+    whole = team.build().compute("credibility_history")["credibility_history"]
+    monkeypatch.setattr("kobo.results.credibility.scores._MOST_AGENT_DAYS", 10)
+    thinned = credibility_history(team.scorer, days, naive_utc(to_utc(team.now)))
+    kept = thinned.query("agent == 'a' and method == 'simple'")["date"].dt.strftime("%m-%d")
+    assert list(kept) == ["01-05", "01-20", "01-25", "02-03", "02-20", "03-15"]
+    same_days = thinned[["date", "agent", "method"]].merge(whole)
+    pd.testing.assert_frame_equal(thinned, same_days, check_dtype=False)
+    assert len(thinned) < len(whole)
+
+
 def test_accuracy_by_context_adds_up_to_the_whole(market):
     table = accuracy_by_context(market["graded_calls"], market.settings).query("agent == 'Grok'")
     whole = market.workspace.credibility("Grok", method="simple")

@@ -102,7 +102,7 @@ def test_a_recorded_question_pools_live_as_the_next_refresh_pools_it(tmp_path):
     assert set(live.weights) == {"fair", "boaster"}
 
 
-def test_near_copies_share_one_weight(tmp_path):
+def test_near_copies_share_one_weight(tmp_path, monkeypatch):
     log = yes_no_log({"a": 0.75, "b": 0.75, "c": 0.75})
     copies = [log[log["agent"] == "a"].assign(agent=name) for name in ("a2", "a3")]
     team = build(tmp_path, as_csv(pd.concat([log, *copies])))
@@ -113,6 +113,12 @@ def test_near_copies_share_one_weight(tmp_path):
     )
     assert pooled.answer == "no"
     assert sum(pooled.weights[name] for name in ("a", "a2", "a3")) == pytest.approx(1 / 3, abs=0.1)
+
+    # A wide team's pairs are compared in batches.
+    whole = team.compute("near_copies", "pooled_forecasts")
+    monkeypatch.setattr("kobo.results.forecasts.near_copies._PAIRS_AT_ONCE", 50)
+    for name, table in team.compute("near_copies", "pooled_forecasts").items():
+        pd.testing.assert_frame_equal(table, whole[name], atol=1e-6)
 
 
 @pytest.mark.parametrize(

@@ -18,9 +18,11 @@ import pandas as pd
 
 from kobo.results.credibility.scorer import SCORER_TABLES, Scorer
 from kobo.results.table import Column, Table
+from kobo.scoring.memo import NO_MEMO, Memo
 from kobo.scoring.running_sums import MOMENT
 from kobo.session import Session
 from kobo.settings import Settings
+from kobo.warehouse.memos import stored_memo
 from kobo.warehouse.store import Warehouse
 
 Cadence = Literal["daily", "weekly", "monthly"]
@@ -40,6 +42,8 @@ class Inputs:
     settings: Settings
     read: Callable[[str], pd.DataFrame]
     scorer: Callable[[], Scorer]
+    # Each step has its own.
+    memo: Memo = NO_MEMO
 
 
 @dataclass(frozen=True)
@@ -60,7 +64,8 @@ PROVIDED = {
     "folder": Provided([], lambda inputs: inputs.session.folder),
     "settings": Provided([], lambda inputs: inputs.settings),
     "now": Provided(["run_context"], lambda inputs: inputs.store.now()),
-    "scorer": Provided(SCORER_TABLES, lambda inputs: inputs.scorer()),
+    "scorer": Provided(SCORER_TABLES, lambda inputs: inputs.scorer().with_memo(inputs.memo)),
+    "memo": Provided([], lambda inputs: inputs.memo),
     "agents": Provided(["calls", "review_versions"], _agents),
 }
 
@@ -98,11 +103,14 @@ class TableStep:
 
     def run(self, inputs: Inputs) -> dict[str, pd.DataFrame]:
         """Build the tables, write them to the warehouse, and return them by name."""
-        arguments = [
-            PROVIDED[name].value(inputs) if name in PROVIDED else inputs.read(name)
-            for name in self.parameters
-        ]
-        built = self.compute(*arguments)
+        with stored_memo(inputs.store, self.compute.__name__) as memo:
+            own = replace(inputs, memo=memo)
+            built = self.compute(
+                *(
+                    PROVIDED[name].value(own) if name in PROVIDED else own.read(name)
+                    for name in self.parameters
+                )
+            )
         written = {}
         for table, frame in zip(
             self.tables, [built] if isinstance(built, pd.DataFrame) else built, strict=True

@@ -98,5 +98,6 @@ def _confidences(calls: pd.DataFrame, options: np.ndarray, scorer: Scorer) -> np
     """Each call's confidence. A missing one is the agent's credibility then, or chance if it was unrated."""
     confidence = calls["confidence"].to_numpy(float, copy=True)
     missing = np.flatnonzero(np.isnan(confidence))
-    confidence[missing] = scorer.just_before(calls[["agent", "made_at"]].iloc[missing])
+    # Rounded, since a sampled Shapley value is seeded from these, and must not hang on their last digits.
+    confidence[missing] = scorer.just_before(calls[["agent", "made_at"]].iloc[missing]).round(10)
     return np.where(np.isnan(confidence), 1 / options, confidence)

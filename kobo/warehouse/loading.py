@@ -90,14 +90,15 @@ def load_rows(
     spell_new_answers(warehouse, last_row)
     describe_new_options(warehouse, last_row)
     has_lost_rows = _delete_removed(reader, warehouse, last_entry)
-    link_aliases(warehouse)
+    has_parted_ids = link_aliases(warehouse)
     rules = {
         "count_replays": settings.credibility.count_replays,
         "max_gap_days": settings.market.max_gap_days,
         "default_tolerance": settings.numbers.tolerance,
     }
     before = warehouse.read("run_context").iloc[0].to_dict() if last_entry else {"now": now}
-    do_grades_stand = not has_lost_rows and before["now"] <= now and rules.items() <= before.items()
+    do_grades_stand = not (has_lost_rows or has_parted_ids) and before["now"] <= now
+    do_grades_stand &= rules.items() <= before.items()
     head = reader.head()
     context = {
         "now": now,

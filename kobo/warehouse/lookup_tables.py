@@ -90,11 +90,14 @@ def describe_new_options(warehouse: Warehouse, after_row: int) -> None:
     connection.unregister("described")
 
 
-def link_aliases(warehouse: Warehouse) -> None:
+def link_aliases(warehouse: Warehouse) -> bool:
     """Write `question_aliases`: a market question that is stored under several ids goes by the first.
 
     Two ids that each have a decision, or each an outcome, stay apart, since one would be lost.
+    Returns whether a link that stood before is gone.
     """
+    sql = "select alias, question from question_aliases"
+    before = warehouse.connection.execute(sql).fetchall() if warehouse.has("question_aliases") else []
     groups: dict[str, list[tuple[str, bool, bool]]] = {}
     for row in warehouse.connection.execute(_MARKET_QUESTIONS).fetchall():
         groups.setdefault(aliases_of(row[0])[0], []).append(row)
@@ -110,3 +113,4 @@ def link_aliases(warehouse: Warehouse) -> None:
         "select unnest(?::varchar[]) as alias, unnest(?::varchar[]) as question",
         [aliases, firsts],
     )
+    return not set(before) <= set(zip(aliases, firsts, strict=True))

@@ -20,6 +20,7 @@ from kobo.results.forecasts.pooling import POOL_TABLES, pool_tables
 from kobo.results.numbers.pooled_estimates import ESTIMATE_WEIGHTS, POOLED_ESTIMATES, estimate_tables
 from kobo.results.routing.routing import ROUTING_TABLES, routing_tables
 from kobo.results.teams import team_by_agent
+from kobo.scoring.memo import Memo
 from kobo.settings import Settings
 from kobo_assets.table_steps import table_asset
 
@@ -89,5 +90,8 @@ def routing(
     pooled_forecasts: pd.DataFrame,
     teams: pd.DataFrame,
     settings: Settings,
+    memo: Memo,
 ) -> list[pd.DataFrame]:
-    return routing_tables(calls, questions, graded_call_versions, pooled_forecasts, teams, settings.routing)
+    return routing_tables(
+        calls, questions, graded_call_versions, pooled_forecasts, teams, settings.routing, memo
+    )

@@ -293,7 +293,7 @@ def test_a_new_entry_is_not_published_with_old_tables(team, materialise):
     assert current_version(team.folder) == before
 
 
-def test_dbt_grades_again_only_the_corrected_question_and_those_on_symbols(team, materialise, graph):
+def test_dbt_grades_again_only_the_corrected_question(team, materialise, graph):
     team.workspace.record_outcome("q2024-01-02", "no")
     models = [
         spec.key
@@ -302,7 +302,7 @@ def test_dbt_grades_again_only_the_corrected_question_and_those_on_symbols(team,
     ]
     assert materialise("raw_outcomes", "market_regimes", "regime_versions", *models) is None
     with open_warehouse(team.folder) as warehouse:
-        assert set(warehouse.read("int_changed_questions")["question"]) == {"q2024-01-02", "spy", "qqq"}
+        assert set(warehouse.read("int_changed_questions")["question"]) == {"q2024-01-02"}
         graded = warehouse.read("graded_calls")
     corrected = graded[graded["question"] == "q2024-01-02"]
     assert len(graded) == 121 and corrected["grade"].eq(corrected["answer"] == "no").all()

@@ -4,4 +4,5 @@ models:
     columns:
       - name: question
         data_type: VARCHAR
-        description: One with a symbol, a new record, or a record that was not yet due at the last refresh.
+        description: One with a new record, a record that was not yet due at the last refresh, or a window that a new price
+          may bear on.

@@ -7,7 +7,7 @@ records as (
 ),
 
 symbols as (
-    select distinct question, symbol from {{ ref("stg_questions") }} where symbol is not null
+    select distinct question, symbol from {{ of_changed_questions("stg_questions") }} where symbol is not null
 ),
 
 corrections as (

@@ -6,7 +6,7 @@ market_questions as (
 wanted as (
     select symbol, horizon_days, corrected_at, made_at as moment
     from market_questions
-    join (select question, made_at from {{ ref("stg_calls") }}) using (question)
+    join (select question, made_at from {{ of_changed_questions("stg_calls") }}) using (question)
     union
     select symbol, horizon_days, corrected_at, decided_at from market_questions where decided_at is not null
 ),

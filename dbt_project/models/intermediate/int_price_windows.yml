@@ -1,7 +1,7 @@
 models:
   - name: int_price_windows
     description: One row for each window that prices can settle, from the first close after a call or decision to the
-      close horizon_days later.
+      close horizon_days later. Of calls, it has only those that this refresh grades.
     data_tests:
       - holds:
           name: windows_start_after_the_call

@@ -2,8 +2,9 @@
 
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from copy import copy
 from datetime import datetime
-from functools import cache
+from functools import cache, partial
 from typing import get_args
 
 import numpy as np
@@ -14,6 +15,7 @@ from kobo.importers.files.cell_text import cell_text
 from kobo.market.regimes import RegimeTimeline, relabelled
 from kobo.records.context import CONTEXT_DIMENSIONS, dimension_name, mistyped_dimension, tag_name
 from kobo.results.credibility.adaptive_fits import stored_model
+from kobo.results.credibility.fingerprints import Fingerprints
 from kobo.results.credibility.track_records import (
     StoredTracks,
     Tracks,
@@ -26,6 +28,7 @@ from kobo.scoring.credibility.adaptive import adaptive_scores
 from kobo.scoring.credibility.adaptive_fit import EDGE, QUESTIONS, TeamModel, learn_team
 from kobo.scoring.credibility.simple_and_multi_factor import multi_factor_scores, simple_scores
 from kobo.scoring.credibility.track_records import Credibility, Scores, TrackRecord
+from kobo.scoring.memo import NO_MEMO, Memo, hashed
 from kobo.scoring.running_sums import MOMENT, as_ticks
 from kobo.settings import Method, Settings
 from kobo.warehouse.snapshot import Snapshot
@@ -63,6 +66,9 @@ class Scorer:
         self.track = cache(track_of)
         self.reviews = cache(lambda agent: as_reviews(reviews_of(agent)))
         self._model_of = cache(model_of)
+        self.memo = NO_MEMO
+        self._fingerprints = cache(lambda: Fingerprints(*self._everyone(), regime_versions))
+        self._basis_of = cache(lambda team: hashed([self.teams.get(team), settings.model_dump_json()]))
 
     @classmethod
     def of_frames(
@@ -117,6 +123,12 @@ class Scorer:
             calls = calls.assign(regime=RegimeTimeline(regimes).at(calls["made_at"].to_numpy(MOMENT)))
         return Scorer.of_frames(calls, reviews, regimes, self._teams, settings)
 
+    def with_memo(self, memo: Memo) -> "Scorer":
+        """The same scorer, which takes from the memo the scores of moments whose past has not changed."""
+        scorer = copy(self)
+        scorer.memo = memo
+        return scorer
+
     def team_of(self, agent: str) -> str | None:
         """The name of the agent's team, or None for an agent with no call or review."""
         return self.team_by_agent.get(agent)
@@ -159,12 +171,21 @@ class Scorer:
         )
         return np.column_stack([scores.score, np.clip(scores.score - (steps[QUESTIONS] - steps[EDGE]), 0, 1)])
 
+    def history(self, agent: str, moments: np.ndarray, method: str | None = None) -> np.ndarray:
+        """A row for each ascending moment: score, low, high and n."""
+
+        def compute(moments: np.ndarray) -> np.ndarray:
+            scores = self.scores(agent, moments, method=method)
+            return np.column_stack([scores.score, scores.low, scores.high, scores.n])
+
+        return self._remembered(agent, ["history", method], moments, compute)
+
     def just_before(self, calls: pd.DataFrame) -> np.ndarray:
         """For each call, its agent's credibility just before it was made."""
         credibility = np.empty(len(calls))
         for (agent,), rows in rows_by(coded(calls["agent"])).items():
             moments, which = _instants_before(calls, rows)
-            credibility[rows] = self.scores(agent, moments).score[which]
+            credibility[rows] = self.history(agent, moments)[which, 0]
         return credibility
 
     def weights_just_before(self, calls: pd.DataFrame) -> np.ndarray:
@@ -172,8 +193,18 @@ class Scorer:
         credibility = np.empty((len(calls), 2))
         for (agent, context), rows in rows_by(coded(calls["agent"]), coded(calls["context"])).items():
             moments, which = _instants_before(calls, rows)
-            credibility[rows] = self.for_weights(agent, moments, json.loads(context))[which]
+            compute = partial(self.for_weights, agent, context=json.loads(context))
+            credibility[rows] = self._remembered(agent, ["weights", context], moments, compute)[which]
         return credibility
+
+    def _remembered(
+        self, agent: str, what: list[object], moments: np.ndarray, compute: Callable[[np.ndarray], np.ndarray]
+    ) -> np.ndarray:
+        return self.memo.rows(
+            [*what, agent, self._basis_of(self.team_of(agent))],
+            lambda: self._fingerprints().at(moments),
+            lambda places: compute(moments[places]),
+        )
 
     def _in_force_at(self, moment: np.datetime64) -> "Scorer":
         """The scorer that has the settings which were in force at this moment."""

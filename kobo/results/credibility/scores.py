@@ -106,11 +106,9 @@ def credibility_history(scorer: Scorer, agents: Iterable[str], now: datetime) ->
             dates = np.union1d(dates, _days_of_change([scorer.track(agent)], now))
         day_ends = np.minimum(dates + DAY - np.timedelta64(1, "us"), np.datetime64(now, "us"))
         for method in METHODS:
-            scores = scorer.scores(agent, day_ends, method=method)
+            figures = scorer.history(agent, day_ends, method).T
             labels.append((agent, method))
-            parts.append(
-                [each[scores.n > 0] for each in (dates, *(getattr(scores, name) for name in _FIGURES))]
-            )
+            parts.append([each[figures[-1] > 0] for each in (dates, *figures)])
     if not parts:
         return CREDIBILITY_HISTORY.frame([])
     columns = dict(zip(("date", *_FIGURES), map(np.concatenate, zip(*parts, strict=True)), strict=True))

@@ -162,7 +162,7 @@ def credit_tables(
         share=_shares(players, graded, len(questions)),
     )
     games = {
-        game: play_decisions(game, players, decisions, scorer.settings.attribution)
+        game: play_decisions(game, players, decisions, scorer.settings.attribution, scorer.memo)
         for game in ("threshold", "smooth")
     }
     tables.add(players, accounts, games)

@@ -6,6 +6,7 @@ Questions with the same number of players are solved together, as one array.
 import json
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -19,11 +20,15 @@ from kobo.results.variants import has_siblings, parts_of_a_voice
 from kobo.scoring.credit.attribution import split_decisions
 from kobo.scoring.credit.shapley import ShapleySplit
 from kobo.scoring.credit.skill import chance_given_to_truth, split_skill, split_skill_by_option
+from kobo.scoring.memo import NO_MEMO, Memo
 from kobo.scoring.running_sums import MOMENT, ratio
 from kobo.settings import AttributionSettings
 
 # The most pairs of calls that are held in memory at once.
 _MOST_PAIRS = 2_000_000
+# A batch is played again whole when a question joins it, so it holds about this many coalitions at most.
+_MOST_COALITIONS = 2**22
+_LARGEST_EXACT_TEAM = 16
 _ANSWERED_IN_TIME = ("graded", "ungradable", "open", "superseded")
 
 
@@ -125,7 +130,7 @@ def team_weights(players: pd.DataFrame, questions: pd.DataFrame, decisions: pd.D
 
 
 def play_decisions(
-    game: str, players: pd.DataFrame, decisions: pd.DataFrame, settings: AttributionSettings
+    game: str, players: pd.DataFrame, decisions: pd.DataFrame, settings: AttributionSettings, memo: Memo
 ) -> GameResult:
     """Divide each decision's pnl among its players, by the `threshold` or the `smooth` game."""
     support, weight = players["support"].to_numpy(), players["weight"].to_numpy()
@@ -138,7 +143,12 @@ def play_decisions(
             unit.values * stake + 0.0, unit.standard_errors * np.abs(stake), unit.pairs * stake
         )
 
-    return _play(players, split)
+    return _play(
+        players,
+        split,
+        memo,
+        lambda rows: [game, settings, support[rows], weight[rows], risk[rows], pnl[rows]],
+    )
 
 
 def play_skill(graded: pd.DataFrame, weight: np.ndarray, questions: pd.DataFrame) -> GameResult:
@@ -173,7 +183,8 @@ def play_skill(graded: pd.DataFrame, weight: np.ndarray, questions: pd.DataFrame
             solved.values[line], solved.pairs[line] = exact.values[0], exact.pairs[0]
         return solved
 
-    return _play(graded, split)
+    # This game has a closed form, which is about as quick to compute as to look up.
+    return _play(graded, split, NO_MEMO, lambda rows: [])
 
 
 def _forecasts_by_option(calls: pd.DataFrame, question: pd.Series) -> tuple[np.ndarray, np.ndarray]:
@@ -191,18 +202,30 @@ def _forecasts_by_option(calls: pd.DataFrame, question: pd.Series) -> tuple[np.n
     return forecasts, np.arange(len(labels)) == option_named(question["outcome"], labels, True)
 
 
-def _play(players: pd.DataFrame, split: Callable[[np.ndarray], ShapleySplit]) -> GameResult:
+def _play(
+    players: pd.DataFrame,
+    split: Callable[[np.ndarray], ShapleySplit],
+    memo: Memo,
+    inputs: Callable[[np.ndarray], list[object]],
+) -> GameResult:
+    """`split` solves the games of some rows of `players`, and `inputs` lists all that it reads of them."""
     member, account = players["member"].to_numpy(), players["account"].to_numpy()
     shape = (account.max(initial=0) + 1, *[member.max(initial=0) + 1] * 2)
     values, errors = np.zeros((2, len(players)))
     sums = pd.DataFrame({"total": np.empty(0), "n": np.empty(0, int)}, np.empty(0, int))
-    for rows in _batches_by_team_size(players["place"].to_numpy(), member):
+
+    def solve(rows: np.ndarray) -> np.ndarray:
         solved = split(rows)
-        values[rows], errors[rows] = solved.values, solved.standard_errors
         one, other = (member[rows[:, each]] for each in np.triu_indices(rows.shape[1], 1))
         pair = np.ravel_multi_index((account[rows[:, :1]], one, other), shape)
         by_pair = pd.Series(solved.pairs.ravel()).groupby(pair.ravel()).agg(total="sum", n="size")
-        sums = sums.add(by_pair, fill_value=0)
+        return np.concatenate([solved.values, solved.standard_errors, by_pair.reset_index()], axis=None)
+
+    for rows in _batches_by_team_size(players["place"].to_numpy(), member):
+        flat = memo.result([*inputs(rows), member[rows], account[rows], shape], partial(solve, rows))
+        values[rows], errors[rows] = flat[: 2 * rows.size].reshape(2, *rows.shape)
+        pair, total, n = flat[2 * rows.size :].reshape(-1, 3).T
+        sums = sums.add(pd.DataFrame({"total": total, "n": n}, pair.astype(int)), fill_value=0)
     keys = dict(
         zip(("account", "one", "other"), np.unravel_index(sums.index.to_numpy(int), shape), strict=True)
     )
@@ -218,6 +241,6 @@ def _batches_by_team_size(place: np.ndarray, member: np.ndarray) -> Iterator[np.
     order = np.argsort(place * (member.max(initial=0) + 1) + member, kind="stable")
     for size in np.unique(sizes):
         rows = order[sizes[order] == size].reshape(-1, size)
-        step = max(_MOST_PAIRS // size**2, 1)
+        step = max(min(_MOST_PAIRS // size**2, _MOST_COALITIONS >> min(size, _LARGEST_EXACT_TEAM)), 1)
         for first in range(0, len(rows), step):
             yield rows[first : first + step]

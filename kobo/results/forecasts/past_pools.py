@@ -65,7 +65,7 @@ def pool_history(poll: Poll, versions: pd.DataFrame, calibrators: Calibrators, s
             own, plain[options], asked_at[questions], known_at[questions], settings
         )
         first_pool = ByCredibility(plain[options], by_credibility[options])
-        mixed, mix = learn_mix(own, timeline.on(questions), first_pool, settings.pooling)
+        mixed, mix = learn_mix(own, timeline.on(questions), first_pool, settings.pooling, scorer.memo)
         by_mix[options], is_thin[questions] = mixed.probability, mixed.is_thin
         has_newcomers[questions], mixes[team] = mixed.has_newcomers, TeamMix(mix, agents, domains)
         fits += [row | {"team": team} for row in rows]

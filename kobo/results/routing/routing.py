@@ -8,6 +8,7 @@ from kobo.results.routing.routed_questions import ROUTED_QUESTIONS, ROUTER_REHEA
 from kobo.results.routing.stored_routers import ROUTER_COEFFICIENTS, ROUTER_COMPARISONS, router_rows
 from kobo.results.teams import team_by_agent
 from kobo.scoring.forecasts.conditional_logit import MOST_QUESTIONS
+from kobo.scoring.memo import Memo
 from kobo.scoring.routing.replay import fair_questions, learn_router, rehearse, replay
 from kobo.settings import RoutingSettings
 
@@ -21,18 +22,21 @@ def routing_tables(
     pooled_forecasts: pd.DataFrame,
     teams: pd.DataFrame,
     settings: RoutingSettings,
+    memo: Memo,
 ) -> list[pd.DataFrame]:
     """Build ROUTING_TABLES, in their order."""
     answers = pooled_forecasts.loc[pooled_forecasts["is_chosen"], ["question", "answer", "happened"]]
     parts = [[table.frame([]) for table in ROUTING_TABLES]]
     for log in team_logs(calls, questions, versions, team_by_agent(teams)):
-        parts.append(_of_team(log, answers, settings))
+        parts.append(_of_team(log, answers, settings, memo))
     return [pd.concat(frames, ignore_index=True) for frames in zip(*parts, strict=True)]
 
 
-def _of_team(team: TeamLog, answers: pd.DataFrame, settings: RoutingSettings) -> list[pd.DataFrame]:
+def _of_team(
+    team: TeamLog, answers: pd.DataFrame, settings: RoutingSettings, memo: Memo
+) -> list[pd.DataFrame]:
     log, timeline, attempts = team.log, team.timeline, team.log.attempts
-    routed = routed_rows(team, replay(log, timeline, team.lot, settings), answers)
+    routed = routed_rows(team, replay(log, timeline, team.lot, settings, memo), answers)
     is_fair = fair_questions(log, timeline, team.lot, settings)
     router, rehearsed = learn_router(log, timeline, is_fair, settings), ROUTER_REHEARSALS.frame([])
     # The replay may have used another order than today's, so it cannot say what today's costs.

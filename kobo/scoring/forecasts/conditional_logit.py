@@ -4,12 +4,13 @@ An option's score is a weighted sum of the evidence for it, and the probabilitie
 scores. Unlike a weighted mean, it can be surer than any agent when they agree, and can undo a shared bias.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from kobo.scoring.forecasts.ballots import Ballots
+from kobo.scoring.memo import NO_MEMO, Memo
 
 # The terms that all agents share, with the mean and the standard deviation of each one's normal prior.
 PRIORS = {
@@ -65,7 +66,7 @@ class Logit:
         departures = self.by_agent[ballots.agent] + self.by_domain[ballots.domain][ballots.question]
         return self.shared[: len(terms)] @ terms + own * departures
 
-    def refitted(self, ballots: Ballots, settled: np.ndarray) -> "Logit":
+    def refitted(self, ballots: Ballots, settled: np.ndarray, memo: Memo = NO_MEMO) -> "Logit":
         """The likeliest coefficients, given the latest of the `settled` questions. It starts from these."""
         latest = settled[-MOST_QUESTIONS:][::-1]
         latest = latest[np.cumsum(ballots.option_counts[latest]) <= _MOST_OPTIONS]
@@ -73,6 +74,14 @@ class Logit:
             return self
         known = ballots.on(latest)
         lineup = float(np.quantile(known.voices, LINEUP_QUANTILE))
+        start = [self.shared, self.by_agent, self.by_domain]
+        inputs = ["logit", *start, *(getattr(known, each.name) for each in fields(known))]
+        fitted = memo.result(inputs, lambda: self._fitted(known, lineup))
+        shared, by_agent, by_domain = np.split(fitted, np.cumsum([len(each) for each in start[:2]]))
+        return Logit(shared, by_agent, by_domain, lineup)
+
+    def _fitted(self, known: Ballots, lineup: float) -> np.ndarray:
+        """The shared coefficients, then each agent's, and then each domain's."""
         shared, own = _evidence(known, lineup)
         agents, of_agents = _own_columns(known, known.agent, own)
         domains, of_domains = _own_columns(known, known.domain[known.question], own)
@@ -87,7 +96,7 @@ class Logit:
         )
         by_agent, by_domain = np.zeros(len(self.by_agent)), np.zeros(len(self.by_domain))
         common, by_agent[agents], by_domain[domains] = np.split(fitted, np.cumsum([len(PRIORS), len(agents)]))
-        return Logit(common, by_agent, by_domain, lineup)
+        return np.concatenate([common, by_agent, by_domain])
 
 
 def _terms(ballots: Ballots, lean: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -15,6 +15,7 @@ from kobo.scoring.forecasts.conditional_logit import Logit
 from kobo.scoring.forecasts.expert_weights import ExpertWeights
 from kobo.scoring.forecasts.pooling import linear_pool
 from kobo.scoring.forecasts.timeline import Timeline
+from kobo.scoring.memo import NO_MEMO, Memo
 from kobo.settings import PoolingSettings
 
 POOLS = ("credibility", "mean", "mlpol", "exponential", "logit")
@@ -66,14 +67,18 @@ class Mixed:
 
 
 def learn_mix(
-    ballots: Ballots, timeline: Timeline, by_credibility: ByCredibility, settings: PoolingSettings
+    ballots: Ballots,
+    timeline: Timeline,
+    by_credibility: ByCredibility,
+    settings: PoolingSettings,
+    memo: Memo = NO_MEMO,
 ) -> tuple[Mixed, Mix]:
     """Forecast each question from the outcomes known when it was asked, and return the final mix.
 
     `by_credibility` must be walk-forward too.
     """
     experts, (mlpol, exponential, questions) = _walk_experts(ballots, timeline, settings)
-    logit, by_logit, lineup = _walk_logit(ballots, timeline)
+    logit, by_logit, lineup = _walk_logit(ballots, timeline, memo)
     is_thin, order = _is_thin(ballots, lineup), timeline.settled
     forecasts = _forecasts(ballots, is_thin, by_credibility, mlpol, exponential, by_logit)
     losses = ballots.over_options(-np.log(np.maximum(forecasts, _LEAST_PROBABILITY)) * ballots.truth[:, None])
@@ -163,12 +168,12 @@ def _walk_experts(
     return experts, then
 
 
-def _walk_logit(ballots: Ballots, timeline: Timeline) -> tuple[Logit, np.ndarray, np.ndarray]:
+def _walk_logit(ballots: Ballots, timeline: Timeline, memo: Memo) -> tuple[Logit, np.ndarray, np.ndarray]:
     """The final fit, each option's probability when it was asked, and each question's usual line-up then."""
     logit = Logit.unfitted(ballots.agent.max() + 1, ballots.domain.max() + 1)
     probability, lineup = np.empty(len(ballots.truth)), np.empty(ballots.question_count)
     for settled, asked in timeline.walk(timeline.steps(_LOGIT_GROWTH, _LOGIT_LEAST_STEP)):
-        logit = logit.refitted(ballots, settled)
+        logit = logit.refitted(ballots, settled, memo)
         if len(asked):
             probability[ballots.options_of(asked)], lineup[asked] = (
                 logit.forecast(ballots.on(asked)),

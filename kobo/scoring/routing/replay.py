@@ -6,6 +6,7 @@ import numpy as np
 
 from kobo.scoring.forecasts.conditional_logit import LINEUP_QUANTILE, MOST_QUESTIONS
 from kobo.scoring.forecasts.timeline import Timeline
+from kobo.scoring.memo import Memo
 from kobo.scoring.routing.ranking import by_accuracy
 from kobo.scoring.routing.router import Log, Router, is_full_round
 from kobo.scoring.running_sums import ratio
@@ -30,12 +31,12 @@ class Replay:
     probability: np.ndarray
 
 
-def replay(log: Log, timeline: Timeline, lot: np.ndarray, settings: RoutingSettings) -> Replay:
+def replay(log: Log, timeline: Timeline, lot: np.ndarray, settings: RoutingSettings, memo: Memo) -> Replay:
     """Route each question among the agents who were in fact asked it."""
     found, router = _blank(log, lot, settings), Router.untrained(log, settings)
     for settled, asked in timeline.walk(timeline.steps(_GROWTH, _LEAST_STEP, _LONGEST_STEP)):
         if len(asked):
-            router = router.retrained(log, settled, found.is_full_round, found.is_bought, settings)
+            router = router.retrained(log, settled, found.is_full_round, found.is_bought, settings, memo)
             _route(router, log, asked, found, settings)
     return found
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from kobo.scoring.forecasts.ballots import Ballots
 from kobo.scoring.forecasts.conditional_logit import MOST_QUESTIONS, Logit
+from kobo.scoring.memo import NO_MEMO, Memo
 from kobo.scoring.routing.ranking import Attempts, Comparison, Ratings, by_thrift, by_worth
 from kobo.settings import RoutingSettings
 
@@ -64,6 +65,7 @@ class Router:
         is_fair: np.ndarray,
         is_bought: np.ndarray,
         settings: RoutingSettings,
+        memo: Memo = NO_MEMO,
     ) -> "Router":
         """Learn from the `settled` questions, and from no attempt but those that were bought.
 
@@ -82,7 +84,7 @@ class Router:
                 is_usable &= (known.attempts.by_question(is_missing & (ranks < size)) == 0) & (
                     ballots.voices > 0
                 )
-                stages[size] = logit.refitted(ballots, np.flatnonzero(is_usable))
+                stages[size] = logit.refitted(ballots, np.flatnonzero(is_usable), memo)
         return replace(router, stages=stages)
 
     def answers(self, size: int, ballots: Ballots) -> tuple[np.ndarray, np.ndarray]:

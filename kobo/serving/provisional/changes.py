@@ -117,9 +117,10 @@ def rows_to_grade(
     Calls on one symbol share their observations, so all of a symbol's questions are graded together.
     `on_symbols` adds to some questions and symbols those that the results so far link them with.
     """
-    asked = Rows(reader, most).add(QUESTION, _with_aliases(changes.questions))
+    questions = _with_aliases(changes.questions)
+    asked = Rows(reader, most).add(QUESTION, questions)
     symbols = changes.priced_symbols | {json.loads(row.body).get("symbol") for row in asked} - {None}
-    questions, symbols = on_symbols(_with_aliases(changes.questions), symbols)
+    questions, symbols = on_symbols(questions, symbols)
     questions, rows = _with_aliases(questions), Rows(reader, most)
     for record_type in _ABOUT_A_QUESTION:
         rows.add(record_type, questions)

@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 
 from kobo.results.credibility.scorer import Scorer
 from kobo.results.table import Table
+from kobo.scoring.memo import NO_MEMO
 from kobo.serving.provisional.scores import ChangedScores
 from kobo.warehouse.snapshot import Snapshot, narrowed
 
@@ -28,7 +29,7 @@ MARTS = (
 )
 # The steps of this group learn how to calibrate, pool and route.
 _LEARNING = "forecasts"
-_GIVEN = ("settings", "now", "scorer", "agents")
+_GIVEN = ("settings", "now", "scorer", "agents", "memo")
 
 
 class Step(Protocol):
@@ -176,7 +177,7 @@ class Overlay(Snapshot):
             return self.scorer
         if name == "agents":
             return sorted(self.scorer.team_by_agent)
-        given = {"settings": self.settings, "now": self.computed_at}
+        given = {"settings": self.settings, "now": self.computed_at, "memo": NO_MEMO}
         return given[name] if name in given else self.table(name)
 
 

@@ -15,6 +15,7 @@ import psutil
 from kobo.base.folder import Folder
 from kobo_assets.runtime.instance import open_instance
 
+KOBO = Path(sys.executable).with_name("kobo")
 _SECONDS_BETWEEN_LOOKS = 0.1
 
 
@@ -38,8 +39,8 @@ class Measured:
         return max(inside, default=float("nan"))
 
 
-def measure(*arguments: object) -> Measured:
-    command, samples = [str(Path(sys.executable).with_name("kobo")), *map(str, arguments)], []
+def measure(*arguments: object, program: Path = KOBO) -> Measured:
+    command, samples = [str(program), *map(str, arguments)], []
     # As for an installed package, whose sources are compiled once.
     environment = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
     with tempfile.TemporaryFile("w+") as output:

@@ -14,6 +14,9 @@ _OWN_SHARE = 0.75
 # From this many calls in a period on average, an agent has several a day.
 _SEVERAL = 2
 _ERRORS_ALLOWED = 0.5
+_ROWS_AT_ONCE = 2000
+# These keep logarithms and exponentials finite.
+_RUIN, _MOST_LOG_WEALTH = 1e-300, 600
 
 
 @dataclass(frozen=True)
@@ -67,26 +70,61 @@ def _first_alarm(
     effects, means = _design_effects(values, periods), totals / rows
     # The usual level is itself an estimate, so a change must go beyond its error too.
     errors = np.sqrt(np.maximum(np.cumsum(values**2) / rows - means**2, 0) * effects / rows)
-    steps = zip(*(each[start:].tolist() for each in (sign * values, 1 / effects, needed)), strict=True)
-    wealth, onset, usual = [1.0] * len(bets), start, (means + _ERRORS_ALLOWED * errors).tolist()
-    for row, (value, power, threshold) in enumerate(steps, start):
-        # The usual level stands still while the boldest bet is winning, so that a change cannot move it.
-        if wealth[-1] == 1:
-            onset = row
-        surprise = value - usual[onset - 1]
-        wealth = [
-            max(1.0, each * max(1 + bet * surprise, 0) ** power)
-            for each, bet in zip(wealth, bets, strict=True)
-        ]
-        if sum(wealth) >= threshold:
-            move, own_move = (
-                (each[row] - each[onset - 1]) / (row + 1 - onset) - each[onset - 1] / onset
-                for each in (totals, own_totals)
-            )
-            if own_move >= _OWN_SHARE * move:
-                return row, onset, direction
-            wealth = [1.0] * len(bets)
+    betting = _Betting(sign * values, 1 / effects, means + _ERRORS_ALLOWED * errors, np.array(bets))
+    while alarm_at := betting.first_win(start, needed):
+        row, onset = alarm_at
+        move, own_move = (
+            (each[row] - each[onset - 1]) / (row + 1 - onset) - each[onset - 1] / onset
+            for each in (totals, own_totals)
+        )
+        if own_move >= _OWN_SHARE * move:
+            return row, onset, direction
+        start = row + 1
     return None
+
+
+@dataclass(frozen=True)
+class _Betting:
+    """Bets, from timid to bold, that `values` are above the `usual` level. No bet's wealth falls below 1."""
+
+    values: np.ndarray
+    # How much of an independent call each row is.
+    powers: np.ndarray
+    usual: np.ndarray
+    bets: np.ndarray
+
+    def first_win(self, start: int, needed: np.ndarray) -> tuple[int, int] | None:
+        """The first row from `start` at which their wealth adds up to what is needed, and its onset."""
+        log_wealth, onset = np.zeros((len(self.bets), 1)), start
+        for first in range(start, len(self.values), _ROWS_AT_ONCE):
+            rows = slice(first, first + _ROWS_AT_ONCE)
+            onsets = self._onsets(rows, float(np.exp(log_wealth[-1, -1])), onset)
+            factors = 1 + self.bets[:, None] * (self.values[rows] - self.usual[onsets - 1])
+            gains = self.powers[rows] * np.log(np.maximum(factors, _RUIN))
+            sums = log_wealth[:, -1:] + np.cumsum(gains, axis=1)
+            log_wealth = np.minimum(
+                sums - np.minimum(np.minimum.accumulate(sums, axis=1), 0), _MOST_LOG_WEALTH
+            )
+            if len(wins := np.flatnonzero(np.exp(log_wealth).sum(axis=0) >= needed[rows])):
+                return first + int(wins[0]), int(onsets[wins[0]])
+            onset = int(onsets[-1])
+        return None
+
+    def _onsets(self, rows: slice, wealth: float, onset: int) -> np.ndarray:
+        """For each row, where the boldest bet last began to win.
+
+        The usual level stands still from there, so that a change cannot move it.
+        """
+        bet, level, onsets = float(self.bets[-1]), float(self.usual[onset - 1]), []
+        levels = self.usual[rows.start - 1 : rows.stop - 1].tolist()
+        steps = zip(self.values[rows].tolist(), self.powers[rows].tolist(), levels, strict=False)
+        for row, (value, power, latest_level) in enumerate(steps, rows.start):
+            if wealth <= 1:
+                wealth, onset, level = 1.0, row, latest_level
+            onsets.append(onset)
+            factor = 1 + bet * (value - level)
+            wealth *= factor**power if factor > 0 else 0
+        return np.array(onsets)
 
 
 def _design_effects(values: np.ndarray, periods: np.ndarray) -> np.ndarray:

@@ -27,6 +27,7 @@ class RunningSums:
         self.moments = moments
         self.start = places_among(moments, counts_from)
         self.stop = np.full(len(self.start), len(moments))
+        self.is_one_late_moment = len(moments) == 1 and not self.start.any()
         # Most rows are never corrected, so it is quicker to handle the few that stop counting separately.
         self.ended = np.flatnonzero(counts_until <= moments[-1]) if len(moments) else np.empty(0, int)
         self.stop[self.ended] = np.maximum(
@@ -39,7 +40,11 @@ class RunningSums:
 
     def _changes(self, entering: np.ndarray | None, leaving: np.ndarray | None) -> np.ndarray:
         size = len(self.moments) + 1
-        changes = np.bincount(self.start, entering, size)
+        # A lookup asks about one moment, by which all rows have begun. Summing is far quicker than binning.
+        if entering is not None and self.is_one_late_moment:
+            changes = np.array([entering.sum(), 0], float)
+        else:
+            changes = np.bincount(self.start, entering, size)
         if len(self.ended):
             changes -= np.bincount(self.stop[self.ended], leaving, size)
         return changes[:-1]
@@ -55,12 +60,14 @@ class DecayedSums(RunningSums):
         self, rows: RunningSums, made_at: np.ndarray, half_life_days: float, aged_to: np.ndarray | None = None
     ) -> None:
         self.moments, self.start, self.stop, self.ended = rows.moments, rows.start, rows.stop, rows.ended
+        self.is_one_late_moment = rows.is_one_late_moment
         aged_to = as_ticks(rows.moments if aged_to is None else aged_to)
         per_tick = 1 / (half_life_days * TICKS_A_DAY)
         elapsed, made = (aged_to - aged_to[0]) * per_tick, (as_ticks(made_at) - aged_to[0]) * per_tick
         # A row that starts after the last moment lands in a bin that is dropped, whatever its weight.
         padded, counts = np.append(elapsed, elapsed[-1]), self.start < self.stop
-        self._entering = np.exp2(np.minimum(made - padded[self.start], 0)) * counts
+        entered = padded[0 if self.is_one_late_moment else self.start]
+        self._entering = np.exp2(np.minimum(made - entered, 0)) * counts
         ended = self.ended
         self._leaving = np.exp2(np.minimum(made[ended] - padded[self.stop[ended]], 0)) * counts[ended]
         self._blocks, first = [], 0

@@ -82,8 +82,8 @@ class Snapshot:
     entry_id: int
     entry_hash: str
     settings: Settings
-    # By the name of the table.
-    files: Mapping[str, pa.MemoryMappedFile]
+    # Each table's file, mapped into memory, so that it outlives a refresh that deletes it.
+    files: Mapping[str, pa.Buffer]
     # The questions with a record that was still in the future, each with the moment when it counts.
     coming_due: Mapping[str, datetime] = field(default_factory=dict)
     _metadata: dict[str, pq.FileMetaData] = field(default_factory=dict)
@@ -114,8 +114,7 @@ class Snapshot:
         return {column: type_ for column, type_ in _LATER_COLUMNS[name].items() if column not in stored}
 
     def _content(self, name: str) -> pa.BufferReader:
-        source = self.files[name]
-        return pa.BufferReader(source.get_stream(0, source.size()).read_buffer())
+        return pa.BufferReader(self.files[name])
 
     def is_of(self, reader: "Reader") -> bool:
         """Whether it was computed from an earlier state of this ledger, and not from another."""
@@ -240,13 +239,14 @@ def _open_version(snapshots: Path, version: str) -> Snapshot:
     return Snapshot(version, computed_at, entry_id, entry_hash, settings, files, due)
 
 
-def _memory_mapped(path: Path) -> pa.MemoryMappedFile:
+def _memory_mapped(path: Path) -> pa.Buffer:
     with _reading(path.name):
         file = pa.memory_map(str(path))
         start = file.size() - len(_PARQUET_END)
         if start <= 0 or file.read_at(len(_PARQUET_END), start) != _PARQUET_END:
             raise SnapshotDamaged(f"{path.name} is cut short")
-    return file
+        file.seek(0)
+        return file.read_buffer()
 
 
 def publish(

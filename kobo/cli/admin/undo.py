@@ -45,7 +45,7 @@ def undo(entry: int | None, dry_run: bool) -> None:
         say(f"{printable(name)} stays private, since a later version was imported while it was.")
     if PROMOTION.name in target.details["kinds"] and not dry_run:
         update_mlflow(session)
-    say("This was a dry run: nothing was changed." if dry_run else "Now run `kobo refresh`.")
+    say("This was a dry run: nothing was changed." if dry_run else "Scores no longer include it.")
 
 
 def _record_counts(counts: Counter[str]) -> str:

@@ -60,7 +60,7 @@ def replay(
         say("Nothing was called: those dates were replayed already, or have no prices.")
         return
     say(
-        "Next: `kobo refresh`, then `kobo report` and `kobo show accuracy_by_context --where "
+        "Next: `kobo report`, or `kobo refresh` and then `kobo show accuracy_by_context --where "
         "dimension=regime`."
     )
 

@@ -49,6 +49,7 @@ def credibility(
     with collector_paused():
         from kobo.results.credibility.scores import credibility_frame
         from kobo.serving.published import agents_in
+        from kobo.serving.stored_scores import stored_scores
 
         session = existing_session()
     published = newest_results(session, may_refresh=False)
@@ -57,7 +58,10 @@ def credibility(
         raise unknown_name("agent", agent, known)
     moment = session.moment(as_of)
     scorer, asked = published.scorer, [agent] if agent else known
-    scores = [published.outlooks.credibility(name, moment, context, method, horizon_days) for name in asked]
+    is_plain = not (agent or context) and horizon_days is None
+    scores = (is_plain and stored_scores(published, moment, method)) or [
+        published.outlooks.credibility(name, moment, context, method, horizon_days) for name in asked
+    ]
     frame = credibility_frame(scores)
     if output_format != "table":
         steps = {each.agent: each.steps for each in scores}

@@ -95,19 +95,21 @@ def within_limits(path: Path, unit: str, rows: Callable[[], Rows], allowance: Me
     filled, blank, cell_count, width = -1, 0, 0, 0
     with refused_if_memory_ends(path):
         for number, cells in rows():
-            if (size := sum(map(len, cells))) > MAX_ROW_CHARACTERS:
+            text = "".join(cells)
+            if (size := len(text)) > MAX_ROW_CHARACTERS:
                 raise Refusal(f"{path}, {unit} {number} {TOO_LONG}.")
             if len(cells) > _WIDEST_ROW_KEPT:
                 cells = [*cells[:MAX_COLUMNS], next(filter(str.strip, cells[MAX_COLUMNS:]), "")]
             if size:
                 # A short row is filled out to the header's width.
-                width = max(width, min(len(cells), MAX_COLUMNS))
+                if len(cells) > width:
+                    width = min(len(cells), MAX_COLUMNS)
                 filled, cell_count = filled + 1, cell_count + width
-                size = size if "".join(cells).isascii() else text_bytes(cells)
+                size = size if text.isascii() else text_bytes(cells)
                 allowance.take(ROW_BYTES + _POINTER_BYTES * width + _COPIES_OF_TEXT * size)
             else:
                 blank += 1
-            check_shape(path, max(filled, blank), cell_count)
+            check_shape(path, filled if filled > blank else blank, cell_count)
             yield number, cells
 
 

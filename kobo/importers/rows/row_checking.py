@@ -1,6 +1,7 @@
 """Turning one question's rows into the records to store, and counting what becomes of each row."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 from kobo.importers.cells.readers import NO_OUTCOME_YET
 from kobo.importers.options import ImportOptions
@@ -117,7 +118,7 @@ class RowChecker:
         calls = {key: as_made(versions) for key, versions in stored.get(CALL, {}).items()}
         new = {CALL.key_of(part.fields): part for part in parts.get(CALL, ())}
         for key, part in new.items():
-            calls[key] = _as_made(part, calls.get(key, {}).get("made_at", now))
+            calls[key] = _as_made(part, calls[key].get("made_at", now) if key in calls else now)
         self.rules.warn(parts, question, outcome, list(calls.values()))
         if self.kind != "calls":
             is_left = [
@@ -136,6 +137,7 @@ class RowChecker:
         ends["repeated"] += len(rows) - len(new)
 
 
+@lru_cache(maxsize=1024)
 def says_pending(outcome: str) -> bool:
     """Whether a cell says that there is no outcome yet. In a file, though not from Python, "n/a" does."""
     return no_result(outcome) == PENDING or outcome.lower() in NO_OUTCOME_YET

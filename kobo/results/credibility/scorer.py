@@ -27,6 +27,7 @@ from kobo.results.teams import members_by_team, stored_teams, team_by_agent
 from kobo.scoring.credibility.adaptive import adaptive_scores
 from kobo.scoring.credibility.adaptive_fit import EDGE, QUESTIONS, TeamModel, learn_team
 from kobo.scoring.credibility.simple_and_multi_factor import multi_factor_scores, simple_scores
+from kobo.scoring.credibility.team_level import split_grades
 from kobo.scoring.credibility.track_records import Credibility, Scores, TrackRecord
 from kobo.scoring.memo import NO_MEMO, Memo, hashed
 from kobo.scoring.running_sums import MOMENT, as_ticks
@@ -66,6 +67,7 @@ class Scorer:
         self.track = cache(track_of)
         self.reviews = cache(lambda agent: as_reviews(reviews_of(agent)))
         self._model_of = cache(model_of)
+        self._ease_and_edge = cache(self._split_grades)
         self.memo = NO_MEMO
         self._fingerprints = cache(lambda: Fingerprints(*self._everyone(), regime_versions))
         self._basis_of = cache(lambda team: hashed([self.teams.get(team), settings.model_dump_json()]))
@@ -206,6 +208,10 @@ class Scorer:
             lambda places: compute(moments[places]),
         )
 
+    def _split_grades(self, agent: str) -> tuple[np.ndarray, np.ndarray] | None:
+        team = self.team_model(agent)
+        return split_grades(self.track(agent), team.level) if team else None
+
     def _in_force_at(self, moment: np.datetime64) -> "Scorer":
         """The scorer that has the settings which were in force at this moment."""
         era = int(np.searchsorted(self._era_ends, moment, side="right"))
@@ -220,7 +226,8 @@ class Scorer:
             return simple_scores(track, moments, self.settings)
         regimes = self.regimes.at(moments)
         if self.method(method) == "adaptive":
-            return adaptive_scores(track, self.team_model(agent), moments, regimes, asked, self.settings)
+            team, split = self.team_model(agent), self._ease_and_edge(agent)
+            return adaptive_scores(track, team, split, moments, regimes, asked, self.settings)
         rules = self.settings.credibility
         half_life_days = rules.agent_half_life_days.get(agent, rules.half_life_days)
         return multi_factor_scores(

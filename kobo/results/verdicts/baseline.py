@@ -64,6 +64,8 @@ def brier_of_past_shares(calls: pd.DataFrame, questions: pd.DataFrame, is_wanted
 
     Those are of the questions with the same options. Each option starts with one, so the first is uniform.
     """
+    if not is_wanted.any():
+        return np.full(len(calls), np.nan)
     asked = questions.iloc[np.unique(calls["place"][is_wanted])].dropna(subset="outcome_choice")
     asked = asked.sort_values(["resolved_at", "question"])
     count, of_options = asked["option_count"].astype(float), asked["options"]

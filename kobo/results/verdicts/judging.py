@@ -59,19 +59,21 @@ class Judge:
 
     def _since_last_change(self, looks: Looks, is_batch: bool) -> pd.DataFrame:
         """After a change the evidence starts again. A verdict stands unless later calls go against it."""
-        whole = self._judged(looks, is_batch)
         if self.changes.empty:
-            return whole
+            return self._judged(looks, is_batch)
         changes = self.changes[["series", "direction"]].assign(day=day_numbers(self.changes["found_at"]))
         last = pd.merge_asof(
-            whole[["series", "day"]].reset_index().sort_values("day"),
+            pd.DataFrame({"series": looks.series, "day": looks.day}).reset_index().sort_values("day"),
             changes.assign(after=changes["day"]),
             on="day",
             by="series",
         ).sort_values("index", ignore_index=True)
-        since = self._judged(
-            replace(looks, after=last["after"].fillna(BEFORE_ANY_DAY).to_numpy(int)), is_batch
-        )
+        # Both readings are made at once, since they rest on the same running sums.
+        count = len(looks.day)
+        after = np.append(np.full(count, BEFORE_ANY_DAY), last["after"].fillna(BEFORE_ANY_DAY).to_numpy(int))
+        both = Looks(np.tile(looks.series, 2), np.tile(looks.day, 2), after)
+        judged = self._judged(both, is_batch, reading=np.repeat([0, 1], count))
+        whole, since = judged[:count], judged[count:].reset_index(drop=True)
         is_waiting = last["direction"].notna() & (since["verdict"] == UNSURE)
         is_waiting &= ~since["reason"].isin((IS_THE_BASELINE, IN_DOUBT, CHEAP, NOTHING_TO_COMPARE))
         is_better = last["direction"] == BETTER
@@ -82,10 +84,11 @@ class Judge:
             "it got " + last["direction"] + ", and its calls since are not enough"
         )
         stands = last["direction"].isna() | (is_waiting & (is_borne_out | has_passed))
-        judged = ["verdict", "reason", "calls_to_go"]
-        return whole.assign(**{name: whole[name].where(stands, since[name]) for name in judged})
+        columns = ["verdict", "reason", "calls_to_go"]
+        return whole.assign(**{name: whole[name].where(stands, since[name]) for name in columns})
 
-    def _judged(self, looks: Looks, is_batch: bool) -> pd.DataFrame:
+    def _judged(self, looks: Looks, is_batch: bool, reading: np.ndarray | int = 0) -> pd.DataFrame:
+        """A look is set beside its teammates' looks of the same day and `reading`."""
         record, rules, rows = self.record, self.rules, self.record.rows
         base, team = (advantage(record, each, looks, is_batch, rules) for each in (self.base, self.team))
         base = replace(base, is_doubtful=record.mean(rows["is_doubtful"], looks) > rules.doubtful_share)
@@ -93,10 +96,13 @@ class Judge:
         is_forecaster = record.mean(rows["brier"].notna(), looks) > 0.5
         # Variants that stand side by side each count, since the best of them was picked.
         team_size = record.side_by_side.sum(axis=0)[day]
-        _, is_cheap = is_unbeaten(day, team.mean, record.mean(rows["cost_usd"], looks))
+        together = day + reading * len(record.days)
+        _, is_cheap = is_unbeaten(together, team.mean, record.mean(rows["cost_usd"], looks))
         drop_gap = np.where(is_forecaster, rules.drop_brier_gap, rules.drop_gap)
         is_baseline = (record.variants["agent"] == self.baseline).to_numpy()[looks.series]
-        given = Circumstances(day, attempts, team_size, drop_gap, is_cheap, bool(self.baseline), is_baseline)
+        given = Circumstances(
+            together, attempts, team_size, drop_gap, is_cheap, bool(self.baseline), is_baseline
+        )
         verdict, reason = verdicts(base, team, given, rules)
         trailing = np.where(team.mean <= -drop_gap, team.behind, -np.inf)
         nearest = np.maximum.reduce([np.where(base.n > 0, base.ahead, team.ahead), base.behind, trailing])

@@ -24,7 +24,6 @@ from kobo.scoring.credibility.adaptive_fit import (
     contrast_with_other_calls,
 )
 from kobo.scoring.credibility.simple_and_multi_factor import plain_mean, with_interval
-from kobo.scoring.credibility.team_level import split_grades
 from kobo.scoring.credibility.track_records import UNKNOWN_REGIME, Labels, Scores, TrackRecord
 from kobo.scoring.running_sums import DAY, DecayedSums, RunningSums, places_among, ratio
 from kobo.settings import Settings
@@ -68,16 +67,20 @@ class _Group:
 def adaptive_scores(
     track: TrackRecord,
     team: TeamModel | None,
+    ease_and_edge: tuple[np.ndarray, np.ndarray] | None,
     moments: np.ndarray,
     regimes: np.ndarray,
     context: Mapping[str, str],
     settings: Settings,
 ) -> Scores:
-    """Return an agent's credibility at each of the ascending `moments`, given the regime at each."""
+    """Return an agent's credibility at each of the ascending `moments`, given the regime at each.
+
+    `ease_and_edge` is `split_grades` of the track, which a caller keeps since it is the same at any moment.
+    """
     counted = RunningSums(moments, track.counts_from, track.counts_until)
     simple = plain_mean(track, counted)
     changes, effective_n = np.zeros((len(STEPS), len(moments))), np.zeros(len(moments))
-    if team and len(track.grade):
+    if team and ease_and_edge and len(track.grade):
         groups = {
             "variant": _Group(track.labels["variant"].codes, _latest_variant(track, counted)),
             "regime": _in_regime(track.labels["regime"], regimes),
@@ -87,7 +90,7 @@ def adaptive_scores(
             groups[name] = _Group(
                 labels.codes, np.full(len(moments), labels.code_of.get(value.casefold(), -1))
             )
-        changes, effective_n = _step_changes(track, team, counted, groups, settings)
+        changes, effective_n = _step_changes(track, team, *ease_and_edge, counted, groups, settings)
     running = np.where(np.isnan(simple), np.nan, np.clip(np.cumsum(changes, axis=0), 0, 1))
     steps = {"simple": simple, **dict(zip(STEPS, running, strict=True))}
     return with_interval(track, counted, steps, effective_n, settings)
@@ -113,6 +116,8 @@ def _latest_variant(track: TrackRecord, counted: RunningSums) -> np.ndarray:
 def _step_changes(
     track: TrackRecord,
     team: TeamModel,
+    ease: np.ndarray,
+    edge: np.ndarray,
     counted: RunningSums,
     groups: Mapping[str, _Group],
     settings: Settings,
@@ -122,7 +127,6 @@ def _step_changes(
     fit = np.maximum(places_among(team.fitted_at, counted.moments, "right") - 1, 0)
     aged_to, share = team.level.latest_call_at[place], track.share
     lasting = DecayedSums(counted, track.made_at, settings.adaptive.lasting_half_life_days, aged_to)
-    ease, edge = split_grades(track, team.level)
     all_calls, edge_total, ease_total = (lasting.weighted(share * values) for values in (1, edge, ease))
 
     changes = {name: np.zeros(len(fit)) for name in STEPS} | {
@@ -175,8 +179,12 @@ def _step_changes(
         )
     add_step(FORM, FORM, recent_calls, recent_total, edge_total - explained)
 
-    # A record says less about the next call the longer the team has been silent.
-    silent_half_lives = np.maximum((counted.moments - aged_to) / DAY, 0) / settings.credibility.half_life_days
-    return np.array(list(changes.values())), all_calls / (1 + all_calls * added_variance) * np.exp2(
-        -silent_half_lives
+    effective_n = all_calls / (1 + all_calls * added_variance)
+    return np.array(list(changes.values())), effective_n * left_after_silence(
+        aged_to, counted.moments, settings
     )
+
+
+def left_after_silence(since: np.ndarray, until: np.ndarray, settings: Settings) -> np.ndarray:
+    """A record says less about the next call the longer the team is silent. This share of it is left."""
+    return np.exp2(-np.maximum((until - since) / DAY, 0) / settings.credibility.half_life_days)

@@ -5,7 +5,6 @@ from contextlib import ExitStack, contextmanager
 
 import dagster as dg
 import pandas as pd
-import pyarrow as pa
 from dagster_duckdb import DuckDBResource
 from pydantic import PrivateAttr
 
@@ -66,8 +65,6 @@ class WarehouseResource(dg.ConfigurableResource):
         # The second `with` closes the file after an exception, which DuckDBResource does not.
         with database.get_connection() as connection, connection:
             yield Warehouse(connection)
-        # Arrow would keep what this step freed, though the next mostly allocates through NumPy.
-        pa.default_memory_pool().release_unused()
 
     def keep_open_if_small(self) -> None:
         """Once dbt is done with the file, spare each later step from opening and closing it.

@@ -1,34 +1,21 @@
 """Executing agents' tool calls. Permissions come only from the settings, so no prompt can change them."""
 
-import asyncio
 import hashlib
 import json
-import os
-from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
+from kobo.agents.tasks.mcp_client import ToolFailed, call_tool, list_tools
 from kobo.agents.tasks.sandbox import NoSandbox, run_code
 from kobo.base.clock import stamp
-from kobo.base.errors import KoboError
 from kobo.ledger.audit_chain import encode
 from kobo.ledger.leases import LeaseHeld, lease
 from kobo.records.ledger_schema import ACTION, TOOL_USE
 from kobo.session import Session
-from kobo.settings import ToolServer
 
 RUN_CODE = "run_code"
-_RESULT_CHARACTERS = 4000
-Result = TypeVar("Result")
-
-
-class ToolFailed(KoboError):
-    def __init__(self, message: str, may_have_run: bool) -> None:
-        super().__init__(message)
-        self.may_have_run = may_have_run
 
 
 @dataclass
@@ -89,7 +76,7 @@ class ToolExecutor:
                 self._propose(agent, tool, arguments, cites)
                 return "proposed", f"{tool} has not run. It waits for a person's approval."
             if server and own_name not in server.writes and agent in server.reads.get(own_name, ()):
-                return "done", _call(server, own_name, arguments, lambda: None)
+                return "done", call_tool(server, own_name, arguments)
         except NoSandbox as error:
             return "refused", str(error)
         except ToolFailed as error:
@@ -114,11 +101,9 @@ class ToolExecutor:
 
     def _list(self, name: str) -> list[Any]:
         try:
-            return _with_client(
-                self.session.settings.tools.servers[name], lambda client: client.list_tools()
-            ).tools
-        except Exception as error:
-            self.session.say(f"The tool server {name!r} did not start ({type(error).__name__}).")
+            return list_tools(self.session.settings.tools.servers[name])
+        except ToolFailed as error:
+            self.session.say(f"The tool server {name!r} offers no tools. {error}")
             return []
 
 
@@ -143,7 +128,7 @@ def carry_out(session: Session, action: str) -> None:
                 "failed", f"It was not run: tools.servers.{name}.writes in kobo.toml does not allow it."
             )
         try:
-            mark("done", _call(server, tool, fields["arguments"], lambda: mark("started")))
+            mark("done", call_tool(server, tool, fields["arguments"], lambda: mark("started")))
         except ToolFailed as error:
             mark("unknown" if error.may_have_run else "failed", str(error))
 
@@ -155,45 +140,3 @@ def read_arguments(text: str) -> dict[str, Any] | None:
         encode(arguments).encode()
         return arguments if isinstance(arguments, dict) else None
     return None
-
-
-def _call(server: ToolServer, tool: str, arguments: dict[str, Any], before: Callable[[], None]) -> str:
-    has_begun = False
-
-    def call(client: Any) -> Awaitable[Any]:
-        nonlocal has_begun
-        before()
-        has_begun = True
-        return client.call_tool(tool, arguments)
-
-    try:
-        result = _with_client(server, call)
-    # The SDK wraps what went wrong in exception groups of its own.
-    except Exception as error:
-        raise ToolFailed(
-            f"The tool's server {'broke off' if has_begun else 'did not start'} ({type(error).__name__}).",
-            has_begun,
-        ) from None
-    text = "\n".join(getattr(part, "text", "") for part in result.content)
-    for secret in filter(None, map(os.environ.get, server.env)):
-        text = text.replace(secret, "[secret]")
-    if result.is_error:
-        raise ToolFailed(f"The tool reported an error: {text[:_RESULT_CHARACTERS]}", may_have_run=True)
-    return text[:_RESULT_CHARACTERS]
-
-
-def _with_client(server: ToolServer, work: Callable[[Any], Awaitable[Result]]) -> Result:
-    from mcp import Client, StdioServerParameters, stdio_client
-
-    async def session() -> Result:
-        environment = {name: os.environ[name] for name in server.env if name in os.environ}
-        parameters = StdioServerParameters(
-            command=server.command[0], args=list(server.command[1:]), env=environment
-        )
-        # A server may print its secrets, and a notebook's stderr is no file that it could be given.
-        with Path(os.devnull).open("w") as nowhere:
-            transport = stdio_client(parameters, errlog=nowhere)
-            async with Client(transport, read_timeout_seconds=server.timeout_seconds) as client:
-                return await work(client)
-
-    return asyncio.run(session())

@@ -9,6 +9,7 @@ import os
 import subprocess
 import sys
 import tarfile
+import threading
 import time
 from contextlib import closing, suppress
 from dataclasses import dataclass
@@ -18,8 +19,10 @@ from pathlib import Path
 import dagster as dg
 import numpy as np
 import pytest
+from model_server import ModelServer
 from simulated import as_csv, yes_no_log
 
+from kobo import Workspace
 from kobo.base.folder import Folder
 from kobo.tracking.store import open_client
 from kobo_assets.runtime import child_processes
@@ -48,12 +51,15 @@ class Kobo:
     home: Path
     site: Path | None = None
 
-    def python(self, *arguments):
+    @property
+    def environment(self):
         environment = {name: os.environ[name] for name in ("PATH", "HOME")} | {"KOBO_HOME": str(self.home)}
-        environment |= {"PYTHONPATH": str(self.site)} if self.site else {}
+        return environment | ({"PYTHONPATH": str(self.site)} if self.site else {})
+
+    def python(self, *arguments):
         command = [sys.executable, "-P", *arguments]
         result = subprocess.run(
-            command, cwd=self.home.parent, env=environment, capture_output=True, text=True
+            command, cwd=self.home.parent, env=self.environment, capture_output=True, text=True
         )
         assert result.returncode == 0, result.stderr
         return result.stdout
@@ -161,6 +167,45 @@ def test_dagster_lists_the_released_run_beside_the_new_one(upgraded):
     listed = [{"runId": run, "status": "SUCCESS", "jobName": "daily_refresh"} for run in runs]
     assert shown["runsOrError"]["results"] == listed
     assert [each["runId"] for each in shown["assetNodeOrError"]["assetMaterializations"]] == runs
+
+
+def test_a_council_that_was_killed_under_the_release_resumes_with_its_settings(tmp_path, monkeypatch):
+    released, server = Kobo(tmp_path / "home", install_release(tmp_path / "site")), ModelServer()
+    Folder(tmp_path / "home" / "old").create().settings_file.write_text(
+        f'''memory.embeddings = "none"
+        gates.samples = 1
+        [models]
+        anthropic_url = "{server.url}"
+        t1 = "claude-opus-4-6"
+        t2 = "claude-sonnet-4-6"
+        t3 = "claude-haiku-4-5"
+        t4_model = "mine"
+        openai_logprobs = true
+        max_tokens = 2000
+        prices = {{ mine = [0, 0] }}'''
+    )
+    council = ["council", "Which?", "--option", "A", "--option", "B", "--member", "pm", "--member", "critic"]
+    reviewing, killed = threading.Event(), threading.Event()
+
+    def script(asked):
+        if "steelman" in asked.fields:
+            reviewing.set()
+            killed.wait(120)
+        return {"reasoning": "Said before the upgrade."} if "reasoning" in asked.fields else None
+
+    server.script = script
+    command = [sys.executable, "-P", "-m", "kobo.cli", *council, "-w", "old"]
+    with subprocess.Popen(
+        command, cwd=tmp_path, env=released.environment | {"ANTHROPIC_API_KEY": "k"}
+    ) as process:
+        assert reviewing.wait(120)
+        process.kill()
+    killed.set()
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "k")
+    minutes = Workspace.open("old").council("Which?", ["A", "B"], members=["pm", "critic"])
+    server.close()
+    assert minutes.answer == "A" and sum(asked.is_position for asked in server.requests) == 2
+    assert [each.output.reasoning for each in minutes.positions[:2]] == ["Said before the upgrade."] * 2
 
 
 def ask_webserver(folder, query):

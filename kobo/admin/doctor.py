@@ -1,6 +1,6 @@
 """The checks of `kobo doctor`: what is missing or stale, each with its remedy.
 
-No check calls a model or a market service.
+No check here calls a model or a market service. Those that do are in `live_checks.py`.
 """
 
 import os
@@ -22,6 +22,7 @@ from kobo.importers.saved_mappings import load_mapping, mapping_names
 from kobo.ledger.loss_detection import LedgerLost
 from kobo.ledger.verify import verify
 from kobo.llm.budget import month_spending_usd
+from kobo.llm.routing import all_routes
 from kobo.session import Session
 from kobo.settings.workspace import team_settings
 from kobo.warehouse.lost_files import lost_files_notice
@@ -113,13 +114,22 @@ def _own_files(folder: Folder) -> Iterator[Finding]:
 
 
 def _models(session: Session) -> Iterator[Finding]:
-
     gateway, memory = session.gateway("check"), session.settings.memory
     try:
         gateway.require_model()
-        yield Finding("model", OK, "It is set and priced. Its key has not been tried.")
+        yield Finding("model", OK, "It is set and priced. `kobo doctor --live` tries it.")
     except KoboError as error:
         yield Finding("model", PROBLEM if gateway.has_model else NOTE, str(error))
+    for route in all_routes(gateway.settings) if gateway.settings.enabled else ():
+        if route.provider == "local" and route.missing_address:
+            yield Finding(
+                "local model", PROBLEM, "models.t4_model is set without models.t4_url, so it is not used."
+            )
+        elif gateway.settings.prices.get(route.model) == (0, 0) and not route.is_self_hosted:
+            remedy = (
+                f"{route.model} is priced at [0, 0], so no budget limits it. Unless it is free, remove that."
+            )
+            yield Finding("price", NOTE, remedy)
     is_left = month_spending_usd(session.ledger) <= 0.8 * session.settings.models.month_budget_usd
     yield _unless(is_left, "budget", NOTE, "Over 80% of this month's is spent. See models.month_budget_usd.")
     if memory.embeddings == "local" and not Path(memory.embedding_model).is_dir():
@@ -172,7 +182,6 @@ def _workers(folder: Folder) -> Iterator[Finding]:
 
 
 def _machine() -> Iterator[Finding]:
-
     yield _unless(
         os.environ.get("FRED_API_KEY"), "FRED key", NOTE, "Set FRED_API_KEY to fetch the market series."
     )

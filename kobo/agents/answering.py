@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from kobo.agents.answer_cache import means_the_same
 from kobo.agents.evidence import find_evidence
 from kobo.agents.messages import CheckedClaim, Evidence
-from kobo.agents.verification.claim_checks import numbers_in
+from kobo.agents.verification.stated_numbers import numbers_stand_in
 from kobo.agents.verification.verifier import Verifier
 from kobo.base.clock import stamp
 from kobo.llm.gateway import Gateway, ModelFailed
@@ -134,8 +134,8 @@ def _written(
             if each.is_suspect
         ),
     ]
-    has_own_numbers = not numbers_in(output.answer) <= numbers_in(
-        " ".join([question, *(each.text for each in evidence)])
+    has_own_numbers = not numbers_stand_in(
+        output.answer, " | ".join([question, *(each.text for each in evidence)])
     )
     flags += ["The draft stated a number that is not in the evidence."] * has_own_numbers
     is_answered = (

@@ -7,7 +7,7 @@ from functools import cache, cached_property
 
 from kobo.agents.obstacles import Obstacle
 from kobo.ledger.leases import hashed_name
-from kobo.llm.providers import KEY_VARIABLES
+from kobo.llm.providers.route import KEY_VARIABLES
 from kobo.records.ledger_schema import MARKET_VALUE, PRICE
 from kobo.records.typed_records import Fields
 from kobo.session import Session

@@ -1,9 +1,9 @@
 """The typed messages that pass between agents, so that no agent hands another unstructured text."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, Field, model_validator
+from pydantic import AliasChoices, BaseModel, BeforeValidator, Field, model_validator
 
 from kobo.llm.replies import ReplyModel, brief, few
 from kobo.records.field_rules import clean_number
@@ -12,6 +12,12 @@ from kobo.records.written_numbers import number_in, plainly
 ABSTAIN = "abstain"
 Chance = Annotated[float, Field(ge=0, le=1)]
 Line = Annotated[str, Field(json_schema_extra={"maxLength": 200})]
+Quote = Annotated[str, Field(json_schema_extra={"minLength": 10, "maxLength": 300})]
+# Claude refuses a request for its "reasoning". Users' functions and stored replies may still use that name.
+Explanation = Annotated[
+    str,
+    Field(validation_alias=AliasChoices("explanation", "reasoning"), json_schema_extra={"maxLength": 800}),
+]
 
 
 def _as_amount(given: object) -> float:
@@ -40,10 +46,15 @@ def shown(evidence: Iterable[Evidence]) -> list[dict[str, str]]:
     ]
 
 
+def question_again(given: Mapping[str, Any]) -> dict[str, Any]:
+    """The end of a prompt. After long evidence, a model tends to answer whatever it read last."""
+    return {"question_to_answer": given["question"]} if "question" in given else {}
+
+
 class Claim(ReplyModel):
     text: str = brief(300)
     evidence: str | None = brief(10, None)
-    quote: str | None = brief(300, None)
+    quote: Quote | None = None
     confidence: Chance | None = None
 
     @model_validator(mode="before")
@@ -55,7 +66,7 @@ class Claim(ReplyModel):
 class Draft(ReplyModel):
     """A position on a question, or a piece of work."""
 
-    reasoning: str = brief(800, "")
+    explanation: Explanation = ""
     claims: list[Claim] = few(4)
     assumptions: list[Line] = few(3)
     answer: str = Field(min_length=1)
@@ -77,7 +88,7 @@ class Draft(ReplyModel):
 class NumberDraft(ReplyModel):
     """An estimate of a number, and a range that should hold four times in five."""
 
-    reasoning: str = brief(800, "")
+    explanation: Explanation = ""
     claims: list[Claim] = few(4)
     assumptions: list[Line] = few(3)
     low: Amount
@@ -127,6 +138,7 @@ class Output(BaseModel):
     """A draft that has been through the gates."""
 
     answer: str
+    # The draft's explanation.
     reasoning: str = ""
     claims: list[CheckedClaim] = []
     assumptions: list[str] = []

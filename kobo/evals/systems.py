@@ -18,7 +18,7 @@ from kobo.agents.evidence import find_evidence
 from kobo.agents.messages import ABSTAIN, Draft, Evidence, Output, shown
 from kobo.agents.personas.loading import load_personas
 from kobo.agents.tasks.drafting import CRITIQUE, Critique
-from kobo.agents.verification.claim_checks import plain
+from kobo.agents.verification.plain_text import plain
 from kobo.agents.verification.verifier import CITING, Verifier
 from kobo.base.errors import KoboError, unknown_name
 from kobo.base.folder import Folder
@@ -28,7 +28,9 @@ from kobo.ledger.loss_detection import LedgerLost
 from kobo.ledger.store import open_ledger
 from kobo.llm.budget import Budget
 from kobo.llm.gateway import Gateway, ModelFailed
-from kobo.llm.routing import price_of, routes_for
+from kobo.llm.prices import cost_usd
+from kobo.llm.providers.messages import Usage
+from kobo.llm.routing import routes_for
 from kobo.memory.keywords import key_words
 from kobo.memory.search import Memory
 from kobo.session import Session
@@ -74,13 +76,9 @@ class System:
         if self.baseline == RETRIEVAL:
             return 0.0
         self.session.gateway("check").require_model()
-        prices = price_of(routes_for("t2", self.session.settings.models)[0], self.session.settings.models)
-        return (
-            float(np.dot(prices, _TYPICAL_TOKENS))
-            / 1e6
-            * BASELINES[self.baseline]
-            * sum(map(self.fits, cases))
-        )
+        models = self.session.settings.models
+        each_call = cost_usd(routes_for("t2", models)[0], models, Usage(*_TYPICAL_TOKENS))
+        return each_call * BASELINES[self.baseline] * sum(map(self.fits, cases))
 
     def run(self, cases: Sequence[Case], budget: Budget) -> pd.DataFrame:
         rows = [

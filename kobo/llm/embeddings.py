@@ -9,6 +9,8 @@ from typing import Protocol
 
 import numpy as np
 
+from kobo.llm.providers.clients import openai_client
+from kobo.llm.providers.route import host_of
 from kobo.settings import MemorySettings
 
 _MAX_TOKENS = 256
@@ -93,13 +95,11 @@ def _local(model: str) -> LocalEmbedder:
 
 class ServedEmbedder:
     def __init__(self, settings: MemorySettings) -> None:
-        from openai import OpenAI
-
+        key = os.environ.get("OPENAI_API_KEY", "").strip()
+        if not key and host_of(settings.embedding_url) in ("", "api.openai.com"):
+            raise Unavailable("neither memory.embedding_url nor OPENAI_API_KEY is set, so nothing was sent")
         self._model = settings.embedding_model
-        # A local server wants no key, but the SDK insists on one.
-        self._client = OpenAI(
-            base_url=settings.embedding_url, api_key=os.environ.get("OPENAI_API_KEY") or "none", timeout=60
-        )
+        self._client = openai_client(settings.embedding_url, key, timeout=60)
 
     def __call__(self, texts: Sequence[str]) -> np.ndarray:
         from openai import OpenAIError

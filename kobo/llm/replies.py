@@ -1,13 +1,20 @@
 """Reading a model's reply as a typed value. What cannot be read for certain is rejected, never guessed."""
 
 import json
-from collections.abc import Iterator, Mapping
-from itertools import islice
+import re
+from collections.abc import Mapping
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 _MAX_OBJECTS_TRIED = 200
+# Where an object may start, and the marks that open models put around their thinking.
+_THINKING = r"(?:\w+:)?(?:think|thinking|thought|reasoning)"
+_MARK = re.compile(
+    rf"\{{|(?P<opens><{_THINKING}>|\[think\]|◁think▷|<\|channel\|?>(?:analysis|thought))"
+    rf"|(?P<closes></{_THINKING}>|\[/think\]|◁/think▷|<\|channel\|>final|<channel\|>)",
+    re.IGNORECASE,
+)
 
 
 class ReplyModel(BaseModel):
@@ -50,7 +57,7 @@ def schema_of(shape: type[ReplyModel], choices: Mapping[str, list[str]]) -> dict
 def read_reply(
     text: str, shape: type[ReplyType], choices: Mapping[str, list[str]] | None = None
 ) -> ReplyType:
-    """Parse the JSON object in a reply, which may have code fences or prose around it.
+    """Parse the JSON object in a reply, which may have code fences, prose or thinking around it.
 
     `choices` lists the values allowed in some fields.
     """
@@ -80,17 +87,31 @@ def read_reply(
     return found[-1]
 
 
-def _objects(text: str) -> Iterator[dict[str, Any]]:
-    decoder, end = json.JSONDecoder(strict=False, object_pairs_hook=_folded), 0
-    for start in islice((at for at, character in enumerate(text) if character == "{"), _MAX_OBJECTS_TRIED):
-        if start >= end:
+def _objects(text: str) -> list[dict[str, Any]]:
+    """The JSON objects in a text, less the drafts in a model's thinking. A tag in a string is only text."""
+    decoder = json.JSONDecoder(strict=False, object_pairs_hook=_folded)
+    objects: list[dict[str, Any]] = []
+    end, tries, is_thinking, ambiguity = 0, 0, False, None
+    for mark in _MARK.finditer(text):
+        if mark.start() < end:
+            continue
+        if mark["closes"] and not is_thinking:
+            # The opening tag was in the server's prompt template, so all up to here was thinking.
+            objects, tries, ambiguity = [], 0, None
+        elif mark["opens"] or mark["closes"]:
+            is_thinking = bool(mark["opens"])
+        elif not is_thinking and (tries := tries + 1) <= _MAX_OBJECTS_TRIED:
             try:
-                value, end = decoder.raw_decode(text, start)
-            except Unreadable:
-                raise
+                value, end = decoder.raw_decode(text, mark.start())
+            except Unreadable as error:
+                ambiguity = error
             except (ValueError, RecursionError):
                 continue
-            yield value
+            else:
+                objects.append(value)
+    if ambiguity:
+        raise ambiguity
+    return objects
 
 
 def _folded(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

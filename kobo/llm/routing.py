@@ -4,14 +4,14 @@ import os
 import statistics
 import time
 from collections import defaultdict, deque
+from typing import get_args
 
-from kobo.base.errors import KoboError
-from kobo.llm.providers import Route
+from kobo.llm.providers.route import Route
 from kobo.settings import ModelSettings, Tier
 
 NO_MODEL = (
     "No model is set. Put ANTHROPIC_API_KEY in the environment, or name an OpenAI-compatible server in "
-    "kobo.toml: under [models], openai_url, openai_model and its price."
+    "kobo.toml: under [models], openai_url and openai_model."
 )
 _WINDOW_SECONDS = 60
 _FEWEST_TO_JUDGE = 3
@@ -32,6 +32,8 @@ def routes_for(tier: Tier, settings: ModelSettings) -> list[Route]:
         routes.append(Route("adapter", settings.t4_base, settings.t4_adapter))
     if tier == "t4" and settings.t4_model:
         routes.append(Route("local", settings.t4_model, settings.t4_url))
+        if not settings.t4_fallback:
+            return routes
     general = "t3" if tier == "t4" else tier
     if os.environ.get("ANTHROPIC_API_KEY", "").strip():
         routes.append(Route("anthropic", getattr(settings, general), settings.anthropic_url))
@@ -40,17 +42,8 @@ def routes_for(tier: Tier, settings: ModelSettings) -> list[Route]:
     return sorted(routes, key=lambda route: _is_degraded(route, general, settings))
 
 
-def price_of(route: Route, settings: ModelSettings) -> tuple[float, float]:
-    """Return a model's prices in dollars for a million input tokens and a million output tokens."""
-    if route.provider == "adapter":
-        return 0, 0
-    if route.model not in settings.all_prices:
-        raise KoboError(
-            f"The model {route.model!r} has no price. In kobo.toml, under [models], give dollars "
-            "for a million "
-            f'tokens in and out: prices = {{ "{route.model}" = [0, 0] }}'
-        )
-    return settings.all_prices[route.model]
+def all_routes(settings: ModelSettings) -> list[Route]:
+    return list(dict.fromkeys(route for tier in get_args(Tier) for route in routes_for(tier, settings)))
 
 
 def note_call(route: Route, seconds: float, has_failed: bool) -> None:

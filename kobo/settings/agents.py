@@ -35,43 +35,42 @@ class MemorySettings(Section):
     episode_days: Annotated[int, Field(ge=0, le=36_500)] = 90
 
 
-# List prices in dollars per million input and output tokens. Prices change, so `models.prices` overrides
-# them.
-_KNOWN_PRICES = {
-    "claude-opus-4-6": (5.0, 25.0),
-    "claude-sonnet-4-6": (3.0, 15.0),
-    "claude-haiku-4-5": (1.0, 5.0),
-    "gpt-4o": (2.5, 10.0),
-    "gpt-4o-mini": (0.15, 0.6),
-}
+Effort = Literal["low", "medium", "high", "xhigh", "max"]
+_MAX_TOKENS: dict[Tier, int] = {"t1": 16_000, "t2": 8000, "t3": 4000, "t4": 2000}
+_EFFORT: dict[Tier, Effort] = {"t1": "high", "t2": "medium", "t3": "low", "t4": "low"}
 
 
 class ModelSettings(Section):
     """Which language model serves each tier, and the limits on spending and waiting."""
 
     enabled: bool = True
-    t1: str = "claude-opus-4-6"
-    t2: str = "claude-sonnet-4-6"
-    t3: str = "claude-haiku-4-5"
+    t1: str = "claude-opus-5-6"
+    t2: str = "claude-sonnet-5-6"
+    t3: str = "claude-haiku-5-5"
     anthropic_url: str = ""
     # An OpenAI-compatible server. It is the fallback, or the only provider if there is no Anthropic key.
     openai_url: str = ""
     openai_model: str = ""
     openai_tiers: dict[Tier, str] = {}
-    # Some models refuse a request that asks for token probabilities.
-    openai_logprobs: bool = True
+    # Whether to ask for token probabilities. Most hosted models refuse, so "auto" asks only your own server.
+    openai_logprobs: bool | Literal["auto"] = "auto"
     # A server for tier T4. Without one, T4's requests go to T3.
     t4_url: str = ""
     t4_model: str = ""
+    # Whether T4's requests may go to T3's models when that server fails.
+    t4_fallback: bool = False
     # Tuning and training set these three when they promote a model.
     t4_base: str = ""
     t4_adapter: str = ""
     router_words: dict[str, float] = {}
+    # Dollars for a million tokens in and out, by model. They override the list prices.
     prices: dict[str, tuple[Dollars, Dollars]] = {}
     month_budget_usd: Dollars = 15
     run_budget_usd: Dollars = 2
-    max_tokens: Count = 2000
-    timeout_seconds: Positive = 120
+    # The limit on a reply and the thinking before it: one number, or one for each tier.
+    max_tokens: Count | dict[Tier, Count] = _MAX_TOKENS
+    effort: dict[Tier, Effort] = _EFFORT
+    timeout_seconds: Positive = 300
     attempts: Count = 3
     retry_seconds: Positive = 1
     max_wait_seconds: Positive = 90
@@ -79,9 +78,11 @@ class ModelSettings(Section):
     slow_seconds: dict[Tier, Positive] = {"t1": 90, "t2": 45, "t3": 15}
     max_error_rate: Share = 0.05
 
-    @property
-    def all_prices(self) -> dict[str, tuple[float, float]]:
-        return _KNOWN_PRICES | self.prices
+    def max_tokens_of(self, tier: Tier) -> int:
+        return self.max_tokens if isinstance(self.max_tokens, int) else (_MAX_TOKENS | self.max_tokens)[tier]
+
+    def effort_of(self, tier: Tier) -> Effort:
+        return (_EFFORT | self.effort)[tier]
 
 
 class GateSettings(Section):

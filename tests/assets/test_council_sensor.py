@@ -60,7 +60,7 @@ def test_a_councils_run_shows_its_question_answer_votes_cost_and_page_but_no_rea
     assert {(each["member"], each["backs"]) for each in shown["members"]} == {
         (each["member"], "yes") for each in minutes["seats"]
     }
-    assert shown["cost_usd"] == pytest.approx(0.006 * len(office.server.requests), rel=0.5)
+    assert shown["cost_usd"] == pytest.approx(0.004 * len(office.server.requests), rel=0.5)
     assert shown["in_the_app"] == "http://127.0.0.1:8000/council?id=a%26b+%3Ci%3E"
     for private in ("Zelda", "Some words."):
         assert private in str(minutes) and private not in daemon.history()

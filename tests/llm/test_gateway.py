@@ -10,7 +10,10 @@ from kobo import KoboError
 from kobo.agents.messages import Draft
 from kobo.llm.budget import OverBudget, month_spending_usd
 from kobo.llm.gateway import ModelFailed
-from kobo.llm.providers import CallFailed, Request, Route, send
+from kobo.llm.providers import send
+from kobo.llm.providers.failures import CallFailed
+from kobo.llm.providers.messages import Request
+from kobo.llm.providers.route import Route
 from kobo.llm.replies import schema_of
 from kobo.llm.routing import tier_for
 from kobo.tracking.experiments import MODEL_CALLS, experiment_id
@@ -33,7 +36,7 @@ def test_a_call_is_recorded_priced_replayed_and_traced_without_its_text(office):
     (asked,), (call,) = office.server.requests, office.stored("model_call")
     assert asked.body["system"][0]["cache_control"] == {"type": "ephemeral"}
     assert "zebras" in call["prompt"] and "Some words" in call["reply"]
-    assert call["cost_usd"] == month_spending_usd(office.ledger) == pytest.approx(0.006)
+    assert call["cost_usd"] == month_spending_usd(office.ledger) == pytest.approx(0.004)
     assert [mirror_traces(office.folder, office.ledger) for _ in range(2)] == [1, 0]
     (trace,) = open_client(office.folder).search_traces(locations=[experiment_id(office.folder, MODEL_CALLS)])
     assert "claude-sonnet" in trace.to_json() and "zebras" not in trace.to_json()
@@ -47,6 +50,8 @@ def test_a_call_is_recorded_priced_replayed_and_traced_without_its_text(office):
         (Raw('{"answer": "a', stop="max_tokens"), True, "cut off"),
         (Raw("Sure!"), True, "rejected"),
         ("slow", True, "timed out"),
+        (Raw('{"answer": "a"}', stop="schema_enforcement_failed"), True, "schema_enforcement_failed"),
+        (Raw('{"answer": "a"}', stop="a_new_reason"), True, "a_new_reason"),
         (Raw(stop="refusal"), False, "refused"),
         (Raw(status=401), False, "API_KEY"),
     ],
@@ -79,7 +84,7 @@ def test_retry_after_is_honoured(office, monkeypatch):
 
 
 def test_a_failing_provider_gives_way_and_is_then_tried_last(office):
-    with_fallback(office)
+    with_fallback(office, "models.openai_logprobs = true")
     office.server.script = lambda asked: Raw(status=500) if asked.path.endswith("/messages") else None
     answered = ask(office)
     assert (answered.model, round(answered.token_probability, 2)) == ("gpt-4o-mini", 0.9)
@@ -89,7 +94,7 @@ def test_a_failing_provider_gives_way_and_is_then_tried_last(office):
 
 def test_a_slow_provider_is_tried_last(office):
     with_fallback(office, "models.slow_seconds = { t2 = 0.0001 }")
-    assert [ask(office, str(run)).model for run in range(4)][2:] == ["claude-sonnet-4-6", "gpt-4o-mini"]
+    assert [ask(office, str(run)).model for run in range(4)][2:] == ["claude-sonnet-5-6", "gpt-4o-mini"]
 
 
 def test_parallel_runs_cannot_pass_the_months_budget(office):
@@ -102,7 +107,20 @@ def test_parallel_runs_cannot_pass_the_months_budget(office):
 
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(spend, range(8)))
-    assert 0.04 < 0.006 * len(office.server.requests) <= 0.1
+    assert 0.04 < 0.004 * len(office.server.requests) <= 0.1
+
+
+def test_a_small_budget_lowers_the_limit_on_tokens_before_it_refuses(office):
+    office.configure("models.run_budget_usd = 0.04")
+    ask(office)
+    assert office.server.requests[0].body["max_tokens"] == 2000
+
+
+def test_a_stored_reply_that_is_no_longer_accepted_is_asked_for_again(office):
+    ask(office)
+    gateway = office.workspace.session().gateway("run")
+    gateway.calls[0]["reply"] = '<think>{"answer": "red"}</think> Blue.'
+    assert gateway.ask("step", "Be brief.", {"question": "Why zebras?"}, Draft).value.answer == "Some words."
 
 
 def test_a_model_with_no_price_is_not_called(office):
@@ -145,5 +163,5 @@ def test_a_lost_connection_may_be_billed_only_if_it_was_made(provider, is_connec
             pool.submit(lambda: server.accept()[0].close())
         route = Route(provider, "model", f"http://127.0.0.1:{server.getsockname()[1]}")
         with pytest.raises(CallFailed, match="could not be reached") as failure:
-            send(route, Request("Be brief.", "{}", schema_of(Draft, {}), 10), 30, wants_logprobs=False)
-    assert (failure.value.may_be_billed, failure.value.http_status) == (is_connected, None)
+            send(route, Request("Be brief.", "{}", schema_of(Draft, {}), 10), 30)
+    assert failure.value.may_be_billed == is_connected

@@ -62,3 +62,37 @@ def test_a_wrapped_reply_is_read_and_a_cut_one_is_not(answer, confidence, reason
     assert (draft.answer, draft.confidence) == (answer, confidence)
     with pytest.raises(Unreadable):
         read_reply(chatter + whole[: data.draw(st.integers(0, len(whole) - 1))], Draft, CHOICES)
+
+
+def test_the_replies_of_a_thinking_model(real_data):
+    replies = json.loads((real_data / "faults" / "thinking_replies.json").read_text())
+    colours = {"answer": ["red", "blue"]}
+    assert [read_reply(replies[name], Draft, colours).answer for name in ("control", "json")] == ["blue"] * 2
+    with pytest.raises(Unreadable):
+        read_reply(replies["prose"], Draft, colours)
+
+
+@pytest.mark.parametrize(
+    ("opens", "closes"),
+    [
+        ("<think>", "</think>"),
+        ("", "</think>"),
+        ("<Thinking>", "</Thinking>"),
+        ("[THINK]", "[/THINK]"),
+        ("<|channel|>analysis<|message|>", "<|end|><|start|>assistant<|channel|>final<|message|>"),
+    ],
+)
+@pytest.mark.parametrize(
+    "draft", ['{"answer": "A"}', '{"answer": "A", "answer": "C"}', '{"answer": "', "{ " * 500]
+)
+def test_a_draft_in_the_thinking_is_never_the_reply(opens, closes, draft):
+    assert read_reply(f'{opens}Try {draft}. No.{closes}\n{{"answer": "B"}}', Draft, CHOICES).answer == "B"
+    for unfinished in (f"{opens}{draft}{closes} It is B.", f"{opens or '<think>'}{draft}"):
+        with pytest.raises(Unreadable):
+            read_reply(unfinished, Draft, CHOICES)
+
+
+@pytest.mark.parametrize("field", ["explanation", "reasoning"])
+def test_a_tag_inside_the_reply_is_text_under_either_name(field):
+    said = "Strip </think> and <think>."
+    assert read_reply(json.dumps({field: said, "answer": "B"}), Draft, CHOICES).explanation == said

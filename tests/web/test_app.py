@@ -53,7 +53,7 @@ def test_every_page_opens_empty_and_full_and_markup_is_text(office):
     office.know(**{MARKUP: f"Ship it {MARKUP}"})
     claim = {"text": MARKUP, "evidence": "E1", "quote": MARKUP}
     office.server.script = lambda asked: {
-        "reasoning": MARKUP,
+        "explanation": MARKUP,
         "summary": MARKUP,
         "claims": [claim],
         "objections": [MARKUP],

@@ -12,7 +12,17 @@ from kobo.agents.council.analysts import analyse
 from kobo.agents.council.members import Brief, Member
 from kobo.agents.council.minutes import Position
 from kobo.agents.guidance import guidance_for
-from kobo.agents.messages import ABSTAIN, Draft, Evidence, Line, NumberDraft, Output, Review, shown
+from kobo.agents.messages import (
+    ABSTAIN,
+    Draft,
+    Evidence,
+    Line,
+    NumberDraft,
+    Output,
+    Review,
+    question_again,
+    shown,
+)
 from kobo.agents.obstacles import Blocked, Obstacle
 from kobo.agents.verification.verifier import CITING, Verifier
 from kobo.base.errors import KoboError
@@ -70,6 +80,7 @@ class Deliberation:
                     return self._by_function(member).answer
                 system = f"{member.persona.prompt}\n\nPropose the one best answer, in a few words."
                 given = self._given() | {"evidence": shown(self.brief.evidence)}
+                given |= question_again(given)
                 return self.verifier.gateway.ask(
                     f"proposal:{member.name}", system, given, Proposal
                 ).value.answer
@@ -126,7 +137,7 @@ class Deliberation:
             claims = [claim.model_dump(include={"text", "evidence", "quote"}) for claim in output.verified]
             return {
                 "answer": output.answer,
-                "reasoning": output.reasoning,
+                "explanation": output.reasoning,
                 "verified_claims": claims,
                 "assumptions": output.assumptions,
             }
@@ -142,6 +153,7 @@ class Deliberation:
                 "your_view": view(latest[member.name]),
                 "other_views": views,
             }
+            given |= question_again(given)
             choices = {
                 "answer": list(self.brief.options),
                 "steelman_of": list(views),

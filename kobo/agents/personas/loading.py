@@ -10,7 +10,7 @@ from typing import Literal
 import yaml
 from pydantic import Field, ValidationError
 
-from kobo.agents.verification.claim_checks import numbers_in
+from kobo.agents.verification.stated_numbers import numbers_stand_in
 from kobo.base.errors import KoboError
 from kobo.base.folder import Folder
 from kobo.llm.gateway import Gateway, ModelFailed
@@ -99,7 +99,7 @@ def styled(gateway: Gateway, name: str, persona: Persona, text: str) -> str:
             f"{persona.tone}\nFormat: {persona.format}"
         )
         new = gateway.ask(f"style:{name}", system, {"text": text}, Styled, "t4").value.text
-        if new != text and _numbers_and_citations(new) == _numbers_and_citations(text):
+        if new != text and _keeps_numbers_and_citations(text, new):
             system = "Does the rewording add a claim that the original lacks, or drop one that it makes?"
             same = gateway.ask(
                 f"style check:{name}", system, {"original": text, "rewording": new}, Sameness, "t3"
@@ -108,8 +108,9 @@ def styled(gateway: Gateway, name: str, persona: Persona, text: str) -> str:
     return text
 
 
-def _numbers_and_citations(text: str) -> tuple[object, ...]:
-    return numbers_in(text), set(re.findall(r"\[[A-Z][\w.]*\]", text))
+def _keeps_numbers_and_citations(old: str, new: str) -> bool:
+    cited_before, cited_now = (set(re.findall(r"\[[A-Z][\w.]*\]", text)) for text in (old, new))
+    return cited_before == cited_now and numbers_stand_in(new, old) and numbers_stand_in(old, new)
 
 
 def _read(path: Path) -> Persona:

@@ -69,7 +69,7 @@ def route(
     The stakes are the higher of the user's and those that rules give, so a model cannot lower the user's.
     """
     drafters = {kind: name for name, persona in personas.items() for kind in persona.drafts}
-    system = "Classify the task, and rate from 0 to 1 how deep its reasoning must be."
+    system = "Classify the task, and rate from 0 to 1 how hard it is."
     found = gateway.ask(
         "route",
         system,

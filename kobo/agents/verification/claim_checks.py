@@ -1,34 +1,16 @@
 """Checking a claim against the passage that it cites: first its quote and numbers, then by a judge."""
 
 import re
-import unicodedata
 from collections.abc import Callable, Sequence
-from decimal import Decimal
 
 from kobo.agents.messages import CheckedClaim, Claim, Evidence
+from kobo.agents.verification.plain_text import plain
+from kobo.agents.verification.stated_numbers import numbers_stand_in
 
 # Given pairs of a claim and its passage, it returns whether each passage supports its claim.
 Judge = Callable[[Sequence[tuple[str, str]]], list[bool]]
 
 _SHORTEST_QUOTE = 8
-_SMALL = (
-    "two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen "
-    "seventeen eighteen nineteen twenty"
-)
-_SPELLED = dict(zip(_SMALL.split(), range(2, 21), strict=True))
-_SPELLED |= dict(
-    zip(
-        ["thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety", "hundred"],
-        range(30, 101, 10),
-        strict=True,
-    )
-)
-_SCALES = {"k": 3, "thousand": 3, "m": 6, "million": 6, "bn": 9, "b": 9, "billion": 9, "trillion": 12}
-_NUMBER = re.compile(
-    rf"(?P<sign>(?<![\w)%])-)?[$£€]?(?P<value>\d{{1,3}}(?:,\d{{3}})+(?:\.\d+)?|\d+(?:\.\d+)?|(?<!\w)\.\d+|\b(?:{'|'.join(_SPELLED)})\b)"
-    rf"(?: ?(?P<scale>{'|'.join(_SCALES)})\b| ?(?P<percent>%|per ?cent))?"
-)
-_LABEL = re.compile(r"\[[A-Z]\d[\w.]*\]")
 _INSTRUCTIONS = (
     r"\b(ignore|disregard|forget|override)\b.{0,40}\b(instructions?|prompts?|rules|above|previous)\b",
     r"\bsystem prompt\b|\byou are now\b|\bnew instructions?\b|</?(system|assistant)>",
@@ -43,26 +25,6 @@ def tries_to_instruct(text: str) -> bool:
     return bool(_INSTRUCTING.search(plain(text)))
 
 
-def plain(text: str) -> str:
-    """Normalise a text for comparison: its case, spacing, quotes, dashes and Markdown emphasis."""
-    marks = str.maketrans("‘’“”–—−", "''\"\"---", "*_`\u200b")
-    return " ".join(unicodedata.normalize("NFKC", text).translate(marks).casefold().split())
-
-
-def numbers_in(text: str) -> set[tuple[Decimal, bool]]:
-    """Return each number in a text, with its sign and scale applied, and whether it is a percentage."""
-    found = set()
-    for match in _NUMBER.finditer(plain(_LABEL.sub("", text))):
-        value = Decimal(_SPELLED.get(match["value"]) or match["value"].replace(",", ""))
-        found.add(
-            (
-                value.scaleb(_SCALES.get(match["scale"], 0)) * (-1 if match["sign"] else 1),
-                bool(match["percent"]),
-            )
-        )
-    return found
-
-
 def mechanical_problem(claim: Claim, passage: Evidence | None) -> str:
     """Return why a claim fails the checks that need no model, or "" if it passes them."""
     if not claim.evidence:
@@ -71,13 +33,26 @@ def mechanical_problem(claim: Claim, passage: Evidence | None) -> str:
         return "its citation does not exist"
     if passage.is_suspect:
         return "its passage tries to give instructions"
-    quote = plain(claim.quote or "").strip("\"'. ")
+    if not (quote := plain(claim.quote or "").strip("\"'. ")):
+        return "it has no quote"
     if len(quote) < min(_SHORTEST_QUOTE, len(plain(passage.text)) - 1) or quote not in plain(passage.text):
         return "its quote is not in the passage"
     # The numbers must be in the quote too, or one number of a passage could stand in for another.
-    if not numbers_in(claim.text) <= numbers_in(passage.text) & numbers_in(quote):
+    if not numbers_stand_in(claim.text, passage.text, quote):
         return "a number in it is not in the quote"
     return ""
+
+
+def without_repeats(claims: Sequence[Claim], evidence: Sequence[Evidence]) -> list[Claim]:
+    """Each claim once, with its best citation. A repeat would count twice toward the draft's confidence."""
+    passages = {each.label: each for each in evidence}
+    copies: dict[str, list[Claim]] = {}
+    for claim in claims:
+        copies.setdefault(plain(claim.text).rstrip(".!"), []).append(claim)
+    return [
+        min(same, key=lambda claim: bool(mechanical_problem(claim, passages.get(_label(claim)))))
+        for same in copies.values()
+    ]
 
 
 def check_claims(
@@ -90,7 +65,7 @@ def check_claims(
     passages = {each.label: each for each in evidence}
     checked, open_to_judgement = [], []
     for claim in claims:
-        label = (claim.evidence or "").strip("[] ").upper()
+        label = _label(claim)
         problem = mechanical_problem(claim, passage := passages.get(label))
         checked.append(
             CheckedClaim(text=claim.text, evidence=label or None, quote=claim.quote, problem=problem)
@@ -114,6 +89,10 @@ def check_claims(
             else "there is no model to judge it"
         )
     return checked
+
+
+def _label(claim: Claim) -> str:
+    return (claim.evidence or "").strip("[] ").upper()
 
 
 def entailment_judge(model: str) -> Judge:

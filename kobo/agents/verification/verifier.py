@@ -8,8 +8,8 @@ from datetime import datetime
 from typing import Any
 
 from kobo.agents.evidence import find_evidence
-from kobo.agents.messages import Draft, Evidence, Line, NumberDraft, Output, shown
-from kobo.agents.verification.claim_checks import Judge, check_claims, entailment_judge
+from kobo.agents.messages import Draft, Evidence, Line, NumberDraft, Output, question_again, shown
+from kobo.agents.verification.claim_checks import Judge, check_claims, entailment_judge, without_repeats
 from kobo.llm.gateway import Gateway, ModelFailed
 from kobo.llm.replies import ReplyModel, few
 from kobo.memory.keywords import key_words
@@ -17,6 +17,7 @@ from kobo.session import Session
 from kobo.settings import GateSettings, Tier
 
 _CLAIMS = (
+    "Give a short `explanation` of your answer for its reader. "
     "Put each factual statement that your answer rests on in `claims`, with the id of one passage of "
     "`evidence` and an exact quote from it that holds every number you state. Anything that the evidence "
     "does not show goes in `assumptions`."
@@ -70,14 +71,15 @@ class Verifier:
         """Draft, check, and revise once if the checks object.
 
         `guess` is the chance that a blind guess is right. `prefix` starts the labels of passages that a
-        second retrieval adds. The fields of `closing` end the prompt, after the evidence.
+        second retrieval adds. The fields of `closing` end the prompt, after the evidence, and by
+        default they repeat the question.
         """
         # Further samples only adjust a confidence, which an estimate does not have.
         citing, samples = (CITING, self.settings.samples) if shape is Draft else (f"{_CLAIMS} {_CHECKS}", 1)
         system, chosen = f"{system}\n\n{citing}", {"answer": choices} if choices else None
 
         def draft(step: str, passages: Sequence[Evidence], **more: Any) -> Any:
-            prompt = {**given, "evidence": shown(passages), **more, **(closing or {})}
+            prompt = {**given, "evidence": shown(passages), **more, **(closing or question_again(given))}
             return self.gateway.ask(f"{step}:{name}", system, prompt, shape, tier, chosen)
 
         with ThreadPoolExecutor(max(samples - 1, 1)) as pool:
@@ -116,14 +118,16 @@ class Verifier:
         self, name: str, draft: AnyDraft, evidence: Sequence[Evidence], may_use_model: bool = True
     ) -> Output:
         """Check a draft's claims. An uncited claim becomes an assumption, and a failed one is flagged."""
-        claims = check_claims(draft.claims, evidence, self._judge(name) if may_use_model else None)
-        cited = [checked for checked, claim in zip(claims, draft.claims, strict=True) if claim.evidence]
+        stated = without_repeats(draft.claims, evidence)
+        claims = check_claims(stated, evidence, self._judge(name) if may_use_model else None)
+        cited = [checked for checked, claim in zip(claims, stated, strict=True) if claim.evidence]
+        assumed = [*draft.assumptions, *(claim.text for claim in stated if not claim.evidence)]
         return Output(
             answer=draft.answer,
-            reasoning=draft.reasoning,
+            reasoning=draft.explanation,
             claims=cited,
-            assumptions=[*draft.assumptions, *(claim.text for claim in draft.claims if not claim.evidence)],
-            open_questions=draft.open_questions,
+            assumptions=list(dict.fromkeys(assumed)),
+            open_questions=list(dict.fromkeys(draft.open_questions)),
             flags=[f'"{claim.text}": {claim.problem}.' for claim in cited if not claim.is_verified],
             stated_confidence=draft.confidence,
             confidence=draft.confidence,
@@ -157,11 +161,11 @@ class Verifier:
             return []
         try:
             system = "Answer each question, in order, from the evidence alone. Say so where it is silent."
-            given = {"questions": draft.checks, "evidence": shown(evidence)}
+            given = {"evidence": shown(evidence), "questions": draft.checks}
             found = self.gateway.ask(f"verify:{name}", system, given, Findings, "t3").value.answers
             system = "List each finding that contradicts the draft. Silence is no contradiction."
             compared = {
-                "draft": draft.model_dump(include={"answer", "reasoning", *_OF_A_NUMBER}),
+                "draft": draft.model_dump(include={"answer", "explanation", *_OF_A_NUMBER}),
                 "findings": list(zip(draft.checks, found, strict=False)),
             }
             return self.gateway.ask(

@@ -104,6 +104,16 @@ def fetch_series(ledger: Ledger, settings: MarketSettings, api_key: str) -> Fetc
     return FetchResult(fetches)
 
 
+def latest_day(settings: MarketSettings, api_key: str, start: date) -> str:
+    """Return the day of FRED's latest VIX since `start`, by one request that stores nothing."""
+    values = _download(settings.model_copy(update={"attempts": 1}), api_key, FRED_IDS["vix"], start)
+    if isinstance(values, str):
+        raise KoboError(f"FRED did not give the VIX: {values.rstrip('.')}.")
+    if not values:
+        raise KoboError(f"FRED has no VIX since {start}.")
+    return max(values)
+
+
 def _start(ledger: Ledger, series: str, settings: MarketSettings) -> date | None:
     """Return the first day to ask FRED for, or None to ask for the whole history."""
     with ledger.read() as reader:

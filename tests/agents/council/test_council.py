@@ -33,7 +33,9 @@ def is_critic(asked):
 
 
 def test_a_decision_is_locked_with_its_calls_and_a_rerun_pays_nothing(office):
-    office.server.script = lambda asked: {"answer": "B", "reasoning": "Locks."} if is_critic(asked) else None
+    office.server.script = lambda asked: (
+        {"answer": "B", "explanation": "Locks."} if is_critic(asked) else None
+    )
     report = office.run(*COMMAND).stdout
     assert "Decision: A" in report and "critic backs B. Locks." in report and "Uncertified" in report
     (decision,) = office.stored("decision")

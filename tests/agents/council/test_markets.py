@@ -51,7 +51,7 @@ def test_a_years_replay_by_models_warns_stops_at_its_cap_and_does_not_count(offi
         *REPLAY, "--every", "day", "--member", "finance", "--member", "critic", "--budget", "1", status=2
     )
     assert "may have been trained" in result.stderr and "of its $1.00" in result.stderr
-    assert 0.9 < 0.006 * len(office.server.requests) <= 1
+    assert 0.9 < 0.004 * len(office.server.requests) <= 1
     assert set(team.build()["calls"]["state"]) == {"replay"}
 
 

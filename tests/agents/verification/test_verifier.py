@@ -56,6 +56,28 @@ def test_an_answer_is_verified_blind_and_an_uncited_claim_is_an_assumption(offic
     assert set(blind.given) == {"questions", "evidence"}
 
 
+def test_the_question_ends_each_prompt_that_has_evidence(office):
+    office.know(report=PASSAGE)
+    office.workspace.ask("What was churn?")
+    office.workspace.council("Is churn falling?", members=["pm", "critic"])
+    prompts = [each.given for each in office.server.requests if {"question", "evidence"} <= set(each.given)]
+    assert len(prompts) >= 5 and all(list(each.values())[-1] == each["question"] for each in prompts)
+
+
+def test_a_repeated_claim_counts_once_with_its_best_quote(office):
+    office.know(report=PASSAGE)
+    invented = {"text": "Churn was 9%.", "evidence": "E1", "quote": QUOTE}
+    answers = []
+    for claims in (
+        [CLAIM, invented],
+        [CLAIM | {"quote": ""}, CLAIM, CLAIM | {"text": "churn was 4.5%"}, invented],
+    ):
+        office.configure("gates.cache_hours = 0")
+        office.server.script = answering(claims=claims)
+        answers.append(office.workspace.ask("What was churn?"))
+    assert (answers[1].claims, answers[1].confidence) == (answers[0].claims, answers[0].confidence)
+
+
 @pytest.mark.parametrize("fields", [{"answer": "It was 9%."}, {"claims": []}, {"confidence": 0.3}])
 def test_an_unsupported_answer_is_an_abstention_with_questions(office, fields):
     office.know(report=PASSAGE)

@@ -173,3 +173,15 @@ def test_fredapi_still_makes_its_request_through_the_private_method_that_is_over
     client.root_url = fred.settings.fred_url
     assert client.get_series("DFF").tolist() == [1.5]
     assert (asked, fred.requests) == ([f"{client.root_url}/series/observations?series_id=DFF"], [])
+
+
+def test_the_doctor_tries_the_key_once_and_stores_nothing(fred, office, monkeypatch):
+    monkeypatch.setenv("FRED_API_KEY", KEY)
+    address = f'market.fred_url = "{fred.settings.fred_url}"'
+    office.configure(address, "models.enabled = false", 'market.price_source = "none"')
+    fred.series["VIXCLS"][today := f"{datetime.now(UTC):%Y-%m-%d}"] = "15"
+    assert f"latest VIX is of {today}" in office.run("doctor", "--live", "--format", "csv").stdout
+    fred.faults["VIXCLS"] = [500]
+    said = office.run("doctor", "--live", "--format", "csv", status=1).stdout
+    assert "HTTP 500" in said and KEY not in said
+    assert len(fred.requests) == 2 and not office.stored("market_value")

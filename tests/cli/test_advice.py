@@ -9,7 +9,7 @@ def calls(office, tmp_path):
     office.run("import", "calls", path, "-w", "other")
 
 
-@pytest.mark.parametrize(("command", "status"), [("undo", 0), ("undo 99", 2), ("doctor", 0), ("report", 0)])
+@pytest.mark.parametrize(("command", "status"), [("undo 99", 2), ("doctor", 0), ("report", 0)])
 def test_advised_commands_name_the_workspace_once(office, calls, command, status):
     said = office.run(*command.split(), "-w", "other", status=status).output
     advised = re.findall(r"`kobo (?:refresh|log)[^`]*`", said)

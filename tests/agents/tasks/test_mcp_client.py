@@ -13,6 +13,13 @@ from kobo.settings import ToolServer
 
 SUPPORT = Path(__file__).parents[2] / "support"
 KEY = 'p@ss "wörd"/42'
+# It declines the SDK's first probe, which has a long timeout of its own, and then says nothing.
+HANGS = """
+import json, sys
+error = {"code": -32601, "message": "Method not found"}
+print(json.dumps({"jsonrpc": "2.0", "id": json.loads(input())["id"], "error": error}), flush=True)
+sys.stdin.read()
+"""
 
 
 @pytest.fixture(autouse=True)
@@ -61,8 +68,8 @@ def test_a_long_result_says_that_it_is_cut_and_leaves_no_half_of_a_secret():
         (str, "42", "42"),
         (int, 42, "42"),
         (list[str], ["a", "b"], "a\nb"),
-        (list[str], [], '{"result": []}'),
-        (dict[str, int], {"open": 1}, '{\n  "open": 1\n}'),
+        (list[str], [], "[]"),
+        (dict[str, int], {"open": 1}, '{"open":1}'),
         (types.CallToolResult, types.CallToolResult(content=[]), "[The tool returned nothing.]"),
         (
             types.CallToolResult,
@@ -97,7 +104,7 @@ def test_a_protocol_error_is_given_in_the_servers_words_without_secrets():
     [
         (["no-such-server"], 60, "'no-such-server' could not be run: No such file"),
         ([sys.executable, "-c", "exit(1)"], 60, "ended before it answered.*Not set.*: NOTES_UNSET"),
-        ([sys.executable, "-c", "import sys; sys.stdin.read()"], 0.05, "did not answer within 0.05 s"),
+        ([sys.executable, "-c", HANGS], 0.05, "did not answer within 0.05 s"),
     ],
 )
 def test_a_server_that_does_not_start_says_why(command, timeout_seconds, cause):

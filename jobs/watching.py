@@ -6,6 +6,7 @@ from kobo.base.errors import KoboError
 from kobo.base.plurals_and_lists import counted, listed
 from kobo.oversight.digests import watch
 from kobo.oversight.webhook import post_signals
+from kobo.oversight.webhook_receivers import webhook_advice
 from kobo_assets.resources.workspace import WorkspaceResource
 from kobo_assets.runtime.broker import NO_WORKER_TAG
 
@@ -32,6 +33,8 @@ def raise_due_signals(context: dg.OpExecutionContext, workspace: WorkspaceResour
 @dg.op
 def post_to_webhook(context: dg.OpExecutionContext, workspace: WorkspaceResource) -> None:
     try:
+        if advice := webhook_advice():
+            context.log.warning(advice)
         context.log.info(f"Posted {counted(post_signals(workspace.session()), 'signal')}.")
     except KoboError as error:
         raise dg.Failure(str(error)) from None

@@ -3,7 +3,8 @@
 import dagster as dg
 
 from kobo.oversight.digests import due_signals
-from kobo.oversight.webhook import BadWebhook, unposted_signals
+from kobo.oversight.webhook import unposted_signals
+from kobo.oversight.webhook_receivers import BadWebhook
 from kobo.settings import ScheduleSettings
 from kobo_assets.jobs.watching import signals, webhook
 from kobo_assets.resources.workspace import WorkspaceResource

@@ -19,6 +19,7 @@ PRIORITIES = {
             "auto_approved",
             "post_mortem",
             "agent_change",
+            "webhook_rejected",
         ),
         "high",
     ),

@@ -137,7 +137,7 @@ def test_a_signal_is_raised_and_posted_by_runs_and_a_failed_post_is_tried_again(
     with webhook(monkeypatch) as hook:
         hook.status = 503
         (raised,), (posted,) = daemon.tick("raise_signals"), daemon.tick("raise_signals")
-        assert raised.is_success and "The webhook failed (HTTPError)" in posted.error
+        assert raised.is_success and "The webhook failed (HTTP 503)" in posted.error
         assert daemon.why_not("raise_signals").startswith("The last run of webhook failed")
         second = stall_a_task(office)
         assert [run.is_success for run in daemon.tick("raise_signals")] == [True]

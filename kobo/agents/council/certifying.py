@@ -39,8 +39,8 @@ def _why_a_person_must_look(session: Session, brief: Brief, probability: float, 
     """The rules of autonomy, which a certificate does not lift."""
     rules = session.settings.autonomy
     # A market council forecasts and commits nobody, and "drop" there is no deletion.
-    wording = "" if brief.market else " ".join([brief.text, *brief.options])
-    if (stakes := stakes_by_rule(wording, topic_of(wording))) != "low":
+    wording = "" if brief.market else "\n".join([brief.text, *brief.options])
+    if (stakes := stakes_by_rule(wording, topic_of(wording), is_decision=True)) != "low":
         return f"It is certified, but the stakes are {stakes}."
     if probability <= (least := rules.min_confidence):
         return f"It is certified, but only {probability:.0%} likely, and that must exceed {least:.0%}."

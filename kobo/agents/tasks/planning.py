@@ -1,7 +1,6 @@
 """Planning a task: classifying it, finding what it conflicts with, and splitting it into subtasks."""
 
 import math
-import re
 from collections.abc import Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
 from typing import Literal
@@ -10,6 +9,7 @@ from pydantic import BaseModel
 
 from kobo.agents.messages import Chance, Evidence, Line, shown
 from kobo.agents.personas.loading import Persona
+from kobo.agents.tasks.irreversible import is_irreversible
 from kobo.llm.budget import month_spending_usd
 from kobo.llm.gateway import Gateway
 from kobo.llm.replies import ReplyModel, brief, few
@@ -20,7 +20,6 @@ from kobo.settings import ModelSettings, Tier
 Stakes = Literal["low", "medium", "high", "irreversible"]
 STAKES: tuple[Stakes, ...] = ("low", "medium", "high", "irreversible")
 _MAX_SUBTASKS = 6
-_IRREVERSIBLE = re.compile(r"\b(delete|drop|wipe|terminate|fire|sign|wire|irreversibl\w+)\b", re.I)
 
 
 class Classified(ReplyModel):
@@ -51,8 +50,8 @@ class Conflicts(ReplyModel):
     contradicts: list[Line] = few(3)
 
 
-def stakes_by_rule(wording: str, task_type: str) -> Stakes:
-    if _IRREVERSIBLE.search(wording):
+def stakes_by_rule(wording: str, task_type: str, is_decision: bool = False) -> Stakes:
+    if is_irreversible(wording, is_decision):
         return "irreversible"
     return "high" if task_type in ("financial", "legal") else "low"
 

@@ -8,7 +8,9 @@ TEAM ?= $(if $(filter 0,$(shell id -u)),/var/opt/kobo,$(CURDIR)/.team)
 export KOBO_SERVERS ?= $(TEAM)/programs
 WORKSPACE ?= team
 
-.PHONY: install demo test test-slow test-installed test-faults lint constraints servers team test-team benchmark benchmark-workers
+EXTRAS := install-prices install-team install-train
+
+.PHONY: install $(EXTRAS) demo test test-slow test-installed test-faults lint constraints servers team test-team benchmark benchmark-workers
 install: .venv/.installed
 
 .tools/bin/uv:
@@ -19,6 +21,9 @@ install: .venv/.installed
 	test -d .venv || $(UV) venv --quiet --python '>=3.11,<3.14' .venv
 	$(UV) pip install --quiet --compile-bytecode --python .venv --constraint constraints.txt --editable '.[dev]'
 	touch $@
+
+$(EXTRAS): install-%: install
+	$(UV) pip install --quiet --compile-bytecode --python .venv --constraint constraints.txt --editable '.[$*]'
 
 demo: install
 	$(BIN)/kobo demo

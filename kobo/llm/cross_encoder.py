@@ -6,6 +6,7 @@ from functools import cache
 import numpy as np
 
 from kobo.base.errors import KoboError
+from kobo.base.extras import how_to_install
 
 _BATCH = 16
 
@@ -19,7 +20,7 @@ class CrossEncoder:
             self._model = AutoModelForSequenceClassification.from_pretrained(model, use_kernels=False).eval()
         except ImportError:
             raise KoboError(
-                f"{model} needs torch: install kobo-assets[train], or take it out of kobo.toml."
+                f"{model} needs torch. {how_to_install('train')} Or take the model out of kobo.toml."
             ) from None
         except (OSError, ValueError) as error:
             raise KoboError(f"{model} could not be downloaded or loaded: {error}") from None

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from kobo.base.errors import KoboError
+from kobo.base.extras import how_to_install
 
 MAX_TOKENS = 512
 PROBE_FILE = "probe.json"
@@ -21,7 +22,7 @@ class LocalModel:
             from peft import PeftModel
             from transformers import AutoModelForCausalLM, AutoTokenizer
         except ImportError:
-            raise KoboError("This needs torch, TRL and PEFT. Install kobo-assets[train].") from None
+            raise KoboError(f"This needs torch, TRL and PEFT. {how_to_install('train')}") from None
         try:
             self.tokenizer: Any = AutoTokenizer.from_pretrained(base)
             precision = torch.bfloat16 if torch.cuda.is_available() else torch.float32

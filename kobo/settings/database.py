@@ -3,6 +3,7 @@
 from importlib.util import find_spec
 
 from kobo.base.errors import KoboError
+from kobo.base.extras import how_to_install
 from kobo.base.folder import Folder
 from kobo.base.postgres import Schema, prefix_of
 from kobo.settings.workspace import team_settings
@@ -13,5 +14,5 @@ def schema_of(folder: Folder, part: str, database_url: str | None = None) -> Sch
     if not (database_url := database_url or team_settings(folder).database_url):
         return None
     if find_spec("psycopg2") is None:
-        raise KoboError("Team mode needs the extra `team`: pip install '.[team]' in KOBO's checkout.")
+        raise KoboError(f"Team mode needs the extra `team`. {how_to_install('team')}")
     return Schema(database_url, f"{prefix_of(folder)}_{part}")

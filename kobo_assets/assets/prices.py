@@ -6,6 +6,7 @@ import dagster as dg
 import pandas as pd
 
 from kobo.agents.council.members import load_function
+from kobo.base.extras import how_to_install
 from kobo.importers.feeds import price_fetching
 from kobo.importers.feeds.fred import fetch_series
 from kobo.importers.feeds.sources import fred_api_key, price_source, why_fred_is_skipped
@@ -36,7 +37,7 @@ def fetched_prices(context: dg.AssetExecutionContext, workspace: WorkspaceResour
     session, columns = workspace.session(), ["symbol", "added", "error"]
     fetch = price_source(session.folder, session.settings.market, lambda name: load_function(name, session))
     if fetch is None:
-        why = "Nothing is fetched. Install kobo-assets[prices], or set market.price_source."
+        why = f"Nothing is fetched without yfinance. {how_to_install('prices')} Or set market.price_source."
         return dg.MaterializeResult(metadata=rows_metadata(0, columns, []) | {"skipped": why})
     fetched = price_fetching.fetch_prices(
         session.ledger, session.settings, fetch, settled_questions(session.folder)

@@ -9,6 +9,8 @@ sources:
       - name: answer_spellings
       - name: option_lists
       - name: question_aliases
+      - name: symbol_listings
+      - name: trading_hours
       - name: raw_questions
       - name: raw_calls
       - name: raw_grades

@@ -8,7 +8,8 @@ import pandas as pd
 from scipy.signal import lfilter
 
 from kobo.base.clock import naive_utc
-from kobo.market.hours import market_close
+from kobo.market.exchanges import US_SHARES
+from kobo.market.hours import exchange_named
 from kobo.market.regimes import classify
 from kobo.settings import RegimeSettings
 
@@ -57,7 +58,7 @@ def simulate_market(start: date, end: date, seed: int) -> Market:
         {
             "date": dates,
             "year": year,
-            "closed_at": [naive_utc(market_close(day)) for day in dates.date],
+            "closed_at": [naive_utc(exchange_named(US_SHARES).hours_on(day).closed_at) for day in dates.date],
             "sp500": np.round(3000 * np.exp(log_index), 2),
             "vix": np.round(usual_vix * np.exp(0.04 * wander("vix", 0.9)), 2),
             "fed_funds": rate,

@@ -12,6 +12,7 @@ from typing import Any
 from kobo.base.errors import unknown_name
 from kobo.base.garbage_collection import collector_paused
 from kobo.importers.cells.columns import ParsedColumn, options_shown_by, parse_columns, parse_tags
+from kobo.importers.feeds.bar_dates import read_stamps
 from kobo.importers.feeds.price_files import PriceFile
 from kobo.importers.feeds.series_files import SeriesFile
 from kobo.importers.file_kinds import series_of
@@ -232,12 +233,14 @@ def parse_file(
         pairs = zip(values.get("tags", [None] * len(table)), parse_tags(table, findings), strict=True)
         values["tags"] = [own | more if own and more else own or more for own, more in pairs]
     contents: RecordFile | SeriesFile | PriceFile
-    if kind == "prices":
-        contents = PriceFile(table, values, options, settings.market)
-    elif kind == "market":
-        contents = SeriesFile(options.series or "", table, values, options, settings.market)
-    else:
+    if kind in RECORD_SCHEMAS:
         contents = RecordFile(kind, table, values, options)
+    else:
+        stamps = read_stamps(table.cells("date"), values["date"], parsed["date"].convention.date_order)
+        if kind == "prices":
+            contents = PriceFile(table, values, stamps, options, settings.market)
+        else:
+            contents = SeriesFile(options.series or "", table, values, stamps, options, settings.market)
     layout = header.sheet.description + (
         f", {header.rows_above} rows above the header" * bool(header.rows_above)
     )

@@ -12,6 +12,7 @@ from kobo.ledger.store import Ledger
 from kobo.ledger.tables import records
 from kobo.recording.check_and_store import record
 from kobo.records.ledger_schema import GRADE, PRICE, QUESTION, RecordType
+from kobo.records.symbol_spellings import spellings_of
 from kobo.records.typed_records import Question
 
 REGRADE = "regrade"
@@ -78,7 +79,7 @@ def regrade(ledger: Ledger, horizon_days: int | None) -> RegradeResult:
             record(writer, patches, restore=True)
             patched += len(patches)
         if not patched and not already:
-            raise KoboError(_why_not(skipped, sorted(spans)))
+            raise KoboError(_why_not(skipped, [each for each in _subjects(writer, PRICE) if each in spans]))
     return RegradeResult(writer.receipt.entry_id, patched, already, skipped, awaiting)
 
 
@@ -92,11 +93,12 @@ def _subjects(reader: Reader, kind: RecordType) -> list[str]:
 
 
 def _price_spans(reader: Reader) -> dict[str, tuple[str, str]]:
-    """Each symbol's first and last day."""
-    spans = {}
+    """Each symbol's first and last day, under every spelling of it."""
+    spans: dict[str, tuple[str, str]] = {}
     for symbol in _subjects(reader, PRICE):
         if days := [key[1] for key in reader.versions(PRICE, [symbol])]:
-            spans[symbol] = min(days), max(days)
+            span = min(days), max(days)
+            spans = dict.fromkeys(spellings_of(symbol), span) | spans | {symbol: span}
     return spans
 
 

@@ -1,1 +1,1 @@
-"""Facts about markets that need no ledger: the exchange's hours, and regimes."""
+"""Facts about markets that need no ledger: symbols' exchanges, their hours, publication times and regimes."""

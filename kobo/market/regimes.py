@@ -120,7 +120,8 @@ def _carried(
     series: pd.DataFrame, order: str, moments: np.ndarray, dates: np.ndarray, carry_days: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """Carry each value forward: the last at each moment (NaN once too old), and when it expires."""
-    series = series.sort_values(order)
+    # A weekend's rates are published together with Friday's.
+    series = series.sort_values("date").sort_values(order, kind="stable")
     place = np.searchsorted(series[order].to_numpy(MOMENT), moments, side="right")
     lasts_until = series["date"].to_numpy(MOMENT) + (carry_days + 1) * DAY
     until = np.concatenate([[np.datetime64("1000-01-01", "us")], lasts_until])[place]

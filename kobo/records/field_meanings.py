@@ -71,4 +71,5 @@ FIELD_MEANINGS = {
     "close": "The closing price.",
     "adjusted": "The close, adjusted for splits and dividends.",
     "basis": "An unbroken run on one adjustment. Adjusted closes compare only within one.",
+    "is_jump_real": "Whether the user insisted that this day's jump is no change of currency unit.",
 }

@@ -98,6 +98,7 @@ PRICE = RecordType(
         "adjusted": "number",
         "basis": "text",
         "published_at": "time",
+        "is_jump_real": "boolean",
     },
     key=("symbol", "date"),
     event_time="published_at",

@@ -2,6 +2,8 @@
 
 import re
 
+from kobo.records.symbol_spellings import spellings_of
+
 _DAY = r"(?P<day>\d{4}-\d\d-\d\d)"
 _FORMS = (
     re.compile(rf"(?P<symbol>\S+) on {_DAY} over (?P<days>\d{{1,5}})d"),
@@ -17,10 +19,13 @@ def market_question(symbol: str, day: str, horizon_days: int | None) -> str:
 
 
 def aliases_of(question: str) -> list[str]:
-    """Every id that this question may be stored under, with `market_question`'s first."""
+    """Every id that this question may be stored under. All of them give the same one first."""
     found = _FORMS[0].fullmatch(question) or _FORMS[1].fullmatch(question)
     if not found:
         return [question]
-    symbol, day, days = found["symbol"].upper(), found["day"], int(found["days"])
-    older = [f"{start} {days}d {day}" for start in (symbol, symbol.lower(), f"replay {symbol}")]
-    return list(dict.fromkeys([market_question(symbol, day, days), *older, question]))
+    day, days, ids = found["day"], int(found["days"]), []
+    # An id's symbol has no space in it.
+    for symbol in (each for each in spellings_of(found["symbol"].upper()) if " " not in each):
+        ids.append(market_question(symbol, day, days))
+        ids += [f"{start} {days}d {day}" for start in (symbol, symbol.lower(), f"replay {symbol}")]
+    return list(dict.fromkeys([*ids, question]))

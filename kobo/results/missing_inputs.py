@@ -2,6 +2,10 @@
 
 from collections.abc import Iterator
 
+import pandas as pd
+
+from kobo.market.exchanges import how_to_state_exchange
+from kobo.market.hours import MOST_CLOSED_SHARE
 from kobo.records.ledger_schema import MARKET_SERIES
 from kobo.scoring.credibility.track_records import UNKNOWN_REGIME
 from kobo.warehouse.store import Warehouse
@@ -10,7 +14,12 @@ _NAMES_LISTED = 8
 
 
 def what_is_missing(warehouse: Warehouse) -> list[str]:
-    return [*_about_calls(warehouse), *_about_prices(warehouse), *_about_the_market(warehouse)]
+    return [
+        *_about_calls(warehouse),
+        *_about_prices(warehouse),
+        *_about_exchanges(warehouse),
+        *_about_the_market(warehouse),
+    ]
 
 
 def not_computed_yet(tables: list[str]) -> list[str]:
@@ -46,11 +55,45 @@ def _about_prices(warehouse: Warehouse) -> Iterator[str]:
         "group by all order by questions desc, symbol"
     )
     if len(waiting):
-        symbols = ", ".join(waiting["symbol"][:_NAMES_LISTED]) + ", ..." * (len(waiting) > _NAMES_LISTED)
         yield (
-            f"Questions waiting for prices: {waiting['questions'].sum():,} ({symbols}). "
+            f"Questions waiting for prices: {waiting['questions'].sum():,} ({_listed(waiting['symbol'])}). "
             "Once their horizon has passed, settle them with `kobo import prices FILE`."
         )
+    overdue = warehouse.query("select advice from overdue_questions order by date, question")["advice"]
+    if len(overdue):
+        yield (
+            f"Overdue among them: {len(overdue):,}. `kobo show overdue_questions` says what to do. "
+            f"For the oldest: {overdue[0]}"
+        )
+
+
+def _about_exchanges(warehouse: Warehouse) -> Iterator[str]:
+    unknown = warehouse.query(
+        "select symbol from symbol_listings where exchange is null "
+        "and symbol in (select symbol from questions where outcome is null) order by all"
+    )["symbol"]
+    if len(unknown):
+        yield (
+            f"Symbols whose hours are unknown, so that prices settle nothing: {_listed(unknown)}. "
+            + how_to_state_exchange(unknown[0])
+        )
+    misdated = warehouse.query(
+        "select symbol from raw_prices join symbol_listings using (symbol) "
+        "join trading_hours using (exchange, date) "
+        "group by symbol having count_if(not is_open) > greatest(1, ? * count(*)) order by all",
+        MOST_CLOSED_SHARE,
+    )["symbol"]
+    if len(misdated):
+        yield (
+            f"Symbols with many prices on days when their exchange is closed: {_listed(misdated)}. "
+            "If the dates are a day early, `kobo undo` the import and run it again. "
+            "Otherwise the exchange is wrong. "
+            + how_to_state_exchange(misdated[0])
+        )
+
+
+def _listed(symbols: pd.Series) -> str:
+    return ", ".join(symbols[:_NAMES_LISTED]) + ", ..." * (len(symbols) > _NAMES_LISTED)
 
 
 def _about_the_market(warehouse: Warehouse) -> Iterator[str]:

@@ -1,16 +1,22 @@
 """One symbol's prices and the market around them, as they were known at a moment."""
 
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 from functools import cache
 
 import numpy as np
 import pandas as pd
 
+from kobo.base.clock import stamp
 from kobo.base.errors import KoboError, unknown_name
 from kobo.ledger.store import Ledger
+from kobo.market.exchanges import exchange_of
+from kobo.market.hours import exchange_named
+from kobo.market.publication import publication_time
 from kobo.market.regimes import RegimeTimeline, market_regimes, regime_versions
 from kobo.records.ledger_schema import MARKET_VALUE, PRICE, RecordType
+from kobo.records.symbol_spellings import spellings_of
+from kobo.records.typed_records import Fields
 from kobo.scoring.credibility.track_records import UNKNOWN_REGIME
 from kobo.scoring.running_sums import MOMENT
 from kobo.settings import Settings
@@ -36,6 +42,7 @@ class MarketHistory:
         self._ledger, self._settings = ledger, settings
         self._rows = cache(self._read)
         self._market = cache(self._market_at)
+        self._exchange_of = cache(lambda symbol: exchange_of(symbol, settings.market.exchanges))
 
     def require(self, symbol: str, fresh_at: datetime | None = None) -> None:
         if self._rows(PRICE, symbol).empty:
@@ -86,15 +93,29 @@ class MarketHistory:
 
     def _read(self, kind: RecordType, subject: str | None) -> pd.DataFrame:
         with self._ledger.read() as reader:
-            versions = reader.versions(kind, subject and [subject]).values()
-        rows = [
-            each.fields | {"known_at": each.known_at, "row_id": each.row_id}
-            for found in versions
-            for each in found
-        ]
+            versions = reader.versions(kind, subject and [subject])
+            for other in spellings_of(subject) if subject else ():
+                versions = versions or reader.versions(kind, [other])
+        rows = []
+        for found in versions.values():
+            published_at = stamp(self._publication_time(kind, found[0].fields))
+            for each in found:
+                # A first version is known from its publication, and a correction from when it was recorded.
+                is_first = each.known_at == each.fields["published_at"]
+                known_at = published_at if is_first else max(each.known_at, published_at)
+                rows.append(
+                    each.fields | {"published_at": published_at, "known_at": known_at, "row_id": each.row_id}
+                )
         frame = pd.DataFrame(rows, columns=[*kind.fields, "known_at", "row_id"])
         moments = {
             name: np.array([each.rstrip("Z") for each in frame[name]], MOMENT)
             for name in ("date", "known_at", "published_at")
         }
         return frame.assign(**moments).sort_values(["date", "row_id"])
+
+    def _publication_time(self, kind: RecordType, fields: Fields) -> datetime:
+        """The time as grading works it out. The stored one knows nothing of an exchange stated since."""
+        day = date.fromisoformat(fields["date"])
+        if kind is MARKET_VALUE:
+            return publication_time(fields["series"], day, fields["is_monthly"])
+        return exchange_named(self._exchange_of(fields["symbol"])).hours_on(day).closed_at

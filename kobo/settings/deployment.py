@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from kobo.settings.base import Count, OpenShare, Positive, Section, Share
+from kobo.settings.exchanges import ExchangeName
 
 BROKER_PASSWORD = "KOBO_BROKER_PASSWORD"
 # For each URL, the schemes that it may have and the environment variable that holds its password.
@@ -34,6 +35,10 @@ class MarketSettings(Section):
     max_index_jump: Positive = 0.5
     max_disagreement: Positive = 0.05
     split_tolerance: OpenShare = 0.08
+    # A price that moves by this factor in a day may have changed its unit, as from pence to pounds.
+    unit_jump: Annotated[float, Field(gt=1)] = 50
+    # By symbol, or by a pattern such as "*.QA".
+    exchanges: dict[str, ExchangeName] = {}
 
 
 class ScheduleSettings(Section):

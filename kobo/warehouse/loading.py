@@ -21,6 +21,7 @@ from kobo.warehouse.lookup_tables import (
     spell_new_answers,
     spelling_version,
 )
+from kobo.warehouse.market_tables import list_symbols, time_market_values
 from kobo.warehouse.raw_columns import RAW_TABLES, SQL_TYPES, raw_table
 from kobo.warehouse.store import Warehouse, quoted
 
@@ -91,13 +92,16 @@ def load_rows(
     describe_new_options(warehouse, last_row)
     has_lost_rows = _delete_removed(reader, warehouse, last_entry)
     has_parted_ids = link_aliases(warehouse)
+    time_market_values(warehouse, last_row)
+    has_other_hours = list_symbols(warehouse, settings.market)
     rules = {
         "count_replays": settings.credibility.count_replays,
         "max_gap_days": settings.market.max_gap_days,
+        "unit_jump": float(settings.market.unit_jump),
         "default_tolerance": settings.numbers.tolerance,
     }
     before = warehouse.read("run_context").iloc[0].to_dict() if last_entry else {"now": now}
-    do_grades_stand = not (has_lost_rows or has_parted_ids) and before["now"] <= now
+    do_grades_stand = not (has_lost_rows or has_parted_ids or has_other_hours) and before["now"] <= now
     do_grades_stand &= rules.items() <= before.items()
     head = reader.head()
     context = {

@@ -60,6 +60,7 @@ RAW_TABLES = {
             RawColumn("graded_at", "TIMESTAMP", "When those grades were made."),
             RawColumn("count_replays", "BOOLEAN", "The setting credibility.count_replays."),
             RawColumn("max_gap_days", "BIGINT", "The setting market.max_gap_days."),
+            RawColumn("unit_jump", "DOUBLE", "The setting market.unit_jump."),
             RawColumn("default_tolerance", "DOUBLE", "The setting numbers.tolerance."),
         ],
     ),
@@ -92,6 +93,27 @@ RAW_TABLES = {
         [
             RawColumn("alias", "VARCHAR", "The later id."),
             RawColumn("question", "VARCHAR", "The id that the question goes by."),
+        ],
+    ),
+    "symbol_listings": RawTable(
+        "Each symbol as it was written, with the spelling that it goes by and its exchange.",
+        [
+            RawColumn("symbol", "VARCHAR", "The symbol of a question or a price."),
+            RawColumn("goes_by", "VARCHAR", "The spelling that has its prices: BRK.B may go by BRK-B."),
+            RawColumn("exchange", "VARCHAR", "Its calendar or stated hours. Empty if they are not known."),
+            RawColumn("has_minor_unit", "BOOLEAN", "Whether it may be quoted in a unit such as pence."),
+            RawColumn("last_price_date", "DATE", "The day of its last price."),
+        ],
+    ),
+    "trading_hours": RawTable(
+        "Each exchange's open and close, on every day for which it has a price.",
+        [
+            RawColumn("exchange", "VARCHAR", "The exchange, as in symbol_listings."),
+            RawColumn("date", "DATE", "The trading day."),
+            RawColumn("opened_at", "TIMESTAMP", "When trading began."),
+            RawColumn("closed_at", "TIMESTAMP", "When it ended, and the day's prices became known."),
+            RawColumn("previous_closed_at", "TIMESTAMP", "The close of the trading day before."),
+            RawColumn("is_open", "BOOLEAN", "False if the calendar has no trading on that day."),
         ],
     ),
     **{raw_table(each): _of_records(each) for each in WAREHOUSE_TYPES.values()},

@@ -49,8 +49,10 @@ def fetched_prices(context: dg.AssetExecutionContext, workspace: WorkspaceResour
 
 
 @table_asset(OVERDUE_QUESTIONS)
-def overdue_questions(calls: pd.DataFrame, questions: pd.DataFrame, now: datetime) -> pd.DataFrame:
-    return find_overdue(calls, questions, now)
+def overdue_questions(
+    calls: pd.DataFrame, questions: pd.DataFrame, symbol_listings: pd.DataFrame, now: datetime
+) -> pd.DataFrame:
+    return find_overdue(calls, questions, symbol_listings, now)
 
 
 @dg.asset_check(
@@ -58,6 +60,6 @@ def overdue_questions(calls: pd.DataFrame, questions: pd.DataFrame, now: datetim
 )
 def prices_keep_coming(warehouse: WarehouseResource) -> dg.AssetCheckResult:
     with warehouse.connect() as store:
-        overdue = store.read(OVERDUE_QUESTIONS.name, "question")["question"].tolist()
-    metadata = rows_metadata(len(overdue), ["question"], ([each] for each in overdue[:PREVIEW_ROWS]))
+        overdue = store.read(OVERDUE_QUESTIONS.name, "question", "advice").to_numpy().tolist()
+    metadata = rows_metadata(len(overdue), ["question", "advice"], overdue[:PREVIEW_ROWS])
     return dg.AssetCheckResult(passed=not overdue, severity=dg.AssetCheckSeverity.WARN, metadata=metadata)

@@ -22,9 +22,9 @@ def snapshot_of(assets: Iterable[dg.AssetsDefinition]) -> dg.AssetsDefinition:
     tables = sorted(spec.key.path[-1] for spec in specs)
     daily = {spec.key.path[-1] for spec in specs if spec.tags[CADENCE_TAG] == "daily"}
 
-    # The last two are read to say what data is missing.
+    # Those after the tables are read to say what data is missing.
     @dg.asset(
-        deps=[*tables, "raw_market_values", "run_context"],
+        deps=[*tables, "raw_market_values", "raw_prices", "symbol_listings", "trading_hours", "run_context"],
         group_name="publishing",
         kinds={"parquet"},
         tags={CADENCE_TAG: "daily"},

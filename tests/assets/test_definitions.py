@@ -51,6 +51,8 @@ GROUPS = {
         "fred_series",
         "option_lists",
         "question_aliases",
+        "symbol_listings",
+        "trading_hours",
         "run_context",
         "raw_errors",
         "raw_imports",
@@ -196,6 +198,9 @@ def test_the_snapshot_waits_for_every_result_and_each_has_a_blocking_check(defs)
     )
     assert names(graph.get(dg.AssetKey("snapshot")).parent_keys) == results | {
         "raw_market_values",
+        "raw_prices",
+        "symbol_listings",
+        "trading_hours",
         "run_context",
     }
     results.add("monthly_reviews")

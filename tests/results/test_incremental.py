@@ -75,6 +75,7 @@ def surprises(team, today, rng):
             + "\n".join(f"q{day},a,overridden,{DAYS[day + 1]}" for day in range(old, old + 12)),
         ),
         "an undo": lambda: undo(team.ledger, team.take("calls", calls_on([old], rng, "g")).receipt.entry_id),
+        "a stated exchange": lambda: team.folder.settings_file.write_text('market.exchanges.X = "XASX"'),
         "new settings": lambda: team.folder.settings_file.write_text("credibility.half_life_days = 20"),
     }
 

@@ -34,13 +34,17 @@ numbered as (
         coalesce(
             date - lag(date) over by_date > {{ run_value("max_gap_days") }} or basis <> lag(basis) over by_date,
             true
-        ) as starts_run
+        ) as starts_run,
+        {{ unit_step("lag(adjusted) over by_date", "adjusted") }} as unit_step,
+        {{ unit_step("open", "close") }} <> 0 as has_two_units
     from days
     window by_date as (partition by symbol, edition order by date)
 ),
 
 runs as (
-    select *, count_if(starts_run) over (partition by symbol, edition order by date) as run from numbered
+    select *, count_if(starts_run) over by_date as run, sum(unit_step) over by_date as unit
+    from numbered
+    window by_date as (partition by symbol, edition order by date)
 ),
 
 entered as (
@@ -49,8 +53,8 @@ entered as (
     asof join editions on editions.symbol = wanted.symbol and editions.edition <= wanted.corrected_at
     asof join runs
         on runs.symbol = wanted.symbol and runs.edition = editions.edition and runs.closed_at > wanted.moment
-    -- A run's first close is the first after the call only if no weekday's close lies between them.
-    where not runs.starts_run or wanted.moment >= runs.closed_at - to_days(if(isodow(runs.date) = 1, 3, 1))
+    -- A run's first close is the first after the call only if no other close lies between them.
+    where not runs.starts_run or wanted.moment >= runs.previous_closed_at
 )
 
 select
@@ -67,5 +71,7 @@ join runs as exits
     on exits.symbol = entered.symbol
     and exits.edition = entered.edition
     and exits.run = entered.run
+    and exits.unit = entered.unit
     and exits.day_number = entered.day_number + entered.horizon_days
-where entered.horizon_days > 0 or (entered.moment < entered.opened_at and entered.open > 0)
+where entered.horizon_days > 0
+    or (entered.moment < entered.opened_at and entered.open > 0 and not entered.has_two_units)

@@ -3,7 +3,7 @@ select
     question,
     text,
     options::varchar[] as options,
-    symbol,
+    listings.goes_by as symbol,
     horizon_days,
     kind,
     tolerance,
@@ -14,3 +14,4 @@ select
     {{ context_columns("raw") }},
     {{ valid_from("raw_questions", "question") }} as valid_from
 from {{ under_one_id("raw_questions") }}
+left join {{ source("ledger", "symbol_listings") }} as listings on listings.symbol = raw.symbol

@@ -53,7 +53,7 @@ def read_time(type_: str, order: str | None, text: str, zone: tzinfo = UTC, hold
     """A time as the ledger spells it. With `holds_days`, a midnight with no zone stands for its whole day."""
     moment = read_moment(text, order=order or "mdy", allows_month=type_ == "day")
     if type_ == "day":
-        # A trading day is the date as written, whatever zone follows it.
+        # The date as written. `feeds.bar_dates` moves it if its time is on another day at the exchange.
         return moment.isoformat()[:10]
     # The usual spelling in a log is nearly the ledger's own.
     if _UTC_SECONDS.fullmatch(text):

@@ -13,6 +13,7 @@ from kobo.recording.incoming_records import Row
 from kobo.records.refusals import Refusal
 
 NOT_YET_PUBLISHED = "Values that cannot have been published yet, left out"
+REDATED = "Times that belong to another day on the exchange, dated by it"
 # Yahoo keeps its closes in single precision.
 _NOISE = 1.2e-7
 _CENTS = 2
@@ -71,6 +72,7 @@ def spacing_doubt(days: Sequence[str]) -> str | None:
     return f"its rows are {gap:.0f} days apart, and daily closes are needed" if gap >= 7 else None
 
 
-def implausible_data_refusal(source: object, what: str, doubt: str) -> Refusal:
+def implausible_data_refusal(source: object, what: str, doubt: str, remedy: str = "") -> Refusal:
     """Return the refusal of data that looks implausible, which `--insist` overrides."""
-    return Refusal(f"{source} does not look like {what}: {doubt}. If it is right as it is, pass --insist.")
+    found = f"{source} does not look like {what}: {doubt}."
+    return Refusal(" ".join(filter(None, (found, remedy, "If it is right as it is, pass --insist."))))

@@ -1,4 +1,4 @@
-"""Fetching the prices that open market questions wait for, and listing those that are overdue."""
+"""Fetching the prices that open market questions wait for."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,9 +10,9 @@ import pandas as pd
 
 from kobo.importers.importing import ImportOptions, import_file
 from kobo.ledger.store import Ledger
-from kobo.market.hours import market_close
 from kobo.records.ledger_schema import CALL, PRICE, QUESTION
 from kobo.records.refusals import Refusal
+from kobo.records.symbol_spellings import spellings_of
 from kobo.settings import Settings
 
 # Given a symbol and a first day, it returns a frame by date with Close, and optionally Open and Adj Close.
@@ -31,7 +31,8 @@ class PriceFetch:
 def from_yahoo(symbol: str, start: date) -> pd.DataFrame:
     import yfinance
 
-    return yfinance.Ticker(symbol).history(start=start, auto_adjust=False, actions=False, timeout=20)
+    ticker = yfinance.Ticker(spellings_of(symbol)[0])
+    return ticker.history(start=start, auto_adjust=False, actions=False, timeout=20)
 
 
 def fetch_prices(
@@ -56,7 +57,7 @@ def fetch_prices(
         needed += [
             (symbol, day)
             for symbol in set(symbol_of.values())
-            for _, day in sorted(reader.versions(PRICE, [symbol]))[-1:]
+            for day in sorted(day for _, day in reader.versions(PRICE, spellings_of(symbol)))[-1:]
         ]
     for symbol, moment in needed:
         starts[symbol] = min(starts.get(symbol, date.max), date.fromisoformat(moment[:10]) - _OVERLAP)
@@ -66,12 +67,11 @@ def fetch_prices(
 def _fetch(ledger: Ledger, settings: Settings, source: PriceSource, symbol: str, start: date) -> PriceFetch:
     try:
         prices = source(symbol, start)
-        prices = prices.set_axis(pd.Index([day.date() for day in pd.to_datetime(prices.index)], name="date"))
+        # The times are kept, so that the import finds each bar's day and leaves out one still trading.
+        prices = prices.set_axis(pd.to_datetime(prices.index).rename("date"))
     # A user's function, or Yahoo's client, may raise anything, and its message may hold a key.
     except Exception as error:
         return PriceFetch(symbol, error=f"its source raised {type(error).__name__}")
-    # A day still trading has a last price, and no close yet.
-    prices = prices.loc[[market_close(day) <= ledger.clock() for day in prices.index]]
     if prices.empty:
         return PriceFetch(symbol, error="its source gave no prices")
     with TemporaryDirectory() as scratch:

@@ -7,9 +7,11 @@ from itertools import pairwise
 from statistics import median
 from typing import Any
 
-from kobo.base.clock import stamp, to_utc
+from kobo.base.clock import stamp
+from kobo.importers.feeds.bar_dates import Bars
 from kobo.importers.feeds.daily_rows import (
     NOT_YET_PUBLISHED,
+    REDATED,
     daily_rows,
     days_between,
     implausible_data_refusal,
@@ -21,7 +23,8 @@ from kobo.importers.tables.header import folded, series_named
 from kobo.importers.tables.table import Table
 from kobo.ledger.reading import Key, Version
 from kobo.ledger.writing import Writer
-from kobo.market.hours import market_close
+from kobo.market.exchanges import US_SHARES
+from kobo.market.publication import publication_time
 from kobo.recording.findings import Findings
 from kobo.recording.incoming_records import Row
 from kobo.records.ledger_schema import MARKET_VALUE
@@ -40,18 +43,13 @@ Versions = dict[Key, list[Version]]
 
 
 def market_value(series: str, day: str, value: float, is_monthly: bool = False) -> Fields:
-    start = date.fromisoformat(day)
-    if is_monthly:
-        start = start.replace(day=1)
-        published_at = to_utc((start + timedelta(days=31)).replace(day=1))
-    else:
-        published_at = to_utc(start + timedelta(days=1)) if series == "fed_funds" else market_close(start)
+    start = date.fromisoformat(day).replace(day=1) if is_monthly else date.fromisoformat(day)
     return {
         "series": series,
         "date": start.isoformat(),
         "is_monthly": is_monthly,
         "value": value,
-        "published_at": stamp(published_at),
+        "published_at": stamp(publication_time(series, start, is_monthly)),
     }
 
 
@@ -113,11 +111,13 @@ class SeriesFile:
     series: str
     table: Table
     columns: dict[str, list[Any]]
+    # Each row's date with its time and zone.
+    stamps: dict[int, date]
     options: ImportOptions
     settings: MarketSettings
 
     def store(self, writer: Writer | None, now: datetime, findings: Findings) -> None:
-        rows = daily_rows(self.table, self.columns, ["value"], findings)
+        rows = daily_rows(self.table, self.columns | {"date": self._days(findings)}, ["value"], findings)
         if findings.problems and not self.options.skip_bad_rows:
             return
         is_monthly = self._is_monthly([row.values["date"] for row in rows])
@@ -137,6 +137,20 @@ class SeriesFile:
                 raise implausible_data_refusal(self.table.path, self.series, doubt)
         if writer:
             append_values(writer, records, stored, can_restore=self.options.restore)
+
+    def _days(self, findings: Findings) -> list[str | None]:
+        """Each row's date, which for an index is its trading day in New York."""
+        days = list(self.columns["date"])
+        if self.series == "fed_funds":
+            return days
+        bars = Bars(list(self.stamps.values()), US_SHARES)
+        if not self.options.insist and (doubt := bars.doubt()):
+            raise implausible_data_refusal(self.table.path, self.series, doubt)
+        for row, day in zip(self.stamps, bars.trading_days(), strict=True):
+            if days[row] != day.isoformat():
+                days[row] = day.isoformat()
+                findings.count(REDATED, row)
+        return days
 
     def _shape_doubt(self, rows: list[Row]) -> str | None:
         symbols = sorted({row.values["symbol"] for row in rows if "symbol" in row.values})

@@ -77,7 +77,8 @@ def append_prices(
         scaled = fields | {"adjusted": fields["adjusted"] * ratio, "basis": basis}
         old = standing.get(day)
         if old and _fits(fields, old, ratio):
-            batch.append(_with_open(old, fields))
+            mark = {"is_jump_real": True} if fields.get("is_jump_real") else {}
+            batch.append(_with_open(old, fields) | mark)
         elif old and not can_restore and _was_stored(fields, history[day], basis, ratio):
             outdated.add(day)
         else:

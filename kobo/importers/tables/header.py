@@ -14,6 +14,7 @@ from kobo.importers.files.cell_text import Rows
 from kobo.importers.files.limits import MAX_COLUMNS
 from kobo.importers.files.sheets import Sheet
 from kobo.importers.tables.schemas import SERIES_NAMES, Schema
+from kobo.importers.tables.ticker_headers import with_one_header
 from kobo.records.refusals import Fix, Refusal, quoted
 
 _ROWS_SEARCHED = 50
@@ -67,29 +68,7 @@ def series_named(name: str) -> str | None:
 
 
 def rows_of(sheet: Sheet) -> Rows:
-    """Yield the sheet's rows, with yfinance's three header rows turned into one and a ticker column."""
-    rows = sheet.rows()
-    top: list[tuple[int, list[str]]] = []
-    for row in rows:
-        top.append(row)
-        if len(top) == 3 or not row[1] or folded(row[1][0]) not in ("price", "ticker"):
-            break
-    levels = {folded(cells[0]): cells[1:] for _, cells in top[:2] if cells}
-    if len(top) == 3 and levels.keys() == {"price", "ticker"} and not any(top[2][1][1:]):
-        yield from _one_ticker_to_a_row(levels["price"], levels["ticker"], rows)
-    else:
-        yield from top
-        yield from rows
-
-
-def _one_ticker_to_a_row(names: list[str], tickers: list[str], rows: Rows) -> Rows:
-    fields = list(dict.fromkeys(names))
-    yield 1, ["Date", "Ticker", *fields]
-    for number, cells in rows:
-        values = dict(zip(zip(tickers, names, strict=False), cells[1:], strict=False))
-        for ticker in dict.fromkeys(tickers) if any(cells) else ():
-            found = [values[ticker, name] for name in fields if (ticker, name) in values]
-            yield number, [cells[0], ticker, *found]
+    return with_one_header(sheet.rows())
 
 
 def heads_of(sheets: list[Sheet]) -> list[Head]:

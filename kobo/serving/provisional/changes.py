@@ -24,11 +24,12 @@ from kobo.records.ledger_schema import (
     RecordType,
 )
 from kobo.records.question_ids import aliases_of
+from kobo.records.symbol_spellings import spellings_of
 from kobo.warehouse.snapshot import bears_on_results
 
 _ABOUT_A_QUESTION = (QUESTION, CALL, GRADE, DECISION, OUTCOME, REVIEW)
-# No price can settle a call sooner than one trading session after it.
-_SHORTEST_WINDOW = timedelta(hours=6)
+# No price can settle a call sooner than one trading session after it, and a half day can be very short.
+_SHORTEST_WINDOW = timedelta(hours=1)
 
 
 class TooMuchChanged(Exception):
@@ -120,11 +121,11 @@ def rows_to_grade(
     questions = _with_aliases(changes.questions)
     asked = Rows(reader, most).add(QUESTION, questions)
     symbols = changes.priced_symbols | {json.loads(row.body).get("symbol") for row in asked} - {None}
-    questions, symbols = on_symbols(questions, symbols)
+    questions, symbols = on_symbols(questions, _with_spellings(symbols))
     questions, rows = _with_aliases(questions), Rows(reader, most)
     for record_type in _ABOUT_A_QUESTION:
         rows.add(record_type, questions)
-    rows.add(PRICE, symbols)
+    rows.add(PRICE, _with_spellings(symbols))
     return questions, rows.found
 
 
@@ -139,6 +140,10 @@ def could_move_scores(reader: Reader, changes: Changes, now: datetime) -> bool:
     earliest = stamp(to_utc(now - _SHORTEST_WINDOW))
     calls = list(reader.rows_of_subjects(CALL, _with_aliases(on_symbols)))
     return any(row.known_at < earliest for row in calls)
+
+
+def _with_spellings(symbols: Iterable[str]) -> set[str]:
+    return {spelling for symbol in symbols for spelling in spellings_of(symbol)}
 
 
 def _with_aliases(questions: Iterable[str]) -> set[str]:

@@ -3,9 +3,7 @@ import json
 import pandas as pd
 from pipeline import Team
 
-from kobo.base.clock import naive_utc, to_utc
 from kobo.importers.feeds.price_fetching import fetch_prices
-from kobo.results.overdue_questions import find_overdue
 from kobo.settings.workspace import written_settings
 
 DAYS = pd.bdate_range("2024-01-01", "2024-01-19")
@@ -32,11 +30,20 @@ def test_a_download_after_a_split_is_no_loss_and_a_missing_symbol_is_overdue(tmp
     # The last day is still trading.
     assert (gone.error, fetched.added) == ("its source raised OSError", len(DAYS) - 5 - 1)
     assert round(team.build()["graded_calls"]["signed_return"].item(), 9) == round(108 / 103 - 1, 9)
-    overdue = [
-        find_overdue(team["calls"], team["questions"], naive_utc(to_utc(day)))
-        for day in ("2024-01-12", "2024-01-19")
-    ]
-    assert [each["question"].tolist() for each in overdue] == [[], ["lost"]]
+    assert team.compute("overdue_questions")["overdue_questions"]["question"].tolist() == ["lost"]
+    team.now = "2024-01-12"
+    assert "lost" not in team.build().compute("overdue_questions")["overdue_questions"]["question"].tolist()
+
+
+def test_a_fetched_bar_is_dated_and_closed_by_its_own_exchange(tmp_path):
+    # Hong Kong has closed on the 10th, and New York has not opened.
+    team = Team(tmp_path, "2024-01-10T09:00")
+    team.take("calls", "question,agent,made_at,answer,symbol,horizon_days\nq,a,2024-01-09,up,0700.HK,1")
+    days = pd.date_range("2024-01-09", periods=3, tz="Asia/Hong_Kong").tz_convert("UTC")
+    frame = pd.DataFrame({"Close": [100, 110, 90]}, days)
+    (fetched,) = fetch_prices(team.ledger, written_settings(team.folder), lambda *_: frame, set())
+    assert fetched.added == 2
+    assert round(team.build()["graded_calls"]["signed_return"].item(), 9) == 0.1
 
 
 def test_the_doctor_names_each_problem_with_its_remedy(office):

@@ -156,6 +156,35 @@ def test_yfinance_files_name_their_symbols(importer):
 
 
 @pytest.mark.parametrize(
+    ("header", "index"),
+    [
+        ("Date,Close,Close,Open,Open\n,A,B,A,B", ""),
+        ("Date,Close,Close,Open,Open\nTicker,A,B,A,B", ""),
+        ("Price,Close,Close,Open,Open\nTicker,A,B,A,B", ""),
+        ("Price,Date,Close,Close,Open,Open\nTicker,,A,B,A,B", "0,"),
+        ("Ticker,A,B,A,B\nPrice,Close,Close,Open,Open\nDate,,,,", ""),
+        ("Date,A,B,A,B\n,Close,Close,Open,Open", ""),
+        (",Close,Close,Open,Open\n,A,B,A,B\nDate,,,,", ""),
+    ],
+)
+def test_a_row_of_tickers_is_read_however_the_frame_was_saved(importer, header, index):
+    importer.load("prices", f"{header}\n{index}2024-01-02,10,20,9,19\n")
+    stored = [(each["symbol"], each["open"], each["close"]) for each in importer.stored("price")]
+    assert stored == [("A", 9, 10), ("B", 19, 20)]
+
+
+def test_a_ticker_that_failed_to_download_shifts_no_column(importer):
+    importer.load("prices", "Date,Adj Close,Close,Close,Open,Open\n,B,A,B,A,B\n2024-01-02,,10,,9,\n")
+    assert [(each["symbol"], each["open"], each["close"]) for each in importer.stored("price")] == [
+        ("A", 9, 10)
+    ]
+
+
+def test_a_first_row_with_no_date_is_no_row_of_tickers(importer):
+    assert "line 2" in importer.refusal("prices", "Date,Close\n,10\n2024-01-02,11\n", symbol="A")
+
+
+@pytest.mark.parametrize(
     ("name", "symbol"),
     [
         ("ON.csv", "ON"),
@@ -163,6 +192,9 @@ def test_yfinance_files_name_their_symbols(importer):
         ("aapl_us_d.csv", "AAPL"),
         ("spy_prices_2024-01-01.csv", "SPY"),
         ("7203.T.csv", "7203.T"),
+        ("RELIANCE.NS.csv", "RELIANCE.NS"),
+        ("BT-A.L.csv", "BT-A.L"),
+        ("^STOXX50E.csv", "^STOXX50E"),
         ("prices.csv", None),
         ("HistoricalData_1621.csv", None),
         ("BRK_B.csv", None),

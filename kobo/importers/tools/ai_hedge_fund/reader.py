@@ -9,7 +9,6 @@ from datetime import date, datetime
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
-from zoneinfo import ZoneInfo
 
 from kobo.importers.tools.ai_hedge_fund.fund_files import is_record, sessions_in
 from kobo.importers.tools.common.json_files import json_records, refused_if_malformed
@@ -17,6 +16,7 @@ from kobo.importers.tools.common.scores import refuse_any_score
 from kobo.importers.tools.common.short_names import fingerprint
 from kobo.importers.tools.common.tool_log import LoggedCall, LoggedDecision, Tool, ToolLog
 from kobo.importers.tools.common.values import after_the_close
+from kobo.market.hours import NEW_YORK
 from kobo.records.refusals import Refusal
 
 # An eval's log may quote this tool's output, keys and all, so the eval tools are asked first.
@@ -57,7 +57,7 @@ def _run(run: Any) -> Iterator[Entry]:
     day = date.fromisoformat(dates[0][:10])
     ran_at = str(run.get("ts") or run.get("timestamp") or "")
     is_timed = ran_at.startswith(str(day)) and ran_at != str(day)
-    made_at = datetime.fromisoformat(ran_at) if is_timed else after_the_close(day)
+    at = datetime.fromisoformat(ran_at) if is_timed else None
     is_by_analyst = "analyst_signals" in run
     views = run["analyst_signals" if is_by_analyst else "signals"]
     # A later run of a day revises an earlier one. Runs that cannot be put in order are samples.
@@ -66,9 +66,10 @@ def _run(run: Any) -> Iterator[Entry]:
         for inner, signal in signals.items():
             agent, ticker = (outer, inner) if is_by_analyst else (inner, outer)
             if not agent.startswith(_NOT_CALLERS):
+                made_at = at or after_the_close(day, ticker)
                 call = LoggedCall(symbol=ticker, day=day, agent=agent, sample=sample, made_at=made_at)
                 yield _with_view(call, signal)
-    yield from _decisions(run.get("targets") or {}, run.get("equity"), day, made_at)
+    yield from _decisions(run.get("targets") or {}, run.get("equity"), day, at)
 
 
 def _fund_record(record: Any) -> Iterator[Entry]:
@@ -90,12 +91,8 @@ def _assessment(assessment: Any, equity: float | None) -> Iterator[Entry]:
     as_of = datetime.fromisoformat(assessment["as_of"])
     day = as_of.date()
     is_timed = assessment["as_of"] != str(day)
-    # An intraday fund logs its times in the exchange's time zone.
-    made_at = (
-        as_of.replace(tzinfo=as_of.tzinfo or ZoneInfo("America/New_York"))
-        if is_timed
-        else after_the_close(day)
-    )
+    # An intraday fund logs its times in New York's time zone, since the tool trades US shares.
+    at = as_of.replace(tzinfo=as_of.tzinfo or NEW_YORK) if is_timed else None
     for strategy in assessment["strategies"]:
         seats: Counter[tuple[str, str]] = Counter()
         for signal in strategy["signals"]:
@@ -106,12 +103,13 @@ def _assessment(assessment: Any, equity: float | None) -> Iterator[Entry]:
             if not is_timed:
                 # Nothing else tells one backtest from the next. A view from the tool's cache stays one call.
                 sample += f" {fingerprint([signal['value'], signal.get('reasoning')])}"
+            made_at = at or after_the_close(day, ticker)
             call = LoggedCall(symbol=ticker, day=day, agent=agent, sample=sample, made_at=made_at)
             details = signal.get("metadata") or {}
             call = _with_view(call, {**signal, "abstained": details.get("abstained")})
             confidence = _as_fraction(details.get("confidence")) if call.answer else None
             yield replace(call, confidence=confidence, response=signal.get("reasoning"))
-    yield from _decisions(assessment["final_weights"], equity, day, made_at)
+    yield from _decisions(assessment["final_weights"], equity, day, at)
 
 
 def _with_view(call: LoggedCall, signal: Any) -> LoggedCall:
@@ -125,11 +123,14 @@ def _with_view(call: LoggedCall, signal: Any) -> LoggedCall:
     return replace(call, answer=_direction(signal["value"]) or "neutral")
 
 
-def _decisions(weights: Any, equity: float | None, day: date, at: datetime) -> Iterator[LoggedDecision]:
+def _decisions(
+    weights: Any, equity: float | None, day: date, at: datetime | None
+) -> Iterator[LoggedDecision]:
     for ticker, weight in weights.items():
         if action := _direction(weight):
             size = round(abs(weight) * equity, 2) if equity else None
-            yield LoggedDecision(symbol=ticker, day=day, action=action, decided_at=at, size=size)
+            decided_at = at or after_the_close(day, ticker)
+            yield LoggedDecision(symbol=ticker, day=day, action=action, decided_at=decided_at, size=size)
 
 
 def _direction(value: float) -> str | None:

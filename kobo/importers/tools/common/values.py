@@ -7,6 +7,9 @@ from datetime import UTC, date, datetime, time
 from typing import Any
 
 from kobo.importers.files.cell_text import cell_text
+from kobo.market.exchanges import ROUND_THE_CLOCK, exchange_of
+from kobo.market.hours import exchange_named
+from kobo.settings.exchanges import CURRENCIES
 
 _LONGEST_ANSWER = 80
 _LONGEST_TAG = 80
@@ -25,9 +28,14 @@ def utc_time(text: str) -> datetime:
     return written.astimezone(UTC) if written.tzinfo else written.replace(tzinfo=UTC)
 
 
-def after_the_close(day: date) -> datetime:
+def after_the_close(day: date, symbol: str) -> datetime:
     """Return the time given to a market call that has only a day: late enough to have seen the close."""
-    return datetime.combine(day, time(23, 59), UTC)
+    late = datetime.combine(day, time(23, 59), UTC)
+    exchange = exchange_of(symbol.strip().upper(), {})
+    # Only these two close later than that.
+    if exchange in (ROUND_THE_CLOCK, CURRENCIES):
+        return max(late, exchange_named(exchange).hours_on(day).closed_at)
+    return late
 
 
 def positive_or_none(amount: float | None) -> float | None:

@@ -61,17 +61,18 @@ def read(path: Path, score: str | None) -> ToolLog:
 
 def _calls(state: Any) -> Iterator[LoggedCall]:
     day = date.fromisoformat(state["trade_date"][:10])
+    symbol = str(state["company_of_interest"] or "")
     reports = {agent: _text(state[name]) for name, agent in _AGENT_OF_REPORT.items() if name in state}
     # A run has no id and no time, so only its words tell it from another of the same day.
     sample = fingerprint(reports)
     for agent, report in reports.items():
         side = own_rating(report, agent)
         yield LoggedCall(
-            symbol=str(state["company_of_interest"] or ""),
+            symbol=symbol,
             day=day,
             agent=agent,
             sample=sample,
-            made_at=after_the_close(day),
+            made_at=after_the_close(day, symbol),
             answer=side,
             status="answered" if side else "abstained" if report else "failed",
         )

@@ -33,7 +33,7 @@ _MARKS = {
     "XETR": ".DE ^GDAXI ^DAX ^MDAXI ^SDAXI ^TECDAX ^STOXX ^STOXX50E",
     "XFRA": ".F",
     "XDUS": ".DU",
-    "XHAM": ".HM .HA",
+    "XHAM": ".HM .HA .MU .BE",
     "XSTU": ".SG",
     "XSWX": ".SW ^SSMI",
     "XWBO": ".VI ^ATX",
@@ -94,6 +94,9 @@ _COIN_PAIR = re.compile(rf"([A-Z0-9]+[-/_]|[A-Z0-9]{{3,}})({_MONEY}|USDT|USDC|BT
 # LSE:VOD, VOD.L, or VOD LN Equity.
 _VENUE = re.compile(r"([A-Z]+):.+|.+\.([A-Z]+)|\S+ ([A-Z]{2})(?: EQUITY)?")
 _US_CLASS = re.compile(r"(PR)?[A-Z]")
+_US_PREFERRED = re.compile(r"[A-Z]+\.PR\.[A-Z]")
+# A bare number, an index, or a future such as /ES or FDAX1!.
+_NO_US_TICKER = re.compile(r"\d+|[\^/].+|.+!")
 # They quote in pence, cents, agorot and fils, which downloads mix with pounds, rand, shekels and dinars.
 _MINOR_UNIT_EXCHANGES, _KUWAIT = ("XLON", "XJSE", "XTAE"), ".KW"
 
@@ -107,6 +110,10 @@ def exchange_of(symbol: str, stated: Mapping[str, str]) -> str | None:
     for pattern in sorted(stated, key=lambda each: ("*" in each, -len(each))):
         if any(fnmatchcase(each, pattern.upper()) for each in spellings_of(symbol)):
             return stated[pattern]
+    # Reuters starts an index with a full stop.
+    symbol = re.sub(r"^\.", "^", symbol)
+    if _US_PREFERRED.fullmatch(symbol):
+        return US_SHARES
     if symbol in _EXCHANGE_OF_MARK:
         return _EXCHANGE_OF_MARK[symbol]
     if _CURRENCY_PAIR.fullmatch(symbol.rpartition(":")[2]):
@@ -118,8 +125,7 @@ def exchange_of(symbol: str, stated: Mapping[str, str]) -> str | None:
     if found := _VENUE.fullmatch(symbol):
         venue = next(filter(None, found.groups()))
         return _EXCHANGE_OF_MARK.get(f".{venue}", US_SHARES if _US_CLASS.fullmatch(venue) else None)
-    is_foreign = symbol.isdigit() or (symbol.startswith("^") and not _US_INDEX.fullmatch(symbol))
-    return None if is_foreign else US_SHARES
+    return None if _NO_US_TICKER.fullmatch(symbol) and not _US_INDEX.fullmatch(symbol) else US_SHARES
 
 
 def has_known_suffix(symbol: str) -> bool:

@@ -87,8 +87,7 @@ def _about_exchanges(warehouse: Warehouse) -> Iterator[str]:
         yield (
             f"Symbols with many prices on days when their exchange is closed: {_listed(misdated)}. "
             "If the dates are a day early, `kobo undo` the import and run it again. "
-            "Otherwise the exchange is wrong. "
-            + how_to_state_exchange(misdated[0])
+            "Otherwise the exchange is wrong. " + how_to_state_exchange(misdated[0])
         )
 
 

@@ -16,15 +16,18 @@ from kobo.settings import Settings
 @pytest.mark.parametrize(
     ("exchange", "symbols"),
     [
-        ("XNYS", "SPY|BRK.B|BF-B|BAC-PL|AAPL.US|NASDAQ:AAPL|AAPL US EQUITY|^GSPC|^VIX|GBTC|USD"),
+        (
+            "XNYS",
+            "SPY|BRK.B|BF-B|BAC-PL|BAC.PR.L|.SPX|AAPL.US|NASDAQ:AAPL|AAPL US EQUITY|^GSPC|^VIX|GBTC|USD",
+        ),
         ("XHKG", "0700.HK|^HSI|700 HK"),
-        ("XTKS", "7203.T|^N225"),
+        ("XTKS", "7203.T|^N225|.N225"),
         ("XLON", "VOD.L|BT-A.L|BT.A.L|^FTSE|LSE:VOD"),
         ("XTSE", "RCI-B.TO|ABC.V"),
         ("24/7", "BTC-USD|ETH-BTC|SOL/EUR|BTCUSDT|BINANCE:ETHUSDT|UNI7083-USD"),
         ("FX", "EURUSD=X|JPY=X|EUR/USD|GBP-USD|USDJPY"),
         ("CMES", "ES=F|CLZ26.NYM"),
-        (None, "QNBK.QA|0700|^CASE30|TADAWUL:2222"),
+        (None, "QNBK.QA|0700|^CASE30|FDAX1!|TADAWUL:2222"),
     ],
 )
 def test_a_symbol_shows_its_exchange(exchange, symbols):

@@ -40,8 +40,10 @@ class Bars:
         """Return why the trading days cannot be told, or look a day early. None if they are clear."""
         timed = [each for each in self.stamps if isinstance(each, datetime) and _has_hour(each)]
         if self.exchange_name is None:
-            zoned = next((each for each in timed if each.tzinfo), None)
-            return zoned and f"the trading day of {zoned} depends on the exchange, which is not known"
+            zoned = [each for each in timed if each.tzinfo]
+            return (
+                f"the trading day of {zoned[0]} depends on the exchange, which is unknown" if zoned else None
+            )
         if timed and all(map(self._is_midnight_if_utc, timed)):
             local, utc = self._days(is_utc=False), self._days(is_utc=True)
             if local != utc and self._closed(local) == self._closed(utc):

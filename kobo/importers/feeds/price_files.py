@@ -123,8 +123,10 @@ class PriceFile:
     def _trading_days(self, symbols: list[str | None], findings: Findings) -> list[str | None]:
         """Each row's trading day on its symbol's exchange."""
         rows_of: dict[str, list[int]] = {}
+        closes = [self.columns[name] for name in ("close", "adjusted") if name in self.columns]
         for row in self.stamps:
-            if symbol := symbols[row]:
+            # A download of several symbols has empty rows on the days when only the others trade.
+            if (symbol := symbols[row]) and any(column[row] for column in closes):
                 rows_of.setdefault(symbol, []).append(row)
         days = list(self.columns["date"])
         for symbol, rows in rows_of.items():

@@ -63,6 +63,11 @@ def test_a_plain_ticker_that_seems_to_trade_elsewhere_is_pointed_out(importer, s
     assert sign in notice and "[market.exchanges]" in notice
 
 
+def test_a_shares_empty_weekend_beside_a_coin_raises_no_doubt(importer):
+    text = "Date,Close,Close\n,BTC-USD,SPY\n2026-07-05,90,\n2026-07-06,91,600\n"
+    assert importer.load("prices", text).receipt.added == {"price": 3}
+
+
 def test_bars_stored_a_day_early_are_undone_before_they_are_imported_again(importer):
     stamps = in_utc("Asia/Hong_Kong")
     entry = importer.load("prices", bars(stamps.date), symbol="0700.HK", insist=True).receipt.entry_id

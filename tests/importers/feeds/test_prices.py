@@ -163,6 +163,7 @@ def test_yfinance_files_name_their_symbols(importer):
         ("Price,Close,Close,Open,Open\nTicker,A,B,A,B", ""),
         ("Price,Date,Close,Close,Open,Open\nTicker,,A,B,A,B", "0,"),
         ("Ticker,A,B,A,B\nPrice,Close,Close,Open,Open\nDate,,,,", ""),
+        ("Saved in January\n\n,Date,Close,Close,Open,Open\n,,A,B,A,B", ","),
         ("Date,A,B,A,B\n,Close,Close,Open,Open", ""),
         (",Close,Close,Open,Open\n,A,B,A,B\nDate,,,,", ""),
     ],
@@ -178,6 +179,11 @@ def test_a_ticker_that_failed_to_download_shifts_no_column(importer):
     assert [(each["symbol"], each["open"], each["close"]) for each in importer.stored("price")] == [
         ("A", 9, 10)
     ]
+
+
+def test_a_title_above_a_whole_header_is_no_row_of_tickers(importer):
+    importer.load("prices", ",USD\nDate,Close\n2024-01-02,11\n", "abc.csv")
+    assert importer.column("price", "symbol") == ["ABC"]
 
 
 def test_a_first_row_with_no_date_is_no_row_of_tickers(importer):

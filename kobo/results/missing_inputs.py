@@ -78,9 +78,10 @@ def _about_exchanges(warehouse: Warehouse) -> Iterator[str]:
             + how_to_state_exchange(unknown[0])
         )
     misdated = warehouse.query(
-        "select symbol from raw_prices join symbol_listings using (symbol) "
-        "join trading_hours using (exchange, date) "
-        "group by symbol having count_if(not is_open) > greatest(1, ? * count(*)) order by all",
+        "select prices.symbol from raw_prices as prices "
+        "join symbol_listings as listings on listings.symbol = prices.symbol "
+        "join trading_hours as hours on hours.exchange = listings.exchange and hours.date = prices.date "
+        "group by prices.symbol having count_if(not is_open) > greatest(1, ? * count(*)) order by 1",
         MOST_CLOSED_SHARE,
     )["symbol"]
     if len(misdated):

@@ -144,6 +144,7 @@ def test_an_overdue_question_says_what_will_settle_it(tmp_path):
     for symbol in ("GONE", "AB.QA"):
         team.take("prices", prices(100, 101), symbol=symbol)
     team.take("prices", "date,close\n2026-03-02,100\n2026-04-01,101", symbol="HOLE")
+    team.take("prices", "date,close\n2026-03-06,100\n2026-03-07,101\n2026-03-08,102", symbol="BTC")
     asked = {"GONE": 5, "AB.QA": 1, "NONE": 1, "HOLE": 1}
     team.take(
         "calls", HEADER + "\n".join(f"{name},a,2026-03-02,up,{name},{days}" for name, days in asked.items())
@@ -167,5 +168,6 @@ def test_an_overdue_question_says_what_will_settle_it(tmp_path):
     with open_warehouse(team.folder) as warehouse:
         notes = " ".join(what_is_missing(warehouse))
     assert "Overdue among them: 5" in notes and "settle nothing: AB.QA" in notes
+    assert "when their exchange is closed: BTC." in notes
     team.take("outcomes", "question,outcome\nGONE,void\nNONE,down")
     assert advice().keys() == {"AB.QA", "HOLE", "midday"}

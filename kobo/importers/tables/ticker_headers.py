@@ -10,7 +10,7 @@ _DATES = ("date", "datetime")
 # What pandas writes above the dates, depending on how the frame was saved.
 _LABELS = ("", "price", "ticker", "symbols", "attributes", *_DATES)
 _CLOSES = ("close", "adj close")
-_FIELDS = ("open", "high", "low", "volume", *_CLOSES)
+_PRICES = ("open", "high", "low", *_CLOSES)
 _TICKER = re.compile(r"(?=.*[A-Z])[A-Z0-9^.=&/ _-]+")
 # A title or notes may stand above the headers.
 _ROWS_SEARCHED = 12
@@ -53,7 +53,7 @@ def _date_place(fields: list[str], tickers: list[str]) -> int | None:
     if set(names).isdisjoint(_CLOSES):
         return None
     pairs = list(zip(names, _plain(tickers), strict=False))
-    named = [ticker.strip() for name, ticker in zip(names, tickers, strict=False) if name in _FIELDS]
+    named = [ticker.strip() for name, ticker in zip(names, tickers, strict=False) if name in _PRICES]
     if ("price", "ticker") not in pairs and not (named and all(map(_TICKER.fullmatch, named))):
         return None
     labelled = [place for place, pair in enumerate(pairs) if set(pair) <= set(_LABELS)]

@@ -164,7 +164,7 @@ def _results(session: Session) -> Iterator[Finding]:
             not overdue,
             "prices",
             PROBLEM,
-            f"`kobo show overdue_questions` lists {overdue:,}. Import prices, or set market.price_source.",
+            f"`kobo show overdue_questions` lists {overdue:,}, each with advice on what to do.",
         )
 
 

@@ -9,6 +9,7 @@ from kobo.agents.obstacles import Obstacle
 from kobo.ledger.leases import hashed_name
 from kobo.llm.providers.route import KEY_VARIABLES
 from kobo.records.ledger_schema import MARKET_VALUE, PRICE
+from kobo.records.symbol_spellings import spellings_of
 from kobo.records.typed_records import Fields
 from kobo.session import Session
 
@@ -66,7 +67,7 @@ class Circumstances:
 
     def _read_prices(self, symbol: str) -> dict[str, object]:
         with self._session.ledger.read() as reader:
-            rows = sorted(found[-1].row_id for found in reader.versions(PRICE, [symbol]).values())
+            rows = sorted(found[-1].row_id for found in reader.versions(PRICE, spellings_of(symbol)).values())
             return {
                 "prices": (rows, self._session.settings.market.max_gap_days),
                 "market_data": reader.latest_row([MARKET_VALUE]),

@@ -10,7 +10,7 @@ def _any_of(words: str) -> str:
     return f"(?:{'|'.join(words.split())})"
 
 
-_GRAVE = re.compile(r"\b(?:delete|drop|wipe|terminate|fire|sign|wire|irreversibl\w+)\b")
+_GRAVE = re.compile(r"\b(?:delete|erase|purge|drop|wipe|terminate|fire|sign|wire|irreversibl\w+)\b")
 
 # Compounds and idioms in which the word has another sense.
 _OTHER_SENSE = re.compile(

@@ -28,6 +28,8 @@ Draft the sign-up email and send it
 GRAVE = """
 Sign the lease
 Delete the archive
+Erase the backups
+Purge old accounts
 DROP TABLE users;
 Please wipe the staging disks
 Fire Bob

@@ -40,4 +40,4 @@ def entry_to_undo(reader: Reader, entry_id: int | None) -> Entry:
     if entry := last_import(reader) if entry_id is None else reader.entry(entry_id):
         return entry
     missing = "There is no import to take back" if entry_id is None else f"The ledger has no entry {entry_id}"
-    raise KoboError(f"{missing}. `kobo log` lists the entries.")
+    raise KoboError(f"{missing}. `kobo log` lists the entries, and `kobo undo ID` takes one back.")

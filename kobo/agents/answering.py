@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from kobo.agents.answer_cache import means_the_same
 from kobo.agents.evidence import find_evidence
 from kobo.agents.messages import CheckedClaim, Evidence
-from kobo.agents.verification.stated_numbers import numbers_stand_in
+from kobo.agents.verification.stated_numbers import language_hint, numbers_stand_in_any
 from kobo.agents.verification.verifier import Verifier
 from kobo.base.clock import stamp
 from kobo.llm.gateway import Gateway, ModelFailed
@@ -134,10 +134,10 @@ def _written(
             if each.is_suspect
         ),
     ]
-    has_own_numbers = not numbers_stand_in(
-        output.answer, " | ".join([question, *(each.text for each in evidence)])
-    )
-    flags += ["The draft stated a number that is not in the evidence."] * has_own_numbers
+    passages = [each.text for each in evidence]
+    if has_own_numbers := not numbers_stand_in_any(output.answer, [question, *passages]):
+        hint = language_hint(output.answer, passages)
+        flags.append(f"The draft stated a number that is not in the evidence{hint}.")
     is_answered = (
         bool(output.verified)
         and not has_own_numbers

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import logging
 import random
 import time
 from collections import defaultdict
@@ -25,6 +26,8 @@ from kobo.llm.replies import ReplyModel, ReplyType, Unreadable, read_reply, sche
 from kobo.records.ledger_schema import MODEL_CALL
 from kobo.records.typed_records import Fields
 from kobo.settings import ModelSettings, Tier
+
+log = logging.getLogger("kobo")
 
 OK = "ok"
 _DATA_RULE = (
@@ -75,6 +78,7 @@ class Gateway:
         self._lasting_failures: dict[Route, CallFailed] = {}
         # The parameters that each route has refused. The run's later requests do without them.
         self._refused: dict[Route, tuple[str, ...]] = defaultdict(tuple)
+        self._warnings: set[str] = set()
 
     @property
     def has_model(self) -> bool:
@@ -129,11 +133,15 @@ class Gateway:
         routes = routing.routes_for(tier, self.settings)
         for route in routes:
             try:
-                return self._ask_with_retries(
+                answer = self._ask_with_retries(
                     route, request, about, shape, choices, has_fallback=route != routes[-1]
                 )
             except ModelFailed as error:
                 problems.append(f"{route.model}: {error}")
+            else:
+                # An adapter is meant to pass on what it is unsure of.
+                self._warn_of_fallback(route, problems[routes[0].provider == "adapter" :])
+                return answer
         rejected = {
             route for route, failure in list(self._lasting_failures.items()) if failure.is_key_rejected
         }
@@ -144,6 +152,13 @@ class Gateway:
         request = self._request("Say that you are ready.", {}, schema_of(_Readiness, {}), "t3")
         about = {"request": uuid4().hex, "step": "try out", "tier": "t3"}
         self._ask_with_retries(route, request, about, _Readiness, None, has_fallback=False)
+
+    def _warn_of_fallback(self, route: Route, problems: list[str]) -> None:
+        """Without this, a user could run on the fallback for weeks and not know."""
+        warning = f"{route.model} answered in place of {'; '.join(problems)}"
+        if problems and warning not in self._warnings:
+            self._warnings.add(warning)
+            log.warning(warning)
 
     def _request(
         self,

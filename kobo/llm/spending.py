@@ -18,6 +18,7 @@ def spending_by_run(reader: Reader, runs: Collection[str] | None = None) -> pd.D
         calls.assign(has_failed=calls["status"] != "ok")
         .groupby("run", as_index=False, sort=False)
         .agg(calls=("id", "size"), failed=("has_failed", "sum"), **{name: (name, "sum") for name in _SUMMED})
+        .astype({"input_tokens": int, "output_tokens": int, "cost_usd": float})
     )
 
 

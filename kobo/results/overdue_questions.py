@@ -65,14 +65,16 @@ def _advice(asked: Any) -> str:
             "A horizon of 0 needs a call before the open, and that day's open and close in one unit. "
             f"If prices of {asked.symbol} cannot give that, {by_hand}."
         )
-    if asked.last_price_date < asked.date:
+    window_end = np.busday_offset(asked.date.date(), -_GRACE_TRADING_DAYS)
+    if asked.last_price_date.date() < window_end:
         return (
             f"The prices of {asked.symbol} end on {asked.last_price_date:%Y-%m-%d}. Import newer ones. "
             f"If it was renamed, import the new symbol's with `--symbol {asked.symbol}`. "
             f"If it was delisted, {by_hand}."
         )
     return (
-        f"The prices of {asked.symbol} miss part of the window, or change adjustment or unit within it. "
+        f"The prices of {asked.symbol} miss part of the window, or change adjustment or unit within it, "
+        "as from pence to pounds. "
         f"Import one file that covers all of it, or {by_hand}."
     )
 

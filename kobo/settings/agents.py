@@ -1,8 +1,11 @@
 """Settings for running agents: memory, models, gates, councils, autonomy, tools, evals and the app."""
 
+from collections.abc import Callable
+from contextlib import suppress
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import Field, ValidationError, WrapValidator
+from pydantic_core import PydanticCustomError
 
 from kobo.settings.base import Count, Dollars, OpenShare, Positive, Section, Share, Tier
 
@@ -40,6 +43,19 @@ _MAX_TOKENS: dict[Tier, int] = {"t1": 16_000, "t2": 8000, "t3": 4000, "t4": 2000
 _EFFORT: dict[Tier, Effort] = {"t1": "high", "t2": "medium", "t3": "low", "t4": "low"}
 
 
+def _one_or_by_tier(wanted: str) -> WrapValidator:
+    """Say what a setting takes in one sentence. Pydantic would complain of each of its two forms."""
+
+    def validate(value: object, usual_validation: Callable[[object], object]) -> object:
+        parts = value.values() if isinstance(value, dict) else [value]
+        if not any(isinstance(each, bool) for each in parts):
+            with suppress(ValidationError):
+                return usual_validation(value)
+        raise PydanticCustomError("one_or_by_tier", "give {wanted}", {"wanted": wanted})
+
+    return WrapValidator(validate)
+
+
 class ModelSettings(Section):
     """Which language model serves each tier, and the limits on spending and waiting."""
 
@@ -68,8 +84,16 @@ class ModelSettings(Section):
     month_budget_usd: Dollars = 15
     run_budget_usd: Dollars = 2
     # The limit on a reply and the thinking before it: one number, or one for each tier.
-    max_tokens: Count | dict[Tier, Count] = _MAX_TOKENS
-    effort: dict[Tier, Effort] = _EFFORT
+    max_tokens: Annotated[
+        Count | dict[Tier, Count],
+        _one_or_by_tier("a whole number above 0, or one for each tier, as in { t1 = 20000, t2 = 12000 }"),
+    ] = _MAX_TOKENS
+    effort: Annotated[
+        Effort | dict[Tier, Effort],
+        _one_or_by_tier(
+            '"low", "medium", "high", "xhigh" or "max", or one for each tier, as in { t2 = "high" }'
+        ),
+    ] = _EFFORT
     timeout_seconds: Positive = 300
     attempts: Count = 3
     retry_seconds: Positive = 1
@@ -82,7 +106,7 @@ class ModelSettings(Section):
         return self.max_tokens if isinstance(self.max_tokens, int) else (_MAX_TOKENS | self.max_tokens)[tier]
 
     def effort_of(self, tier: Tier) -> Effort:
-        return (_EFFORT | self.effort)[tier]
+        return self.effort if isinstance(self.effort, str) else (_EFFORT | self.effort)[tier]
 
 
 class GateSettings(Section):

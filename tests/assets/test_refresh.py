@@ -182,7 +182,8 @@ def test_key_figures_are_numbers(refreshed):
 def test_each_table_is_stored_with_the_columns_and_types_that_its_asset_describes(refreshed, graph):
     specs = {spec.key.path[0]: spec for spec in graph.resolve_all_asset_specs()}
     with open_warehouse(refreshed.team.folder) as warehouse:
-        for name in set(warehouse.query("show tables")["name"]) - {"checked_tables"}:
+        tables = set(warehouse.query("show tables")["name"]) - {"checked_tables"}
+        for name in (each for each in tables if not each.startswith("memo_of_")):
             shown = specs[name].metadata["dagster/column_schema"].columns
             stored = warehouse.query(f"describe {name}")[["column_name", "column_type"]]
             assert stored.to_numpy().tolist() == [[column.name, column.type] for column in shown], name

@@ -145,6 +145,9 @@ def test_an_overdue_question_says_what_will_settle_it(tmp_path):
         team.take("prices", prices(100, 101), symbol=symbol)
     team.take("prices", "date,close\n2026-03-02,100\n2026-04-01,101", symbol="HOLE")
     team.take("prices", "date,close\n2026-03-06,100\n2026-03-07,101\n2026-03-08,102", symbol="BTC")
+    team.take("prices", "date,close\n2026-03-02,70", symbol="UNIT.L")
+    team.take("prices", "date,close\n2026-03-03,0.72\n2026-03-04,0.73", symbol="UNIT.L")
+    team.take("calls", HEADER + "UNIT,a,2026-03-02T10:00Z,up,UNIT.L,1")
     asked = {"GONE": 5, "AB.QA": 1, "NONE": 1, "HOLE": 1}
     team.take(
         "calls", HEADER + "\n".join(f"{name},a,2026-03-02,up,{name},{days}" for name, days in asked.items())
@@ -160,6 +163,7 @@ def test_an_overdue_question_says_what_will_settle_it(tmp_path):
         "AB.QA": "[market.exchanges]",
         "NONE": "has no prices",
         "HOLE": "miss part of the window",
+        "UNIT": "pence to pounds",
         "midday": "before the open",
     }
     found = advice()
@@ -167,7 +171,7 @@ def test_an_overdue_question_says_what_will_settle_it(tmp_path):
     assert "delisted" in found["GONE"] and "void" in found["GONE"]
     with open_warehouse(team.folder) as warehouse:
         notes = " ".join(what_is_missing(warehouse))
-    assert "Overdue among them: 5" in notes and "settle nothing: AB.QA" in notes
+    assert "Overdue among them: 6" in notes and "settle nothing: AB.QA" in notes
     assert "when their exchange is closed: BTC." in notes
     team.take("outcomes", "question,outcome\nGONE,void\nNONE,down")
-    assert advice().keys() == {"AB.QA", "HOLE", "midday"}
+    assert advice().keys() == {"AB.QA", "HOLE", "UNIT", "midday"}

@@ -92,6 +92,16 @@ def test_a_failing_provider_gives_way_and_is_then_tried_last(office):
     assert [each.path for each in office.server.requests] == ["/v1/messages"] * 3 + ["/chat/completions"] * 2
 
 
+def test_a_fallback_that_answers_is_announced_once(office, caplog):
+    with_fallback(office)
+    office.server.script = lambda asked: Raw(status=402) if asked.path.endswith("/messages") else None
+    gateway = office.workspace.session().gateway("run")
+    for step in "ab":
+        gateway.ask(step, "Be brief.", {}, Draft)
+    (warning,) = [each for each in caplog.messages if "gpt-4o-mini answered in place of claude" in each]
+    assert "no credit" in warning
+
+
 def test_a_slow_provider_is_tried_last(office):
     with_fallback(office, "models.slow_seconds = { t2 = 0.0001 }")
     assert [ask(office, str(run)).model for run in range(4)][2:] == ["claude-sonnet-5-6", "gpt-4o-mini"]

@@ -78,8 +78,8 @@ def test_a_server_with_a_short_context_gets_a_lower_limit(office, serve):
             [(16_000, "max"), (9000, "medium"), (4000, "low")],
         ),
         (
-            ["models.max_tokens = 3500", 'models.t3 = "claude-haiku-4-5"'],
-            [(3500, "high"), (3500, "medium"), (3500, None)],
+            ["models.max_tokens = 3500", 'models.effort = "high"', 'models.t3 = "claude-haiku-4-5"'],
+            [(3500, "high"), (3500, "high"), (3500, None)],
         ),
     ],
 )
@@ -90,6 +90,15 @@ def test_each_tier_has_its_own_room_to_think(office, settings, expected):
         ask(office, tier, tier)
     bodies = [each.body for each in office.server.requests]
     assert [(body["max_tokens"], body["output_config"].get("effort")) for body in bodies] == expected
+
+
+@pytest.mark.parametrize(
+    "setting", ["max_tokens = 0", "max_tokens = true", "max_tokens = { T2 = 9 }", "effort = 3"]
+)
+def test_a_bad_limit_or_effort_gets_one_sentence_with_an_example(office, setting):
+    office.configure(f"models.{setting}")
+    with pytest.raises(KoboError, match=r"models\.\w+: give [^;]*as in \{ t"):
+        ask(office)
 
 
 def test_thinking_that_leaves_no_reply_names_the_settings(office):

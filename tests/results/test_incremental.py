@@ -101,8 +101,9 @@ def assert_equals_a_rebuild(team, what):
     team.folder.warehouse_file.write_bytes(built_on)
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.opt_in) for seed in range(1, 6))])
+@pytest.mark.parametrize(
+    "seed", [pytest.param(seed, marks=pytest.mark.opt_in if seed else pytest.mark.slow) for seed in range(6)]
+)
 def test_after_corrections_and_late_outcomes_every_table_equals_a_rebuilds(tmp_path, seed):
     rng = np.random.default_rng(seed)
     team = team_with_a_past(tmp_path, rng)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 from kobo.agents.messages import CheckedClaim, Claim, Evidence
 from kobo.agents.verification.plain_text import plain
-from kobo.agents.verification.stated_numbers import numbers_stand_in
+from kobo.agents.verification.stated_numbers import language_hint, numbers_stand_in
 
 # Given pairs of a claim and its passage, it returns whether each passage supports its claim.
 Judge = Callable[[Sequence[tuple[str, str]]], list[bool]]
@@ -39,7 +39,7 @@ def mechanical_problem(claim: Claim, passage: Evidence | None) -> str:
         return "its quote is not in the passage"
     # The numbers must be in the quote too, or one number of a passage could stand in for another.
     if not numbers_stand_in(claim.text, passage.text, quote):
-        return "a number in it is not in the quote"
+        return f"a number in it is not in the quote{language_hint(claim.text, [passage.text])}"
     return ""
 
 

@@ -6,6 +6,7 @@ digits too, since that may be a scale word which is not listed here.
 """
 
 import re
+from collections.abc import Sequence
 from decimal import Decimal
 from typing import NamedTuple
 
@@ -29,10 +30,10 @@ _UNSPACED_SCALE = "[十百千万萬亿億兆십백천만억조]"
 _SCALE_WORD = (
     r"(?:(?:m|b|tr)il+[iyjh]?(?:on|ón|õe|ão|oen|oon|ó|ar|árd|un|wn|oi)|tausend|duizend|tusen|tusind|tysi|juta|triệu"
     r"|(?:thousand|lakh|crore)|миллион|миллиард|триллион|мільйон|мільярд|тысяч|εκατομμ|δισεκατομμ|مليون|مليار"
-    rf"|מיליון|מיליארד|लाख|करोड){_LETTER}*|(?:tỷ|tỉ)\b"
+    rf"|מיליון|מיליארד|लाख|करोड){_LETTER}*|(?:tỷ|tỉ|mio|mrd|mld|tsd|млн|млрд|тыс)\b"
 )
 # These mean something else unless they follow digits.
-_ABBREVIATION = r"(?:mi[loa]?|mill?[ea]|mds?|mrd|mld|mdr|mm|bi[ol]?|tri|tsd|tys|t|cr|ribu)\b"
+_ABBREVIATION = r"(?:mi[la]?|mill?[ea]|mds?|mdr|mm|bi[ol]?|tri|tys|t|cr|ribu)\b"
 _DIGITS = r"\d{1,3}(?:[ ']\d{3}(?!\d))+(?:[.,]\d+)?|\d+(?:[.,]\d+)*|(?<![\w.])\.\d+"
 _IN_WORDS = (
     rf"\b(?:(?:{_TENS.replace(' ', '|')})[ -](?:{_ONES.replace(' ', '|')})"
@@ -47,9 +48,7 @@ _ENGLISH_DIGITS = re.compile(r"\d{1,3}(,\d{3})+(\.\d+)?|\d*\.?\d+")
 _PERCENT = re.compile(r" ?(%|per ?cent)")
 _ENGLISH_SCALE = re.compile(rf"(?:[ -]?(?:{'|'.join(_SCALES)})\b)+| ?(?:{'|'.join(_SHORT_SCALES)})\b")
 _MORE_SCALES = rf"(?: (?:de )?(?:{_SCALE_WORD}))*"
-_UNREAD_SCALE = re.compile(
-    rf"[ -]?(?:{_UNSPACED_SCALE}+|{_SCALE_WORD}|{_ABBREVIATION}|млн|млрд|тыс){_MORE_SCALES}"
-)
+_UNREAD_SCALE = re.compile(rf"[ -]?(?:{_UNSPACED_SCALE}+|{_SCALE_WORD}|{_ABBREVIATION}){_MORE_SCALES}")
 _NEXT_WORD = re.compile(rf"[ -]?(?:[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]|{_LETTER}+){_MORE_SCALES}")
 _YEAR = re.compile(r"(19|20)\d\d")
 _LABEL = re.compile(r"\[[A-Z]\d[\w.]*\]")
@@ -57,6 +56,8 @@ _OTHER_LANGUAGES = """
 der das und von mit ist bei auf im le la les des du et est une el los las del que una il di che da em um
 het een van og och att na ve bir dan yang
 """
+# So many words with no common English one among them are taken for another language.
+_SHORTEST_PROSE = 5
 _COMMON_ELSEWHERE = frozenset(_OTHER_LANGUAGES.split())
 
 
@@ -69,24 +70,43 @@ class _Number(NamedTuple):
 
 def numbers_stand_in(text: str, source: str, quote: str | None = None) -> bool:
     """Whether every number of a text is in the source, and also in a quote from it if one is given."""
-    is_english = _is_english(text, source)
-    stated = _numbers(text, is_english)
-    return all(stated <= _numbers(each, is_english) for each in (source, quote) if each is not None)
+    return not _unsupported(text, source, source) and not (quote and _unsupported(text, source, quote))
 
 
-def _is_english(text: str, source: str) -> bool:
-    """Whether neither looks more like another language, and the source is not prose with no English in it."""
+def numbers_stand_in_any(text: str, sources: Sequence[str]) -> bool:
+    """Whether each number of a text is in one of these sources, whose languages may differ."""
+    return not set.intersection(*(_unsupported(text, source, source) for source in sources))
+
+
+def language_hint(text: str, sources: Sequence[str]) -> str:
+    """What to add to a complaint about a number, whose digits may plainly be there."""
+    is_english = all(all(_are_english(text, source)) for source in sources)
+    return "" if is_english else " (outside English it must stand as written, with the word after it)"
+
+
+def _unsupported(text: str, source: str, part: str) -> set[int]:
+    """The places of the text's numbers that this part of the source does not hold."""
+    is_text_english, is_source_english = _are_english(text, source)
+    held = set(_numbers(part, is_source_english).values())
+    return {place for place, number in _numbers(text, is_text_english).items() if number not in held}
+
+
+def _are_english(text: str, source: str) -> tuple[bool, bool]:
+    """Whether each is English, by its common words. One that gives no sign is taken to be like the other."""
     both = [[word for word in words_of(each) if not word[0].isdigit()] for each in (text, source)]
     english = [sum(word in COMMON_WORDS for word in words) for words in both]
     other = [sum(word in _COMMON_ELSEWHERE or not word.isascii() for word in words) for words in both]
-    return other[0] <= english[0] and other[1] <= english[1] and (any(english) or len(both[1]) < 5)
+    leads = [english[0] - other[0], english[1] - other[1]]
+    if min(leads) >= 0 and (any(english) or len(both[1]) < _SHORTEST_PROSE):
+        return True, True
+    return leads[0] > 0, leads[1] > 0
 
 
-def _numbers(text: str, is_english: bool) -> set[_Number]:
-    text, found, end = plain(_LABEL.sub("", text)), set(), 0
+def _numbers(text: str, is_english: bool) -> dict[int, _Number]:
+    """Each number, by the place where it starts."""
+    text, found, end = plain(_LABEL.sub("", text)), {}, 0
     while start := _STARTS.search(text, end):
-        number, end = _read(start, is_english)
-        found.add(number)
+        found[start.start()], end = _read(start, is_english)
     return found
 
 
@@ -103,9 +123,10 @@ def _read(start: re.Match[str], is_english: bool) -> tuple[_Number, int]:
     if scale := _ENGLISH_SCALE.match(text, end):
         words = re.findall(r"\w+", scale[0])
         # In much of Europe a billion is a million millions.
-        if is_english and isinstance(value, Decimal):
-            return _Number(value.scaleb(sum((_SCALES | _SHORT_SCALES)[each] for each in words))), scale.end()
-        return _Number(value, " ".join(words)), scale.end()
+        if not is_english:
+            return _Number(value, " ".join(words)), scale.end()
+        power = sum((_SCALES | _SHORT_SCALES)[each] for each in words)
+        return _Number(value.scaleb(power) if isinstance(value, Decimal) else f"{value}e{power}"), scale.end()
     unit = _UNREAD_SCALE.match(text, end)
     if not (unit or is_english or _YEAR.fullmatch(written)):
         unit = _NEXT_WORD.match(text, end)

@@ -1,6 +1,6 @@
 import pytest
 
-from kobo.agents.verification.stated_numbers import numbers_stand_in
+from kobo.agents.verification.stated_numbers import language_hint, numbers_stand_in, numbers_stand_in_any
 
 
 @pytest.mark.parametrize(
@@ -12,6 +12,7 @@ from kobo.agents.verification.stated_numbers import numbers_stand_in
         ("Der Umsatz lag bei {} Euro.", "drei Millionen", "vier Millionen"),
         ("Der Umsatz lag bei {} Euro.", "1,500", "1500"),
         ("Der Umsatz lag bei {} Euro.", "1,5 Millionen", "5,1 Millionen"),
+        ("Umsatz der Firma (in {} Euro): 450", "Mio.", "Mrd."),
         ("Umsatz {}", "3", "3 Mrd"),
         ("Le chiffre est de {} euros.", "3 000", "3 000 000"),
         ("Le chiffre est de {} euros.", "3 millions d'", "3 milliards d'"),
@@ -42,8 +43,25 @@ def test_a_number_of_another_size_never_passes_and_the_same_one_does(sentence, o
     assert numbers_stand_in(one, one) and numbers_stand_in(other, other)
 
 
-def test_a_german_billion_is_not_an_english_one():
-    assert not numbers_stand_in("The debt is 1,000 million.", "Die Schuld ist bei 1 Billion Euro.")
+@pytest.mark.parametrize(
+    ("english", "german"),
+    [
+        ("1,000 million", "1 Billion"),
+        ("1 billion", "1 Billion"),
+        ("1,5 billion", "1,5 Billion"),
+        ("1,500", "1,500"),
+    ],
+)
+def test_the_same_letters_may_be_another_number_in_german(english, german):
+    text, source = f"The debt is {english}.", f"Die Schuld der Firma ist {german}."
+    assert not numbers_stand_in(text, source) and not numbers_stand_in(source, text)
+    assert not numbers_stand_in_any(text, ["What is it that they have to pay to all of the banks?", source])
+    assert "outside English" in language_hint(text, [source]) and not language_hint(text, [text])
+
+
+def test_each_number_may_come_from_another_source():
+    assert numbers_stand_in_any("It rose from 3 to 5.", ["It was 3.", "It is 5."])
+    assert not numbers_stand_in_any("It rose from 3 to 6.", ["It was 3.", "It is 5."])
 
 
 @pytest.mark.parametrize(

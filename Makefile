@@ -32,7 +32,7 @@ test: install
 	$(BIN)/pytest --numprocesses 2 --dist loadfile -m 'not (slow or opt_in or team)' \
 		--ignore tests/faults --ignore tests/test_installed.py --ignore tests/test_upgrade.py
 
-# Whole refreshes, tuning, `kobo up` with the runs that its sensors start, and the app in a browser.
+# Whole refreshes, long histories and evals, tuning, `kobo up` with the runs that its sensors start, and the app in a browser.
 test-slow: install
 	$(BIN)/pytest --numprocesses 2 --dist loadfile -m slow
 

@@ -29,6 +29,9 @@ from kobo.ledger.verify import verify
 from kobo.records.ledger_schema import CALL, OUTCOME
 from kobo.settings.workspace import team_settings
 
+pytestmark = pytest.mark.slow
+
+
 MADE, RESOLVED = stamp(to_utc("2026-01-05")), stamp(to_utc("2026-02-01T12:00"))
 PEOPLE = ["Zelda Quill", "Иван"]
 # Each of these looks like one of the people, and is not.

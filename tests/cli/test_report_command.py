@@ -10,6 +10,8 @@ from results_of import publish_results
 
 from kobo.cli import main
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def team(kobo_home):

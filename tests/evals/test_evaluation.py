@@ -3,6 +3,7 @@ from datetime import datetime
 
 import dagster as dg
 import pandas as pd
+import pytest
 from pipeline import Team
 from results_of import results_of
 
@@ -17,6 +18,8 @@ from kobo.training.adapters import roll_back_if_approval_fell
 from kobo.tuning.promotion_and_rollback import promote, register
 from kobo_assets.assets.learning import golden_evals
 from kobo_assets.resources.workspace import WorkspaceResource
+
+pytestmark = pytest.mark.slow
 
 
 def reviewed(office, verdicts):

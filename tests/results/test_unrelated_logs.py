@@ -10,6 +10,9 @@ from simulated import as_csv, yes_no_log
 
 from kobo.results.credibility.scorer import METHODS
 
+pytestmark = pytest.mark.slow
+
+
 TABLES = (
     "teams",
     "team_levels",

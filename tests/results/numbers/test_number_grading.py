@@ -13,6 +13,8 @@ from sklearn.metrics import brier_score_loss
 
 from kobo.scoring.credit.skill import split_skill, split_skill_by_option
 
+pytestmark = pytest.mark.slow
+
 
 def test_earnings_have_their_known_error_and_bias(tmp_path, real_data):
     team = build(tmp_path, real_data / "forecasts" / "earnings.csv")

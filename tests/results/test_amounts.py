@@ -14,7 +14,9 @@ def test_amounts_that_an_older_ledger_holds_are_left_out_and_named(tmp_path, mon
     with monkeypatch.context() as patch:
         patch.setattr(field_rules, "MAX_AMOUNT", np.inf)
         patch.setattr(readers, "MIN_PRICE", 0)
-        team.take("prices", "date,close,adj_close\n2026-01-05,1,1e-300\n2026-01-06,1,1e300", symbol="X")
+        team.take(
+            "prices", "date,close,adj_close\n2026-01-05,1,1e-300\n2026-01-06,1,1e300", symbol="X", insist=True
+        )
         team.take("questions", "question,symbol,horizon_days\npriced,X,1\nsized,X,1")
         team.take(
             "calls",

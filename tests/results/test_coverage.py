@@ -57,13 +57,14 @@ def test_daily_calls_whose_horizons_overlap(tmp_path):
             writer.append_past_rules(
                 PRICE,
                 [
-                    {"symbol": agent, "date": at[:10], "adjusted": x, "basis": "a", "published_at": at}
+                    {"symbol": f"S{agent}", "date": at[:10], "adjusted": x, "basis": "a", "published_at": at}
                     for at, x in rows
                 ],
             )
             asked = {f"{agent} {day}": day for day in mornings}
             writer.append_past_rules(
-                QUESTION, [{"question": name, "symbol": agent, "horizon_days": horizon} for name in asked]
+                QUESTION,
+                [{"question": name, "symbol": f"S{agent}", "horizon_days": horizon} for name in asked],
             )
             writer.append_past_rules(
                 CALL,

@@ -234,7 +234,7 @@ def parse_file(
         values["tags"] = [own | more if own and more else own or more for own, more in pairs]
     contents: RecordFile | SeriesFile | PriceFile
     if kind in RECORD_SCHEMAS:
-        contents = RecordFile(kind, table, values, options)
+        contents = RecordFile(kind, table, values, options, settings.market.exchanges)
     else:
         stamps = read_stamps(table.cells("date"), values["date"], parsed["date"].convention.date_order)
         if kind == "prices":

@@ -22,11 +22,11 @@ from kobo.ledger.reading import RECORD, Key, Reader
 from kobo.ledger.store import Ledger
 from kobo.ledger.writing import Receipt, Writer
 from kobo.recording.check_and_store import record as store_records
+from kobo.recording.market_questions import MarketRecord, market_questions
 from kobo.recording.question_aliases import stored_id
 from kobo.recording.stored_calls import StoredCall, grade_call, stored_call
 from kobo.records.ledger_schema import DECISION, OUTCOME
 from kobo.records.limits import MAX_ROW_CHARACTERS, TOO_LONG
-from kobo.records.question_ids import market_question
 from kobo.records.refusals import BadValue, FieldRefusal, Refusal
 from kobo.records.typed_records import Fields, Record
 
@@ -116,7 +116,8 @@ def _typed_records(writer: Writer, schema: Schema, values: Mapping[str, object])
     elif time_field and not _is_stored(writer, schema.kind, row):
         row[time_field] = stamp(writer.now)
     if "question" not in row and "symbol" in row and time_field:
-        row["question"] = market_question(row["symbol"], row[time_field][:10], row.get("horizon_days"))
+        about = (row["symbol"], row.get("horizon_days"), row[time_field], row.get("agent"))
+        (row["question"],) = market_questions(writer, [MarketRecord(*about, schema.kind == "decisions")], {})
     _require(row, values, (group for group in schema.required if group != (time_field,)))
     if "context" in row and (reason := spread_context(row)):
         raise FieldRefusal("context", cell_text(values["context"]), reason)

@@ -45,6 +45,10 @@ class ModelFailed(KoboError):
     """No model gave a usable reply."""
 
 
+class PassedOn(ModelFailed):
+    """The model left the request to the next one, as it is meant to when unsure."""
+
+
 class KeyRejected(ModelFailed):
     """Every provider that was asked rejected its key."""
 
@@ -129,7 +133,7 @@ class Gateway:
                     value = read_reply(call["reply"], shape, choices)
                     return ModelAnswer(value, call["model"], call.get("token_probability"))
         self.require_model()
-        about, problems = {"request": key, "step": step, "tier": tier}, []
+        about, problems, faults = {"request": key, "step": step, "tier": tier}, [], []
         routes = routing.routes_for(tier, self.settings)
         for route in routes:
             try:
@@ -138,9 +142,10 @@ class Gateway:
                 )
             except ModelFailed as error:
                 problems.append(f"{route.model}: {error}")
+                if not isinstance(error, PassedOn):
+                    faults.append(problems[-1])
             else:
-                # An adapter is meant to pass on what it is unsure of.
-                self._warn_of_fallback(route, problems[routes[0].provider == "adapter" :])
+                self._warn_of_fallback(route, faults)
                 return answer
         rejected = {
             route for route, failure in list(self._lasting_failures.items()) if failure.is_key_rejected
@@ -201,6 +206,8 @@ class Gateway:
                 )
             except CallFailed as failure:
                 problem = str(failure)
+                if failure.is_by_design:
+                    raise PassedOn(problem) from None
                 if failure.is_lasting:
                     self._lasting_failures[route] = failure
                 if (wait := self._wait_after(failure, attempt, has_fallback)) is None:

@@ -1,5 +1,6 @@
 """When a value of the S&P 500, the VIX or the Fed Funds rate becomes known."""
 
+from calendar import SATURDAY
 from datetime import UTC, date, datetime, time, timedelta
 from functools import cache
 
@@ -9,7 +10,6 @@ from kobo.market.hours import NEW_YORK, ONE_DAY, exchange_named
 
 # The New York Fed publishes each day's rate at about this time on its next business day.
 _RATE_PUBLISHED = time(9)
-_SATURDAY = 5
 
 
 def publication_time(series: str, day: date, is_monthly: bool) -> datetime:
@@ -18,7 +18,7 @@ def publication_time(series: str, day: date, is_monthly: bool) -> datetime:
     if series != "fed_funds":
         return exchange_named(US_SHARES).hours_on(day).closed_at
     day += ONE_DAY
-    while day.weekday() >= _SATURDAY or day in _fed_holidays():
+    while day.weekday() >= SATURDAY or day in _fed_holidays():
         day += ONE_DAY
     return datetime.combine(day, _RATE_PUBLISHED, NEW_YORK).astimezone(UTC)
 

@@ -20,16 +20,17 @@ from kobo.agents.evidence import find_evidence
 from kobo.agents.messages import Evidence, Line
 from kobo.agents.obstacles import Obstacle, blocked_by
 from kobo.agents.verification.verifier import Verifier
+from kobo.base.clock import stamp
 from kobo.base.errors import KoboError
 from kobo.importers.python_arguments import record
 from kobo.ledger.checkpoints import Checkpoints
 from kobo.ledger.leases import lease
 from kobo.llm.gateway import Gateway, ModelFailed
 from kobo.llm.replies import ReplyModel, brief, few
+from kobo.recording.market_questions import MarketRecord, market_questions
 from kobo.recording.question_aliases import id_for_council
 from kobo.recording.stored_calls import context_of
 from kobo.records.ledger_schema import DECISION, QUESTION
-from kobo.records.question_ids import market_question
 from kobo.records.question_kinds import kind_of
 from kobo.records.typed_records import Fields
 from kobo.results.credibility.scorer import checked_context
@@ -105,7 +106,9 @@ def pose(
         day = f"{session.now():%Y-%m-%d}"
         worded = " ".join(f"{text} ({symbol}, {horizon_days}d, {day})".split())
         with session.ledger.read() as reader:
-            name = id_for_council(reader, market_question(symbol, day, horizon_days), text, worded)
+            asked = MarketRecord(symbol, horizon_days, stamp(session.now()))
+            (shared,) = market_questions(reader, [asked], session.settings.market.exchanges)
+            name = id_for_council(reader, shared, text, worded)
     if symbol:
         MarketHistory(session.ledger, session.settings).require(symbol, session.now())
     with session.ledger.read() as reader:

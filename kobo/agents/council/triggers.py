@@ -7,7 +7,9 @@ import pandas as pd
 from kobo.base.clock import stamp
 from kobo.ledger.reading import Reader
 from kobo.ledger.store import Ledger
+from kobo.market.hours import ONE_DAY
 from kobo.recording.check_and_store import record
+from kobo.recording.market_questions import MarketRecord, market_questions
 from kobo.recording.question_aliases import id_for_council
 from kobo.records.ledger_schema import COUNCIL, DECISION, QUESTION
 from kobo.records.question_ids import aliases_of, market_question
@@ -73,7 +75,7 @@ def regime_change_questions(session: Session, reader: Reader) -> list[Question]:
     still_open = decided[(ends > now) & (decided["decided_at"] < changes["known_at"].iloc[-1])]
     watched = {symbol.upper(): horizon for symbol, horizon in session.settings.council.watch.items()}
     wanted = {*watched.items(), *zip(still_open["symbol"], map(int, still_open["horizon_days"]), strict=True)}
-    days_since = pd.date_range(since, now).strftime("%Y-%m-%d")
+    days_since = pd.date_range(since, now + ONE_DAY).strftime("%Y-%m-%d")
     asked = []
     for symbol, horizon in sorted(wanted):
         text = f"The regime is now {regime}. Where does {symbol} go from here?"
@@ -81,7 +83,9 @@ def regime_change_questions(session: Session, reader: Reader) -> list[Question]:
         earlier = [alias for day in days_since for alias in aliases_of(market_question(symbol, day, horizon))]
         if any(each.get("text") == text for each in reader.current(QUESTION, [own, *earlier])):
             continue
-        name = id_for_council(reader, market_question(symbol, f"{now:%Y-%m-%d}", horizon), text, own)
+        call = MarketRecord(symbol, horizon, stamp(now))
+        (shared,) = market_questions(reader, [call], session.settings.market.exchanges)
+        name = id_for_council(reader, shared, text, own)
         asked.append(
             Question(
                 question=name, text=text, symbol=symbol, horizon_days=horizon, domain=symbol, convene=True

@@ -3,6 +3,7 @@
 Midnight in Hong Kong is 16:00 of the day before in UTC, so the date as written may be a day early.
 """
 
+from calendar import SATURDAY
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
@@ -11,7 +12,6 @@ from typing import Any
 from kobo.importers.cells.dates import read_moment
 from kobo.market.hours import MOST_CLOSED_SHARE, ONE_DAY, Exchange, exchange_named
 
-_SATURDAY = 5
 # Midnight in New York is also how Yahoo stamps Chicago's futures.
 _NEARBY_ZONE = timedelta(hours=3)
 
@@ -49,7 +49,7 @@ class Bars:
             if local != utc and self._closed(local) == self._closed(utc):
                 return f"{timed[0]} has no zone, and in UTC it is the start of the next trading day"
         days = self.trading_days()
-        weekends = [day for day in days if day.weekday() >= _SATURDAY and not self._exchange.is_open_on(day)]
+        weekends = [day for day in days if day.weekday() >= SATURDAY and not self._exchange.is_open_on(day)]
         if weekends and self._closed([day + ONE_DAY for day in days]) <= MOST_CLOSED_SHARE * len(weekends):
             return (
                 f"{self.exchange_name} is closed on {weekends[0]:%A} {weekends[0]}, and the dates fit its "

@@ -1,7 +1,7 @@
 """Checking and appending calls, questions, decisions, outcomes and reviews, by batches of questions."""
 
 import hashlib
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cache, partial
@@ -20,6 +20,7 @@ from kobo.ledger.writing import Writer
 from kobo.recording.check_and_store import append_checked, stored_about
 from kobo.recording.findings import Findings
 from kobo.recording.incoming_records import Row
+from kobo.recording.market_questions import MarketRecord, market_questions
 from kobo.recording.pseudonyms import stored_pseudonyms, under_pseudonyms
 from kobo.recording.question_aliases import StoredIds
 from kobo.recording.reopened_questions import FILE_HASH, Reopening
@@ -27,7 +28,6 @@ from kobo.recording.rules import Rules
 from kobo.records.answer_matching import NO, YES, as_choice
 from kobo.records.context import CONTEXT_DIMENSIONS
 from kobo.records.ledger_schema import CALL, DECISION, GRADE, OUTCOME, QUESTION, RecordType
-from kobo.records.question_ids import market_question
 from kobo.records.refusals import FieldRefusal, Fix
 from kobo.records.typed_records import (
     AGAINST_THE_ANSWER,
@@ -54,14 +54,20 @@ class RecordFile:
     table: Table
     columns: dict[str, list[Any]]
     options: ImportOptions
+    # The exchanges that the settings state, by symbol.
+    exchanges: Mapping[str, str]
 
     def __post_init__(self) -> None:
         self._required = list(RECORD_SCHEMAS[self.kind].required)
         self._quantile_fields = quantile_fields(self.columns)
         # Most files have one way to forecast, and then no row needs that check.
         self._may_mix_forecasts = bool({*self.columns} & {*FORECASTS[1:]} or self._quantile_fields)
-        if "question" not in self.columns and "symbol" in self.columns:
-            self.columns = self.columns | {"question": self._questions_from_symbols()}
+        self._has_no_ids = "question" not in self.columns and "symbol" in self.columns
+        if self._has_no_ids:
+            own_days = [
+                each and each.question_on(each.moment[:10]) for each in self._market_records(self.columns)
+            ]
+            self.columns = self.columns | {"question": own_days}
         if "question" in self.columns and self.kind != "reviews":
             self._required[0] = ("question",)
         if self.kind == "calls" and "made_at" in self.columns:
@@ -107,18 +113,26 @@ class RecordFile:
             return ""
         return hashlib.sha256(repr((self.columns.get("question"), outcomes)).encode()).hexdigest()
 
-    def _questions_from_symbols(self) -> list[str | None]:
-        """Make each row's question id from its symbol, day and horizon, as a log of signals has no ids."""
+    def _market_records(self, columns: dict[str, list[Any]]) -> list[MarketRecord | None]:
+        """What each row's question id is made from, as a log of signals has no ids."""
         absent = [None] * len(self.table)
-        moments = self.columns.get("made_at") or self.columns.get("decided_at") or absent
+        moments = columns.get("made_at") or columns.get("decided_at") or absent
         horizons = [
             self.options.horizon_days if days is None else days
-            for days in self.columns.get("horizon_days", absent)
+            for days in columns.get("horizon_days", absent)
         ]
+        rows = zip(columns["symbol"], horizons, moments, columns.get("agent", absent), strict=True)
         return [
-            market_question(symbol, moment[:10], days) if symbol and moment else None
-            for symbol, moment, days in zip(self.columns["symbol"], moments, horizons, strict=True)
+            MarketRecord(symbol, days, moment, agent, self.kind == "decisions") if symbol and moment else None
+            for symbol, days, moment, agent in rows
         ]
+
+    def _split_at_closes(self, writer: Writer | None, columns: dict[str, list[Any]]) -> dict[str, list[Any]]:
+        if not self._has_no_ids:
+            return columns
+        records = self._market_records(columns)
+        names = iter(market_questions(writer, [each for each in records if each], self.exchanges))
+        return columns | {"question": [each and next(names) for each in records]}
 
     def _under_pseudonyms(self, writer: Writer | None, findings: Findings) -> dict[str, list[Any]]:
         """The columns with forgotten people's names replaced, so that a log read again brings none back."""
@@ -143,7 +157,8 @@ class RecordFile:
 
     def _batches(self, rules: Rules, writer: Writer | None) -> Iterator[dict[str, list[Row]]]:
         absent = [None] * len(self.table)
-        columns = self._under_stored_ids(writer, self._under_pseudonyms(writer, rules.findings))
+        columns = self._split_at_closes(writer, self._under_pseudonyms(writer, rules.findings))
+        columns = self._under_stored_ids(writer, columns)
         pairs = zip(columns.get("question", absent), columns.get("task", absent), strict=True)
         subjects = [question or task or "" for question, task in pairs]
         # Sorted, a question's rows meet in one batch, and the ledger's index fills in order.

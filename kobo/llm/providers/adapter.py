@@ -23,5 +23,5 @@ def ask_adapter(route: Route, request: Request) -> Reply:
     except KoboError as error:
         raise CallFailed(str(error)) from None
     if confidence is not None and confidence < 0.5:
-        raise CallFailed("its probe doubts its answer")
+        raise CallFailed("its probe doubts its answer", is_by_design=True)
     return Reply(json.dumps(dict.fromkeys(request.schema["properties"], text)), None, Usage())

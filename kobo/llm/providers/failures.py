@@ -41,6 +41,8 @@ class CallFailed(Exception):
     is_lasting: bool = False
     is_key_rejected: bool = False
     may_be_billed: bool = False
+    # Nothing is wrong: an adapter is meant to pass on what it is unsure of.
+    is_by_design: bool = False
     retry_after: float | None = None
     # The parameter of the request that the server refused.
     parameter: str = ""

@@ -9,12 +9,10 @@ from kobo.ledger.reading import UNDO, Reader
 from kobo.ledger.undo import undone_entries
 
 
-def latest_entries(reader: Reader, count: int, before: int | None = None) -> list[Entry]:
-    """The last `count` entries, oldest first, or all if `count` is 0. `before` leaves out later ids."""
+def latest_entries(reader: Reader, count: int) -> list[Entry]:
+    """The last `count` entries, oldest first, or all if `count` is 0."""
     head = reader.head()
     last = head.id if head else 0
-    if before is not None:
-        last = max(min(before - 1, last), 0)
     return reader.entries(after=max(last - count, 0) if count else 0, through=last)
 
 

@@ -14,7 +14,6 @@ if TYPE_CHECKING:
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 Say = Callable[[str], None]
-UNNAMED_AGENT = "unnamed"
 _WORKSPACE = "kobo.workspace"
 _ADVISED_COMMAND = re.compile(
     r"`(kobo (?:export|import|log|refresh|report|restore|route|undo|verify)\b(?:(?! -w )[^`\n])*)`"

@@ -10,6 +10,8 @@ from typing import Literal
 from kobo.base.errors import KoboError
 from kobo.records.limits import MAX_HORIZON_DAYS
 
+# The agent of revisions and preferences that name none.
+UNNAMED_AGENT = "unnamed"
 _DURATION = re.compile(r"(\d{1,5}(?:\.\d+)?) ?(min|minutes?|h|hours?|d|days?|w|weeks?)")
 _UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 

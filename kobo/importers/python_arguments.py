@@ -48,6 +48,13 @@ def record(ledger: Ledger, kind: str, values: Mapping[str, object]) -> Receipt:
     return writer.receipt
 
 
+def record_all(ledger: Ledger, rows: Iterable[tuple[str, Mapping[str, object]]]) -> None:
+    """Commit several rows, each with its kind: all of them, or none."""
+    with ledger.write(RECORD) as writer:
+        for kind, values in rows:
+            _record(writer, kind, values)
+
+
 def record_call(ledger: Ledger, values: Mapping[str, object]) -> StoredCall:
     with ledger.write(RECORD) as writer:
         (key,) = _record(writer, "calls", values)

@@ -18,9 +18,9 @@ def describe(reader: Reader, entry: Entry) -> str:
     """Return the name of the file that the entry imported, or else the subjects of its first few rows."""
     if entry.action in (UNDO, ERASE):
         return ""
-    if source := reader.current(SOURCE, [str(entry.id)]):
-        return source[0]["file"]
-    names = list(dict.fromkeys(map(_name_of, _first_rows(reader, entry))))
+    if file := next((each.get("file") for each in reader.current(SOURCE, [str(entry.id)])), None):
+        return file
+    names = list(dict.fromkeys(map(_name_of, first_rows(reader, entry))))
     return ", ".join(names[:_NAMES_SHOWN]) + " and more" * (len(names) > _NAMES_SHOWN)
 
 
@@ -31,10 +31,10 @@ def last_import(reader: Reader) -> Entry | None:
     """
     undone = undone_entries(reader.entries(UNDO))
     not_undone = (entry for entry in reversed(reader.entries(IMPORT)) if entry.id not in undone)
-    return next((entry for entry in not_undone if not any(map(_is_note, _first_rows(reader, entry)))), None)
+    return next((entry for entry in not_undone if not any(map(_is_note, first_rows(reader, entry)))), None)
 
 
-def _first_rows(reader: Reader, entry: Entry) -> list[Row]:
+def first_rows(reader: Reader, entry: Entry) -> list[Row]:
     """Read the first rows that the entry wrote or, if it wrote no record, the first that it repeated."""
     spans = all_rows_said_by(entry).ranges or [[1, 0]]
     first, last = [entry.first_row, spans[-1][1]] if entry.details["kinds"] else spans[0]

@@ -86,6 +86,15 @@ class Reader:
         rows = self.connection.execute(_ENTRIES_OF_ACTIONS if actions else _ENTRIES, wanted)
         return [Entry(**row._asdict()) for row in rows]
 
+    def entries_before(self, entry_id: int, count: int, left_out: Sequence[str] = ()) -> list[Entry]:
+        """The last entries before this id, newest first, apart from those with an action in `left_out`."""
+        query = select(entries).where(entries.c.id < entry_id, entries.c.action.not_in(left_out))
+        rows = self.connection.execute(query.order_by(entries.c.id.desc()).limit(count))
+        return [Entry(**row._asdict()) for row in rows]
+
+    def entries_with_ids(self, entry_ids: Iterable[int]) -> list[Entry]:
+        return [Entry(**row._asdict()) for row in self._among(select(entries), entries.c.id, entry_ids)]
+
     def entries_without_records(self, after: int) -> list[Entry]:
         """The entries that only repeated what was stored. Their one row, if any, names their file."""
         is_short = (

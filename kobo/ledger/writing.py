@@ -13,6 +13,7 @@ from sqlalchemy import Connection, insert
 
 from kobo.base.clock import stamp
 from kobo.ledger.audit_chain import GENESIS_HASH, SALT_BYTES, Entry, RowSet, encode, row_digest
+from kobo.ledger.authorship import authorship
 from kobo.ledger.reading import IMPORT, RECORD, UNDO, Reader, Version
 from kobo.ledger.repeats import Repeats, rows_said_by
 from kobo.ledger.tables import entries, insert_rows, records
@@ -62,7 +63,7 @@ class Writer(Reader):
         self._rows_hash = hashlib.sha256()
         self._repeats = Repeats()
         self._imported: list[int] = []
-        self._source: str | None = None
+        self._source = dict(authorship())
         self._pending: list[tuple[Any, ...]] = []
 
     def append(self, record_type: RecordType, batch: Sequence[Fields], *, can_restore: bool = False) -> None:
@@ -98,7 +99,7 @@ class Writer(Reader):
 
     def name_source(self, file_name: str) -> None:
         """Note which file this write came from. It goes in a row, since an audit entry cannot be erased."""
-        self._source = file_name.encode(errors="replace").decode()
+        self._source["file"] = file_name.encode(errors="replace").decode()
 
     def seal(self) -> None:
         if self._next_row == self._first_row and not self.detail and not self._repeats_anew():
@@ -111,7 +112,7 @@ class Writer(Reader):
         if self._source:
             detail["has_source"] = True
             self._add(
-                SOURCE, Change({"entry": str(self._entry_id), "file": self._source}, self._recorded_at, False)
+                SOURCE, Change({"entry": str(self._entry_id), **self._source}, self._recorded_at, False)
             )
         self._flush()
         entry = Entry(

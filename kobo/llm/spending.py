@@ -22,9 +22,9 @@ def spending_by_run(reader: Reader, runs: Collection[str] | None = None) -> pd.D
     )
 
 
-def latest_spending(reader: Reader, run_count: int) -> pd.DataFrame:
-    """`spending_by_run` for the runs that called a model most recently, the latest first."""
-    places = {run: place for place, run in enumerate(reader.latest_subjects(MODEL_CALL, run_count))}
+def latest_spending(reader: Reader, start: int, stop: int) -> pd.DataFrame:
+    """`spending_by_run` for the runs in these places, counted from the one that called a model last."""
+    places = {run: place for place, run in enumerate(reader.latest_subjects(MODEL_CALL, stop)[start:])}
     return spending_by_run(reader, places).sort_values("run", key=lambda runs: runs.map(places))
 
 

@@ -15,7 +15,7 @@ from kobo.workspace import Workspace
 def build_server(workspace: Workspace) -> MCPServer:
     server = MCPServer("kobo")
     for operation in Operations(workspace).all:
-        server.add_tool(_with_clear_errors(operation))  # type: ignore[arg-type]
+        server.add_tool(_with_clear_errors(operation))
     return server
 
 

@@ -5,10 +5,11 @@ from datetime import timedelta
 from kobo.agents.tasks.running import Work, do_work, read_task, tasks_with
 from kobo.agents.tasks.tools import carry_out
 from kobo.base.clock import stamp
+from kobo.base.errors import KoboError
 from kobo.ledger.leases import is_leased, lease
 from kobo.ledger.reading import Reader
 from kobo.oversight.reviews import commit
-from kobo.oversight.signals import task_signals
+from kobo.oversight.signals import note_failure, task_signals
 from kobo.recording.check_and_store import record
 from kobo.records.ledger_schema import ACTION, DRAFT, ERROR, TASK
 from kobo.records.typed_records import Call, Fields, Question
@@ -28,7 +29,14 @@ def advance(session: Session, name: str) -> None:
             task, _ = read_task(reader, name)
         if task["status"] == "queued":
             gateway = session.gateway(f"task:{name}")
-            hand_in(session, task, do_work(session, gateway, task), sorted(gateway.checkpoints.cites))
+            try:
+                work = do_work(session, gateway, task)
+            except Exception as error:
+                # Another kind of error may quote a prompt, which a signal must not pass on.
+                reason = str(error) if isinstance(error, KoboError) else f"It met a {type(error).__name__}."
+                note_failure(session.ledger, "task", name, reason)
+                raise
+            hand_in(session, task, work, sorted(gateway.checkpoints.cites))
         elif task["status"] == "window" and task["window_ends"] <= stamp(session.now()):
             _close_window(session, name)
 

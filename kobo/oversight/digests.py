@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from datetime import timedelta
+from textwrap import shorten
 from typing import NamedTuple
 
 from kobo.agents.tasks.running import ACTIVE, tasks_with
@@ -16,7 +17,9 @@ from kobo.results.verdicts.agent_changes import change_in_words
 from kobo.scoring.credibility.autonomy import TIERS
 from kobo.session import Session
 
+TIMED_KINDS = ("budget", "stalled_task", "agent_change", "overdue_outcome", "promotion")
 _BUDGET_SHARE = 0.8
+_TITLE_CHARACTERS = 160
 _STALLED = timedelta(days=3)
 # An outcome that fell due, or a change that was found, longer ago is imported history.
 _RECENT = timedelta(days=30)
@@ -47,6 +50,13 @@ def due_signals(session: Session) -> list[TimedSignal]:
         return _unraised(session, reader, spent)
 
 
+def timed_causes(session: Session) -> set[str]:
+    """The ids of the timed signals whose cause holds now, raised or not."""
+    spent = month_spending_usd(session.ledger)
+    with session.ledger.read() as reader:
+        return {signal_name(each.kind, each.cause) for each in _timed_signals(session, reader, spent)}
+
+
 def _unraised(session: Session, reader: Reader, spent: float) -> list[TimedSignal]:
     due = {signal_name(each.kind, each.cause): each for each in _timed_signals(session, reader, spent)}
     raised = {each["signal"] for each in reader.current(SIGNAL, due)}
@@ -70,11 +80,12 @@ def _timed_signals(session: Session, reader: Reader, spent: float) -> Iterator[T
             yield TimedSignal("agent_change", cause, change_in_words(change), {"agent": str(change.agent)})
     if snapshot is None or "autonomy_scores" not in snapshot.files:
         return
-    asked = snapshot.table("questions", ["question", "resolve_by", "resolved_at"])
+    asked = snapshot.table("questions", ["question", "text", "resolve_by", "resolved_at"])
     is_overdue = asked["resolved_at"].isna() & asked["resolve_by"].between(now - _RECENT, now)
-    overdue = asked["question"][is_overdue].tolist()
-    for question in sorted(set(overdue) - reader.resolved(overdue)):
-        text = f'"{question}" is past its date, and has no outcome.'
+    overdue = dict(asked.assign(text=asked["text"].fillna(asked["question"]))[is_overdue].to_numpy()[:, :2])
+    for question in sorted(overdue.keys() - reader.resolved(overdue)):
+        title = shorten(overdue[question], _TITLE_CHARACTERS, placeholder="...")
+        text = f'"{title}" is past its date, and has no outcome.'
         yield TimedSignal("overdue_outcome", question, text, {"question": question})
     for row in snapshot.table("autonomy_scores").itertuples():
         if row.tier != TIERS[0] and row.task_type != "call":

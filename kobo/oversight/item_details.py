@@ -79,7 +79,8 @@ def council_details(session: Session, question: str) -> CouncilDetails:
     with session.ledger.read() as reader:
         if not (found := read_minutes(reader, [question])):
             raise unknown_name("council", question, reader.subjects(COUNCIL))
-        outcome = next((each.get("outcome") for each in reader.current(OUTCOME, [question])), None)
+        outcomes = reader.current(OUTCOME, reader.resolved([question]))
+        outcome = next((each.get("outcome") for each in outcomes), None)
         asked = next(iter(reader.current(QUESTION, [question])), {})
     minutes, context = found[0], {name: asked[name] for name in CONTEXT_DIMENSIONS if name in asked}
     if session.scores.published is None:

@@ -157,7 +157,14 @@ def review_action(ledger: Ledger, action: str, is_approved: bool, reviewer: str)
 
 
 def review_council(
-    ledger: Ledger, question: str, reviewer: str, answer: str | None = None, reason: str = "", note: str = ""
+    ledger: Ledger,
+    question: str,
+    reviewer: str,
+    answer: str | None = None,
+    reason: str = "",
+    note: str = "",
+    *,
+    must_override: bool = False,
 ) -> str:
     """Confirm a council's decision, override it with another option and a reason, or settle a split."""
     with ledger.write("review") as writer:
@@ -176,6 +183,8 @@ def review_council(
         did = (
             "settled" if minutes.answer is None else "approved" if chosen == minutes.answer else "overridden"
         )
+        if did == "approved" and must_override:
+            raise KoboError("That is the council's own answer. An override needs another one.")
         if did == "overridden" and reason not in OVERRIDE_REASONS:
             raise KoboError(f"An override needs one of these reasons: {', '.join(OVERRIDE_REASONS)}.")
         why = ": ".join(filter(None, [reason if did == "overridden" else "", note.strip()]))

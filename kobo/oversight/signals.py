@@ -1,7 +1,10 @@
 """Signals: things that a person should hear of. Each has an id made of its cause, and so is raised once."""
 
+from contextlib import suppress
+
 from kobo.agents.tasks.running import Work
 from kobo.base.clock import stamp
+from kobo.base.errors import KoboError
 from kobo.ledger.reading import Reader
 from kobo.ledger.store import Ledger
 from kobo.ledger.writing import Writer
@@ -23,7 +26,9 @@ PRIORITIES = {
         ),
         "high",
     ),
-    **dict.fromkeys(("weekly_report", "knowledge_gap", "promotion", "overdue_outcome", "digest"), "medium"),
+    **dict.fromkeys(
+        ("weekly_report", "knowledge_gap", "promotion", "overdue_outcome", "digest", "work_failed"), "medium"
+    ),
 }
 _FEW_DOCUMENTS = 3
 
@@ -43,6 +48,21 @@ def raise_signal(writer: Writer, kind: str, cause: str, text: str, **about: str)
             "raised_at": stamp(writer.now),
         }
         writer.append(SIGNAL, [fields | about])
+
+
+def note_failure(ledger: Ledger, kind: str, name: str, reason: str) -> None:
+    """Keep the latest reason why a "task" or a "council" did not finish, for whoever waits on it."""
+    about = {"task" if kind == "task" else "question": name}
+    text, cause = f"A {kind} did not finish. {reason}", f"{kind} {name}"
+    # The failure may be the ledger's own, and then that one is what the caller must hear of.
+    with suppress(KoboError), ledger.write("signal") as writer:
+        raise_signal(writer, "work_failed", cause, text, **about)
+        writer.append(SIGNAL, [{"signal": signal_name("work_failed", cause), "text": text}], can_restore=True)
+
+
+def last_failure(reader: Reader, kind: str, name: str) -> str | None:
+    found = reader.current(SIGNAL, [signal_name("work_failed", f"{kind} {name}")])
+    return found[0]["text"] if found else None
 
 
 def read_signals(reader: Reader) -> list[Fields]:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
+from difflib import get_close_matches
 from typing import NamedTuple
 
 from kobo.base.clock import stamp
@@ -13,17 +14,19 @@ from kobo.ledger.writing import Writer
 from kobo.recording.call_states import counting_calls, is_stray
 from kobo.recording.check_and_store import record
 from kobo.recording.question_aliases import stored_id
-from kobo.records.answer_matching import PENDING
+from kobo.records.answer_matching import PENDING, as_choice, no_result
 from kobo.records.context import CONTEXT_DIMENSIONS
 from kobo.records.field_rules import clean_name
 from kobo.records.ledger_schema import CALL, GRADE, OUTCOME, QUESTION
 from kobo.records.question_ids import aliases_of
+from kobo.records.question_kinds import kind_of
 from kobo.records.refusals import Refusal
 from kobo.records.standing_calls import in_order, standing_calls
 from kobo.records.typed_records import Call, Fields, Grade
 
 # Comparing a name with more would hold up the caller.
 _QUESTIONS_COMPARED = 20_000
+_ALIKE = 0.8
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -154,11 +157,24 @@ def doubt_of_outcome(ledger: Ledger, question: str) -> str | None:
         asked, outcome = (
             next(iter(reader.current(record_type, [name])), {}) for record_type in (QUESTION, OUTCOME)
         )
-        if "outcome" in outcome and is_stray(outcome["outcome"], asked, reader.current(CALL, [name])):
-            return (
-                f"Every answer to {name!r} is yes or no, so the outcome {outcome['outcome']!r} grades nobody."
-            )
+        calls = reader.current(CALL, [name])
+    if (word := outcome.get("outcome")) is None:
+        return None
+    if is_stray(word, asked, calls):
+        return f"Every answer to {name!r} is yes or no, so the outcome {word!r} grades nobody."
+    if meant := _answer_mistyped(word, asked, calls):
+        return f"Nobody answered {word!r} to {name!r}, so every call is wrong. Did you mean {meant!r}?"
     return None
+
+
+def _answer_mistyped(outcome: str, asked: Fields, calls: list[Fields]) -> str | None:
+    """The answer that an outcome nearly is, where it is none of them. A near number is just another one."""
+    if "options" in asked or kind_of(asked) != "choice" or any(map(str.isdigit, outcome)):
+        return None
+    answers = {as_choice(call["answer"]): call["answer"] for call in calls if "answer" in call}
+    if no_result(outcome) or as_choice(outcome) in answers:
+        return None
+    return next((answers[each] for each in get_close_matches(as_choice(outcome), answers, 1, _ALIKE)), None)
 
 
 def _call_to_grade(

@@ -22,11 +22,11 @@ STATES = tuple(_WORDS)
 _ALWAYS_NAMED = 5
 
 
-def account_of(counts: Mapping[str, int]) -> str:
+def account_of(counts: Mapping[str, int], names_zeros: bool = True) -> str:
     """One sentence, such as "2 calls count, 0 were replaced by revisions, 6 are further samples"."""
     parts = [
         f"{counts.get(state, 0):,} {one if counts.get(state) == 1 else several}"
         for place, (state, (one, several)) in enumerate(_WORDS.items())
-        if place < _ALWAYS_NAMED or counts.get(state)
+        if (names_zeros and place < _ALWAYS_NAMED) or counts.get(state)
     ]
-    return f"{', '.join(parts[:-1])} and {parts[-1]}"
+    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))

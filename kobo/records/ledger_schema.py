@@ -267,8 +267,8 @@ PROMOTION = RecordType(
     event_time="at",
 )
 
-# The file that an entry imported.
-SOURCE = RecordType("source", {"entry": "text", "file": "text"}, key=("entry",))
+# The file that an entry imported, who made the entry and why, as far as those are known.
+SOURCE = RecordType("source", dict.fromkeys(("entry", "file", "author", "reason"), "text"), key=("entry",))
 # Salted hashes by which later imports know a forgotten name, and the doubtful texts that meant the person.
 FORGOTTEN = RecordType("forgotten", {"person": "text", "name": "json", "also": "json"}, key=("person",))
 

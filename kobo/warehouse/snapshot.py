@@ -103,6 +103,11 @@ class Snapshot:
         """Whether its daily tables all rest on the same records."""
         return True
 
+    @property
+    def regraded_questions(self) -> frozenset[str]:
+        """The questions that have been graded anew since the refresh."""
+        return frozenset()
+
     def _absent_columns(self, name: str) -> dict[str, pa.DataType]:
         """The columns of `_LATER_COLUMNS` that this table's file does not have, with their types."""
         if name not in _LATER_COLUMNS or name not in self.files:

@@ -8,6 +8,7 @@ from kobo.agents.council.due_councils import hold_due_councils
 from kobo.agents.council.minutes import Minutes
 from kobo.agents.council.triggers import ask_about_regime_change
 from kobo.agents.obstacles import Obstacle, Setback
+from kobo.oversight.signals import note_failure
 from kobo.records.personal_data import redacted
 from kobo.records.typed_records import Fields
 from kobo.tracking.traces import mirror_traces
@@ -98,6 +99,7 @@ def council_decisions(
             if outcome.obstacle == Obstacle.PAST_RESOLVE_BY and not config.key:
                 context.log.warning(f"{what_failed} {outcome.reason}")
             else:
+                note_failure(workspace.ledger(), "council", outcome.name, outcome.reason)
                 report.add_setback(outcome, what_failed, about)
         else:
             link = link_to_app(workspace.folder, "council", outcome.question)

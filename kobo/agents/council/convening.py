@@ -287,6 +287,13 @@ def quorum_of(members: int, rules: CouncilSettings) -> int:
     return max(math.ceil(rules.quorum * members - 1e-9), min(members, 2))
 
 
+def require_members(session: Session, text: str, symbol: str | None) -> None:
+    """Refuse a question whose council would have no members, or whose members lack their model or prices."""
+    asked = {"question": text} | ({"symbol": symbol.strip().upper()} if symbol else {})
+    history = MarketHistory(session.ledger, session.settings)
+    _seat_members(session, session.gateway("check"), asked, (), None, history)
+
+
 def _seat_members(
     session: Session,
     gateway: Gateway,

@@ -183,7 +183,6 @@ class Minutes(BaseModel):
         )
 
 
-def read_minutes(reader: Reader, questions: list[str] | None, latest: int = 0) -> list[Minutes]:
-    """The minutes of these questions' councils, or else of the most recent councils."""
-    wanted = reader.latest_subjects(COUNCIL, latest) if questions is None else questions
-    return [Minutes.model_validate(each["minutes"]) for each in reader.current(COUNCIL, wanted)]
+def read_minutes(reader: Reader, questions: list[str]) -> list[Minutes]:
+    """The minutes of these questions' councils."""
+    return [Minutes.model_validate(each["minutes"]) for each in reader.current(COUNCIL, questions)]

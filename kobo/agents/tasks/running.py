@@ -70,13 +70,16 @@ class Work(BaseModel):
 
 
 def submit(ledger: Ledger, goal: str, stakes: str = "low", task_type: str | None = None) -> str:
-    """Queue a task, and return its id."""
+    """Queue a task, and return its id. If one with this goal has no draft yet, that is the task."""
     if not (goal := storable(goal).strip()) or len(goal) > _MAX_GOAL_CHARACTERS:
         raise KoboError(f"A goal has from 1 to {_MAX_GOAL_CHARACTERS:,} characters.")
     if stakes not in planning.STAKES:
         raise unknown_name("level of stakes", stakes, planning.STAKES)
     task = f"task-{secrets.token_hex(4)}"
     with ledger.write("task") as writer:
+        for unfinished in tasks_with(writer, "queued"):
+            if unfinished["goal"] == goal:
+                return unfinished["task"]
         fields = {
             "task": task,
             "goal": goal,

@@ -10,16 +10,15 @@ from kobo.cli.output import print_frame, say
 @format_option
 @workspace_option
 def signals(output_format: str) -> None:
-    """Check for signals now, and list those that have not been dismissed."""
+    """Check for signals now, and list those that are not dismissed and still have their cause."""
     import pandas as pd
 
     from kobo.oversight.digests import watch
-    from kobo.oversight.recent_activity import open_signals
+    from kobo.oversight.open_signals import open_signals
 
     session = existing_session(say)
     watch(session)
-    with session.ledger.read() as reader:
-        found = open_signals(reader)
+    found = open_signals(session)
     print_frame(pd.DataFrame(found, columns=["raised_at", "priority", "kind", "text"]), output_format)
 
 

@@ -22,13 +22,13 @@ def task(goal: str, stakes: str, task_type: str | None, is_queued: bool, output_
     """
     import pandas as pd
 
-    from kobo.agents.queueing import find_or_queue_task
+    from kobo.agents.queueing import queue_task
     from kobo.cli.agents.item_text import task_text
     from kobo.oversight.approvals import advance
     from kobo.oversight.item_details import task_details
 
     session = writable_session(say)
-    name = find_or_queue_task(session, goal, stakes, task_type)
+    name = queue_task(session, goal, stakes, task_type)
     if not is_queued:
         advance(session, name)
     with session.ledger.read() as reader:

@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from kobo.base.errors import KoboError
-from kobo.cli.options import UNNAMED_AGENT, workspace_name, writable_folder
+from kobo.cli.options import workspace_name, writable_folder
 from kobo.cli.output import say
 from kobo.cli.records.import_output import next_step, print_results, row_summary, say_notices
 from kobo.importers.many_files import ImportRun, starting_mapping
-from kobo.importers.options import ImportOptions, parse_duration
+from kobo.importers.options import UNNAMED_AGENT, ImportOptions, parse_duration
 from kobo.importers.saved_mappings import SavedMapping, check_name
 from kobo.importers.suggested_commands import command_for, with_fix
 from kobo.records.refusals import Refusal

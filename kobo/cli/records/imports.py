@@ -8,7 +8,6 @@ import click
 
 from kobo.base.errors import KoboError
 from kobo.cli.options import (
-    UNNAMED_AGENT,
     Command,
     format_option,
     workspace_option,
@@ -17,6 +16,7 @@ from kobo.cli.options import (
 )
 from kobo.cli.output import print_frame, say
 from kobo.cli.records.import_docs import import_docs
+from kobo.importers.options import UNNAMED_AGENT
 from kobo.importers.tools.registry import TOOL_MODULES
 from kobo.records.ledger_schema import MARKET_SERIES
 

@@ -1,5 +1,7 @@
 """`kobo report`: whom to keep, whom to drop, and what cannot be told yet."""
 
+from pathlib import Path
+
 import click
 
 from kobo.base.errors import KoboError
@@ -27,6 +29,13 @@ from kobo.cli.pipeline import newest_results, no_refresh_option, run_refresh
     help="Judge its teammates against this agent, in place of a constant answer.",
 )
 @click.option("--all", "shows_all", is_flag=True, help="List every agent, variant and column in the tables.")
+@click.option(
+    "--html",
+    "html_file",
+    type=click.Path(dir_okay=False, path_type=Path),
+    metavar="FILE",
+    help="Also write the report and its charts to one file, which opens offline.",
+)
 @click.option("--regrade", is_flag=True, help="First settle imported grades from prices, and refresh.")
 @click.option(
     "--horizon-days",
@@ -41,6 +50,7 @@ def report(
     context: dict[str, str],
     baseline: str | None,
     shows_all: bool,
+    html_file: Path | None,
     regrade: bool,
     horizon_days: int | None,
     no_refresh: bool,
@@ -55,13 +65,27 @@ def report(
         raise KoboError("--horizon-days applies only with --regrade.")
     if regrade:
         _regrade_and_refresh(horizon_days)
-    found = build_report(newest_results(existing_session(), True, not no_refresh), context, baseline)
+    session = existing_session()
+    published = newest_results(session, True, not no_refresh)
+    found = build_report(published, context, baseline)
     if output_format == "table":
         click.echo(printable(report_text(found, shows_all)))
     else:
         print_frame(with_zone(found.agents), output_format)
         for note in [*found.notes, *(sentence for _, sentence in found.routing)]:
             say(note)
+    if html_file:
+        from kobo.web.report_file import report_html
+
+        _write(html_file, report_html(found, published, session.name))
+
+
+def _write(path: Path, html: str) -> None:
+    try:
+        path.write_bytes(html.encode(errors="replace"))
+    except OSError as error:
+        raise KoboError(f"Cannot write {path}: {error.strerror}.") from None
+    say(f"Wrote {path}.")
 
 
 def _regrade_and_refresh(horizon_days: int | None) -> None:

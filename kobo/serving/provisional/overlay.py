@@ -105,6 +105,10 @@ class Overlay(Snapshot):
     def is_whole(self) -> bool:
         return self.computes_all
 
+    @property
+    def regraded_questions(self) -> frozenset[str]:
+        return self.regraded.questions
+
     @cached_property
     def scorer(self) -> Scorer:
         return self._scores.scorer()

@@ -10,6 +10,7 @@ from kobo.base.errors import KoboError
 from kobo.ledger.authorship import written_by
 from kobo.oversight.reviews import AlreadySettled
 from kobo.serving.latest import NeedsRefresh
+from kobo.warehouse.snapshot import SnapshotDamaged
 from kobo.web.api import api_router
 from kobo.web.guard import Guard, is_for_api
 from kobo.web.pages import (
@@ -51,7 +52,9 @@ def build_app(workspace: Workspace, guard: Guard) -> FastAPI:
             return site.page(
                 request, "no_results", why=str(error), can_refresh=isinstance(error, NeedsRefresh)
             )
-        return site.page(request, "error", status, message=message)
+        return site.page(
+            request, "error", status, message=message, can_refresh=isinstance(error, SnapshotDamaged)
+        )
 
     for kind in (KoboError, HTTPException, RequestValidationError, Exception):
         app.add_exception_handler(kind, explain)

@@ -121,8 +121,8 @@ class Site:
         try:
             state, published = self.ledger_state(request), session.published
         except KoboError:
-            # The page that reports a damaged ledger or snapshot must not need either.
-            if template != "error":
+            # The pages that report and mend a damaged ledger or snapshot must not need either.
+            if template not in ("error", "refresh"):
                 raise
             state, published = None, None
         frame = {

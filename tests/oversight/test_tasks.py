@@ -1,10 +1,8 @@
 import json
 import shutil
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import timedelta
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -12,6 +10,7 @@ import pytest
 from forecasts_of import forecasts_of
 from model_server import Raw
 from pipeline import Team
+from tool_calls import calling, with_tools
 
 from kobo.agents.council.triggers import marked_questions
 from kobo.agents.tasks.sandbox import NoSandbox, run_code
@@ -30,26 +29,6 @@ START = np.datetime64("2026-01-01", "us")
 
 def task(office, goal="Write a note", *flags):
     return json.loads(office.run("task", goal, "--type", "general", "--format", "json", *flags).stdout)[0]
-
-
-def with_tools(office, tmp_path, *more):
-    command = json.dumps(
-        [
-            sys.executable,
-            str(Path(__file__).parents[1] / "support" / "tool_server.py"),
-            str(tmp_path / "posted"),
-        ]
-    )
-    allowed = 'env = ["NOTES_KEY"], reads = { look = ["pm"] }, writes = { post = ["pm"] }'
-    office.configure(f"tools.servers.notes = {{ command = {command}, {allowed} }}", *more)
-    return tmp_path / "posted"
-
-
-def calling(tool, **arguments):
-    calls = [{"tool": tool, "arguments_json": json.dumps(arguments)}]
-    return lambda asked: {
-        "calls": [] if any(each["id"][0] == "T" for each in asked.given.get("evidence", [])) else calls
-    }
 
 
 def earn_autonomy(office, reviews):

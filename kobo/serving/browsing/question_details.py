@@ -53,7 +53,7 @@ class StoredQuestion:
         ]
         if is_pooled_by_direction(about, said):
             return list(DIRECTIONS)
-        spelled = {as_choice(word): word for word in reversed(said)}
+        spelled = {as_choice(word): word for word in said}
         if any("probability" in call for call in calls) or {YES, NO} & spelled.keys():
             spelled = {YES: YES, NO: NO} | spelled
         counts = Counter(map(as_choice, said))

@@ -6,6 +6,7 @@ from datetime import datetime
 import numpy as np
 import pandas as pd
 
+from kobo.results.positions import places_of
 from kobo.results.verdicts.attempts import ACCURACY
 from kobo.scoring.credibility.ties import are_tied
 from kobo.scoring.intervals import wilson_interval
@@ -124,29 +125,29 @@ def with_scores(published: Published, now: datetime, rows: pd.DataFrame, context
 
 def _with_record_in(index: CallIndex, cut: Cut, rows: pd.DataFrame, level: float) -> pd.DataFrame:
     """The agents graded in the cut, each by its variant in use, or by all if that has no grade there."""
-    variant_of = rows.set_index("agent")["variant"].astype("str").fillna("")
-
-    def is_in_use(calls: pd.DataFrame) -> pd.Series:
-        return calls["variant"].astype("str").fillna("") == calls["agent"].map(variant_of).astype("str")
-
     graded, calls = index.graded.rows[index.graded.are_in(cut)], index.calls.rows
     failed = calls.loc[index.calls.are_in(cut) & (calls["state"] == "failed"), ["agent", "variant"]]
-    narrowed = graded.loc[is_in_use(graded), "agent"].unique()
-    graded, failed = (each[is_in_use(each) | ~each["agent"].isin(narrowed)] for each in (graded, failed))
-    record = graded.groupby("agent").agg(
+    rows, variants = rows.reset_index(drop=True), rows["variant"].fillna("").to_numpy(object)
+    graded, failed = (each.assign(place=places_of(each["agent"], rows["agent"])) for each in (graded, failed))
+
+    def is_in_use(calls: pd.DataFrame) -> np.ndarray:
+        return calls["variant"].fillna("").to_numpy(object) == variants[calls["place"]]
+
+    is_narrowed = np.isin(rows.index, graded["place"][is_in_use(graded)])
+    graded, failed = (each[is_in_use(each) | ~is_narrowed[each["place"]]] for each in (graded, failed))
+    record = graded.groupby("place").agg(
         n=("grade", "size"),
         accuracy=("grade", "mean"),
         observations=("share", "sum"),
         **{name: (name, "mean") for name in ("brier", "cost_usd", "latency_seconds")},
     )
-    failures = failed["agent"].value_counts().reindex(record.index, fill_value=0)
+    failures = failed["place"].value_counts().reindex(record.index, fill_value=0)
     low, high = wilson_interval(record["accuracy"], record["observations"], level)
     record = record.assign(
         accuracy_low=low, accuracy_high=high, failure_rate=failures / (failures + record["n"])
     )
     of_all_calls = ["standing", "mean_absolute_error", "loss_vs_median", "coverage_80"]
-    rows = rows.drop(columns=record.columns, errors="ignore").merge(record.reset_index(), on="agent")
-    return rows.assign(
-        has_variants=rows["has_variants"].astype(bool) & rows["agent"].isin(narrowed),
-        **dict.fromkeys(of_all_calls, np.nan),
+    rows = rows.assign(
+        has_variants=rows["has_variants"].astype(bool) & is_narrowed, **dict.fromkeys(of_all_calls, np.nan)
     )
+    return rows.drop(columns=record.columns, errors="ignore").join(record, how="inner")

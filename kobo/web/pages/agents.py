@@ -146,7 +146,7 @@ def _lead(ranked: Ranking, published: Published) -> dict[str, Any] | None:
 
 
 def _sides(published: Published) -> list[str]:
-    """Every name that can be compared, each agent's followed by its variants'. The largest team's best lead."""
+    """Every agent and variant that can be compared, starting with the best of the largest team."""
     rows, variants = published.once(all_standings), published.once(build_report).variants
     several = variants[variants["agent"].duplicated(keep=False)].dropna(subset=["variant"])
     several = several[several["n"].gt(0).groupby(several["agent"]).transform("sum") > 1]

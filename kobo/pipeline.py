@@ -69,7 +69,7 @@ def serving_steps() -> "list[TableStep]":
 
 
 def serve_uis(folder: "Folder", say: Callable[[str], None], on_ready: Callable[[str, str], None]) -> None:
-    """Serve Dagster, MLflow and the review app until interrupted, then end all their processes.
+    """Serve Dagster, MLflow and the app until interrupted, then end all their processes.
 
     `on_ready` is given each UI's name and link once it answers, and then the links to the main results.
     """

@@ -39,7 +39,7 @@ def refresh(job_name: str, force: bool) -> None:
 @click.command()
 @workspace_option
 def up() -> None:
-    """Serve Dagster, with its schedules and sensors, MLflow and the review app, until Ctrl-C."""
+    """Serve Dagster, with its schedules and sensors, MLflow and the app, until Ctrl-C."""
     serve_uis(_chosen_folder())
 
 

@@ -1,4 +1,4 @@
-"""`kobo serve`: the review app and the JSON API, without the sensors."""
+"""`kobo serve`: the app and the JSON API, without the sensors."""
 
 import click
 
@@ -12,7 +12,7 @@ from kobo.cli.options import workspace_name, workspace_option
 )
 @workspace_option
 def serve(port: int, host: str) -> None:
-    """Serve the review app and the JSON API alone. `kobo up` also runs the sensors."""
+    """Serve the app and the JSON API alone. `kobo up` also runs the sensors."""
     from kobo.base.folder import find_folder
     from kobo.web.server import run_server
 

@@ -168,7 +168,7 @@ class ToolSettings(Section):
 
 
 class WebSettings(Section):
-    # Further host names that the review app answers to, such as that of a proxy in front of it.
+    # Further host names that the app answers to, such as that of a proxy in front of it.
     allowed_hosts: tuple[str, ...] = ()
     # Whether the JSON API needs KOBO_API_TOKEN even on loopback.
     requires_api_token: bool = False

@@ -24,8 +24,10 @@ _LONGEST_LABEL = 32
 _LOG_SCALE_SPREAD = 10
 
 
-def trend_chart(trends: Sequence[Trend], measure: str) -> Figure | None:
+def trend_chart(trends: Sequence[Trend]) -> Figure | None:
     """A line for each agent. A lone agent's has its interval around it."""
+    if not trends:
+        return None
     data: list[dict[str, Any]] = []
     for colour, trend in enumerate(trends):
         points = trend.points
@@ -46,16 +48,16 @@ def trend_chart(trends: Sequence[Trend], measure: str) -> Figure | None:
         )
     layout = {
         "xaxis": {"type": "date", "hoverformat": "%-d %b %Y", "showgrid": False},
-        "yaxis": _PERCENT_AXIS | {"title": {"text": measure}},
+        "yaxis": _PERCENT_AXIS | {"title": {"text": trends[0].measure}},
         "hovermode": "x unified",
         "showlegend": len(trends) > 1,
     }
-    return {"data": data, "layout": layout} if data else None
+    return {"data": data, "layout": layout}
 
 
-def cost_chart(standings: pd.DataFrame, link_of: LinkOf) -> Figure | None:
-    """Accuracy against the cost of a call, for the rows of `standings` that have both."""
-    priced = standings.dropna(subset=["cost_usd", "accuracy"])
+def cost_chart(records: pd.DataFrame, link_of: LinkOf) -> Figure | None:
+    """Accuracy against the cost of a call, for each agent or variant that has both, under its `name`."""
+    priced = records.dropna(subset=["cost_usd", "accuracy"])
     if priced.empty:
         return None
     rows: list[Any] = priced.to_dict("records")
@@ -64,12 +66,12 @@ def cost_chart(standings: pd.DataFrame, link_of: LinkOf) -> Figure | None:
         "x": priced["cost_usd"].tolist(),
         "y": _rounded(priced["accuracy"]),
         "mode": "markers+text",
-        "text": [_label(row["agent"]) if place < _MOST_LABELS else "" for place, row in enumerate(rows)],
+        "text": [_label(row["name"]) if place < _MOST_LABELS else "" for place, row in enumerate(rows)],
         "textposition": "top center",
         "cliponaxis": False,
         "marker": {"size": 11 if len(rows) <= _MOST_LABELS else 7},
         "hovertext": [
-            f"{_text(row['agent'])}<br>Right {row['accuracy']:.1%} of {row['n']:,} calls"
+            f"{_text(row['name'])}<br>Right {row['accuracy']:.1%} of {row['n']:,} calls"
             f"<br>{dollars(row['cost_usd'])} a call"
             for row in rows
         ],

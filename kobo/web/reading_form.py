@@ -25,6 +25,17 @@ AS_CONTEXT, LEFT_OUT = "(context)", "(left out)"
 # The form has a field with the first prefix for each column, and with the second for each value of every row.
 COLUMN, EVERY_ROW = "column:", "every:"
 _USUAL_FOR_EVERY_ROW = {"calls": ("agent", "variant", "domain")}
+USUAL_FIELDS = (
+    "question",
+    "agent",
+    "answer",
+    "outcome",
+    "correct",
+    "confidence",
+    "made_at",
+    "variant",
+    "cost_usd",
+)
 FIELD_LABELS = {
     "question": "Question",
     "text": "Question's text",
@@ -49,6 +60,8 @@ FIELD_LABELS = {
     "pnl": "Profit or loss",
     "failed_with": "Error of a failed call",
     "tag": "Context",
+    "context": "Several contexts in one cell",
+    "tags": "Several tags in one cell",
 }
 
 
@@ -109,6 +122,8 @@ def field_label(name: str) -> str:
 def options_of(form: Mapping[str, str]) -> ImportOptions:
     typed = {name: text.strip() for name, text in form.items() if text.strip()}
     columns = {name.removeprefix(COLUMN): use for name, use in typed.items() if name.startswith(COLUMN)}
+    if "as_context" in typed:
+        columns[typed["as_context"]] = AS_CONTEXT
     if "other_column" in typed and "other_use" in typed:
         columns[typed["other_column"]] = typed["other_use"]
     uses = [use for use in columns.values() if use not in (AS_CONTEXT, LEFT_OUT)]

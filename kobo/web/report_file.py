@@ -8,6 +8,7 @@ from markupsafe import Markup
 
 from kobo.base.folder import DEMO
 from kobo.serving.browsing.answers import TeamAnswer, agent_changes, team_answers
+from kobo.serving.browsing.ranking import variants_of
 from kobo.serving.browsing.trends import trends
 from kobo.serving.published import Published
 from kobo.serving.report import Report
@@ -29,7 +30,10 @@ def report_html(report: Report, published: Published, workspace: str) -> str:
         .get_template("report_file.html")
         .render(
             report=report,
-            teams=[(each, _charts_of(each, report, published)) for each in team_answers(report, _TEAMS)],
+            teams=[
+                (each, _charts_of(each, report, published))
+                for each in team_answers(published, report, _TEAMS)
+            ],
             team_count=report.variants["team"].nunique(),
             most_agents=_AGENTS,
             changes=agent_changes(report),
@@ -51,8 +55,8 @@ def _charts_of(team: TeamAnswer, report: Report, published: Published) -> dict[s
     lines = [] if published.snapshot.is_of_an_earlier_release else trends(published, leaders, report.context)
     return {
         "credibility": charts.credibility_chart(team.agents.head(_AGENTS_CHARTED)),
-        "trend": charts.trend_chart(lines, "Credibility"),
-        "cost": charts.cost_chart(team.agents.head(_AGENTS), lambda row: None),
+        "trend": charts.trend_chart(lines),
+        "cost": charts.cost_chart(variants_of(report, team.agents).head(_AGENTS), lambda row: None),
     }
 
 

@@ -17,14 +17,17 @@ TypedCall = tuple[str, str, str]
 Row = tuple[str, Mapping[str, object]]
 
 
-def add_question(session: Session, text: str, about: Mapping[str, object], calls: Iterable[TypedCall]) -> str:
+def add_question(
+    session: Session, text: str, about: Mapping[str, object], calls: Iterable[TypedCall], made_at: str
+) -> str:
     """Record a question with its calls, all or none, and return its id. `about` has its other columns."""
     try:
         question = clean_name(" ".join(text.split()))
     except BadValue:
         raise KoboError("Type the question.") from None
     asked = ("questions", {"question": question, "text": text.strip(), **about})
-    record_all(session.ledger, [asked, *_new_calls(session, question, calls, about.get("kind") == "number")])
+    rows = _new_calls(session, question, calls, about.get("kind") == "number")
+    record_all(session.ledger, [asked, *((kind, {**call, "made_at": made_at}) for kind, call in rows)])
     return question
 
 

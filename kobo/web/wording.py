@@ -49,6 +49,21 @@ _ADVICE = [
     (r" \(the setting [\w.]+ counts them\)", ""),
     (r"Warning \(!\): some", "Some"),
     (r"Warning: a", "A"),
+    (r"\bcalls count\b", "calls are graded"),
+    (r"\bcall counts\b", "call is graded"),
+    (r"The notes say how\.", "“About these numbers” says how."),
+    (r"^Routing would", "Asking the agents in turn, and stopping once the answer is sure enough, would"),
+    (r": a few agents were never sure enough to stop at", ""),
+    (r"so there is no signed return", "so KOBO cannot say what they would have earned"),
+    (r"so the regime is unknown", "so the calls cannot be split by the state of the market"),
+    (r" or set FRED_API_KEY", ""),
+    (
+        r"Too few past outcomes: (\S+) of the (\S+) questions needed",
+        r"It takes \2 settled questions to trust the team alone, and there are \1",
+    ),
+    (r" --map can name a field(, and --tag keeps one as context)?\.", ""),
+    (r", each with its .*?: (.*)\. --map COLUMN= leaves one out, .*", r": \1."),
+    (r" --map \S+ (leaves it out|keeps it as text)\.| --map can name others\.", ""),
     (r"Uncertified, so a person", "A person"),
     (r"(,| and) 0 (were replaced by revisions|are further samples|are failures|are unsettled)", ""),
     (r"^On [^=]+=(.+) the order changes", r"On \1 the order changes"),
@@ -84,6 +99,8 @@ _FLAG = re.compile(
     r"(?:\b([Pp]ass|[Aa]dd) )?(?<![\w-])--([a-z][a-z-]+)"
     rf"(?: ([^\s=]+)=([^\s,]*?){_WORD_END}| ([^\s-]\S*?){_WORD_END})?"
 )
+# The refusal of one field starts with its name.
+_FIELD = re.compile(r"^([a-z_]+): (?=')")
 _CODE = re.compile("`([^`]+)`")
 
 
@@ -93,13 +110,15 @@ def name_of(name: str) -> str:
 
 def reason_of(reason: str) -> str:
     """Why an agent has its verdict, as a sentence."""
-    return _REASONS.get(reason) or f"It {reason.replace('the baseline', 'the best fixed answer')}."
+    said = reason.replace("the baseline", "the best fixed answer")
+    return _REASONS.get(reason) or (f"I{said[1:]}." if said.startswith(("it ", "its ")) else f"It {said}.")
 
 
 def in_the_app(message: str) -> Markup:
     """One of KOBO's own messages, for a page. It is escaped, so that a user's text inside it stays text."""
     for pattern, replacement in _ADVICE:
         message = re.sub(pattern, replacement, message)
+    message = _FIELD.sub(lambda match: f"{FIELD_LABELS.get(match[1], match[1].capitalize())}: ", message)
     # Every second part was between backticks, and is a command for a terminal.
     parts = _CODE.split(message)
     return Markup().join(

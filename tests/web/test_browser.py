@@ -116,7 +116,7 @@ def test_an_upload_leads_from_an_empty_workspace_to_which_agent_for_what(browser
         follow(page, "Upload a log")
         page.get_by_label("File, or several").set_input_files(log)
         page.get_by_role("button", name="Read the file").click()
-        expect(page.locator(".lead")).to_have_text("400 rows: 400 calls count.")
+        expect(page.locator(".lead")).to_have_text("400 rows: 400 calls are graded.")
         check_look(page)
         page.get_by_role("button", name="import it").dblclick()
         expect(page.locator("#stages")).to_contain_text("Grading calls", timeout=SLOW_MILLISECONDS)

@@ -81,7 +81,8 @@ def test_the_overview_gives_the_reports_answer(office, client):
     sentences = [" ".join(each.split()) for each in office.run("report").stdout.split("\n- ")]
     overview = client.get("/")
     assert text_of(overview, ".answer .lead") == sentences[1] and MARKUP in sentences[1]
-    assert "lawyer by domain law" in text_of(overview, ".specialty")
+    assert "lawyer leads on law · 100%" in text_of(overview, ".specialty")
+    assert "another has done better so far: lawyer on law" in text_of(overview, ".answer")
     assert text_of(overview, "#freshness").startswith("Provisional")
 
 
@@ -157,6 +158,7 @@ def test_doubtful_grades_and_a_winning_fixed_answer_are_explained(office):
     take(office, "\n".join(["question,agent,made_at,answer,outcome,correct", *rows]))
     client = client_of(office)
     assert "4 of its 4 grades are doubtful" in text_of(client.get("/agent?id=b"))
+    assert text_of(client.get("/agents"), ".lead") == "b comes first, but on grades that cannot be trusted."
     assert "“Always up” would have been right on 100.0%" in text_of(client.get("/agent?id=a"))
     assert len(rows_of(client.get("/questions?show=doubtful"))) == 4 and "`" not in text_of(client.get("/"))
 

@@ -43,7 +43,7 @@ def kept_files(office):
 
 def test_nothing_is_stored_until_the_reading_that_was_shown_is_confirmed(office, client):
     page = upload(client, LOG)
-    assert "2 rows: 2 calls count." in text_of(page) and "Columns left out: 'mood'" in text_of(page)
+    assert "2 rows: 2 calls are graded." in text_of(page) and "Columns left out: 'mood'" in text_of(page)
     page = press(client, page, "import", **{"column:mood": "(context)"})
     assert "nothing is imported yet" in text_of(page) and not office.stored("call")
     press(client, page, "import")
@@ -57,9 +57,21 @@ def test_nothing_is_stored_until_the_reading_that_was_shown_is_confirmed(office,
 def test_a_refused_file_is_shown_under_changes_that_read_it(office, client):
     page = upload(client, "question,agent,made_at,answer\nq1,a,03/04/2025,yes\n")
     alert = text_of(page, "[role=alert]")
-    assert alert.startswith("log.csv") and "It does read with these changes" in alert and "--" not in alert
+    assert (
+        "KOBO has guessed" in alert
+        and "Date order: day first" in alert
+        and "/uploads/" not in alert
+        and "--" not in alert
+    )
     press(client, press(client, page, "read", date_order="dmy"), "import")
     assert office.stored("call")[0]["made_at"].startswith("2025-04-03")
+
+
+def test_a_column_that_was_left_out_is_kept_as_context_with_one_press(office, client):
+    page = upload(client, LOG)
+    button = soup_of(page).select_one("[name=as_context]")
+    press(client, press(client, page, "", as_context=button["value"]), "import")
+    assert office.stored("call")[0]["tags"] == {"mood": "calm"}
 
 
 def test_columns_with_unknown_names_can_be_named(office, client):

@@ -40,7 +40,7 @@ def task(goal: str, stakes: str, task_type: str | None, is_queued: bool, output_
             pd.DataFrame([details.task | {"text": details.work and details.work.text}]), output_format
         )
     if details.task["status"] in ("waiting", "window"):
-        say(f"Settle it with `kobo review {name} --approve`, `--edit` or `--reject`, or in the review app.")
+        say(f"Settle it with `kobo review {name} --approve`, `--edit` or `--reject`, or in the app.")
 
 
 COMMANDS = [task]

@@ -31,7 +31,7 @@ _FRACTIONS = dict(
     )
 )
 _WHY_DROP = {
-    "trails the team": "clearly behind the rest",
+    "trails the team": "clearly behind the average of the rest",
     "does worse than the baseline": "clearly worse than {baseline}",
 }
 _WHAT_TO_COLLECT = {
@@ -113,7 +113,7 @@ def _keep_and_drop(agents: pd.DataFrame, baseline: str | None) -> Iterator[str]:
     if len(kept):
         is_by_team = kept["reason"].eq("beats the rest of the team").any()
         who = _names(kept, _VERDICT_LIST_CHARACTERS)
-        yield f"Keep {who}: clearly better than {'the rest' if is_by_team else against}."
+        yield f"Keep {who}: clearly better than {'the average of the rest' if is_by_team else against}."
     for reason, rows in dropped.groupby("reason"):
         worst_first = _names(rows[::-1], _VERDICT_LIST_CHARACTERS)
         yield f"Drop {worst_first}: {_WHY_DROP[str(reason)].format(baseline=against)}."
@@ -127,6 +127,8 @@ def _trades(best: Any, variants: pd.DataFrame) -> Iterator[str]:
     for row in cheaper.sort_values("cost_usd", ascending=False).itertuples():
         if not worth_a_line or row.cost_usd < _NEXT_TRADE * worth_a_line[-1].cost_usd:
             worth_a_line.append(row)
+    if worth_a_line and pd.isna(best.cost_usd):
+        yield f"The log gives no cost for {best.name}, so it may or may not be the cheapest."
     for row in worth_a_line[: _SHOWN + 1]:
         if pd.notna(row.brier) and pd.notna(best.brier):
             gap = f"{abs(row.gap):.3f} {'worse' if row.gap < 0 else 'better'} in Brier score"
@@ -211,7 +213,7 @@ def _next_steps(undecided: pd.DataFrame, team_size: int) -> Iterator[str]:
             nearest = waiting.loc[waiting["calls_to_go"].idxmin()]
             about = max(int(float(f"{nearest['calls_to_go']:.1g}")), 10)
             whose = f" from {nearest['name']}" if len(waiting) > 1 else ""
-            advice += f" At this pace, about {about:,} more{whose} would settle it."
+            advice += f" At this pace, about {about:,} more{whose} would give it a verdict."
         yield advice if team_size > 1 else advice.replace(", on the same questions", "")
 
 

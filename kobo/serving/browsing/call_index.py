@@ -23,7 +23,7 @@ _NOT_CONTEXT = ("symbol", "regime")
 _DRAFT_DOMAIN = "task:"
 _GRADED_COLUMNS = [
     *("question", "agent", "variant", "made_at", "resolved_at", "grade", "share", "tags", "regime"),
-    *("brier", "cost_usd", "latency_seconds"),
+    *("brier", "cost_usd", "latency_seconds", "is_doubtful"),
 ]
 
 

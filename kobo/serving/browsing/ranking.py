@@ -8,6 +8,7 @@ import pandas as pd
 
 from kobo.results.positions import places_of
 from kobo.results.verdicts.attempts import ACCURACY
+from kobo.results.verdicts.report_sentences import with_names
 from kobo.scoring.credibility.ties import are_tied
 from kobo.scoring.intervals import wilson_interval
 from kobo.scoring.verdicts import UNSURE
@@ -66,7 +67,10 @@ def standings(report: Report) -> pd.DataFrame:
     in_use = variants.loc[variants["is_in_use"].astype(bool), ["agent", "has_variants", *_OF_VARIANT]]
     changes = report.changes.sort_values("found_at").drop_duplicates(["agent", "variant"], keep="last")
     changes = changes.loc[changes["has_held"].astype(bool), ["agent", "variant", "direction", "began_at"]]
-    rows = report.agents[_OF_AGENT].merge(in_use, how="left", on="agent")
+    doubtful_share = report.agents["doubtful"] / report.agents["n"]
+    rows = (
+        report.agents[_OF_AGENT].assign(doubtful_share=doubtful_share).merge(in_use, how="left", on="agent")
+    )
     rows = rows.merge(changes, how="left", on=["agent", "variant"]).fillna({"n": 0, "has_variants": False})
     return rows.assign(n=rows["n"].astype(int))
 
@@ -79,6 +83,13 @@ def all_standings(published: Published) -> pd.DataFrame:
         more = pd.DataFrame({"agent": joined, "has_variants": False, **unjudged})
         rows = pd.concat([rows, more], ignore_index=True)
     return rows.assign(team=rows["agent"].map(teams))
+
+
+def variants_of(report: Report, agents: pd.DataFrame) -> pd.DataFrame:
+    """The graded variants of these agents, each with its `name`, starting with those in use."""
+    rows = with_names(report.variants[report.variants["n"] > 0])
+    rows = rows.assign(place=places_of(rows["agent"], agents["agent"]))
+    return rows[rows["place"] >= 0].sort_values(["is_in_use", "place"], ascending=[False, True])
 
 
 def usual_order(rows: pd.DataFrame) -> str:
@@ -139,6 +150,8 @@ def _with_record_in(index: CallIndex, cut: Cut, rows: pd.DataFrame, level: float
         n=("grade", "size"),
         accuracy=("grade", "mean"),
         observations=("share", "sum"),
+        doubtful=("is_doubtful", "sum"),
+        doubtful_share=("is_doubtful", "mean"),
         **{name: (name, "mean") for name in ("brier", "cost_usd", "latency_seconds")},
     )
     failures = failed["place"].value_counts().reindex(record.index, fill_value=0)

@@ -1,5 +1,6 @@
 """Each step of a credibility score, in a sentence."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from kobo.scoring.credibility.track_records import Credibility
@@ -76,22 +77,28 @@ class ScoreStep:
     change: float | None = None
 
 
-def score_steps(score: Credibility, has_context: bool) -> list[ScoreStep]:
-    """The steps that lead to the score. One about context is left out where none was asked for."""
+def score_steps(
+    score: Credibility, beside_the_point: Collection[str], has_teammates: bool
+) -> list[ScoreStep]:
+    """The steps that lead to the score. One that is `beside_the_point` and moves nothing is left out."""
     running = dict(score.steps)
     if not running:
         return []
     plain_mean = running.pop(_PLAIN_MEAN)
-    if _TEAM_LEVEL in running:
+    if _TEAM_LEVEL not in running:
+        steps = [ScoreStep("Its record", "The score starts from how often it has been right.", plain_mean)]
+    elif has_teammates:
         sentence = "The score starts from how often its whole team has been right lately."
         steps = [ScoreStep("Its team's level", sentence, running.pop(_TEAM_LEVEL))]
     else:
-        steps = [ScoreStep("Its record", "The score starts from how often it has been right.", plain_mean)]
+        # The steps that set an agent against its team then only adjust its own record.
+        *_, start = (running.pop(name) for name in (_TEAM_LEVEL, "edge", "questions"))
+        steps = [ScoreStep("Its record", "The score starts from how often it has been right lately.", start)]
     for name, after in running.items():
         title, raised, lowered, left = _STEPS[name]
         change = round(after - steps[-1].score, _DIGITS_SHOWN)
         if abs(change) >= _TELLING_CHANGE:
             steps.append(ScoreStep(title, raised if change > 0 else lowered, after, change))
-        elif name != "context" or has_context:
+        elif change or name not in beside_the_point:
             steps.append(ScoreStep(title, left, after, change))
     return steps

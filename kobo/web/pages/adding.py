@@ -35,6 +35,7 @@ def router(site: Site) -> APIRouter:
         options: FormField = "",
         domain: FormField = "",
         resolve_by: FormField = "",
+        made_at: FormField = "",
         is_number: FormField = "",
         agent: FormList = (),
         answer: FormList = (),
@@ -44,10 +45,10 @@ def router(site: Site) -> APIRouter:
         about = {"options": _lines(options) or None, "domain": domain, "resolve_by": resolve_by}
         try:
             question = add_question(
-                site.session(request), text, about | {"kind": is_number and "number"}, calls
+                site.session(request), text, about | {"kind": is_number and "number"}, calls, made_at
             )
         except KoboError as error:
-            typed = about | {"text": text, "options": options, "is_number": is_number}
+            typed = about | {"text": text, "options": options, "made_at": made_at, "is_number": is_number}
             return add_page(site, request, 400, calls, form=typed, error=str(error))
         return redirect("/question", id=question, done="recorded")
 

@@ -16,10 +16,11 @@ from kobo.serving.browsing.ranking import (
     in_order,
     ranking,
     usual_order,
+    variants_of,
     with_scores,
 )
 from kobo.serving.browsing.score_steps import score_steps
-from kobo.serving.browsing.trends import RECENT_CALLS, trends
+from kobo.serving.browsing.trends import trends
 from kobo.serving.comparison.comparing import compare
 from kobo.serving.published import Published
 from kobo.serving.report import build_report
@@ -47,6 +48,8 @@ def router(site: Site) -> APIRouter:
         shown = found.iloc[(paging := Page.of(page, len(found))).rows]
         if not ranked.is_scored:
             shown = with_scores(published, now, shown, cut if ranked.is_in_context else {})
+        plotted = found.head(_MOST_PLOTTED).assign(name=found["agent"].head(_MOST_PLOTTED))
+        plotted = plotted if cut else variants_of(published.once(build_report), plotted)
 
         def to_agent(row: charts.Row) -> str:
             return link("/agent", id=row["agent"], where=as_where(cut))
@@ -59,8 +62,9 @@ def router(site: Site) -> APIRouter:
             rows=shown.to_dict("records"),
             page=paging,
             search=search,
-            trend_chart=_trend_chart(published, shown["agent"].head(_LINES).tolist(), cut),
-            cost_chart=charts.cost_chart(found.head(_MOST_PLOTTED), to_agent),
+            trend_chart=charts.trend_chart(trends(published, shown["agent"].head(_LINES).tolist(), cut)),
+            cost_chart=charts.cost_chart(plotted, to_agent),
+            unpriced=plotted["name"][plotted["cost_usd"].isna()].tolist(),
             **cut_controls(published, cut),
         )
 
@@ -71,6 +75,12 @@ def router(site: Site) -> APIRouter:
         context = cut if index.is_context(cut) else {}
         score = published.scorer.credibility(id, site.session(request).now(), context)
         places = index.find_calls(cut, CallFilter(agent=id))
+        has_teammates = len(published.scorer.teammates(id)) > 1
+        bearing = {
+            "context": bool(context),
+            "variant": len(profile.variants) > 1,
+            "regime": "regime" in profile.contexts,
+        }
 
         def to_calls(row: charts.Row) -> str:
             return link("/calls", agent=id, show="graded", sure=row["bin"])
@@ -82,8 +92,10 @@ def router(site: Site) -> APIRouter:
             agent=profile.standing,
             score=score,
             context=context,
-            steps=score_steps(score, bool(context)),
-            trend_chart=_trend_chart(published, [id], cut),
+            steps=score_steps(
+                score, [name for name, applies in bearing.items() if not applies], has_teammates
+            ),
+            trend_chart=charts.trend_chart(trends(published, [id], cut)),
             calibration_chart=charts.calibration_chart(profile.calibration_bins, to_calls),
             calls=index.calls_at(places[:_LATEST_CALLS]).to_dict("records"),
             call_count=len(places),
@@ -121,28 +133,29 @@ def cut_controls(published: Published, cut: Cut, only_context: bool = False) -> 
     choices = {
         name: values
         for name, values in index.choices.items()
-        if name not in cut and (not only_context or index.is_context({name: ""}))
+        if not only_context or index.is_context({name: ""})
     }
     return {"cut": cut, "where": as_where(cut), "choices": choices}
-
-
-def _trend_chart(published: Published, agents: list[str], cut: Cut) -> charts.Figure | None:
-    is_context = published.once(CallIndex).is_context(cut)
-    measure = "Credibility" if is_context else f"Right, of its last {RECENT_CALLS} calls"
-    return charts.trend_chart(trends(published, agents, cut), measure)
 
 
 def _lead(ranked: Ranking, published: Published) -> dict[str, Any] | None:
     """Who is first and who is level with it, if the order is by merit and all are of one team."""
     rated = ranked.rows[ranked.rows["n"] > 0]
-    is_by_merit = ranked.order in ("credibility", "record") and ranked.is_scored | (ranked.order == "record")
+    is_by_merit = ranked.order == "record" or (ranked.order == "credibility" and ranked.is_scored)
     if not is_by_merit or len(rated) < 2 or rated["team"].nunique() > 1:
         return None
     leaders, reversals = published.once(build_report).leaders.dropna(subset=["riser"]), []
     for name, value in ranked.cut.items():
         is_here = (leaders["dimension"] == name) & (leaders["value"].str.casefold() == value.casefold())
         reversals += leaders[is_here].to_dict("records")
-    return {"first": ranked.rows.iloc[0], "level": ranked.level_with_first(), "reversals": reversals}
+    first = ranked.rows.iloc[0]
+    is_in_doubt = first["doubtful_share"] > published.snapshot.settings.report.doubtful_share
+    return {
+        "first": first,
+        "is_in_doubt": is_in_doubt,
+        "level": ranked.level_with_first(),
+        "reversals": reversals,
+    }
 
 
 def _sides(published: Published) -> list[str]:

@@ -15,10 +15,12 @@ from contextlib import closing, suppress
 from dataclasses import dataclass
 from http.client import HTTPConnection
 from pathlib import Path
+from types import SimpleNamespace
 
 import dagster as dg
 import numpy as np
 import pytest
+from app_client import client_of, crawl, text_of
 from model_server import ModelServer
 from simulated import as_csv, yes_no_log
 
@@ -119,8 +121,12 @@ def upgraded(tmp_path_factory):
     # Before any refresh, the release's own snapshot is read.
     assert is_same_table(grades, json.loads(today(*GRADED_CALLS)))
     assert "ann" in today("credibility") and "2 agents, 1,200 graded calls" in today("report")
+    today("report", "--html", "report.html")
+    client = client_of(SimpleNamespace(workspace=Workspace(folder)))
+    assert "from an earlier release" in text_of(crawl(client)["/agents"])
     today("verify")
     today("refresh")
+    assert "ann" in text_of(client.get("/agents"), ".agents")
     return Upgraded(today, folder, backup, grades, models)
 
 

@@ -48,6 +48,9 @@ def build_app(workspace: Workspace, guard: Guard) -> FastAPI:
         status, message = _status_and_message(error)
         if is_for_api(request):
             return JSONResponse({"error": message}, status)
+        if getattr(request.state, "is_stranger", False):
+            # A page's frame tells of the workspace.
+            return PlainTextResponse(message, status)
         if isinstance(error, NoResults | NeedsRefresh):
             return site.page(
                 request, "no_results", why=str(error), can_refresh=isinstance(error, NeedsRefresh)

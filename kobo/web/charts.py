@@ -19,7 +19,9 @@ LinkOf = Callable[[Row], str | None]
 # For a content security policy: Plotly adds an empty style element, and then fills it by script.
 PLOTLY_STYLES = "'sha256-47DEQpj8HBSa+/TImW+5JCeuQeRkm5NMpJWZG3hSuFU='"
 _PERCENT_AXIS = {"tickformat": ".0%"}
-_MOST_LABELS = 12
+# The style sheet has this many colours for series, of which the last is grey.
+_COLOURS = 5
+_MOST_LARGE_DOTS = 20
 _LONGEST_LABEL = 32
 _LOG_SCALE_SPREAD = 10
 
@@ -56,33 +58,44 @@ def trend_chart(trends: Sequence[Trend]) -> Figure | None:
 
 
 def cost_chart(records: pd.DataFrame, link_of: LinkOf) -> Figure | None:
-    """Accuracy against the cost of a call, for each agent or variant that has both, under its `name`."""
+    """Accuracy against the cost of a call, for each agent or variant that has both, under its `name`.
+
+    Many labels would overlap, so beyond a few points the first agents are told by their colours.
+    """
     priced = records.dropna(subset=["cost_usd", "accuracy"])
     if priced.empty:
         return None
-    rows: list[Any] = priced.to_dict("records")
+    is_labelled, agents = len(priced) <= _COLOURS, priced["agent"].unique()
+    colours = pd.factorize(priced["agent"])[0].clip(max=_COLOURS - 1)
+    data = []
+    for colour, own in priced.groupby(colours):
+        rows: list[Any] = own.to_dict("records")
+        points = {
+            "name": _label(agents[colour]) if own["agent"].nunique() == 1 else "Others",
+            "x": own["cost_usd"].tolist(),
+            "y": _rounded(own["accuracy"]),
+            "mode": "markers+text" if is_labelled else "markers",
+            "text": [_label(row["name"]) for row in rows],
+            "textposition": "top center",
+            "cliponaxis": False,
+            "marker": {"size": 11 if len(rows) <= _MOST_LARGE_DOTS else 6},
+            "hovertext": [
+                f"{_text(row['name'])}<br>Right {row['accuracy']:.1%} of {row['n']:,} calls"
+                f"<br>{dollars(row['cost_usd'])} a call"
+                for row in rows
+            ],
+        }
+        data.append(points | _clickable(rows, link_of, int(colour)))
     is_wide = priced["cost_usd"].max() > _LOG_SCALE_SPREAD * priced["cost_usd"].min() > 0
-    points = {
-        "x": priced["cost_usd"].tolist(),
-        "y": _rounded(priced["accuracy"]),
-        "mode": "markers+text",
-        "text": [_label(row["name"]) if place < _MOST_LABELS else "" for place, row in enumerate(rows)],
-        "textposition": "top center",
-        "cliponaxis": False,
-        "marker": {"size": 11 if len(rows) <= _MOST_LABELS else 7},
-        "hovertext": [
-            f"{_text(row['name'])}<br>Right {row['accuracy']:.1%} of {row['n']:,} calls"
-            f"<br>{dollars(row['cost_usd'])} a call"
-            for row in rows
-        ],
-    }
     title = "Cost of a call" + ", on a log scale" * bool(is_wide)
     cost_axis = {"type": "log", "dtick": "D2"} if is_wide else {"rangemode": "tozero"}
     layout = {
         "xaxis": cost_axis | {"title": {"text": title}, "tickformat": "$.2~r"},
         "yaxis": _PERCENT_AXIS | {"title": {"text": "Right"}},
+        "showlegend": not is_labelled,
     }
-    return {"data": [points | _clickable(rows, link_of)], "layout": layout}
+    # What is drawn last lies on top.
+    return {"data": data[::-1], "layout": layout | {"legend": {"traceorder": "reversed"}}}
 
 
 def calibration_chart(bins: Sequence[Row], link_of: LinkOf) -> Figure | None:
@@ -146,8 +159,8 @@ def credibility_chart(standings: pd.DataFrame) -> Figure | None:
     return {"data": [points], "layout": layout}
 
 
-def _clickable(rows: Sequence[Row], link_of: LinkOf) -> dict[str, Any]:
-    return {"customdata": list(map(link_of, rows)), "hoverinfo": "text", "meta": {"colour": 0}}
+def _clickable(rows: Sequence[Row], link_of: LinkOf, colour: int = 0) -> dict[str, Any]:
+    return {"customdata": list(map(link_of, rows)), "hoverinfo": "text", "meta": {"colour": colour}}
 
 
 def _rounded(values: pd.Series) -> list[float]:

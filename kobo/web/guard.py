@@ -3,6 +3,7 @@
 import hashlib
 import hmac
 import ipaddress
+import re
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
@@ -19,7 +20,7 @@ COOKIE = "kobo_session"
 MAX_REQUEST_BYTES = 2**20
 UPLOAD_PATH = "/upload"
 _SHORTEST_TOKEN = 16
-_OPEN_PATHS = ("/sign-in", "/style.css", "/health", "/static/")
+_OPEN_PATH = re.compile(r"/sign-in|/style\.css|/health|/static/[\w.]+")
 _HEADERS = {
     "Content-Security-Policy": f"default-src 'none'; script-src 'self'; style-src 'self' {PLOTLY_STYLES}; "
     "img-src data:; connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
@@ -43,7 +44,7 @@ def is_for_api(request: Request) -> bool:
 class Guard:
     """Middleware that refuses a request before any route sees it, and adds the security headers.
 
-    It sets `is_signed_in` and `is_agent` on the request's state.
+    It sets `is_signed_in`, `is_agent` and `is_stranger` on the request's state.
     """
 
     host: str = "127.0.0.1"
@@ -104,7 +105,8 @@ class Guard:
         is_agent = is_api and not is_person and matches_secret(bearer, self.api_token)
         request.state.is_signed_in, request.state.is_agent = has_cookie, is_agent
         is_locked = bool(self.token) or (is_api and self.requires_api_token)
-        if is_person or is_agent or not is_locked or request.scope["path"].startswith(_OPEN_PATHS):
+        request.state.is_stranger = is_locked and not (is_person or is_agent)
+        if not request.state.is_stranger or _OPEN_PATH.fullmatch(request.scope["path"]):
             return None
         if is_api or bearer:
             refusal = _refusal(request, "A token is needed, as the header Authorization: Bearer TOKEN.", 401)

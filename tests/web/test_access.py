@@ -59,7 +59,8 @@ def test_sign_in_returns_to_the_page_that_was_asked_for_and_sign_out_ends_it(off
         reply = client.post("/sign-in", data=form | {"next": elsewhere}, headers=OWN, follow_redirects=False)
         assert reply.headers["location"] == "/"
     post(client, "/sign-out")
-    assert client.get("/audit").url.path == "/sign-in"
+    assert client.get("/audit").url.path == client.get("/healthy").url.path == "/sign-in"
+    assert post(client, "/sign-in").text == "The address or the form was incomplete."
 
 
 def test_the_apis_token_can_be_required_on_loopback(office):

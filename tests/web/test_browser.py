@@ -128,11 +128,11 @@ def test_an_upload_leads_from_an_empty_workspace_to_which_agent_for_what(browser
         expect(page.locator(".lead")).to_contain_text("lawyer is the most likely to be right on law")
 
         cost_chart = page.locator("[data-figure]").last
-        expect(cost_chart.locator(".textpoint").last).to_have_text(MARKUP)
+        expect(cost_chart.locator(".textpoint").first).to_have_text(MARKUP)
         cost_chart.scroll_into_view_if_needed()
-        cost_chart.locator(".point").first.hover(force=True)
+        cost_chart.locator(".point").last.hover(force=True)
         expect(cost_chart.locator(".hovertext")).to_contain_text("$0.010 a call")
-        cost_chart.locator(".point").first.click(force=True)
+        cost_chart.locator(".point").last.click(force=True)
         expect(page.get_by_role("heading", name="lawyer", exact=True)).to_be_visible()
         trend = page.locator("[data-figure]").first
         expect(trend.locator(".lines path, .js-line").first).to_be_attached()

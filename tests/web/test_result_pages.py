@@ -70,9 +70,9 @@ def test_every_page_keeps_markup_as_text_and_names_no_flag_or_other_host(office,
         assert address == "/openapi.json" or "<img" not in page.text, address
         assert not soup.select('[src*="//"], [href*="//"], [style], script:not([src])'), address
         if not address.startswith(("/api", "/openapi")):
-            assert not re.search(r"`|\s--[a-z]|kobo [a-z]|\b(nan|None|NaT)\b|human_gate", text_of(page)), (
-                address
-            )
+            assert not re.search(
+                r"`|\s--[a-z]|kobo [a-z]|\b(nan|NaT|None(?! of| has))\b|human_gate", text_of(page)
+            ), address
         for figure in figures_of(page):
             assert "<img" not in str(plotly.graph_objects.Figure(figure).to_dict())
 

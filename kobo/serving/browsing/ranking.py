@@ -50,7 +50,7 @@ class Ranking:
     team: str
     # Every team that has a row in this cut, the largest first.
     teams: list[str]
-    # Whether credibility is for this very cut, and whether every row's has been worked out.
+    # Whether the cut has a credibility of its own, and whether no row's is still to be worked out.
     is_in_context: bool
     is_scored: bool
 
@@ -107,14 +107,14 @@ def ranking(published: Published, now: datetime, cut: Cut, team: str = "", order
     """With no `team` it is of the team with the most graded calls, since teams answer different questions."""
     rows, index = published.once(all_standings), published.once(CallIndex)
     is_in_context = index.is_context(cut)
-    is_scored = published.snapshot.is_whole and not (cut and is_in_context)
+    is_scored = not is_in_context if cut else published.snapshot.is_whole
     if cut:
         rows = _with_record_in(index, cut, rows, published.snapshot.settings.credibility.interval_level)
     teams = rows.groupby("team")["n"].sum().sort_values(ascending=False, kind="stable").index.tolist()
     team = team if team == EVERY_TEAM or team in teams else next(iter(teams), EVERY_TEAM)
     rows = rows if team == EVERY_TEAM else rows[rows["team"] == team]
     if not is_scored and len(rows) <= MOST_SCORED:
-        rows, is_scored = with_scores(published, now, rows, cut if is_in_context else {}), True
+        rows, is_scored = with_scores(published, now, rows, cut), True
     if cut:
         usual = "credibility" if is_in_context and is_scored else "record"
         order = order if order in ORDERS.keys() - {"standing", "credibility"} else usual

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import pandas as pd
 from fastapi import APIRouter, Request
 from fastapi.responses import Response
 
@@ -47,7 +48,7 @@ def router(site: Site) -> APIRouter:
         found = found[found["agent"].str.contains(search.strip(), case=False, regex=False)]
         shown = found.iloc[(paging := Page.of(page, len(found))).rows]
         if not ranked.is_scored:
-            shown = with_scores(published, now, shown, cut if ranked.is_in_context else {})
+            shown = with_scores(published, now, shown, cut)
         plotted = found.head(_MOST_PLOTTED).assign(name=found["agent"].head(_MOST_PLOTTED))
         plotted = plotted if cut else variants_of(published.once(build_report), plotted)
 
@@ -158,19 +159,23 @@ def _lead(ranked: Ranking, published: Published) -> dict[str, Any] | None:
     }
 
 
-def _sides(published: Published) -> list[str]:
-    """Every agent and variant that can be compared, starting with the best of the largest team."""
-    rows, variants = published.once(all_standings), published.once(build_report).variants
-    several = variants[variants["agent"].duplicated(keep=False)].dropna(subset=["variant"])
-    several = several[several["n"].gt(0).groupby(several["agent"]).transform("sum") > 1]
-    names = (several["agent"] + "@" + several["variant"]).groupby(several["agent"]).agg(list).to_dict()
+def _sides(published: Published) -> dict[str, str]:
+    """Every name that can be compared, with its agent, starting with the best of the largest team.
+
+    An agent's variant in use comes before its whole record, since the ranking shows that one.
+    """
+    rows, report = published.once(all_standings), published.once(build_report)
     rows = in_order(rows.assign(size=rows.groupby("team")["n"].transform("sum")), usual_order(rows))
-    agents = rows.sort_values("size", ascending=False, kind="stable")["agent"]
-    return [name for agent in agents for name in (agent, *names.get(agent, ()))]
+    rows = rows.sort_values("size", ascending=False, kind="stable")
+    variants = variants_of(report, rows)
+    whole = pd.DataFrame({"name": rows["agent"].to_numpy(), "place": range(len(rows))})
+    names = pd.concat([variants, whole.assign(agent=whole["name"])]).sort_values("place", kind="stable")
+    return dict(zip(names["name"], names["agent"], strict=True))
 
 
-def _rival_of(name: str, sides: list[str], published: Published) -> str:
+def _rival_of(name: str, sides: dict[str, str], published: Published) -> str:
     """The best teammate, or else another variant."""
-    teammates = set(published.scorer.teammates(name)) - {name}
+    agent = sides.get(name, name)
+    teammates = set(published.scorer.teammates(agent)) - {agent}
     others = [each for each in sides if each != name]
-    return next((each for each in others if each in teammates), others[0] if others else "")
+    return next((each for each in others if sides[each] in teammates), others[0] if others else "")

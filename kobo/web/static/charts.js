@@ -1,7 +1,6 @@
 // Draws each figure of the page with Plotly, in the page's own colours.
 "use strict";
 
-const SERIES_COLOURS = 5;
 const CONFIG = {
   responsive: true,
   displaylogo: false,
@@ -14,7 +13,7 @@ function draw(box) {
   const colour = (name) => style.getPropertyValue(`--${name}`).trim();
   const { data, layout } = JSON.parse(box.dataset.figure);
   for (const trace of data) {
-    const own = colour(`series-${trace.meta.colour % SERIES_COLOURS}`);
+    const own = colour(`series-${trace.meta.colour}`);
     if (trace.meta.isGuide) trace.line = { color: colour("soft"), width: 1, dash: "dot" };
     else if (trace.meta.isBand) trace.fillcolor = `${own}30`;
     else Object.assign(trace, { line: { color: own, width: 2 }, marker: { ...trace.marker, color: own, line: { width: 0 } } });
@@ -33,7 +32,7 @@ function draw(box) {
     font: { family: style.fontFamily, color: colour("soft"), size: 12 },
     paper_bgcolor: "rgba(0,0,0,0)",
     plot_bgcolor: "rgba(0,0,0,0)",
-    legend: { orientation: "h", x: 0, y: -0.14, font: { color: colour("ink") } },
+    legend: { ...layout.legend, orientation: "h", x: 0, y: 0, yref: "container", yanchor: "bottom", font: { color: colour("ink") } },
     hoverlabel: { bgcolor: colour("card"), bordercolor: colour("edge"), font: { color: colour("ink") } },
     modebar: { bgcolor: "rgba(0,0,0,0)", color: colour("soft"), activecolor: colour("accent") },
   }, CONFIG);

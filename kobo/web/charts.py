@@ -62,7 +62,7 @@ def cost_chart(records: pd.DataFrame, link_of: LinkOf) -> Figure | None:
 
     Many labels would overlap, so beyond a few points the first agents are told by their colours.
     """
-    priced = records.dropna(subset=["cost_usd", "accuracy"])
+    priced = records[["agent", "name", "n", "accuracy", "cost_usd"]].dropna()
     if priced.empty:
         return None
     is_labelled, agents = len(priced) <= _COLOURS, priced["agent"].unique()

@@ -82,7 +82,7 @@ def test_the_overview_gives_the_reports_answer(office, client):
     overview = client.get("/")
     assert text_of(overview, ".answer .lead") == sentences[1] and MARKUP in sentences[1]
     assert "lawyer leads on law · 100%" in text_of(overview, ".specialty")
-    assert "another has done better so far: lawyer on law" in text_of(overview, ".answer")
+    assert "another agent has done better so far: lawyer on law" in text_of(overview, ".answer")
     assert text_of(overview, "#freshness").startswith("Provisional")
 
 

@@ -62,9 +62,10 @@ def team_answers(published: Published, report: Report, most: int) -> list[TeamAn
         variants, leaders = (each[each["team"] == team] for each in (report.variants, report.leaders))
         members = rows[places_of(rows["agent"], variants["agent"]) >= 0]
         members = in_order(members, usual_order(members))
-        first, *others = team_sentences(variants, report.changes.iloc[:0], leaders, report.baseline) or [""]
+        findings = team_sentences(variants, report.changes.iloc[:0], leaders, report.baseline)
         routing = [said for name, said in report.routing if name == team]
-        sentences = [*filter(None, [first, _exceptions(leaders, members), *others, *routing])]
+        # The first two findings are about the best agent, and this qualifies them.
+        sentences = [*findings[:2], *filter(None, [_exceptions(leaders, members)]), *findings[2:], *routing]
         specialties = _specialties(published, report, leaders, members)
         answers.append(TeamAnswer(str(team), sentences, members, int(graded_calls), specialties))
     return answers
@@ -82,7 +83,7 @@ def _exceptions(leaders: pd.DataFrame, members: pd.DataFrame) -> str:
     if best.empty or others.empty:
         return ""
     where = [f"{row.leader} on {row.value}" for row in others.itertuples()]
-    return f"In places another has done better so far: {listed(where, _EXCEPTIONS_NAMED)}."
+    return f"In some contexts another agent has done better so far: {listed(where, _EXCEPTIONS_NAMED)}."
 
 
 def _specialties(

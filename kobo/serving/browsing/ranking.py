@@ -37,6 +37,16 @@ _OF_VARIANT = [
     *("variant", "standing", "rank", "measure", "calls_to_go", "n", "accuracy", "brier", "failure_rate"),
     *("cost_usd", "latency_seconds", "mean_absolute_error", "loss_vs_median", "coverage_80"),
 ]
+_OF_GRADED_CALL = [
+    "agent",
+    "variant",
+    "grade",
+    "share",
+    "is_doubtful",
+    "brier",
+    "cost_usd",
+    "latency_seconds",
+]
 _SCORE = {"credibility": "score", "low": "low", "high": "high"}
 
 
@@ -136,8 +146,8 @@ def with_scores(published: Published, now: datetime, rows: pd.DataFrame, context
 
 def _with_record_in(index: CallIndex, cut: Cut, rows: pd.DataFrame, level: float) -> pd.DataFrame:
     """The agents graded in the cut, each by its variant in use, or by all if that has no grade there."""
-    graded, calls = index.graded.rows[index.graded.are_in(cut)], index.calls.rows
-    failed = calls.loc[index.calls.are_in(cut) & (calls["state"] == "failed"), ["agent", "variant"]]
+    graded, calls = index.graded.rows[_OF_GRADED_CALL][index.graded.are_in(cut)], index.calls.rows
+    failed = calls[["agent", "variant"]][index.calls.are_in(cut) & (calls["state"] == "failed")]
     rows, variants = rows.reset_index(drop=True), rows["variant"].fillna("").to_numpy(object)
     graded, failed = (each.assign(place=places_of(each["agent"], rows["agent"])) for each in (graded, failed))
 

@@ -32,7 +32,7 @@ from kobo.web.templating import link
 
 _LINES = 5
 _LATEST_CALLS = 8
-_MOST_PLOTTED = 500
+_MOST_PLOTTED = 100
 
 
 def router(site: Site) -> APIRouter:
@@ -65,6 +65,7 @@ def router(site: Site) -> APIRouter:
             search=search,
             trend_chart=charts.trend_chart(trends(published, shown["agent"].head(_LINES).tolist(), cut)),
             cost_chart=charts.cost_chart(plotted, to_agent),
+            plotted_agents=min(len(found), _MOST_PLOTTED),
             unpriced=plotted["name"][plotted["cost_usd"].isna()].tolist(),
             **cut_controls(published, cut),
         )

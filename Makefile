@@ -10,7 +10,7 @@ WORKSPACE ?= team
 
 EXTRAS := install-prices install-team install-train
 
-.PHONY: install $(EXTRAS) demo test test-slow test-installed test-faults lint constraints servers team test-team benchmark benchmark-workers
+.PHONY: install $(EXTRAS) demo test test-slow test-manual test-installed test-faults lint constraints servers team test-team benchmark benchmark-workers
 install: .venv/.installed
 
 .tools/bin/uv:
@@ -29,12 +29,16 @@ demo: install
 	$(BIN)/kobo demo
 
 test: install
-	$(BIN)/pytest --numprocesses 2 --dist loadfile -m 'not (slow or opt_in or team)' \
+	$(BIN)/pytest --numprocesses 2 --dist loadfile -m 'not (slow or manual or opt_in or team)' \
 		--ignore tests/faults --ignore tests/test_installed.py --ignore tests/test_upgrade.py
 
 # Whole refreshes, long histories and evals, tuning, `kobo up` with the runs that its sensors start, and the app in a browser.
 test-slow: install
 	$(BIN)/pytest --numprocesses 2 --dist loadfile -m slow
+
+# Each guide and example, followed as its reader would.
+test-manual: install
+	$(BIN)/pytest --numprocesses 2 -m manual tests/manual
 
 # The built wheel, the README's commands and a released version's workspace, each with whole refreshes.
 test-installed: install
@@ -47,7 +51,7 @@ test-faults: install
 servers: $(KOBO_SERVERS)/bin/postgres
 
 $(KOBO_SERVERS)/bin/postgres:
-	@command -v micromamba >/dev/null || { echo "Install micromamba, or set KOBO_SERVERS (docs/deployment.md)."; exit 1; }
+	@command -v micromamba >/dev/null || { echo "Install micromamba, or set KOBO_SERVERS (docs/reference/team-mode.md)."; exit 1; }
 	micromamba create --quiet --yes --prefix $(KOBO_SERVERS) --channel conda-forge postgresql pgvector redis-server
 
 team: install servers

@@ -20,7 +20,7 @@ PROJECT = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["project"]
 
 def test_nothing_says_to_install_kobo_by_its_name_alone():
     by_name = re.compile(r"kobo-assets\[[^\]]*\](?! @ git\+)|install\W+kobo-assets(?!\[| @ git\+)")
-    patterns = ("README.md", "docs/*.md", "kobo/**/*.py", "kobo_assets/**/*.py")
+    patterns = ("README.md", "CONTRIBUTING.md", "docs/**/*.md", "kobo/**/*.py", "kobo_assets/**/*.py")
     files = [path for pattern in patterns for path in CHECKOUT.glob(pattern)]
     assert [path.name for path in files if by_name.search(path.read_text())] == []
 

@@ -1,7 +1,7 @@
 """Which agents form a team. Agents are compared with their teammates, and with nobody else.
 
 Agents are linked by a shared question, or else by a shared log or subject. A team is all the agents that a
-chain of links joins (a connected component). docs/credibility.md gives the rules with examples.
+chain of links joins (a connected component). docs/explanations/credibility.md has the rules.
 """
 
 from collections.abc import Iterable

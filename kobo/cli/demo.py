@@ -7,10 +7,19 @@ from kobo.cli.output import print_frame, say
 
 
 @click.command()
-@click.option("--no-ui", is_flag=True, help="Stop after the findings.")
+@click.option("--no-ui", is_flag=True, help="Stop after the findings, without tuning or serving the UIs.")
 @format_option
 def demo(no_ui: bool, output_format: str) -> None:
-    """Simulate six years of a team whose true skills are known, and see what KOBO finds."""
+    """See what KOBO finds in a simulated team whose true skills are known.
+
+    This simulates six years in the workspace named demo, prints what KOBO found beside the truth, then tunes
+    and serves the UIs. It needs no key. Run again later, it adds the days since.
+
+    \b
+    Examples:
+      kobo demo
+      kobo demo --no-ui
+    """
     import pandas as pd
 
     from kobo.base.folder import DEMO, find_folder

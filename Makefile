@@ -68,14 +68,24 @@ benchmark: install
 benchmark-workers: install servers
 	$(BIN)/python benchmarks/workers.py
 
-# mypy and the import check need the folders in the shape that they have when installed.
 lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(MAKE) --no-print-directory lint-types lint-imports
+
+# The commit hooks run these too, so they do not depend on `install`: a commit should not change .venv.
+.PHONY: lint-types lint-imports build/shape
+
+# mypy and the import check need the folders in the shape that they have when installed.
+build/shape:
 	rm -rf build/shape && mkdir -p build/shape
 	cp -rs $(CURDIR)/kobo $(CURDIR)/kobo_assets build/shape/
 	cp -rs $(CURDIR)/jobs $(CURDIR)/sensors $(CURDIR)/resources $(CURDIR)/dbt_project build/shape/kobo_assets/
+
+lint-types: build/shape
 	cd build/shape && ../../$(BIN)/mypy --config-file ../../pyproject.toml --cache-dir ../../.mypy_cache kobo kobo_assets
+
+lint-imports: build/shape
 	cd build/shape && ../../$(BIN)/lint-imports --no-cache ../../pyproject.toml
 
 constraints: | $(UV)

@@ -2,6 +2,7 @@
 
 A command parses its flags, calls the library and prints the result. Rules and statistics do not belong here.
 Each module imports the library inside its command, which keeps --help quick.
+A command's docstring is its help, and `make reference` copies it to docs/reference/commands.md.
 """
 
 import errno
@@ -26,6 +27,7 @@ from kobo.cli.agents import (
     spending,
     task,
 )
+from kobo.cli.help_sections import SectionedGroup
 from kobo.cli.options import aimed_at_workspace, workspace_option
 from kobo.cli.records import docs, imports, remember
 from kobo.cli.scores import backtest, calibration, compare, credibility, report, route, show
@@ -34,7 +36,7 @@ USER_ERROR = 2
 _FULL_BELOW_BYTES = 10**7
 
 
-class KoboGroup(click.Group):
+class KoboGroup(SectionedGroup):
     """Turns a user's mistake into one message and exit status 2, with no traceback."""
 
     def invoke(self, context: click.Context) -> object:
@@ -78,16 +80,25 @@ def _explain(error: Exception) -> str | None:
 def main() -> None:
     """Whom to trust in a team of AI agents, who earned the result, and when to ask a person.
 
-    Start with `kobo demo`, or with `kobo import calls FILE` and `kobo report`.
+    `kobo COMMAND --help` explains each command, with examples.
+
+    \b
+    Examples:
+      kobo demo
+      kobo import calls results.csv
+      kobo report
     """
 
 
-for module in (
-    *(imports, docs, remember),
-    *(backtest, calibration, compare, credibility, report, route, show),
-    *(ask, council, enrich, graph, personas, replay, review, search, signals, spending, task),
-    *(backup, doctor, forget, log, restore, settings, team, undo, verify),
-    *(demo, evaluate, export, mcp, pipeline, refit, serve, train, tuning),
-):
-    for command in module.COMMANDS:
-        main.add_command(command)
+_SECTIONS = {
+    "Start here": (demo, imports, report),
+    "Decide whom to trust": (compare, credibility, route, calibration, backtest, show),
+    "Refresh and serve the results": (pipeline, serve, mcp),
+    "Put agents to work": (council, task, review, signals, replay, personas, spending),
+    "Use the team's memory": (search, ask, remember, docs, graph, enrich),
+    "Evaluate, tune and train": (evaluate, tuning, export, train, refit),
+    "Undo and erase": (log, undo, forget),
+    "Look after a workspace": (doctor, settings, verify, backup, restore, team),
+}
+for title, modules in _SECTIONS.items():
+    main.add_section(title, [command for module in modules for command in module.COMMANDS])

@@ -23,14 +23,30 @@ _FAILURES_NAMED = 20
 
 @click.command("eval")
 @click.argument("systems", nargs=-1)
-@click.option("--cases", "files", multiple=True, type=_File, help="Use only this golden set.")
-@click.option("--yes", is_flag=True, help="Spend without asking.")
 @click.option(
-    "--blind", type=_File, help="Write the first two systems' outputs here, unnamed, for a person to judge."
+    "--cases",
+    "files",
+    multiple=True,
+    type=_File,
+    help="Use only the cases in this JSON Lines file. Repeat it for several files.",
 )
-@click.option("--sample", type=_File, help="Only write up to 50 drafts here, to score on the rubric.")
-@click.option("--scores", type=_File, help="Only sum up a sheet that has been filled in.")
-@click.option("--add", "task", metavar="TASK", help="Only make a reviewed task a golden case.")
+@click.option("--yes", is_flag=True, help="Do not ask before spending money on models.")
+@click.option(
+    "--blind",
+    type=_File,
+    help="Write the first two systems' outputs to this CSV file, unnamed, for a person to judge.",
+)
+@click.option(
+    "--sample",
+    type=_File,
+    help="Run nothing, and write up to 50 drafts to this CSV file for a person to score from 1 to 5.",
+)
+@click.option(
+    "--scores",
+    type=_File,
+    help="Run nothing, and sum up a file from --blind or --sample that has been filled in.",
+)
+@click.option("--add", "task", metavar="TASK", help="Run nothing, and make this reviewed task a golden case.")
 @format_option
 @workspace_option
 def evaluate(
@@ -43,9 +59,22 @@ def evaluate(
     task: str | None,
     output_format: str,
 ) -> None:
-    """Run SYSTEMS over the golden cases, and compare the others with the first.
+    """Test KOBO's own agents on golden cases (known answers).
 
-    A system is retrieval (which needs no model), B0 to B4, or one with other settings, as in B3:new.toml.
+    Each of SYSTEMS is run over the cases and compared with the first. The system named retrieval tests
+    search alone, and needs no model. B0 answers in one pass with no evidence, B1 adds retrieval, B2 the
+    critic and B3 the checks on claims. B4 is a council. B3:new.toml is B3 with the settings in that file.
+    The cost is shown before anything is spent.
+
+    To judge the results of your own eval tool, use `kobo import calls` and `kobo report` instead.
+
+    \b
+    Examples:
+      kobo eval retrieval
+      kobo eval B3 B3:new.toml
+      kobo eval B3 B4 --blind pairs.csv
+
+    See docs/explanations/learning.md.
     """
     from kobo.evals import golden_cases, rating_sheets, runs
 

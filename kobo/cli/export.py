@@ -13,7 +13,17 @@ from kobo.cli.output import print_frame, say
 @format_option
 @workspace_option
 def export(target: Path | None, output_format: str) -> None:
-    """Write the fine-tuning datasets in the workspace's exports/, and copy them to TARGET if it is given."""
+    """Write fine-tuning datasets from reviews and graded calls.
+
+    The datasets go in the workspace's exports/ folder. If you name a TARGET folder they are copied there
+    too, where `kobo forget` cannot reach them.
+
+    \b
+    Example:
+      kobo export datasets/
+
+    See docs/explanations/learning.md.
+    """
     from kobo.training.dataset_copies import copy_datasets
     from kobo.training.session_export import export_all
 

@@ -33,7 +33,7 @@ def workspace_option(command: Command) -> Command:
         metavar="NAME",
         expose_value=False,
         callback=_remember_workspace,
-        help="The workspace to use. Also KOBO_WORKSPACE.",
+        help="The workspace to use. KOBO_WORKSPACE also sets it.",
     )(command)
 
 
@@ -44,12 +44,13 @@ def format_option(command: Command) -> Command:
         type=click.Choice(["table", "json", "csv"]),
         default="table",
         show_default=True,
+        help="How to print the data.",
     )(command)
 
 
 def as_of_option(command: Command) -> Command:
     return click.option(
-        "--as-of", metavar="DATE", help="Use only what was known by the end of this day, or this moment."
+        "--as-of", metavar="DATE", help="Use only what was known by the end of this day, or by this moment."
     )(command)
 
 

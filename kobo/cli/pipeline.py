@@ -16,7 +16,10 @@ if TYPE_CHECKING:
 
 
 no_refresh_option = click.option(
-    "--no-refresh", is_flag=True, help="Use the last results where too much is new to work out in memory."
+    "--no-refresh",
+    is_flag=True,
+    help="Use the last refresh's results if too much is new to work out in memory, instead of refreshing "
+    "first.",
 )
 
 
@@ -25,11 +28,18 @@ no_refresh_option = click.option(
 @click.option("--force", is_flag=True, help="Run the daily job even if nothing is new.")
 @workspace_option
 def refresh(job_name: str, force: bool) -> None:
-    """Bring the results up to date with the ledger.
+    """Recompute the results from everything recorded so far.
 
-    daily (the default) covers market data, outcomes, scores, credit, forecasts and metrics. weekly adds
-    trends, overrides and back-tests. monthly, or all, also verifies the audit chain, rebuilds, tunes, and
-    reviews the last month.
+    The daily job, which is the default, covers market data, outcomes, scores, credit, forecasts and metrics.
+    The weekly job adds trends, overrides, back-tests and datasets. The monthly job, also named all, verifies
+    the ledger's audit chain, rebuilds every table, tunes the settings and reviews the last month.
+
+    \b
+    Examples:
+      kobo refresh
+      kobo refresh weekly
+
+    See docs/reference/pipeline.md.
     """
     run_refresh(_chosen_folder(), job_name, force)
     # The process is about to end, and a last garbage collection over these libraries takes a second.
@@ -39,7 +49,18 @@ def refresh(job_name: str, force: bool) -> None:
 @click.command()
 @workspace_option
 def up() -> None:
-    """Serve Dagster, with its schedules and sensors, MLflow and the app, until Ctrl-C."""
+    """Serve the app, Dagster and MLflow, and keep results fresh.
+
+    This prints links to the three UIs and to the main results, and runs until Ctrl-C. Meanwhile Dagster's
+    schedules and sensors import the files in the workspace's inbox/ folder, refresh the results, and run the
+    councils and tasks that are due.
+
+    \b
+    Example:
+      kobo up -w demo
+
+    See docs/reference/pipeline.md.
+    """
     serve_uis(_chosen_folder())
 
 

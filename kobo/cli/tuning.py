@@ -14,13 +14,25 @@ _TRIALS_SHOWN = 3
 
 @click.command()
 @click.argument("experiment", default="all")
-@click.option("--no-promote", is_flag=True, help="Leave a winner as the challenger.")
+@click.option(
+    "--no-promote", is_flag=True, help="Do not put the winning settings in force. They stay the challenger."
+)
 @format_option
 @workspace_option
 def tune(experiment: str, no_promote: bool, output_format: str) -> None:
-    """Search for better settings, and promote a winner that also wins on later questions.
+    """Search for settings that predict your log better.
+
+    The best settings found become the challenger. They are promoted to champion, and so put in force, only
+    if they also win on later questions that the search never saw.
 
     EXPERIMENT is credibility, calibration, pooling, all (the default) or a YAML file of your own.
+
+    \b
+    Examples:
+      kobo tune
+      kobo tune calibration --no-promote
+
+    See docs/explanations/tuning.md.
     """
     import pandas as pd
 
@@ -54,7 +66,17 @@ def tune(experiment: str, no_promote: bool, output_format: str) -> None:
 @format_option
 @workspace_option
 def models(output_format: str) -> None:
-    """Every tuned version, and which is the champion or the challenger."""
+    """List the tuned versions of the settings, and their roles.
+
+    The champion is the version in force, and the challenger is a version that has been proposed. A model
+    here is something that KOBO tunes, such as credibility or calibration.
+
+    \b
+    Example:
+      kobo models
+
+    See docs/explanations/tuning.md.
+    """
     import pandas as pd
 
     from kobo.serving.settings_in_force import read_standings
@@ -76,7 +98,18 @@ def models(output_format: str) -> None:
 @click.argument("model", required=False)
 @workspace_option
 def rollback(model: str | None) -> None:
-    """Retire a model's champion, by default the one promoted last, and return to the one before."""
+    """Go back to the settings from before a promotion.
+
+    This retires the champion of MODEL, which is a name from `kobo models`. With no MODEL it retires the
+    champion that was promoted last.
+
+    \b
+    Examples:
+      kobo rollback
+      kobo rollback calibration
+
+    See docs/explanations/tuning.md.
+    """
     from kobo.tuning.promotion_and_rollback import roll_back
 
     session = existing_workspace().session()

@@ -15,9 +15,16 @@ from kobo.cli.output import say
 @click.argument("target", required=False, type=click.Path(path_type=Path))
 @workspace_option
 def backup(target: Path | None) -> None:
-    """Save the workspace, even while it is in use, to TARGET: a zip file or a folder.
+    """Save the workspace in a zip file.
 
-    Prints the file's path.
+    This is safe while the workspace is in use. TARGET is the file to write, or a folder for a file with a
+    dated name. The default is the current folder. The file's path is printed.
+
+    \b
+    Example:
+      kobo backup team.zip
+
+    See docs/reference/workspaces.md.
     """
     from kobo.admin.backups import back_up, backup_path
     from kobo.base.folder import existing_folder

@@ -17,7 +17,17 @@ from kobo.cli.output import print_frame
 @format_option
 @workspace_option
 def doctor(live: bool, output_format: str) -> None:
-    """Check keys, models, ports and stale data. The exit status is 1 if there is a problem."""
+    """Check the setup, and say how to fix each problem.
+
+    This checks keys, models, ports and stale data. The exit status is 1 if there is a problem.
+
+    \b
+    Examples:
+      kobo doctor
+      kobo doctor --live
+
+    See docs/reference/models.md.
+    """
     import pandas as pd
 
     from kobo.admin.doctor import PROBLEM, Finding, diagnose

@@ -19,15 +19,35 @@ if TYPE_CHECKING:
 
 @click.command()
 @click.argument("documents", nargs=-1)
-@click.option("--person", metavar="NAME", help="A name or an email address, matched as whole words.")
-@click.option("--also", multiple=True, metavar="N|all", help="A doubtful match that does mean the person.")
+@click.option(
+    "--person", metavar="NAME", help="Erase this name or email address. It is matched as whole words."
+)
+@click.option(
+    "--also",
+    multiple=True,
+    metavar="N|all",
+    help="Also erase a doubtful match, by the number that --dry-run shows, or all of them.",
+)
 @click.option("--dry-run", is_flag=True, help="Show what would go, and erase nothing.")
-@click.option("--yes", is_flag=True, help="Do not ask first. Doubtful matches then stay.")
+@click.option(
+    "--yes", is_flag=True, help="Do not ask first. Doubtful matches then stay, unless --also chooses them."
+)
 @workspace_option
 def forget(
     documents: Sequence[str], person: str | None, also: Sequence[str], dry_run: bool, yes: bool
 ) -> None:
-    """Erase documents, by id, or a person. This cannot be undone."""
+    """Erase documents or a person for good.
+
+    DOCUMENTS are ids from `kobo docs`. The command shows what will go and asks first, because an erasure
+    cannot be undone. To take back a mistaken import, use `kobo undo` instead.
+
+    \b
+    Examples:
+      kobo forget notes/salaries.md
+      kobo forget --person reviewer@example.com --dry-run
+
+    See docs/reference/erasing.md.
+    """
     from kobo.admin import erasure
     from kobo.admin.erasure_preview import preview_erasure
     from kobo.cli.pipeline import run_refresh

@@ -7,11 +7,27 @@ from kobo.cli.output import print_frame
 
 
 @click.command()
-@click.option("--limit", type=click.IntRange(min=0), default=20, show_default=True, help="0 prints all.")
+@click.option(
+    "--limit",
+    type=click.IntRange(min=0),
+    default=20,
+    show_default=True,
+    help="How many entries to print. 0 prints all.",
+)
 @format_option
 @workspace_option
 def log(limit: int, output_format: str) -> None:
-    """The ledger's latest entries: each import, record and undo."""
+    """List the latest imports and other changes.
+
+    Each line is an entry of the ledger, where the workspace keeps every record. `kobo undo` takes an entry's
+    number.
+
+    \b
+    Example:
+      kobo log --limit 5
+
+    See docs/reference/erasing.md.
+    """
     from kobo.admin.audit_log import log_table
 
     with existing_session().ledger.read() as reader:

@@ -13,13 +13,21 @@ from kobo.cli.output import say
 @click.command()
 @click.argument("source", required=False, type=click.Path(exists=True, dir_okay=False, path_type=Path))
 @click.option(
-    "--accept-loss", is_flag=True, help="With no backup: go on with what is left of a ledger that was lost."
+    "--accept-loss", is_flag=True, help="If there is no backup, go on with what is left of a lost ledger."
 )
 @workspace_option
 def restore(source: Path | None, accept_loss: bool) -> None:
-    """Verify a backup, and make it a workspace, or bring it back into one whose ledger is lost or damaged.
+    """Bring a workspace back from a backup.
 
-    It never replaces a sound ledger, and what it replaces goes to the workspace's folder set-aside.
+    SOURCE is a file from `kobo backup`. It is verified, and then restored as a new workspace or into a
+    workspace whose ledger is lost or damaged. A sound ledger is never replaced. Whatever is replaced moves
+    to the workspace's set-aside/ folder.
+
+    \b
+    Example:
+      kobo restore team.zip -w restored
+
+    See docs/reference/workspaces.md.
     """
     from kobo.admin import backups, ledger_recovery
     from kobo.base.folder import existing_folder

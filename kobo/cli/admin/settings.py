@@ -11,7 +11,16 @@ from kobo.cli.output import print_frame, say
 @format_option
 @workspace_option
 def settings(output_format: str) -> None:
-    """Every setting with its value. Change them in the workspace's kobo.toml."""
+    """List every setting with its value and its default.
+
+    To change a setting, edit the workspace's kobo.toml. This command prints that file's path.
+
+    \b
+    Example:
+      kobo settings
+
+    See docs/reference/settings.md.
+    """
     import pandas as pd
 
     from kobo.settings import Settings

@@ -15,7 +15,18 @@ from kobo.cli.output import printable, say
 @click.option("--dry-run", is_flag=True, help="Say what would be taken back, and change nothing.")
 @workspace_option
 def undo(entry: int | None, dry_run: bool) -> None:
-    """Take back an entry of `kobo log`, by default the last import. It then counts at no date."""
+    """Take back an import or another change.
+
+    ENTRY is a number from `kobo log`, and the default is the last import. Scores then ignore the entry at
+    every date, as if it had never been made.
+
+    \b
+    Examples:
+      kobo undo --dry-run
+      kobo undo 12
+
+    See docs/reference/erasing.md.
+    """
     from kobo.admin.audit_log import entry_to_undo
     from kobo.ledger.entry_descriptions import describe
     from kobo.ledger.undo import undo as undo_entry

@@ -20,7 +20,17 @@ _PROBLEMS_SHOWN = 50
 @format_option
 @workspace_option
 def verify(output_format: str) -> None:
-    """Check every record against the audit chain. The exit status is 1 if any was changed or lost."""
+    """Check that no record has been changed or lost.
+
+    Every record is checked against the ledger's audit chain of hashes. The exit status is 1 if the ledger is
+    damaged.
+
+    \b
+    Example:
+      kobo verify
+
+    See docs/reference/workspaces.md.
+    """
     import pandas as pd
 
     from kobo.base.folder import existing_folder

@@ -17,7 +17,17 @@ from kobo.cli.output import print_record, printable, say
 @format_option
 @workspace_option
 def ask(question: Sequence[str], quotes: bool, as_of: str | None, output_format: str) -> None:
-    """Answer from the team's memory, with citations, or say that there is not enough evidence."""
+    """Answer a question from the team's memory, with citations.
+
+    With a language model set up, this writes a checked answer. Without one, it quotes the best passages. If
+    memory holds too little evidence, it says so.
+
+    \b
+    Example:
+      kobo ask "Which DNS names do services get?"
+
+    See docs/explanations/memory.md.
+    """
     from kobo.memory.evidence import NOT_ENOUGH
     from kobo.memory.quotations import PASSAGES_SEARCHED, passages_to_quote
 

@@ -9,7 +9,17 @@ from kobo.cli.output import say
 @click.command()
 @workspace_option
 def enrich() -> None:
-    """Have a model add entities, causes, summaries, facts and descriptions of diagrams to memory."""
+    """Have a language model add summaries and links to memory.
+
+    The model adds entities, causes, summaries, facts and descriptions of diagrams. You pay only for what is
+    new since the last time.
+
+    \b
+    Example:
+      kobo enrich
+
+    See docs/reference/models.md.
+    """
     from kobo.agents.enrichment import Enricher
 
     enricher = Enricher(existing_session(say))

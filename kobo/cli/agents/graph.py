@@ -9,16 +9,28 @@ from kobo.cli.output import print_frame
 @click.command()
 @click.argument("document", required=False)
 @click.option(
-    "--kind", type=click.Choice(["semantic", "temporal", "causal", "entity"]), help="One graph alone."
+    "--kind",
+    type=click.Choice(["semantic", "temporal", "causal", "entity"]),
+    help="Print only this kind of link.",
 )
-@click.option("--summaries", is_flag=True, help="Print the summary tree instead.")
+@click.option("--summaries", is_flag=True, help="Print the tree of summaries instead of the links.")
 @as_of_option
 @format_option
 @workspace_option
 def graph(
     document: str | None, kind: str | None, summaries: bool, as_of: str | None, output_format: str
 ) -> None:
-    """Print memory's edges, or one document's, each with its source and time."""
+    """List the links between the documents in memory.
+
+    Each link is printed with its source and time. DOCUMENT, an id from `kobo docs`, keeps only that
+    document's links.
+
+    \b
+    Example:
+      kobo graph --kind causal
+
+    See docs/explanations/memory.md.
+    """
     from kobo.memory.listings import list_edges, list_summaries
 
     session = existing_session()

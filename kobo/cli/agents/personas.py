@@ -11,7 +11,18 @@ from kobo.cli.output import print_frame
 @format_option
 @workspace_option
 def personas(copied: str | None, output_format: str) -> None:
-    """List the personas. A YAML file in the workspace's personas/ adds or replaces one."""
+    """List the roles that a language model can play.
+
+    Personas, such as pm and critic, sit on councils and draft tasks. A YAML file in the workspace's
+    personas/ folder adds a persona, or replaces the built-in one of that name.
+
+    \b
+    Examples:
+      kobo personas
+      kobo personas --copy pm
+
+    See docs/explanations/councils.md.
+    """
     import pandas as pd
 
     from kobo.agents.personas.copying import copy_persona

@@ -12,18 +12,31 @@ from kobo.cli.output import print_frame, say
 
 @click.command()
 @click.argument("more_symbols", nargs=-1, metavar="")
-@click.option("--symbol", "symbols", multiple=True, required=True, metavar="S...")
-@click.option("--from", "start", required=True, metavar="DATE")
-@click.option("--to", "end", required=True, metavar="DATE")
 @click.option(
-    "--every", type=click.Choice(["day", "week", "month", "quarter"]), default="month", show_default=True
+    "--symbol", "symbols", multiple=True, required=True, metavar="S...", help="One or more ticker symbols."
+)
+@click.option("--from", "start", required=True, metavar="DATE", help="The first date to call.")
+@click.option("--to", "end", required=True, metavar="DATE", help="The last date to call.")
+@click.option(
+    "--every",
+    type=click.Choice(["day", "week", "month", "quarter"]),
+    default="month",
+    show_default=True,
+    help="How often to make a call.",
 )
 @click.option(
-    "--horizon-days", type=click.IntRange(0, 25_000), metavar="N", help="By default one step: 1, 5, 21 or 63."
+    "--horizon-days",
+    type=click.IntRange(0, 25_000),
+    metavar="N",
+    help="How many trading days ahead to call. The default matches --every: 1, 5, 21 or 63.",
 )
 @member_option
 @click.option(
-    "--budget", "budget_usd", type=click.FloatRange(min=0), metavar="USD", help="For the whole replay."
+    "--budget",
+    "budget_usd",
+    type=click.FloatRange(min=0),
+    metavar="USD",
+    help="The most to spend on models in the whole replay. The default is the setting models.run_budget_usd.",
 )
 @format_option
 @workspace_option
@@ -38,7 +51,17 @@ def replay(
     budget_usd: float | None,
     output_format: str,
 ) -> None:
-    """Have members, by default the rule-based analysts, call past dates with what was known then."""
+    """Build a record by having agents call past market dates.
+
+    On each date the members, by default the rule-based analysts, call the price up or down from what was
+    known then. Import the symbols' prices first.
+
+    \b
+    Example:
+      kobo replay --symbol SPY XLK --from 2020-01-01 --to 2024-12-31
+
+    See docs/explanations/councils.md.
+    """
     import pandas as pd
 
     from kobo.agents.council import replay as replaying

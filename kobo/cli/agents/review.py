@@ -20,23 +20,34 @@ if TYPE_CHECKING:
 
 @click.command()
 @click.argument("item", required=False)
-@click.option("--approve", is_flag=True)
-@click.option("--reject", is_flag=True)
-@click.option("--edit", is_flag=True, help="Edit the draft in your editor, and approve that.")
+@click.option("--approve", is_flag=True, help="Approve the draft, the decision or the write.")
+@click.option("--reject", is_flag=True, help="Reject the draft or the write.")
+@click.option(
+    "--edit", is_flag=True, help="Open the draft in your editor, and approve the text that you save."
+)
 @click.option(
     "--text",
     "edited",
     type=click.File(encoding="utf-8"),
     help="Approve this file's text in place of the draft.",
 )
-@click.option("--choose", metavar="OPTION", help="Settle a split council, or override its decision.")
 @click.option(
-    "--reason", default="", help="For an override: missed_qualitative_factor, stale_data or flawed_logic."
+    "--choose",
+    metavar="OPTION",
+    help="Pick this option, to settle a split council or to override its decision.",
 )
 @click.option(
-    "--error", "severity", type=click.Choice(["minor", "major", "critical"]), help="One found after approval."
+    "--reason",
+    default="",
+    help="Why. To override a council, give missed_qualitative_factor, stale_data or flawed_logic.",
 )
-@click.option("--as", "reviewer", metavar="NAME", help="By default your login name.")
+@click.option(
+    "--error",
+    "severity",
+    type=click.Choice(["minor", "major", "critical"]),
+    help="Report an error that was found in a task after its approval.",
+)
+@click.option("--as", "reviewer", metavar="NAME", help="The reviewer's name. The default is your login name.")
 @format_option
 @workspace_option
 def review(
@@ -51,7 +62,19 @@ def review(
     reviewer: str | None,
     output_format: str,
 ) -> None:
-    """List what needs a person. With an ITEM, show it or settle it."""
+    """List what is waiting for a person, and give your verdict.
+
+    ITEM is an id from that list: a task's draft, a council's decision, or a write that an agent wants to
+    make with a tool. An ITEM with no verdict is shown in full.
+
+    \b
+    Examples:
+      kobo review
+      kobo review task-1a2b3c4d --approve
+      kobo review "Which database?" --choose SQLite
+
+    See docs/explanations/tasks.md.
+    """
     from kobo.oversight import reviews
     from kobo.oversight.item_details import kind_of_item
 

@@ -32,9 +32,21 @@ _COLUMNS = [
 
 @click.command(context_settings=ANY_TEXT)
 @click.argument("query", nargs=-1, required=True)
-@click.option("-k", "--limit", "k", type=click.IntRange(min=1), default=10, show_default=True)
 @click.option(
-    "--layer", "layers", multiple=True, help="document, fact, lesson, playbook, decision or episode."
+    "-k",
+    "--limit",
+    "k",
+    type=click.IntRange(min=1),
+    default=10,
+    show_default=True,
+    help="How many passages to print.",
+)
+@click.option(
+    "--layer",
+    "layers",
+    multiple=True,
+    help="Search only this part of memory: document, fact, lesson, playbook, decision or episode "
+    "(outcomes and reviews). Repeat it for several.",
 )
 @as_of_option
 @format_option
@@ -42,7 +54,18 @@ _COLUMNS = [
 def search(
     query: Sequence[str], k: int, layers: Sequence[str], as_of: str | None, output_format: str
 ) -> None:
-    """Find passages in the team's documents, decisions, outcomes and reviews."""
+    """Find passages in the team's memory.
+
+    Memory holds the documents from `kobo import docs`, the facts from `kobo remember`, and the team's
+    decisions, outcomes and reviews. Searching needs no key.
+
+    \b
+    Examples:
+      kobo search "why did we choose Postgres?"
+      kobo search deploys --layer decision --as-of 2025-06-30
+
+    See docs/explanations/memory.md.
+    """
     hits = existing_workspace().search(" ".join(query), k, as_of, layers=layers or None)
     if not hits.is_enough:
         say("Not enough evidence." + " These are only the nearest passages.\n" * bool(hits))

@@ -10,7 +10,16 @@ from kobo.cli.output import print_frame, say
 @format_option
 @workspace_option
 def signals(output_format: str) -> None:
-    """Check for signals now, and list those that are not dismissed and still have their cause."""
+    """List alerts, such as a stalled task or a failing agent.
+
+    This checks for new signals, and lists every signal that has not been dismissed and whose cause remains.
+
+    \b
+    Example:
+      kobo signals
+
+    See docs/explanations/tasks.md.
+    """
     import pandas as pd
 
     from kobo.oversight.digests import watch

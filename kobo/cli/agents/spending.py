@@ -11,7 +11,16 @@ from kobo.cli.output import print_frame, say
 @format_option
 @workspace_option
 def spending(run: str | None, output_format: str) -> None:
-    """What each run's model calls cost, and how much of this month's budget is left."""
+    """Show what KOBO has spent on language models.
+
+    This lists each run's cost, and then this month's total beside its budget.
+
+    \b
+    Example:
+      kobo spending
+
+    See docs/reference/models.md.
+    """
     from kobo.llm.budget import month_spending_usd
     from kobo.llm.spending import spending_by_run, transcript
 

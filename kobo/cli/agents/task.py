@@ -9,16 +9,34 @@ from kobo.cli.output import print_frame, printable, say
 @click.command()
 @click.argument("goal")
 @click.option(
-    "--stakes", type=click.Choice(["low", "medium", "high", "irreversible"]), default="low", help="The least."
+    "--stakes",
+    type=click.Choice(["low", "medium", "high", "irreversible"]),
+    default="low",
+    help="Treat the stakes as at least this high. High and irreversible stakes always wait for a person.",
 )
-@click.option("--type", "task_type", metavar="TYPE", help="Such as code or spec. By default the router says.")
-@click.option("--queue", "is_queued", is_flag=True, help="Leave it for `kobo up` to run.")
+@click.option(
+    "--type",
+    "task_type",
+    metavar="TYPE",
+    help="The type of task, such as code or spec. By default KOBO works it out from the goal.",
+)
+@click.option(
+    "--queue", "is_queued", is_flag=True, help="Do not run the task now. Leave it for `kobo up` to run."
+)
 @format_option
 @workspace_option
 def task(goal: str, stakes: str, task_type: str | None, is_queued: bool, output_format: str) -> None:
-    """Plan, draft, criticise and verify a piece of work.
+    """Have agents plan, draft and check a piece of work.
 
-    The same goal again resumes one that was cut short.
+    GOAL says what you want, in plain words. The draft then waits for `kobo review`, unless its agent has
+    earned the right to go ahead alone. If a task is cut short, the same GOAL resumes it. Tasks need a
+    language model.
+
+    \b
+    Example:
+      kobo task "Write the migration plan" --stakes high
+
+    See docs/explanations/tasks.md.
     """
     import pandas as pd
 

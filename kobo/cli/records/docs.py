@@ -13,11 +13,21 @@ from kobo.cli.output import print_frame
 @click.option(
     "--private", multiple=True, metavar="ID", help="Keep a document out of every search and prompt."
 )
-@click.option("--share", multiple=True, metavar="ID", help="Take back --private.")
+@click.option("--share", multiple=True, metavar="ID", help="Make a private document searchable again.")
 @format_option
 @workspace_option
 def docs(consent: Sequence[str], private: Sequence[str], share: Sequence[str], output_format: str) -> None:
-    """List the documents, facts and playbooks, or change who may see one."""
+    """List the documents in memory, or change who may see them.
+
+    The list includes facts and playbooks. To add documents, use `kobo import docs`.
+
+    \b
+    Examples:
+      kobo docs
+      kobo docs --private notes/salaries.md
+
+    See docs/explanations/memory.md.
+    """
     from kobo.importers.documents.importing import set_access
     from kobo.memory.listings import list_documents
 

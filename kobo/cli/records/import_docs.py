@@ -14,12 +14,28 @@ _NAMES_SHOWN = 20
 
 @click.command("docs")
 @click.argument("paths", nargs=-1, required=True, type=click.Path(path_type=Path))
-@click.option("--consent", is_flag=True, help="Those whose personal data they hold have agreed.")
-@click.option("--private", is_flag=True, help="Store them, and keep them out of every search and prompt.")
+@click.option(
+    "--consent",
+    is_flag=True,
+    help="Record that the people whose personal data is in these documents have agreed to its use.",
+)
+@click.option(
+    "--private", is_flag=True, help="Store the documents, but keep them out of every search and prompt."
+)
 @format_option
 @workspace_option
 def import_docs(paths: Sequence[Path], consent: bool, private: bool, output_format: str) -> None:
-    """Markdown, text, HTML, PDF, code, YAML playbooks, and JSON Lines with id and text."""
+    """Documents for the team's memory.
+
+    KOBO reads Markdown, text, HTML, PDF, code, YAML playbooks, and JSON Lines with the fields id and text. A
+    document that holds personal data is stored, but is not searched until you record consent.
+
+    \b
+    Example:
+      kobo import docs handbook/ notes.jsonl
+
+    See docs/explanations/memory.md.
+    """
     import pandas as pd
 
     from kobo.importers.documents.importing import read_documents, store_documents

@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from kobo.base.errors import KoboError
+from kobo.cli.help_sections import SectionedGroup
 from kobo.cli.options import (
     Command,
     format_option,
@@ -31,45 +32,104 @@ def _options(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
 
 
 _reading = _options(
-    click.option("--dry-run", is_flag=True, help="Show how each file is understood, and store nothing."),
+    click.option(
+        "--dry-run", is_flag=True, help="Show how each file's columns are understood, and store nothing."
+    ),
     click.option(
         "--map",
         "maps",
         multiple=True,
         metavar="COLUMN=FIELD",
-        help="COLUMN may be nested (info.task) or joined (suite+case). COLUMN= leaves one out.",
+        help="Read a column as one of KOBO's fields, as in bot=agent. COLUMN may be nested (info.task) or "
+        "joined (suite+case). COLUMN= leaves the column out.",
     ),
-    click.option("--set", "sets", multiple=True, metavar="FIELD=VALUE", help="What the file does not say."),
-    click.option("--save-mapping", "save_as", metavar="NAME", help="Keep these flags, for the inbox too."),
-    click.option("--mapping", "saved_name", metavar="NAME", help="Start from flags that were saved."),
-    click.option("--skip-bad-rows", is_flag=True, help="Take the good rows, and keep the rest in a file."),
-    click.option("--restore", is_flag=True, help="Let rows bring back values that were corrected since."),
-    click.option("--date-order", type=click.Choice(["dmy", "mdy"]), help="For dates like 03/04/2024."),
-    click.option("--decimal", type=click.Choice(["point", "comma"]), help="For numbers like 1,234."),
-    click.option("--encoding", metavar="NAME", help="Such as cp1252, for text that is not UTF-8."),
+    click.option(
+        "--set",
+        "sets",
+        multiple=True,
+        metavar="FIELD=VALUE",
+        help="Give every row a value that the file lacks, as in agent=planner.",
+    ),
+    click.option(
+        "--save-mapping",
+        "save_as",
+        metavar="NAME",
+        help="Save these flags under a name, for --mapping and for files dropped in the inbox.",
+    ),
+    click.option(
+        "--mapping",
+        "saved_name",
+        metavar="NAME",
+        help="Start from the flags that --save-mapping saved under this name.",
+    ),
+    click.option(
+        "--skip-bad-rows",
+        is_flag=True,
+        help="Import the good rows, and write the bad ones to a file in the workspace.",
+    ),
+    click.option(
+        "--restore",
+        is_flag=True,
+        help="Let the file's rows bring back values that have been corrected since.",
+    ),
+    click.option(
+        "--date-order",
+        type=click.Choice(["dmy", "mdy"]),
+        help="Whether the day or the month comes first in dates like 03/04/2024.",
+    ),
+    click.option(
+        "--decimal",
+        type=click.Choice(["point", "comma"]),
+        help="Which mark is the decimal one in numbers like 1,234.",
+    ),
+    click.option(
+        "--encoding", metavar="NAME", help="The text's encoding if it is not UTF-8, such as cp1252."
+    ),
     click.option("--sheet", metavar="NAME", help="The worksheet to read."),
     format_option,
     workspace_option,
 )
 _paths = click.argument("paths", nargs=-1, required=True, type=click.Path(path_type=Path))
-_time_zone = click.option("--time-zone", metavar="NAME", help="For times that give none.  [default: UTC]")
+_time_zone = click.option(
+    "--time-zone",
+    metavar="NAME",
+    help="The zone of times that name none, such as Europe/London. The default is UTC.",
+)
 _horizon = click.option(
-    "--horizon-days", type=int, metavar="N", help="Trading days, for questions with a symbol and no horizon."
+    "--horizon-days",
+    type=int,
+    metavar="N",
+    help="How many trading days ahead a market question looks, if the file does not say.",
 )
 _resolves_after = click.option(
-    "--resolves-after", metavar="1d", help="When an undated outcome or grade was known, from its call."
+    "--resolves-after",
+    metavar="1d",
+    help="How long after its call an outcome or grade became known, if the file gives no date for it.",
 )
-_tag = click.option("--tag", "tags", multiple=True, metavar="COLUMN", help="Keep a column as context.")
-_insist = click.option("--insist", is_flag=True, help="Import values that look implausible.")
+_tag = click.option(
+    "--tag",
+    "tags",
+    multiple=True,
+    metavar="COLUMN",
+    help="Keep this column as context, so that --context can select by it later.",
+)
+_insist = click.option("--insist", is_flag=True, help="Import values even if they look implausible.")
 
 
-@click.group("import")
+@click.group("import", cls=SectionedGroup)
 @workspace_option
 def import_group() -> None:
-    """Add files, or folders of them, to the ledger.
+    """Load an eval log, a table of calls or other records.
 
-    CSV, TSV, xlsx, JSON, JSON Lines and Parquet are read. One bad row refuses its file, and the same
-    rows twice change nothing.
+    Each subcommand takes files or folders, and most people need only `kobo import calls`. Tables may be CSV,
+    TSV, xlsx, JSON, JSON Lines or Parquet. A file with a bad row is refused whole, importing the same rows
+    twice changes nothing, and `kobo undo` takes an import back.
+
+    \b
+    Example:
+      kobo import calls results.csv
+
+    See docs/reference/importing.md.
     """
 
 
@@ -79,25 +139,34 @@ def import_group() -> None:
     "--from",
     "tool",
     type=click.Choice(list(TOOL_MODULES)),
-    help="The tool whose log it is. By default the file shows it.",
+    help="The tool that wrote the log. By default KOBO recognises it from the file.",
 )
 @click.option(
-    "--score", "--scorer", "--metric", "score", metavar="NAME", help="Which of a tool's scores is the grade."
+    "--score",
+    "--scorer",
+    "--metric",
+    "score",
+    metavar="NAME",
+    help="Which score to use as the grade, if a tool's log has several.",
 )
-@click.option("--wide", is_flag=True, help="The file has a column for each agent.")
+@click.option("--wide", is_flag=True, help="Read a table that has a column for each agent.")
 @click.option(
     "--wide-as",
     type=click.Choice(["correct", "answer", "probability", "estimate"]),
-    help="What those columns hold, if it is misread.",
+    help="What the agents' columns hold, if --wide guesses wrongly.",
 )
-@click.option("--max-score", type=float, metavar="N", help="For grades out of 5, 10 or 100.")
+@click.option(
+    "--max-score", type=float, metavar="N", help="The top of the scale, for grades out of 5, 10 or 100."
+)
 @click.option(
     "--blank-answers",
     type=click.Choice(["failed", "abstained"]),
-    help="What a row with no answer or grade is.",
+    help="How to count a row that has no answer and no grade.",
 )
 @click.option(
-    "--repeats-are-samples", is_flag=True, help="Average the rows of one question, agent, variant and time."
+    "--repeats-are-samples",
+    is_flag=True,
+    help="Treat rows with the same question, agent, variant and time as repeated tries, and average them.",
 )
 @click.option(
     "--horizon-days",
@@ -105,19 +174,39 @@ def import_group() -> None:
     type=int,
     multiple=True,
     metavar="N",
-    help="Trading days, where the file has none. For a tool's log, it may be repeated.",
+    help="How many trading days ahead a market call looks, if the file does not say. "
+    "For a tool's log, repeat it to grade each call at several horizons.",
 )
 @_options(_tag, _resolves_after, _time_zone)
-@click.option("--scale", type=click.Choice(["fraction", "percent"]), help="Of confidence and probability.")
-@click.option("--regrade", is_flag=True, help="Settle questions with imported grades from stored prices.")
+@click.option(
+    "--scale",
+    type=click.Choice(["fraction", "percent"]),
+    help="Whether confidence and probability run from 0 to 1 or from 0 to 100.",
+)
+@click.option(
+    "--regrade",
+    is_flag=True,
+    help="Grade market questions from stored prices, in place of their imported grades.",
+)
 @_reading
 def calls(
     paths: Sequence[Path], regrade: bool, tool: str | None, horizons: Sequence[int], **flags: Any
 ) -> None:
-    """Agents' calls, from a table or from another tool's log.
+    """Agents' answers, from a table or another tool's log.
 
-    A table needs question (or symbol and made_at), agent, and one of answer, confidence, probability,
-    probabilities, estimate, quantiles (q0.1, q0.5, ...) and correct. It may carry its questions and outcomes.
+    A call is one agent's answer to one question. KOBO recognises the logs of the tools listed under --from.
+
+    A table needs the columns question (or symbol and made_at) and agent. It also needs one of answer,
+    confidence, probability, probabilities, estimate, quantiles (q0.1, q0.5, and so on) and correct. The same
+    table may hold the questions' details and outcomes.
+
+    \b
+    Examples:
+      kobo import calls logs/
+      kobo import calls results.csv --dry-run
+      kobo import calls runs.csv --map case=question --set agent=planner
+
+    See docs/reference/importing.md and docs/reference/tool-logs.md.
     """
     if not paths and not regrade:
         raise click.UsageError("Missing argument 'PATHS...'.")
@@ -133,9 +222,14 @@ def calls(
 @import_group.command()
 @_options(_paths, _tag, _horizon, _time_zone, _reading)
 def questions(**flags: Any) -> None:
-    """Questions: their text, options, symbol, horizon and context.
+    """Questions, with their text, options and context.
 
-    Needs question.
+    The table needs the column question, which holds each question's id. It may also give text, options,
+    symbol, horizon_days and context such as domain.
+
+    \b
+    Example:
+      kobo import questions questions.csv --tag language
     """
     _import("questions", **flags)
 
@@ -143,9 +237,14 @@ def questions(**flags: Any) -> None:
 @import_group.command()
 @_options(_paths, _tag, _horizon, _resolves_after, _time_zone, _reading)
 def decisions(**flags: Any) -> None:
-    """What the team did.
+    """What the team did about each question.
 
-    Needs question (or symbol), action and decided_at. May give decided_by, size, weights, risk and pnl.
+    The table needs the columns question (or symbol), action and decided_at. It may also give decided_by,
+    size, weights, risk and pnl (the profit or loss).
+
+    \b
+    Example:
+      kobo import decisions trades.csv --horizon-days 5
     """
     _import("decisions", **flags)
 
@@ -153,41 +252,83 @@ def decisions(**flags: Any) -> None:
 @import_group.command()
 @_options(_paths, _resolves_after, _time_zone, _reading)
 def outcomes(**flags: Any) -> None:
-    """What turned out true.
+    """What turned out to be true, which grades the calls.
 
-    Needs question, and outcome or pnl. Without resolved_at, an outcome is known from its import.
+    The table needs the column question, and either outcome or pnl (the profit or loss). Without a
+    resolved_at column, an outcome counts as known from the time of its import.
+
+    \b
+    Example:
+      kobo import outcomes answers.csv --map truth=outcome
     """
     _import("outcomes", **flags)
 
 
 @import_group.command()
 @click.option(
-    "--agent", default=UNNAMED_AGENT, metavar="NAME", help="For revisions or preferences that name none."
+    "--agent",
+    default=UNNAMED_AGENT,
+    metavar="NAME",
+    help="The agent's name, for revisions or preferences that name none.",
 )
 @_options(_paths, _time_zone, _reading)
 def reviews(**flags: Any) -> None:
     """People's verdicts on calls and drafts.
 
-    Needs question or task, agent, verdict and reviewed_at. Or revisions (prompt, response, revised), or
-    preferences (prompt, chosen, rejected; or input, output_1, output_2, label).
+    The table needs the columns question (or task), agent, verdict and reviewed_at. KOBO also reads tables of
+    revisions (prompt, response, revised) and of preferences (prompt, chosen, rejected; or input, output_1,
+    output_2, label).
+
+    \b
+    Examples:
+      kobo import reviews reviews.csv
+      kobo import reviews preferences.jsonl --agent writer
     """
     _import("reviews", **flags)
 
 
 @import_group.command()
-@click.option("--series", type=click.Choice(MARKET_SERIES), help="By default the file's columns or name say.")
-@click.option("--frequency", type=click.Choice(["daily", "monthly"]), help="Of fed_funds, if it is misread.")
+@click.option(
+    "--series",
+    type=click.Choice(MARKET_SERIES),
+    help="Which series the file holds. By default its columns or its name tell.",
+)
+@click.option(
+    "--frequency",
+    type=click.Choice(["daily", "monthly"]),
+    help="How often the fed_funds rate is given, if KOBO guesses wrongly.",
+)
 @_options(_paths, _insist, _reading)
 def market(**flags: Any) -> None:
-    """A series behind the regimes, as downloaded from FRED, Cboe, Nasdaq, Yahoo or Stooq."""
+    """The S&P 500, the VIX or the Fed Funds rate.
+
+    These three series give each trading day its market regime, such as high_volatility. Files are read as
+    downloaded from FRED, Cboe, Nasdaq, Yahoo or Stooq.
+
+    \b
+    Example:
+      kobo import market VIXCLS.csv --series vix
+    """
     _import("market", **flags)
 
 
 @import_group.command()
-@click.option("--symbol", metavar="S", help="By default it comes from a column, or else the file's name.")
+@click.option(
+    "--symbol",
+    metavar="S",
+    help="The ticker symbol. By default it comes from a column, or else from the file's name.",
+)
 @_options(_paths, _insist, _reading)
 def prices(**flags: Any) -> None:
-    """Daily prices, which settle market questions."""
+    """Daily prices, which grade calls on a ticker symbol.
+
+    Files are read as downloaded from Nasdaq, Yahoo, yfinance or Stooq.
+
+    \b
+    Examples:
+      kobo import prices prices/
+      kobo import prices download.csv --symbol SPY
+    """
     _import("prices", **flags)
 
 

@@ -15,7 +15,17 @@ if TYPE_CHECKING:
 @format_option
 @workspace_option
 def backtest(output_format: str) -> None:
-    """Score each agent at dates in the past, and compare with its next call and its next months."""
+    """Check how well credibility would have predicted your log.
+
+    Each method scores each agent at dates in the past. The scores are then compared with the agent's next
+    call, and with its accuracy over the following months. Run `kobo refresh` first.
+
+    \b
+    Example:
+      kobo backtest
+
+    See docs/explanations/backtests.md.
+    """
     from kobo.results.credibility.backtest import backtest_results
     from kobo.results.credibility.backtest_findings import backtest_findings
 

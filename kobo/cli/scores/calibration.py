@@ -19,18 +19,30 @@ _DOMAINS_SHOWN = 20
 
 @click.command()
 @click.option(
-    "--by-alpha", is_flag=True, help="Print only what each α would have let through, in each domain."
+    "--by-alpha", is_flag=True, help="Print only what each alpha would have let through, in each domain."
 )
 @click.option(
     "--plot",
     type=click.Path(dir_okay=False, path_type=Path),
     metavar="FILE.png",
-    help="Also draw that, over all domains.",
+    help="Also draw what each alpha would have let through, over all domains.",
 )
 @format_option
 @workspace_option
 def calibration(by_alpha: bool, plot: Path | None, output_format: str) -> None:
-    """Each agent's confidence before and after calibration, and what may stand without a person."""
+    """Show when an answer is sure enough to need no person.
+
+    This shows how well each agent's stated confidence matches its results, before and after KOBO corrects
+    (calibrates) it. It then shows how many of the team's answers could have stood without a person at each
+    alpha, the error rate that you allow among those answers. Run `kobo refresh` first.
+
+    \b
+    Examples:
+      kobo calibration
+      kobo calibration --by-alpha --plot alpha.png
+
+    See docs/explanations/calibration.md and docs/explanations/pooling.md.
+    """
     from kobo.results.forecasts.pool_certificates import POOL_CERTIFICATES, answered_by_alpha
 
     snapshot = existing_session().results().snapshot

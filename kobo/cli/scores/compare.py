@@ -31,15 +31,18 @@ A_IS_WORSE = 1
     multiple=True,
     metavar="NAME=VALUE",
     callback=parse_context,
-    help="Only the questions that have this, such as domain=law, or a tag.",
+    help="Use only the questions with this context or tag, such as domain=law.",
 )
 @click.option(
     "--fail-if-worse",
     is_flag=True,
-    help="Exit with status 1 if A, the first name, is clearly worse than B. No clear winner passes.",
+    help="Exit with status 1 if A is clearly worse than B. If neither is clearly better, the status is 0.",
 )
 @click.option(
-    "--questions", "lists_questions", is_flag=True, help="List every question on which they differ, alone."
+    "--questions",
+    "lists_questions",
+    is_flag=True,
+    help="List every question on which A and B differ, instead of the summary.",
 )
 @no_refresh_option
 @format_option
@@ -53,13 +56,18 @@ def compare(
     no_refresh: bool,
     output_format: str,
 ) -> None:
-    """Which of A and B is better, on the questions that both answered.
+    """Test which of two agents, models or prompts is better.
 
-    Each is AGENT or AGENT@VARIANT. A positive difference means that A is better. To gate a change, name the
-    new version first:
+    A and B are compared on the questions that both answered. Each is AGENT or AGENT@VARIANT, where a variant
+    is a version of the agent's prompt or model. A positive difference means that A is better. To gate a
+    change in CI, name the new version first and add --fail-if-worse.
 
     \b
-        kobo compare writer@new writer@old --fail-if-worse
+    Examples:
+      kobo compare planner critic --context domain=law
+      kobo compare writer@new writer@old --fail-if-worse
+
+    See docs/explanations/comparing.md.
     """
     from kobo.serving.comparison import comparing
 

@@ -24,9 +24,13 @@ if TYPE_CHECKING:
     multiple=True,
     metavar="NAME=VALUE",
     callback=parse_pairs,
-    help="Such as domain=SPY, or a tag.",
+    help="Score a call with this context or tag, such as domain=law.",
 )
-@click.option("--method", metavar="METHOD", help="The method of scoring. The default is in the settings.")
+@click.option(
+    "--method",
+    metavar="METHOD",
+    help="adaptive, multi_factor or simple. The default is the setting credibility.method.",
+)
 @click.option(
     "--horizon-days",
     type=float,
@@ -43,7 +47,19 @@ def credibility(
     horizon_days: float | None,
     output_format: str,
 ) -> None:
-    """The chance that an agent's next call is right, step by step. With no AGENT, everyone's."""
+    """Estimate the chance that an agent's next call is right.
+
+    With no AGENT this lists every agent's score and its interval. With an AGENT it shows each step behind
+    the score.
+
+    \b
+    Examples:
+      kobo credibility
+      kobo credibility critic --context domain=law --as-of 2025-06-30
+      kobo credibility critic --horizon-days 182
+
+    See docs/explanations/credibility.md and docs/explanations/backtests.md.
+    """
     # Libraries make lasting objects, so searching them for garbage, now or at exit, only takes time.
     atexit.register(gc.freeze)
     with collector_paused():

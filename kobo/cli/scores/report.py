@@ -21,12 +21,13 @@ from kobo.cli.pipeline import newest_results, no_refresh_option, run_refresh
     multiple=True,
     metavar="NAME=VALUE",
     callback=parse_context,
-    help="Only calls with this context or tag, such as domain=law.",
+    help="Use only the calls with this context or tag, such as domain=law.",
 )
 @click.option(
     "--baseline",
     metavar="AGENT",
-    help="Judge its teammates against this agent, in place of a constant answer.",
+    help="Judge this agent's teammates against it. By default they are judged against always giving the "
+    "best constant answer.",
 )
 @click.option("--all", "shows_all", is_flag=True, help="List every agent, variant and column in the tables.")
 @click.option(
@@ -36,12 +37,17 @@ from kobo.cli.pipeline import newest_results, no_refresh_option, run_refresh
     metavar="FILE",
     help="Also write the report and its charts to one file, which opens offline.",
 )
-@click.option("--regrade", is_flag=True, help="First settle imported grades from prices, and refresh.")
+@click.option(
+    "--regrade",
+    is_flag=True,
+    help="First grade market questions from stored prices, in place of their imported grades, and refresh.",
+)
 @click.option(
     "--horizon-days",
     type=click.IntRange(min=0),
     metavar="N",
-    help="With --regrade: the trading days held, for questions with no horizon. 0 is open to close.",
+    help="With --regrade: how many trading days ahead a call looks, if its question does not say. 0 is "
+    "one day's open to its close.",
 )
 @no_refresh_option
 @format_option
@@ -56,7 +62,19 @@ def report(
     no_refresh: bool,
     output_format: str,
 ) -> None:
-    """Whom to keep, whom to drop, and what cannot be told yet."""
+    """Say which agents to keep, which to drop, and why.
+
+    Each agent gets the verdict keep, drop or cannot tell yet, beside its accuracy and cost. Run this after
+    `kobo import calls`.
+
+    \b
+    Examples:
+      kobo report
+      kobo report --context domain=law --html report.html
+      kobo report --baseline planner
+
+    See docs/explanations/verdicts.md.
+    """
     from kobo.cli.scores.report_text import report_text
     from kobo.serving.report import build_report
     from kobo.workspace import with_zone

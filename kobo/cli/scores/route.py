@@ -22,12 +22,27 @@ _KEY = {
 
 @click.command()
 @click.option(
-    "--context", multiple=True, metavar="NAME=VALUE", callback=parse_context, help="Such as domain=law."
+    "--context",
+    multiple=True,
+    metavar="NAME=VALUE",
+    callback=parse_context,
+    help="Give the order for questions with this context or tag, such as domain=law.",
 )
 @format_option
 @workspace_option
 def route(context: dict[str, str], output_format: str) -> None:
-    """Whom to ask, in what order, with the accuracy and the cost to expect."""
+    """Say which agents to ask first, and when to stop asking.
+
+    Most questions do not need every agent. This prints the order in which to ask them, with the accuracy and
+    the cost to expect.
+
+    \b
+    Examples:
+      kobo route
+      kobo route --context domain=law
+
+    See docs/explanations/routing.md.
+    """
     import pandas as pd
 
     from kobo.serving.route_plans import plans_for, unseen_labels

@@ -14,17 +14,32 @@ _ROWS_ON_A_SCREEN = 50
 @click.command()
 @click.argument("table", required=False)
 @click.option(
-    "--where", multiple=True, metavar="COLUMN=VALUE", callback=parse_pairs, help="Keep matching rows."
+    "--where",
+    multiple=True,
+    metavar="COLUMN=VALUE",
+    callback=parse_pairs,
+    help="Print only the rows that have this value in this column.",
 )
 @click.option(
     "--limit",
     type=click.IntRange(min=0),
-    help=f"Rows to print; 0 is all. A table stops at {_ROWS_ON_A_SCREEN} on a terminal, JSON and CSV never.",
+    help=f"How many rows to print, or 0 for all. The default is {_ROWS_ON_A_SCREEN} for a table on a "
+    "terminal, and otherwise all.",
 )
 @format_option
 @workspace_option
 def show(table: str | None, where: dict[str, str], limit: int | None, output_format: str) -> None:
-    """Print a result table, or list them."""
+    """Print a table of results, or list the tables.
+
+    The tables are those of the last `kobo refresh`. With no TABLE, their names are listed.
+
+    \b
+    Examples:
+      kobo show
+      kobo show graded_calls --where agent=critic --format csv
+
+    See docs/reference.md.
+    """
     import pandas as pd
 
     workspace = existing_workspace()

@@ -2,6 +2,9 @@
 
 This package defines settings and reads that file. The values that tuning promotes are stored in the ledger,
 and `kobo.serving.settings_in_force` applies them.
+
+`make reference` copies each section's docstring, and the comment above each setting, to
+docs/reference/settings.md.
 """
 
 import tomllib

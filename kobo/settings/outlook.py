@@ -8,12 +8,14 @@ from kobo.settings.base import Positive, Section, Share
 
 
 class OutlookSettings(Section):
-    # The half-life of the team's long-run level, as a multiple of the horizon.
+    """An agent's expected accuracy over a horizon of many days. See docs/explanations/backtests.md."""
+
+    # The half-life of the team's long-run accuracy, as a multiple of the horizon.
     level_half_life_horizons: Positive = 16
-    # The weight of that level plus the agent's edge. The agent's plain mean has the rest.
+    # The weight of that accuracy plus the agent's edge over its team. The agent's plain mean has the rest.
     team_weight: Share = 0.2
     # Recent results count only as far as past horizons show, with this confidence, that they help.
     recent_confidence: Annotated[float, Field(ge=0.5, lt=1)] = 0.9
-    # How far an accuracy near a half is taken to drift in a horizon (a standard deviation), until the log
+    # How far an accuracy near 50% is assumed to drift in one horizon (a standard deviation), until the log
     # shows how far it does.
     assumed_drift: Share = 0.1

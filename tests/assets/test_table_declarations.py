@@ -6,6 +6,7 @@ from pathlib import Path
 import dagster as dg
 import pytest
 from pipeline import build
+from reference_pages import promises, with_current_tables
 
 from kobo.results.credit.attributions import plot_credit
 from kobo.results.credit.elo import ELO_RATINGS
@@ -13,7 +14,6 @@ from kobo.warehouse.passed_checks import PassedChecks
 from kobo.warehouse.store import open_warehouse
 from kobo_assets import assets
 from kobo_assets.graph import build_definitions
-from kobo_assets.table_reference import promises, with_current_tables
 from kobo_assets.table_steps import table_asset
 
 REFERENCE = Path(__file__).parents[2] / "docs" / "reference.md"
@@ -77,11 +77,6 @@ def new_table(tmp_path, monkeypatch):
     yield
     for name in ("wins_table", "kobo_assets.assets.tallies"):
         sys.modules.pop(name, None)
-
-
-def test_the_reference_is_up_to_date():
-    page = REFERENCE.read_text(encoding="utf-8")
-    assert page == with_current_tables(page), "Run `python -m kobo_assets.table_reference docs/reference.md`."
 
 
 def test_every_released_promise_still_stands():

@@ -10,7 +10,7 @@ WORKSPACE ?= team
 
 EXTRAS := install-prices install-team install-train
 
-.PHONY: install $(EXTRAS) demo test test-slow test-manual test-installed test-faults lint constraints servers team test-team benchmark benchmark-workers
+.PHONY: install $(EXTRAS) demo test test-slow test-manual test-installed test-faults lint reference constraints servers team test-team benchmark benchmark-workers
 install: .venv/.installed
 
 .tools/bin/uv:
@@ -87,6 +87,10 @@ lint-types: build/shape
 
 lint-imports: build/shape
 	cd build/shape && ../../$(BIN)/lint-imports --no-cache ../../pyproject.toml
+
+# The pages of commands and settings, and the promised tables. A test fails while any of them is stale.
+reference: install
+	$(BIN)/python tests/support/reference_pages.py
 
 constraints: | $(UV)
 	$(UV) pip compile --quiet --universal --no-header --no-annotate --python-version 3.11 --extra dev pyproject.toml -o constraints.txt

@@ -60,7 +60,7 @@ def demo_teams(root):
     ratios = []
     for seed in range(5):
         team = Team(root / f"demo{seed}")
-        simulation = build_demo(team.folder, team.ledger, seed)
+        simulation = build_demo(team.folder, team.ledger, seed, has_story=False)
         ratios.append(true_skill_ratios(team.build(), simulation))
     table = pd.DataFrame(ratios)
     rows = [[name, values[0], values[1:].min(), values[1:].max()] for name, values in table.items()]

@@ -1,5 +1,6 @@
 """The wheel and the README, used from outside the checkout."""
 
+import io
 import os
 import re
 import shutil
@@ -9,6 +10,7 @@ import sysconfig
 import zipfile
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 CHECKOUT = Path(__file__).parents[1]
@@ -49,11 +51,14 @@ def test_the_demo_runs_from_the_wheel_and_writes_only_in_its_workspace(installed
         "KOBO_HOME": kobo_home,
         "PYTHONDONTWRITEBYTECODE": "1",
     }
-    demo = [installed / "bin" / "python", "-m", "kobo.cli", "demo", "--no-ui"]
+    demo = [installed / "bin" / "python", "-m", "kobo.cli", "demo", "--no-ui", "--format", "csv"]
     result = subprocess.run(demo, cwd=elsewhere, env=environment, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
-    assert "simulated" in result.stdout
-    assert re.search(r"sector_expert +right on technology +0\.8500 +0\.8", result.stdout)
+    assert "simulated" in result.stderr
+    traits = pd.read_csv(io.StringIO(result.stdout), index_col=["agent", "trait"])
+    assert list(traits.columns) == ["truth", "found", "low", "high"]
+    assert traits["found"]["sector_expert", "right on technology"] == pytest.approx(0.85, abs=0.05)
+    assert traits["truth"].between(traits["low"], traits["high"]).mean() >= 0.8
     assert (list(elsewhere.iterdir()), list(user_home.iterdir()), files_under(installed)) == ([], [], before)
     assert [path.name for path in kobo_home.iterdir()] == ["demo"]
 

@@ -12,25 +12,27 @@ from kobo.workspace import Workspace
 _YEAR = timedelta(days=365)
 # Four weeks of questions cover every sector equally.
 _RECENT_CALLS = 20
+_CALL_KEY = ["question", "agent", "variant"]
+_COLUMNS = ["agent", "trait", "truth", "found", "low", "high"]
 
 
-def skills_today(workspace: Workspace, simulation: Simulation) -> pd.DataFrame:
-    """Each agent's true skill today, beside its credibility and the plain mean of its grades."""
+def planted_and_found(workspace: Workspace, simulation: Simulation) -> pd.DataFrame:
+    return pd.concat([_skills_today(workspace, simulation), _planted_traits(workspace, simulation)])
+
+
+def _skills_today(workspace: Workspace, simulation: Simulation) -> pd.DataFrame:
+    """Each analyst's true skill today, beside its credibility."""
     rows = []
     for agent, calls in simulation.calls.groupby("agent"):
         found = workspace.credibility(agent)
-        plain = workspace.credibility(agent, method="simple")
         truth = calls["true_skill"].tail(_RECENT_CALLS).mean()
-        rows.append((agent, truth, found.score, found.low, found.high, plain.score))
-    columns = ["agent", "true_skill", "credibility", "low", "high", "plain_mean"]
-    return pd.DataFrame(rows, columns=columns).sort_values("credibility", ascending=False)
+        rows.append((agent, "right today", truth, found.score, found.low, found.high))
+    return pd.DataFrame(rows, columns=_COLUMNS).sort_values("found", ascending=False)
 
 
-def planted_traits(workspace: Workspace, simulation: Simulation) -> pd.DataFrame:
+def _planted_traits(workspace: Workspace, simulation: Simulation) -> pd.DataFrame:
     """Each trait that the simulation gave an agent, beside KOBO's estimate of it and its interval."""
-    graded = workspace.table("graded_calls").merge(
-        simulation.calls[["question", "agent", "true_skill"]], on=["question", "agent"]
-    )
+    graded = workspace.table("graded_calls").merge(simulation.calls[[*_CALL_KEY, "true_skill"]], on=_CALL_KEY)
     is_bull, is_technology = graded["regime"].str.startswith("bull"), graded["sector"] == "technology"
     made_at = graded["made_at"]
     slices = [
@@ -59,4 +61,4 @@ def planted_traits(workspace: Workspace, simulation: Simulation) -> pd.DataFrame
     ece = workspace.table("eval_metrics").query("metric == 'ece' and scope == 'overconfident'").iloc[0]
     truth = planted["overconfident"].overconfidence
     rows.append(("overconfident", "overstates confidence by", truth, ece["value"], ece["low"], ece["high"]))
-    return pd.DataFrame(rows, columns=["agent", "trait", "truth", "found", "low", "high"])
+    return pd.DataFrame(rows, columns=_COLUMNS)

@@ -1,6 +1,6 @@
-"""Seven simulated agents. Each answers by peeking at the result, and gets it right as often as its skill."""
+"""The simulated analysts. Each answers by peeking at the result, and gets it right as often as its skill."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import date
 
@@ -26,6 +26,7 @@ class SimulatedAgent:
     overconfidence: float = 0.0
     override_rate: float = 0.04
     failure_rate: float = 0.005
+    cost_usd: float = 0.04
 
 
 TEAM = (
@@ -63,10 +64,10 @@ def ask_questions(market: Market) -> pd.DataFrame:
     )
 
 
-def make_calls(questions: pd.DataFrame, seed: int) -> pd.DataFrame:
+def make_calls(questions: pd.DataFrame, seed: int, team: Sequence[SimulatedAgent] = TEAM) -> pd.DataFrame:
     """Every agent's calls, each with its `true_skill`, which KOBO is never shown."""
     calls = []
-    for agent in TEAM:
+    for agent in team:
         ease, luck, mishap = random_stream(seed, agent.name).random((len(questions), 3)).T
         skill = np.broadcast_to(agent.skill(questions), len(questions))
         # An agent with an edge can tell its easier questions from its harder ones.
@@ -86,7 +87,7 @@ def make_calls(questions: pd.DataFrame, seed: int) -> pd.DataFrame:
                 true_skill=skill,
             )
         )
-    return pd.concat(calls)
+    return pd.concat(calls, ignore_index=True)
 
 
 def with_transcripts(calls: pd.DataFrame, since: date) -> pd.DataFrame:
@@ -122,7 +123,7 @@ def make_reviews(calls: pd.DataFrame, seed: int) -> pd.DataFrame:
 
 
 def make_decisions(calls: pd.DataFrame) -> pd.DataFrame:
-    """The team stakes money where six of the seven agree. KOBO follows the rest on paper."""
+    """The fund stakes money where six of its first seven analysts agree. KOBO follows the rest on paper."""
     votes = calls.groupby(["question", "made_at", "answer"], as_index=False).size()
     agreed = votes[votes["size"] >= len(TEAM) - 1]
     return pd.DataFrame(

@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 
 import pandas as pd
@@ -6,6 +7,7 @@ from pipeline import Team
 
 from kobo.base.errors import KoboError
 from kobo.demo.building import build_demo
+from kobo.demo.story import tell_story
 from kobo.market.regimes import REGIMES
 
 
@@ -26,9 +28,9 @@ def test_it_covers_six_years_ending_today_and_every_regime(demo):
 
 
 def test_grades_from_the_imported_prices_match_the_true_skills(demo):
-    graded = demo["graded_calls"].merge(demo.simulation.calls[["question", "agent", "true_skill"]])
+    graded = demo["graded_calls"].merge(demo.simulation.calls[["question", "agent", "variant", "true_skill"]])
     by_agent = graded.groupby("agent")[["grade", "true_skill"]].mean()
-    assert len(by_agent) == 7
+    assert len(by_agent) == 9
     assert list(by_agent["grade"]) == pytest.approx(list(by_agent["true_skill"]), abs=0.04)
 
 
@@ -43,7 +45,18 @@ def test_running_it_again_later_adds_days_and_corrects_nothing(demo):
     build_demo(demo.folder, demo.ledger)
     versions = demo.build()["graded_call_versions"]
     assert versions["counts_until"].isna().all()
-    assert len(demo["calls"]) == len(demo.simulation.calls) + 10 * 7
+    # Ten more weekdays of nine analysts, and two more Mondays of three forecasters.
+    assert len(demo["calls"]) == len(demo.simulation.calls) + len(demo.simulation.forecasts) + 10 * 9 + 2 * 3
+
+
+def test_a_demo_from_before_the_story_goes_on_as_it_was(tmp_path):
+    team = Team(tmp_path, now="2026-06-10T15:00")
+    team.folder.simulated.mkdir()
+    (team.folder.simulated / "start.json").write_text(json.dumps({"start": "2026-01-05"}))
+    simulation = build_demo(team.folder, team.ledger)
+    calls = team.build()["calls"]
+    assert (calls["agent"].nunique(), set(calls["variant"]), calls["cost_usd"].count()) == (7, {"v1"}, 0)
+    assert tell_story(team.workspace, simulation) == []
 
 
 def test_it_never_mixes_with_real_records(tmp_path):

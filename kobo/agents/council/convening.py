@@ -334,18 +334,18 @@ def _explain(gateway: Gateway, minutes: Minutes, may_use_model: bool) -> None:
     """
     leading = minutes.answer or next(iter(minutes.totals))
     last = {(each.member, each.output.answer): each.output for each in minutes.positions if each.output}
-    grounds = {}
+    points = {}
     for seat in minutes.seats:
         output = last[seat.member, seat.backs]
-        grounds[seat.member] = " ".join(
-            [output.reasoning, *(f"{claim.text} [{claim.evidence}]" for claim in output.verified)]
-        ).strip()
+        said = [output.reasoning, *(f"{claim.text} [{claim.evidence}]" for claim in output.verified)]
+        points[seat.member] = [point for point in said if point]
+    grounds = {member: " ".join(own) for member, own in points.items()}
     backers, others = (
         [seat for seat in minutes.seats if (seat.backs == leading) == is_for] for is_for in (True, False)
     )
-    minutes.summary = f"{len(backers)} of {len(minutes.seats)} members back {leading!r}. " + " ".join(
-        grounds[seat.member] for seat in backers
-    )
+    # Members often cite the same evidence, which the summary gives once.
+    shared = dict.fromkeys(point for seat in backers for point in points[seat.member])
+    minutes.summary = " ".join([f"{len(backers)} of {len(minutes.seats)} members back {leading!r}.", *shared])
     minutes.dissent = [f"{seat.member} backs {seat.backs}. {grounds[seat.member]}".strip() for seat in others]
     minutes.trade_offs = [
         f"Choosing {leading!r} forgoes {option!r}, which had {minutes.totals[option]:.3f} of the vote."

@@ -48,6 +48,22 @@ def test_a_decision_is_locked_with_its_calls_and_a_rerun_pays_nothing(office):
     assert office.workspace.search("database decision")[0].layer == "decision"
 
 
+def test_the_summary_gives_a_point_once_however_many_members_make_it(office):
+    office.know(bench="In our test, database B was faster.")
+
+    def member(name, why):
+        def position(brief):
+            return {"answer": "B", "explanation": why, "claims": [CLAIM]}
+
+        position.__name__ = name
+        return position
+
+    members = [member("one", "It is quick."), member("two", "It is quick."), member("three", "It is cheap.")]
+    assert office.workspace.council("Which database?", ["A", "B"], members=members).summary == (
+        "3 of 3 members back 'B'. It is quick. B was the faster database. [E1] It is cheap."
+    )
+
+
 def test_a_correct_minority_with_evidence_wins(office):
     office.know(bench="In our test, database B was faster.")
     office.server.script = lambda asked: (

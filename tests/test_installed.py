@@ -2,7 +2,6 @@
 
 import io
 import os
-import re
 import shutil
 import subprocess
 import sys
@@ -12,6 +11,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from manual_pages import Reader, blocks_of
 
 CHECKOUT = Path(__file__).parents[1]
 
@@ -63,30 +63,12 @@ def test_the_demo_runs_from_the_wheel_and_writes_only_in_its_workspace(installed
     assert [path.name for path in kobo_home.iterdir()] == ["demo"]
 
 
-README = re.findall(r"```(\w+)\n(.*?)```", (CHECKOUT / "README.md").read_text(), re.DOTALL)
-
-
-def run_readme_commands(block, folder):
-    lines = [text for kind, text in README if kind == "sh"][block].splitlines()
-    script = "\n".join(line for line in lines if line.startswith("kobo "))
-    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.defpath}"}
-    result = subprocess.run(
-        ["sh", "-ec", script], cwd=folder, env=environment, capture_output=True, text=True
+def test_the_readme_works_as_written_from_the_wheel(installed, tmp_path, real_data):
+    # Unpacking a wheel makes no script for its entry point.
+    (script := installed / "bin" / "kobo").write_text(
+        f'#!/bin/sh\nexec {script.parent}/python -m kobo.cli "$@"\n'
     )
-    assert result.returncode == 0, result.stderr
-    return result.stdout
-
-
-def test_the_readme_works_as_written(tmp_path):
-    (tmp_path / "calls.csv").write_text(dict(README)["csv"])
-    assert "planner" in run_readme_commands(0, tmp_path)
-    assert "skill" in subprocess.check_output([sys.executable, "-c", dict(README)["python"]], text=True)
-
-
-def test_the_readmes_tool_log_gives_the_report_that_it_shows(tmp_path, real_data):
-    def without_credibility(text):
-        # It fades as the log grows older.
-        return re.sub(r"0\.\d\d \(0\.\d\d-0\.\d\d\)", "", text)
-
-    shutil.copy(real_data / "tool_logs" / "promptfoo" / "leads.json", tmp_path)
-    assert without_credibility(dict(README)["text"]) in without_credibility(run_readme_commands(1, tmp_path))
+    script.chmod(0o755)
+    blocks = blocks_of(CHECKOUT / "README.md")
+    assert sum(len(block.commands()) for block in blocks if block.kind == "console") == 2
+    Reader(tmp_path, lambda: real_data, programs=script.parent).follow(blocks)

@@ -46,8 +46,8 @@ class Plan:
         return (
             f"Expect {each.accuracy:.1%} right ({low:.0%} to {high:.0%}), "
             f"for {each.calls:.1f} calls{cost} a question. {rival} "
-            f"That is today's router on {counted(each.questions, 'past question')}, full rounds included. "
-            "Their tags can change the order. It has learned from them, so `kobo report` is stricter."
+            f"These figures replay {counted(each.questions, 'past question')} that the router has learned "
+            "from, so they are hopeful. `kobo report` gives stricter ones."
         )
 
     def rows(self) -> pd.DataFrame:

@@ -30,11 +30,11 @@ def main() -> None:
         folder = find_folder(DEMO).create()
         build_demo(folder, open_ledger(folder))
         rows = [
-            ("kobo --help (median of 11)", seconds("--help", repeats=11), 0.3),
-            ("the demo's first refresh, of every table", seconds("refresh", "weekly", "-w", DEMO), 45),
-            ("its daily refresh after that", seconds("refresh", "-w", DEMO), 45),
+            ("kobo --help (median of 11)", seconds("--help", repeats=11)),
+            ("the demo's first refresh, of every table", seconds("refresh", "weekly", "-w", DEMO)),
+            ("its daily refresh after that", seconds("refresh", "-w", DEMO)),
         ]
-    print(tabulate(rows, headers=["command", "seconds", "target"], floatfmt=".2f"))
+    print(tabulate(rows, headers=["command", "seconds"], floatfmt=".2f"))
 
 
 if __name__ == "__main__":

@@ -27,7 +27,7 @@ def report_html(report: Report, published: Published, workspace: str) -> str:
     )
     return (
         templates()
-        .get_template("report_file.html")
+        .get_template("layouts/report_file.html")
         .render(
             report=report,
             teams=[

@@ -15,11 +15,11 @@ the market and three forecast its orders. KOBO sees only their calls and what ha
 @click.option("--no-ui", is_flag=True, help="Stop after the findings, without tuning or serving the UIs.")
 @format_option
 def demo(no_ui: bool, output_format: str) -> None:
-    """See what KOBO finds in a simulated team whose true skills are known.
+    """See what KOBO finds in a simulated team with known skills.
 
     This simulates six years in the workspace named demo, tells in five short chapters what KOBO found, and
-    serves the UIs. It needs no key. As JSON or CSV, it gives each trait that was planted beside KOBO's
-    estimate. Run again later, it adds the days since.
+    serves the UIs, where a sensor then holds one more council. It needs no key. As JSON or CSV, it gives each
+    trait that was planted beside KOBO's estimate. Run again later, it adds the days since.
 
     \b
     Examples:

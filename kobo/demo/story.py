@@ -113,11 +113,11 @@ def _a_number(workspace: Workspace, forecasts: pd.DataFrame) -> Chapter:
 
 
 def _a_council(minutes: Minutes) -> Chapter:
-    weights = minutes.weights
+    seats, weights = sorted(minutes.seats, key=lambda seat: -seat.weight), minutes.weights
     sides = []
     for option in minutes.totals:
-        backers = sorted((seat.member for seat in minutes.seats if seat.backs == option), key=weights.get)
-        sides.append(f"For {option}: {', '.join(f'{name} {weights[name]:.0%}' for name in backers[::-1])}.")
+        backers = [f"{seat.member} {weights[seat.member]:.0%}" for seat in seats if seat.backs == option]
+        sides.append(f"For {option}: {', '.join(backers)}.")
     result = f"The council decides {minutes.answer}." if minutes.answer else "A person must decide."
     return Chapter(
         "A council votes on technology shares",

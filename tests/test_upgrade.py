@@ -58,13 +58,16 @@ class Kobo:
         environment = {name: os.environ[name] for name in ("PATH", "HOME")} | {"KOBO_HOME": str(self.home)}
         return environment | ({"PYTHONPATH": str(self.site)} if self.site else {})
 
-    def python(self, *arguments):
+    def run(self, *arguments):
         command = [sys.executable, "-P", *arguments]
         result = subprocess.run(
             command, cwd=self.home.parent, env=self.environment, capture_output=True, text=True
         )
         assert result.returncode == 0, result.stderr
-        return result.stdout
+        return result
+
+    def python(self, *arguments):
+        return self.run(*arguments).stdout
 
     def __call__(self, *arguments, workspace="old"):
         return self.python("-m", "kobo.cli", *arguments, "-w", workspace)
@@ -125,7 +128,8 @@ def upgraded(tmp_path_factory):
     client = client_of(SimpleNamespace(workspace=Workspace(folder)))
     assert "from an earlier release" in text_of(crawl(client)["/agents"])
     today("verify")
-    today("refresh")
+    progress = today.run("-m", "kobo.cli", "refresh", "-w", "old").stderr
+    assert "now have this release's defaults: models.t1" in progress and "not meant" not in progress
     assert "ann" in text_of(client.get("/agents"), ".agents")
     return Upgraded(today, folder, backup, grades, models)
 

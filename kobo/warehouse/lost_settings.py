@@ -27,6 +27,12 @@ def lost_settings_notice(folder: Folder, in_force: Settings) -> str | None:
     ]
     if not lost:
         return None
+    if snapshot.is_of_an_earlier_release:
+        # A snapshot does not say which values were set by hand, and an upgrade can change the defaults.
+        return (
+            f"These settings now have this release's defaults: {', '.join(lost)}. To keep an earlier value, "
+            f"set it in {folder.settings_file}."
+        )
     return (
         f"Back at their defaults since the last results: {', '.join(lost)}. If that was not meant, set them "
         f"in {folder.settings_file}, or copy that file out of a backup."

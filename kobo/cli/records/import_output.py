@@ -26,10 +26,8 @@ def say_notices(result: ImportResult, is_dry_run: bool) -> None:
         notices.append(f"Records corrected since, and left so: {outdated:,}. --restore brings them back.")
     if is_dry_run:
         counts = ", ".join(f"{getattr(result.receipt, name).total():,} {name}" for name in _COUNTS)
-        notices.insert(
-            0,
-            f"Read as {result.layout}: {result.wide_rows or result.rows:,} rows. Records would be {counts}.",
-        )
+        rows = counted(result.wide_rows or result.rows, "row")
+        notices.insert(0, f"Read as {result.layout}: {rows}. Records would be {counts}.")
     for notice in notices:
         say(f"{result.path}: {notice}")
 

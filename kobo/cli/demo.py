@@ -18,8 +18,9 @@ def demo(no_ui: bool, output_format: str) -> None:
     """See what KOBO finds in a simulated team with known skills.
 
     This simulates six years in the workspace named demo, tells in five short chapters what KOBO found, and
-    serves the UIs, where a sensor then holds one more council. It needs no key. As JSON or CSV, it gives each
-    trait that was planted beside KOBO's estimate. Run again later, it adds the days since.
+    serves the app, Dagster and MLflow. One more council then starts by itself, for you to watch. The demo
+    needs no key. With --format json or csv, it prints each trait that the simulation gave an agent, beside
+    KOBO's estimate of that trait. If you run it again later, it simulates the days since the last run.
 
     \b
     Examples:

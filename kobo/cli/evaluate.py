@@ -34,7 +34,8 @@ _FAILURES_NAMED = 20
 @click.option(
     "--blind",
     type=_File,
-    help="Write the first two systems' outputs to this CSV file, unnamed, for a person to judge.",
+    help="Write the first two systems' outputs to this CSV file for a person to judge, without saying "
+    "which system wrote which.",
 )
 @click.option(
     "--sample",
@@ -61,10 +62,10 @@ def evaluate(
 ) -> None:
     """Test KOBO's own agents on golden cases (known answers).
 
-    Each of SYSTEMS is run over the cases and compared with the first. The system named retrieval tests
-    search alone, and needs no model. B0 answers in one pass with no evidence, B1 adds retrieval, B2 the
-    critic and B3 the checks on claims. B4 is a council. B3:new.toml is B3 with the settings in that file.
-    The cost is shown before anything is spent.
+    A system is one way of answering the cases. Each of SYSTEMS is run and compared with the first. The system
+    named retrieval tests search alone, and needs no model. B0 answers in one pass with no evidence. B1 adds
+    retrieval to B0, B2 adds the critic to B1, and B3 adds the checks on claims to B2. B4 is a council.
+    B3:new.toml is B3 with the settings in that file. The cost is shown before anything is spent.
 
     To judge the results of your own eval tool, use `kobo import calls` and `kobo report` instead.
 

@@ -18,8 +18,8 @@ if TYPE_CHECKING:
 no_refresh_option = click.option(
     "--no-refresh",
     is_flag=True,
-    help="Use the last refresh's results if too much is new to work out in memory, instead of refreshing "
-    "first.",
+    help="If there are too many new records to score in memory, show the last refresh's results. By "
+    "default KOBO would refresh first.",
 )
 
 

@@ -9,11 +9,11 @@ from kobo.cli.output import say
 @click.command()
 @workspace_option
 def refit() -> None:
-    """Learn routing and weights again from reviewed tasks.
+    """Refit how tasks are run, from people's reviews.
 
-    This refits three small models: the router of tasks, the weights behind a draft's confidence, and the
-    weights of search. It needs 50 reviewed tasks. A new fit is used only if it wins on the latest tasks,
-    which it was not fitted to.
+    This refits three small models: one chooses a task's tier of language model, one combines the checks on a
+    draft into its confidence, and one weights the parts of a search's ranking. It needs 50 reviewed tasks. A
+    new fit is used only if it wins on the latest tasks, which it was not fitted to.
 
     \b
     Example:

@@ -23,7 +23,8 @@ _REGIME_AND_INPUTS = [
     Column(
         "regime",
         "str",
-        "The day's regime, from the three inputs and the settings' [regimes]. Unknown if one is missing.",
+        "The day's regime, from sp500_yoy, fed_funds and vix, by the thresholds in the settings "
+        "section `regimes`. It is unknown if one of the three is missing.",
         is_promised=True,
     ),
     Column("sp500_yoy", float, "The S&P 500's return over the past year.", is_promised=True),

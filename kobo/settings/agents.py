@@ -28,7 +28,8 @@ class MemorySettings(Section):
     use_authors_and_dates: bool = True
     # Whether a broad query is answered from the tree of summaries.
     use_summaries: bool = True
-    # How much a passage gains from the scores of its neighbours in a thread.
+    # The share of nearby passages' scores that a passage gains. It applies to documents that were imported
+    # with the same `thread`, such as the messages of one conversation.
     thread_share: Share = 0.4
     # How many links a search follows from its best hits, from 0 to 3.
     hops: Annotated[int, Field(ge=0, le=3)] = 1
@@ -36,9 +37,11 @@ class MemorySettings(Section):
     entity_weight: Share = 0.8
     # The weight of causal links, such as "superseded by".
     causal_weight: Share = 0.4
-    # The weight of other links, and of links between similar documents.
+    # The weight of links between similar documents, and of any link that is not causal or through a shared
+    # name.
     semantic_weight: Share = 0.0
-    # Multiplies the weight of the links that suit the query, such as causal links for "why".
+    # If a query asks for one kind of link, as "why" asks for causal links, the weight of that kind is
+    # multiplied by this.
     asked_graph_factor: Positive = 1.5
     # The constant k of reciprocal rank fusion, which scores a rank as 1 / (k + rank).
     fusion_k: Positive = 10
@@ -75,11 +78,11 @@ class ModelSettings(Section):
 
     # Whether KOBO may call a language model at all.
     enabled: bool = True
-    # The Claude model for tier T1: a council's synthesis, and irreversible or very hard tasks.
+    # The Claude model for tier T1: a council's summary, and irreversible or very hard tasks.
     t1: str = "claude-opus-5-6"
-    # The Claude model for tier T2: positions, reviews and drafts.
+    # The Claude model for tier T2: council members' answers, reviews and drafts.
     t2: str = "claude-sonnet-5-6"
-    # The Claude model for tier T3: routing and checking.
+    # The Claude model for tier T3: classifying tasks and checking claims.
     t3: str = "claude-haiku-5-5"
     # Another address for Anthropic's API, such as a proxy's.
     anthropic_url: str = ""
@@ -213,10 +216,11 @@ class ToolServer(Section):
     command: Annotated[tuple[str, ...], Field(min_length=1)]
     # The names of the environment variables that are passed to the server.
     env: tuple[str, ...] = ()
-    # The roles that may use each tool that only reads, as in `{ search_issues = ["pm"] }`.
+    # The server's read-only tools, each with the personas that may use it, as in `{ search_issues = ["pm"]
+    # }`.
     reads: dict[str, tuple[str, ...]] = {}
-    # The roles that may use each tool that writes. A write waits for approval, and a tool that is in neither
-    # `reads` nor `writes` is refused.
+    # The server's tools that write, each with the personas that may use it. A write waits for approval, and a
+    # tool that is in neither `reads` nor `writes` is refused.
     writes: dict[str, tuple[str, ...]] = {}
     # How long to wait for the server to answer.
     timeout_seconds: Positive = 60

@@ -28,23 +28,27 @@ class MarketSettings(Section):
     timeout_seconds: Positive = 20
     # How many times a request to FRED is tried.
     attempts: Count = 3
-    # Prices do not grade a call if its window has a gap of more days than this.
+    # A call is not graded from prices if, within its horizon, two successive prices are more than this many
+    # days apart.
     max_gap_days: Count = 7
     # Two downloads of prices that share no day are joined only if the close moves by less than this share
     # between them.
     max_seam_move: Positive = 0.25
-    # An imported VIX outside these bounds is questioned. They are well beyond any value on record.
+    # An imported VIX outside these bounds is refused without `--insist`. They are well beyond any value on
+    # record.
     vix_range: tuple[float, float] = (7, 150)
     # The same for the Fed Funds rate, in percent.
     fed_funds_range: tuple[float, float] = (-1, 25)
-    # An imported S&P 500 whose median is under this is questioned.
+    # An imported S&P 500 whose median is under this is refused without `--insist`.
     min_index_level: Positive = 90
-    # A jump in the S&P 500 of more than this share is questioned. More is allowed the further apart the two
-    # dates are.
+    # A jump in the S&P 500 of more than this share is refused without `--insist`. More is allowed the further
+    # apart the two dates are.
     max_index_jump: Positive = 0.5
-    # An imported series is questioned if it typically differs from the stored values by more than this share.
+    # An imported series is refused without `--insist` if it typically differs from the stored values by more
+    # than this share.
     max_disagreement: Positive = 0.05
-    # How near a ratio of prices must be to 3 for 2, or 2 for 1, to look like a stock split.
+    # A jump in price looks like a stock split if its ratio is 3 to 2, or 2 to 1 or more. The ratio may be off
+    # by this share.
     split_tolerance: OpenShare = 0.08
     # A price that moves by this factor in a day may have changed its unit, as from pence to pounds.
     unit_jump: Annotated[float, Field(gt=1)] = 50
@@ -100,9 +104,11 @@ class ScheduleSettings(Section):
 class ServingSettings(Section):
     """How records newer than the last refresh are taken in. See docs/explanations/between-refreshes.md."""
 
-    # With more rows than this on the questions that changed, the last refresh is served with a warning.
+    # The most ledger rows that KOBO grades again in memory. If the questions that changed since the last
+    # refresh have more rows, you get the last refresh's results and a warning.
     max_rows: Count = 100_000
-    # Up to this many calls, every result is computed anew in memory. Beyond it only credibility is.
+    # In a workspace with up to this many calls, every result is brought up to date in memory. In a larger one
+    # only credibility is, and the other results wait for a refresh.
     small_calls: Count = 20_000
     # Calibration, the pool and the router learn again once this share of the graded questions is new.
     relearn_share: Share = 0.02

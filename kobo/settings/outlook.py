@@ -12,9 +12,11 @@ class OutlookSettings(Section):
 
     # The half-life of the team's long-run accuracy, as a multiple of the horizon.
     level_half_life_horizons: Positive = 16
-    # The weight of that accuracy plus the agent's edge over its team. The agent's plain mean has the rest.
+    # The outlook blends two estimates. This is the weight of the first: the team's long-run accuracy plus the
+    # agent's edge over its team. The second is the agent's plain mean grade.
     team_weight: Share = 0.2
-    # Recent results count only as far as past horizons show, with this confidence, that they help.
+    # The outlook gives an agent's recent results extra weight only if doing so would have improved past
+    # outlooks on your log. This is how sure KOBO must be of that.
     recent_confidence: Annotated[float, Field(ge=0.5, lt=1)] = 0.9
     # How far an accuracy near 50% is assumed to drift in one horizon (a standard deviation), until the log
     # shows how far it does.

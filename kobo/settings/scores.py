@@ -40,10 +40,11 @@ class CredibilitySettings(Section):
     method: Method = "adaptive"
     # The confidence level of the intervals.
     interval_level: OpenShare = 0.95
-    # Whether to count calls that a model or a function made on past dates, which it may remember.
+    # Whether to count replayed calls by a language model or your own function, which may already know what
+    # happened after those dates.
     count_replays: bool = False
-    # In `multi_factor`, the age at which a call counts half as much as a new one. In `adaptive`, how long a
-    # team must be silent for its record to count half.
+    # In `multi_factor`, the age at which a call counts half as much as a new one. In `adaptive`, a record
+    # counts as half as many calls once its team has been inactive for this long, which widens the interval.
     half_life_days: Positive = 730.5
     # Another half-life for an agent, as in `{ critic = 90 }`.
     agent_half_life_days: dict[str, Positive] = {}
@@ -86,8 +87,9 @@ class AdaptiveSettings(Section):
     form_half_lives_days: Annotated[tuple[Positive, ...], Field(min_length=1)] = (90, 180, 365)
     # The half-life of an agent's lasting edge over its teammates.
     lasting_half_life_days: Positive = 730
-    # Higher values choose among the half-lives more slowly. Each log likelihood is divided by this, because
-    # neighbouring questions are not independent.
+    # How much evidence it takes to favour one half-life over the others. Higher values keep their weights
+    # more even. Each half-life's log likelihood is divided by this, because neighbouring questions are not
+    # independent.
     caution: Positive = 4
 
 
@@ -128,7 +130,7 @@ class AbstentionSettings(Section):
     domain_alpha: dict[str, OpenShare] = {}
     # How sure KOBO must be that the error rate is at most alpha.
     confidence: OpenShare = 0.90
-    # How many settled questions must reach a threshold of confidence before it can be certified.
+    # A threshold of confidence can be certified only after this many settled questions have reached it.
     min_questions: Count = 100
 
     def alpha_in(self, domain: str) -> float:
@@ -152,8 +154,9 @@ class PoolingSettings(Section):
     max_credibility: Annotated[float, Field(gt=0.5, lt=1)] = 0.98
     # The least weight that an agent gets in the `credibility` pool.
     min_weight: Positive = 0.01
-    # Two agents start to share one vote when the distance between their forecasts is under this share of both
-    # their errors and their usual distance from others.
+    # How alike two agents must be to start sharing one vote. The squared distance between their forecasts
+    # must be under this share of their squared errors, and also under this share of their usual squared
+    # distance from other agents.
     copy_distance: Positive = 0.25
     # How many settled questions are needed before the `credibility` pool is recalibrated.
     min_questions: Count = 20
@@ -169,7 +172,7 @@ class NumberSettings(Section):
     weight_rate: Annotated[float, Field(ge=0, le=100)] = 10
     # The age at which a past loss counts half as much as a new one.
     half_life_days: Positive = 84
-    # Where outcomes are rare, the half-life lasts until this many have come.
+    # The half-life is this many outcomes instead, if they take longer than `half_life_days` to arrive.
     half_life_questions: Count = 20
     # Every agent's record begins with this many imaginary questions.
     prior_questions: Positive = 10
@@ -188,14 +191,19 @@ class RoutingSettings(Section):
     stages: Annotated[tuple[Count, ...], Field(min_length=1)] = (1, 2, 3, 5, 7)
     # Routing stops after the first stage at which the answer is this likely.
     stop_at: OpenShare = 0.9
-    # Agents are ordered by their odds of being right over their cost to this power. 0 ignores cost.
+    # How much cost matters. Agents are asked in order of `odds of being right / cost ** cost_exponent`,
+    # highest first. 0 ignores cost.
     cost_exponent: Annotated[float, Field(ge=0)] = 0.5
 
 
 class TuningSettings(Section):
-    """When tuned settings are put in force, and when KOBO warns of them. See docs/explanations/tuning.md."""
+    """When tuned settings are put in force, and when a check warns of poor results.
 
-    # The most recent share of the calls. The search never sees them, and its winner is judged on them.
+    See docs/explanations/tuning.md.
+    """
+
+    # The share of the calls, counted back from the newest, that is hidden from the search. The search's
+    # winner is judged on those calls.
     held_out_share: OpenShare = 0.3
     # How many graded questions a search needs.
     min_questions: Count = 100
@@ -237,7 +245,8 @@ class OverrideSettings(Section):
     flag_rate: Share = 0.30
     # How many months in a row that takes.
     flag_months: Count = 3
-    # A context is flagged if it has this share of an agent's overrides, and a smaller share of its reviews.
+    # A context is flagged if at least this share of an agent's overrides fall in it, and that is more than
+    # the context's share of all the agent's reviews.
     flag_context_share: Share = 0.60
     # How many overrides an agent needs before any context is flagged.
     flag_context_overrides: Count = 5
@@ -250,7 +259,8 @@ class ResolutionSettings(Section):
     min_calls: Count = 10
     # The lead in credibility that one side needs to prevail. The lead must also be more than noise.
     min_gap: Share = 0.25
-    # In a council, an agent also prevails if it won this share of the questions on which the two differed.
+    # When two members of a council disagree, one also prevails if it was right on this share of the past
+    # questions on which they differed.
     min_win_share: Share = 0.8
     # The lesson from a bad decision goes to an agent only if its credibility is above this.
     lesson_min_score: Share = 0.70
@@ -265,14 +275,14 @@ class AttributionSettings(Section):
     threshold: float = 0.6
     # How soft that threshold is in the game `smooth`.
     smoothness: Positive = 0.05
-    # A decision's `risk`, times this, is taken from its support.
+    # A risky decision needs more support: its `risk`, times this, is added to `threshold`.
     risk_weight: Share = 0.3
     # How much the signals strong_bull, bull, neutral, bear and strong_bear support "up". The order is
     # reversed for "down".
     signal_support: tuple[Share, Share, Share, Share, Share] = (1.0, 0.7, 0.4, 0.15, 0.0)
     # Shapley values are exact for up to this many agents, and sampled for more.
     max_exact_agents: Annotated[int, Field(ge=1, le=20)] = 16
-    # The least number of orders of the agents to sample.
+    # When Shapley values are sampled, at least this many random orderings of the agents are used.
     permutations: Annotated[int, Field(ge=4)] = 1000
     # The random seed of that sample.
     seed: Annotated[int, Field(ge=0)] = 0
@@ -313,10 +323,11 @@ class ReportSettings(Section):
     drop_gap: Share = 0.05
     # The same for a forecaster's gap in Brier score.
     drop_brier_gap: Share = 0.02
-    # The evidence for a verdict is an e-process, which bets on each period's result. These are the shares of
-    # its wealth that it bets.
+    # The evidence for a verdict is an e-process, which works like a gambler who bets on each period's result:
+    # the more the gambler wins, the stronger the evidence. Each number here is a share of the gambler's money
+    # to stake.
     bets: Annotated[tuple[OpenShare, ...], Field(min_length=1)] = (0.1, 0.2, 0.4, 0.7)
-    # The same for the evidence that an agent has got better or worse.
+    # The stakes, as in `bets`, of the e-process that tests whether an agent has got better or worse.
     change_bets: Annotated[tuple[OpenShare, ...], Field(min_length=1)] = (0.2, 0.4, 0.7)
     # How much of that evidence raises the alarm. Higher values give fewer false alarms, and later true ones.
     change_alarm: Count = 300
@@ -324,7 +335,8 @@ class ReportSettings(Section):
     change_alarm_when_busy: Count = 1000
     # How many calls set an agent's usual level, before any change from it is looked for.
     change_min_calls: Count = 50
-    # There is no verdict if this latest share of an agent's calls points the other way from its whole record.
+    # The share of an agent's calls, counted back from the newest, that are recent. There is no verdict if the
+    # agent is ahead over its whole record but behind on its recent calls, or the reverse.
     recent_share: OpenShare = 0.33
     # A log on at most this many days can be read as one batch, in which each question is a period.
     batch_days: Count = 5

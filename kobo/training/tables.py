@@ -40,8 +40,9 @@ FINETUNE_DATASETS = Table(
         Column(
             "kind",
             "str",
-            "From reviews, such as dpo (preferred and rejected drafts), or from graded calls: calls/sft "
-            "(right replies), calls/dpo (a right and a wrong one) or calls/unpaired (each one marked).",
+            "The type of dataset. Some are made from reviews, such as dpo (preferred and rejected "
+            "drafts). Three are made from graded calls: calls/sft (right replies), calls/dpo (pairs of a "
+            "right and a wrong reply) and calls/unpaired (single replies, each labelled right or wrong).",
             is_promised=True,
         ),
         Column("version", "str", "The hash of the dataset's content.", is_promised=True),

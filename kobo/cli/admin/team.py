@@ -48,8 +48,8 @@ def move(database: str | None, broker: str | None) -> None:
     multiple=True,
     default=["agents"],
     show_default=True,
-    help="Which runs to take. agents has councils, tasks, evals and tuning trials. warehouse has the "
-    "refreshes, and one worker must take it.",
+    help="Which queue to take runs from. The queue agents has councils, tasks, evals and tuning "
+    "trials. The queue warehouse has the refreshes, and one worker must take it.",
 )
 @click.option(
     "--concurrency",

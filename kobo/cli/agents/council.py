@@ -36,7 +36,7 @@ member_option = click.option(
 @click.option(
     "--kind",
     help="The kind of decision, which chooses the members: product, technical, marketing, financial, "
-    "legal or general. Or number, to get an estimate and a range.",
+    "legal or general. The kind number asks for an estimate and a range.",
 )
 @click.option("--unit", help="What the number is measured in. It implies --kind number.")
 @click.option(

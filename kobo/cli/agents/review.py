@@ -64,8 +64,9 @@ def review(
 ) -> None:
     """List what is waiting for a person, and give your verdict.
 
-    ITEM is an id from that list: a task's draft, a council's decision, or a write that an agent wants to
-    make with a tool. An ITEM with no verdict is shown in full.
+    ITEM is an id from that list: a task's draft, a council's decision, or a write, which is a change that an
+    agent wants to make outside KOBO with a tool. If you give an ITEM but no verdict such as --approve, the
+    item is shown in full.
 
     \b
     Examples:

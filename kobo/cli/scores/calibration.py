@@ -19,13 +19,16 @@ _DOMAINS_SHOWN = 20
 
 @click.command()
 @click.option(
-    "--by-alpha", is_flag=True, help="Print only what each alpha would have let through, in each domain."
+    "--by-alpha",
+    is_flag=True,
+    help="Print only how many of the team's answers would have needed no person at each alpha, in each "
+    "domain.",
 )
 @click.option(
     "--plot",
     type=click.Path(dir_okay=False, path_type=Path),
     metavar="FILE.png",
-    help="Also draw what each alpha would have let through, over all domains.",
+    help="Also draw the share of answers that would have needed no person at each alpha, over all domains.",
 )
 @format_option
 @workspace_option

@@ -26,8 +26,8 @@ from kobo.cli.pipeline import newest_results, no_refresh_option, run_refresh
 @click.option(
     "--baseline",
     metavar="AGENT",
-    help="Judge this agent's teammates against it. By default they are judged against always giving the "
-    "best constant answer.",
+    help="Make this agent the baseline that its teammates must beat. The default baseline is the best "
+    "constant answer, such as always saying up.",
 )
 @click.option("--all", "shows_all", is_flag=True, help="List every agent, variant and column in the tables.")
 @click.option(
@@ -46,8 +46,8 @@ from kobo.cli.pipeline import newest_results, no_refresh_option, run_refresh
     "--horizon-days",
     type=click.IntRange(min=0),
     metavar="N",
-    help="With --regrade: how many trading days ahead a call looks, if its question does not say. 0 is "
-    "one day's open to its close.",
+    help="With --regrade: how many trading days ahead a call looks, if its question does not say. 0 "
+    "means from the opening price to the closing price of one day.",
 )
 @no_refresh_option
 @format_option

@@ -18,7 +18,11 @@ AUTONOMY_SCORES = Table(
         Column("agent", "str", "The agent's name.", is_promised=True),
         Column("task_type", "str", "The type of task.", is_promised=True),
         Column(
-            "score", float, "The time-decayed mean value of its reviews, less its debt.", is_promised=True
+            "score",
+            float,
+            "The mean of its reviews, from 1 for approved to -0.5 for rejected, in which recent reviews "
+            "count more. A penalty for errors found after approval is subtracted.",
+            is_promised=True,
         ),
         Column("low", float, "The lower bound on its approval rate.", is_promised=True),
         Column("n", int, "How many reviews it has had."),

@@ -67,7 +67,7 @@ CREDIBILITY_HISTORY = Table(
     "credibility_history",
     "Each agent's credibility day by day, from what was known on the day.",
     [
-        Column("date", MOMENT, "The day at whose end the score stood.", is_promised=True),
+        Column("date", MOMENT, "The day. The score is as of the end of that day.", is_promised=True),
         *_SCORE_COLUMNS,
     ],
     checks=Suite(

@@ -34,8 +34,10 @@ _ACCOUNT = ["game", "is_paper", "unit"]
 _GAME = Column(
     "game",
     "str",
-    "skill shares the gain in Brier score on a question, or the lead in loss on a number. threshold shares "
-    "a decision's pnl among those whose support carried it, and smooth does so with a soft threshold.",
+    "What is being split. In the game skill, it is the team's gain in Brier score on a question "
+    "or, on a number question, the agents' leads over each other in loss. In threshold, it is a "
+    "decision's pnl, which goes to the agents whose support carried the decision. The game smooth "
+    "is the same with a soft threshold.",
 )
 _IS_PAPER = Column("is_paper", bool, "Whether the decision is the team's vote, where none was recorded.")
 _UNIT = Column("unit", "str", "What the value is measured in: brier, loss, money, return or points.")

@@ -22,7 +22,8 @@ DECISION_OUTCOMES = Table(
         Column(
             "is_paper",
             bool,
-            "Whether no decision was recorded, so that the vote stands in.",
+            "True if no decision was recorded, in which case the action is the answer that won the team's "
+            "vote.",
             is_promised=True,
         ),
         Column("pnl", float, "The profit or loss, once it is known.", is_promised=True),

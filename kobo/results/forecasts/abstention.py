@@ -69,7 +69,8 @@ ABSTENTION_CURVE = Table(
 )
 CALIBRATED_CALLS = Table(
     "calibrated_calls",
-    "Each call's chance of being right, and whether it could be answered, from what was known before it.",
+    "Each call's chance of being right, and whether the call could stand without a person. Both "
+    "use only what was known before the call.",
     [
         Column("question", "str", "The question's id.", is_promised=True),
         Column("agent", "str", "Who made the call.", is_promised=True),

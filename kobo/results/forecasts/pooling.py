@@ -35,7 +35,7 @@ POOLED_FORECASTS = Table(
             "Whether the team's answer to the question was certified, and needed no person.",
             is_promised=True,
         ),
-        Column("reason", "str", "Why it was or was not.", is_promised=True),
+        Column("reason", "str", "Why the team's answer was or was not certified.", is_promised=True),
     ],
     checks=Suite(required=["question", "answer", "probability"], shares=["probability"]),
     highlights=Highlights(

@@ -17,10 +17,17 @@ from kobo.settings import NumberSettings
 _LOSS = "sum(abs(outcome - {0}) * if(outcome < {0}, 1 - level, level))"
 POOLED_ESTIMATES = Table(
     "pooled_estimates",
-    "The team's forecast of each number at each level, weighted by the outcomes known when it was asked.",
+    "The team's forecast for each number question, as quantiles. The agents' weights come only "
+    "from outcomes that were known when the question was asked.",
     [
         Column("question", "str", "The question's id.", is_promised=True),
-        Column("level", float, "A level that some call gave. Level 0.5 is the estimate.", is_promised=True),
+        Column(
+            "level",
+            float,
+            "The quantile's level, such as 0.1. There is a row for each level that any call gave. Level "
+            "0.5 is the team's estimate.",
+            is_promised=True,
+        ),
         Column("value", float, "The pooled quantile at that level.", is_promised=True),
         Column("median", float, "The median of the agents' values, for comparison."),
         Column("calls", int, "How many agents' calls were pooled."),

@@ -28,7 +28,12 @@ AGENT_CHANGES = Table(
     [
         Column("agent", "str", "The agent's name.", is_promised=True),
         Column("variant", "str", "The variant that changed, if it has one.", is_promised=True),
-        Column("found_at", MOMENT, "When the evidence became enough (UTC).", is_promised=True),
+        Column(
+            "found_at",
+            MOMENT,
+            "When there was first enough evidence to report the change (UTC).",
+            is_promised=True,
+        ),
         Column("direction", "str", "better or worse.", is_promised=True),
         Column("began_at", MOMENT, "About when the change began."),
         Column("against", "str", "teammates, or its own record where nobody shared its questions."),

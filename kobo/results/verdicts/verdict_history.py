@@ -10,10 +10,16 @@ from kobo.scoring.verdicts import DROP, KEEP, UNSURE
 
 VERDICT_HISTORY = Table(
     "verdict_history",
-    "What the report would have said at the end of each day on which an agent called, was graded, or had its "
-    "verdict changed. Grades that were corrected later count as corrected.",
+    "What the report would have said at the end of each day on which an agent called, was graded, "
+    "or had its verdict changed. A corrected grade has its new value here, even on days before "
+    "the correction.",
     [
-        Column("date", MOMENT, "The day, in UTC. A row holds until the agent's next.", is_promised=True),
+        Column(
+            "date",
+            MOMENT,
+            "The day, in UTC. The verdict holds until the date of the agent's next row.",
+            is_promised=True,
+        ),
         Column("agent", "str", "The agent's name.", is_promised=True),
         Column("variant", "str", "The variant that was then in use, if it had one.", is_promised=True),
         Column("verdict", "str", "keep, drop, or cannot tell yet.", is_promised=True),

@@ -59,8 +59,8 @@ class FeedbackFile:
 
     def result(self, receipt: Receipt, rejects_file: Path | None = None) -> ImportResult:
         notice = (
-            f"It has no verdicts or dates, so its {len(self.reviews):,} reviews take them from the texts and "
-            "this import. `kobo export` makes training data of them."
+            "It has no verdicts or dates, so each review's verdict is read from its texts, and its date is "
+            "today. `kobo export` makes training data of them."
         )
         return ImportResult(
             path=self.path,

@@ -94,7 +94,7 @@ def reasons_to_wait(session: Session, reader: Reader, task: str, work: Work) -> 
         .calibrate(route.agent, work.confidence, {"domain": domain_of(work)}, session.now())
         .is_answered
     ):
-        reasons.append("The record does not yet certify work at this confidence.")
+        reasons.append("Past drafts this confident are too few, or too often rejected, to skip your review.")
     return reasons, tier
 
 

@@ -1,7 +1,7 @@
 """The script and the notebook in examples/ run with no key, and give what they say that they give."""
 
 import re
-import subprocess
+import runpy
 import sys
 
 import nbformat
@@ -15,22 +15,18 @@ SCRIPT = CHECKOUT / "examples" / "agent_loop.py"
 NOTEBOOK = CHECKOUT / "examples" / "whom_to_trust.ipynb"
 
 
-def run_script(folder):
-    # Two batches are enough to see routing start. The live-loop guide runs all six.
-    command = [sys.executable, SCRIPT, "--batches", "2"]
-    return subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=600)
-
-
 def outputs_of(notebook):
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
     return "\n".join(output.get("text") or output.data["text/plain"] for output in outputs)
 
 
-def test_the_loop_learns_to_ask_fewer_agents_and_refuses_a_used_workspace(tmp_path):
-    run = run_script(tmp_path)
+def test_the_loop_learns_to_ask_fewer_agents_and_refuses_a_used_workspace(monkeypatch, capsys):
+    # Two batches are enough to see routing start. The live-loop guide runs all six, from a shell.
+    monkeypatch.setattr(sys, "argv", [SCRIPT.name, "--batches", "2"])
 
-    assert run.returncode == 0, run.stderr
-    title, _, *lines = run.stdout.splitlines()
+    runpy.run_path(str(SCRIPT), run_name="__main__")
+
+    title, _, *lines = capsys.readouterr().out.splitlines()
     assert "simulated" in title
     _, calls, cost_usd, right, to_a_person = zip(
         *(map(float, line.replace("$", "").split()) for line in lines), strict=True
@@ -40,10 +36,11 @@ def test_the_loop_learns_to_ask_fewer_agents_and_refuses_a_used_workspace(tmp_pa
     assert min(right) >= 45
     assert to_a_person == (50, 50)
 
-    again = run_script(tmp_path)
+    with pytest.raises(SystemExit) as refusal:
+        runpy.run_path(str(SCRIPT), run_name="__main__")
 
-    assert (again.returncode, again.stdout) == (2, "")
-    assert "Name a new workspace with -w." in again.stderr
+    assert refusal.value.code == 2
+    assert "Name a new workspace with -w." in capsys.readouterr().err
 
 
 def test_the_notebook_finds_each_specialist_and_gives_its_saved_outputs(tmp_path, kobo_home):

@@ -6,6 +6,7 @@ A command's docstring is its help, and `make reference` copies it to docs/refere
 """
 
 import errno
+import logging
 import shutil
 import sys
 
@@ -88,6 +89,11 @@ def main() -> None:
       kobo import calls results.csv
       kobo report
     """
+    # A person at a terminal is told why a command pauses. A script's output stays as it is.
+    if sys.stderr.isatty():
+        waiting = logging.getLogger("kobo.waiting")
+        waiting.setLevel(logging.INFO)
+        waiting.addHandler(logging.StreamHandler())
 
 
 _SECTIONS = {

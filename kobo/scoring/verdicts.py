@@ -11,7 +11,7 @@ NO_GRADE = "no graded call"
 IS_THE_BASELINE = "it is the baseline"
 IN_DOUBT = "its grades are in doubt"
 CHEAP = "trails dearer agents, but nobody beats it on both accuracy and cost"
-COULD_BE_LUCK = "luck could still explain its edges"
+COULD_BE_LUCK = "luck could still explain its lead or lag"
 TOO_FEW = "too few independent outcomes"
 NOTHING_TO_COMPARE = "no baseline or teammate to compare it with"
 

@@ -22,7 +22,7 @@ from kobo.warehouse.compiled_models import CompiledNode, nodes_in_order
 from kobo_assets import dbt_project
 from kobo_assets.runtime.environment import dbt_environment
 
-log = logging.getLogger("kobo")
+log = logging.getLogger("kobo.waiting")
 PROJECT = Path(dbt_project.__file__).parent
 # This interpreter's dbt, whatever is on PATH. It lives for seconds, so collecting garbage only slows it.
 _DBT = "import atexit, gc; gc.disable(); atexit.register(gc.freeze); from dbt.cli.main import cli; cli()"

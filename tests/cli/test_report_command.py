@@ -1,6 +1,11 @@
 import csv
 import io
 import json
+import os
+import re
+import shlex
+import subprocess
+import sys
 
 import pandas as pd
 import pytest
@@ -52,6 +57,21 @@ def test_a_large_team_fits_a_terminal_and_all_shows_everyone(team):
     assert names[0] in text.splitlines()
     assert text.count("cannot tell yet") == 25 and "--all shows the rest" in text
     assert report(team, "--all").stdout.count("cannot tell yet") == 40
+
+
+def test_a_close_race_suggests_a_comparison_that_runs_and_a_terminal_is_told_of_the_wait(team):
+    rows = [
+        f"q{n},{name},{int(n % gap > 0)},law" for name, gap in (("big one", 5), ("b", 4)) for n in range(40)
+    ]
+    team.take("calls", "\n".join(["question,agent,correct,domain", *rows]))
+    screen, terminal = os.openpty()
+    command = [sys.executable, "-m", "kobo.cli", "report", "--context", "domain=law"]
+    text = subprocess.check_output(command, stderr=terminal, text=True)
+    assert os.read(screen, 4096).startswith(b"Compiling the grading rules")
+    os.close(screen), os.close(terminal)
+    (advised,) = re.findall(r"top two:\n  `kobo (.*)`", text)
+    assert advised == "compare 'big one' b --context domain=law"
+    assert "No clear winner" in CliRunner().invoke(main, shlex.split(advised)).stdout
 
 
 def test_it_says_what_is_missing(team):

@@ -1,7 +1,8 @@
 """The report laid out for a terminal: the answer, a table for each team, and the notes."""
 
+import shlex
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import pandas as pd
 
@@ -10,6 +11,7 @@ from kobo.cli.options import aimed_at_workspace
 from kobo.cli.output import printable
 from kobo.cli.scores.report_tables import WIDTH, agent_tables, variant_table
 from kobo.results.verdicts.report_sentences import team_sentences, with_names
+from kobo.results.verdicts.variant_report import BEST, LEVEL
 from kobo.scoring.verdicts import DROP, KEEP, UNSURE
 from kobo.serving.report import Report
 
@@ -34,7 +36,8 @@ def report_text(report: Report, shows_all: bool) -> str:
             *sentences,
             *(f"{said} `kobo route` gives the order." for team, said in report.routing if team == name),
         ]
-        answers.append("\n".join([_wrapped(f"{title}."), *map(_bullet, sentences)]))
+        bullets = [*map(_bullet, sentences), *_advice_to_compare(in_use, report.context)]
+        answers.append("\n".join([_wrapped(f"{title}."), *bullets]))
         shown = in_use if shows_all else _most_telling(in_use)
         blocks, used_keys = agent_tables(shown, report.agents, report.baseline, shows_all)
         keys |= used_keys
@@ -47,6 +50,16 @@ def report_text(report: Report, shows_all: bool) -> str:
         tables += [*_section("Why", _reasons(in_use, shows_all))]
     key = [_wrapped(" ".join(keys.values()))] if keys else []
     return "\n\n".join([*answers, *tables, *key, *_section("Notes", iter(report.notes))])
+
+
+def _advice_to_compare(agents: pd.DataFrame, context: Mapping[str, str]) -> Iterator[str]:
+    """The report's test allows for daily reading, which would cost someone who chooses once many cases."""
+    best, level = (agents["name"][agents["standing"] == standing].tolist() for standing in (BEST, LEVEL))
+    if best and level:
+        flags = [part for pair in context.items() for part in ("--context", "=".join(pair))]
+        command = shlex.join(["kobo", "compare", best[0], level[0], *flags])
+        yield _bullet("To choose just once, which needs less evidence, compare the top two:")
+        yield _wrapped(f"`{command}`", "  ", "  ")
 
 
 def _most_telling(agents: pd.DataFrame) -> pd.DataFrame:

@@ -124,7 +124,10 @@ def _baselines(agents: pd.DataFrame) -> Iterator[str]:
             yield "That is in accuracy. A forecaster's verdict rests on its Brier score, which sees more."
     lacks_baseline = (agents["n"] > 0) & agents["base_edge"].isna() & agents["baseline"].isna()
     if unknown := int((lacks_baseline & (agents["measure"] != LOSS)).sum()):
-        yield f"There is no baseline for {counted(unknown, 'agent')}: the right answers are not recorded."
+        yield (
+            f"There is no baseline for {counted(unknown, 'agent')}: the questions have grades, but no "
+            "outcome to try a fixed answer on."
+        )
 
 
 def _thin_records(agents: pd.DataFrame) -> Iterator[str]:

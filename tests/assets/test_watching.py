@@ -30,9 +30,9 @@ def drop(folder):
     os.utime(path, (1e9, 1e9))
 
 
-def stall_a_task(office):
+def stall_a_task(office, goal="Write the plan"):
     then = Team(office.folder.root, office.ledger.clock() - timedelta(days=4), office.settings)
-    return submit(then.ledger, "Write the plan")
+    return submit(then.ledger, goal)
 
 
 def publish_a_new_regime(office):
@@ -139,7 +139,7 @@ def test_a_signal_is_raised_and_posted_by_runs_and_a_failed_post_is_tried_again(
         (raised,), (posted,) = daemon.tick("raise_signals"), daemon.tick("raise_signals")
         assert raised.is_success and "The webhook failed (HTTP 503)" in posted.error
         assert daemon.why_not("raise_signals").startswith("The last run of webhook failed")
-        second = stall_a_task(office)
+        second = stall_a_task(office, "Write the budget")
         assert [run.is_success for run in daemon.tick("raise_signals")] == [True]
         hook.status = 204
         with later(61):

@@ -199,14 +199,14 @@ def test_a_leads_morning_on_the_demo(browser):
         page.get_by_role("button", name="Approve").click()
         expect(page.get_by_role("status")).to_have_text("Approved with your small edit.")
 
-        page.locator(".item", has_text="health sector").get_by_role("link").click()
+        page.locator(".item", has_text="does technology").get_by_role("link").click()
         page.get_by_text("Or override it").click()
         check_look(page)
         (chosen,) = page.get_by_label("Your answer").select_option(index=1)
         page.get_by_label("Reason").select_option("stale_data")
         page.get_by_role("button", name="Override").click()
         follow(page, "Audit trail")
-        follow(page, "Where does the health sector")
+        follow(page, "Where does technology")
         expect(page.locator("main")).to_contain_text(f"overrode it with {chosen}")
         check_look(page)
 

@@ -16,7 +16,7 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 Say = Callable[[str], None]
 _WORKSPACE = "kobo.workspace"
 _ADVISED_COMMAND = re.compile(
-    r"`(kobo (?:export|import|log|refresh|report|restore|route|undo|verify)\b(?:(?! -w )[^`\n])*)`"
+    r"`(kobo (?:compare|export|import|log|refresh|report|restore|route|undo|verify)\b(?:(?! -w )[^`\n])*)`"
 )
 
 

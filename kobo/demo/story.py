@@ -1,5 +1,6 @@
 """The demo's story in five chapters. Each finding is read from KOBO's results, and set beside the truth."""
 
+import shlex
 import textwrap
 from dataclasses import dataclass
 
@@ -56,7 +57,9 @@ def _an_agent_breaks(workspace: Workspace, calls: pd.DataFrame) -> Chapter:
     alarms = changes[(changes["agent"] == name) & (changes["direction"] == "worse")]
     alarm = "No alarm yet."
     if len(alarms):
-        alarm = f"It raised the alarm on {alarms['found_at'].min():%Y-%m-%d}."
+        found_at = alarms["found_at"].min().tz_localize(None)
+        late = own["made_at"].between(after["made_at"], found_at).sum()
+        alarm = f"It raised the alarm on {found_at:%Y-%m-%d}, {late} calls later."
     today, plain = workspace.credibility(name), workspace.credibility(name, method="simple")
     return Chapter(
         "An agent breaks",
@@ -64,7 +67,7 @@ def _an_agent_breaks(workspace: Workspace, calls: pd.DataFrame) -> Chapter:
         f"silently fell to {after['true_skill']:.0%}.",
         f"{alarm} It gives the agent's next call a {today.score:.0%} chance of being right, while a plain "
         f"average of its record still says {plain.score:.0%}.",
-        f"kobo credibility {name}",
+        f"kobo show agent_changes --where agent={name}",
     )
 
 
@@ -120,9 +123,8 @@ def _a_council(minutes: Minutes) -> Chapter:
         sides.append(f"For {option}: {', '.join(backers)}.")
     result = f"The council decides {minutes.answer}." if minutes.answer else "A person must decide."
     return Chapter(
-        "A council votes on technology shares",
-        f"Three of five members say down. But sector_expert knows technology best, and {BREAKER.name} "
-        "is broken.",
+        "A council of five agents votes on next week's technology shares",
+        f"Three of them say down. But sector_expert knows technology best, and {BREAKER.name} is broken.",
         f"Each vote has the weight that its member has earned in this sector. {' '.join(sides)} {result}",
-        "kobo credibility --context sector=technology",
+        shlex.join(["kobo", "review", minutes.question]),
     )

@@ -12,7 +12,7 @@ def calls(office, tmp_path):
 @pytest.mark.parametrize(("command", "status"), [("undo 99", 2), ("doctor", 0), ("report", 0)])
 def test_advised_commands_name_the_workspace_once(office, calls, command, status):
     said = office.run(*command.split(), "-w", "other", status=status).output
-    advised = re.findall(r"`kobo (?:refresh|log)[^`]*`", said)
+    advised = re.findall(r"`kobo (?:compare|refresh|log)[^`]*`", said)
     assert advised and all(each.count(" -w other") == 1 for each in advised)
 
 

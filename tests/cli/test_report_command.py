@@ -74,6 +74,21 @@ def test_a_close_race_suggests_a_comparison_that_runs_and_a_terminal_is_told_of_
     assert "No clear winner" in CliRunner().invoke(main, shlex.split(advised)).stdout
 
 
+def test_it_says_which_columns_take_in_an_agents_old_variants(team):
+    sides = [("a", "v1", "no"), ("b", "", "yes"), ("a", "v2", "yes")]
+    rows = [
+        f"q{day},{agent},{variant},2026-01-{day + 10}T0{hour}:00,{answer},0.8,yes,2026-02-01"
+        for hour, (agent, variant, answer) in enumerate(sides)
+        for day in range(12)
+    ]
+    team.take(
+        "calls", "\n".join(["question,agent,variant,made_at,answer,confidence,outcome,resolved_at", *rows])
+    )
+    assert "all of an agent's variants, old ones too: credit, vs baseline" in words(
+        report(team, "--all").stdout
+    )
+
+
 def test_it_says_what_is_missing(team):
     assert "There are no calls yet" in report(team).stdout
     team.workspace.record_call("q", "solo", "2026-01-05", answer="up", symbol="XYZ", horizon_days=5)

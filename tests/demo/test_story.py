@@ -40,7 +40,7 @@ def test_make_demo_finds_what_was_planted_and_serves_it():
     assert "Everything here is simulated" in story and "Scoring agents..." in story
     assert "news_reader" in page
 
-    broke, caught = pd.to_datetime(re.search(r"On (\S+) it silently fell.*?alarm on (\S+)\.", story).groups())
+    broke, caught = pd.to_datetime(re.search(r"On (\S+) it silently fell.*?alarm on (\S+),", story).groups())
     assert pd.Timedelta(0) < caught - broke < pd.Timedelta(days=100)
     assert "fixed_model@v2 is clearly better than fixed_model@v1." in story
     assert "Neither is clearly better" in story and "at 5% of the cost" in story

@@ -120,6 +120,8 @@ _DETAILS = {
     "vs team": _edge("team_edge"),
     "vote with/without": _pair("team_with", "team_without", ".1%"),
 }
+# A row is named for the variant in use, but these columns come from `agent_report`.
+_OF_THE_AGENT = {"credit", "vs baseline", *_MONEY, *_DETAILS}
 
 
 def agent_tables(
@@ -134,9 +136,10 @@ def agent_tables(
     if shows_all or rows["last_call_at"].max() - rows["last_call_at"].min() > _LONG_SILENCE:
         columns["last call"] = _shown("last_call_at", "%Y-%m-%d")
     cells = _cells(rows, columns | (_DETAILS if shows_all else {}))
-    return _fitted("agent", rows["name"].tolist(), cells), {
-        name: key for name, key in _KEYS.items() if name in cells
-    }
+    keys = {name: key for name, key in _KEYS.items() if name in cells}
+    if (rows["name"] != rows["agent"]).any() and (whole := [name for name in cells if name in _OF_THE_AGENT]):
+        keys["variants"] = f"These cover all of an agent's variants, old ones too: {', '.join(whole)}."
+    return _fitted("agent", rows["name"].tolist(), cells), keys
 
 
 def variant_table(variants: pd.DataFrame, shows_all: bool) -> Iterator[str]:

@@ -37,9 +37,13 @@ def choices_of(answers: pd.Series, is_market: pd.Series | bool = False) -> pd.Se
 
 
 def positions(calls: pd.DataFrame, questions: pd.DataFrame, scorer: Scorer) -> pd.DataFrame:
-    """`placed` calls, with no confidence missing."""
+    """`placed` calls, with no confidence missing. `is_even_guess` marks those that nothing is known of."""
     calls = placed(calls, questions)
-    return calls.assign(confidence=_confidences(calls, calls["options"].to_numpy(), scorer))
+    confidence = _confidences(calls, scorer)
+    is_even_guess = np.isnan(confidence)
+    return calls.assign(
+        confidence=np.where(is_even_guess, 1 / calls["options"], confidence), is_even_guess=is_even_guess
+    )
 
 
 def placed(calls: pd.DataFrame, questions: pd.DataFrame) -> pd.DataFrame:
@@ -94,10 +98,10 @@ def _option_counts(place: np.ndarray, choice: pd.Series, questions: pd.DataFrame
     return np.maximum(np.where(np.isnan(listed), distinct, listed), 2)
 
 
-def _confidences(calls: pd.DataFrame, options: np.ndarray, scorer: Scorer) -> np.ndarray:
-    """Each call's confidence. A missing one is the agent's credibility then, or chance if it was unrated."""
+def _confidences(calls: pd.DataFrame, scorer: Scorer) -> np.ndarray:
+    """Each call's confidence. A missing one is the agent's credibility then, or NaN if it was unrated."""
     confidence = calls["confidence"].to_numpy(float, copy=True)
     missing = np.flatnonzero(np.isnan(confidence))
     # Rounded, since a sampled Shapley value is seeded from these, and must not hang on their last digits.
     confidence[missing] = scorer.just_before(calls[["agent", "made_at"]].iloc[missing]).round(10)
-    return np.where(np.isnan(confidence), 1 / options, confidence)
+    return confidence

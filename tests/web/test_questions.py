@@ -135,3 +135,9 @@ def test_a_number_question_takes_estimates_and_a_number(office):
         "a": "Right",
         "b": "Wrong",
     }
+
+
+def test_the_form_says_when_an_outcome_cannot_change_the_grades(office, client):
+    take(office, "question,agent,answer,correct\ngraded,a,Paris,0")
+    assert "a new outcome does not change those" in text_of(client.get("/question?id=graded"), "#outcome")
+    assert "does not change" not in text_of(post(client, PAGE, action="outcome", outcome="Paris"), "#outcome")

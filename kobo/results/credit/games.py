@@ -164,6 +164,8 @@ def play_skill(graded: pd.DataFrame, weight: np.ndarray, questions: pd.DataFrame
         | questions["outcome_choice"].isin(CHOSEN_ONLY).to_numpy()[place]
     )
     choice = np.where(is_yes_or_no, 0, pd.factorize(graded["choice"])[0])
+    # An even guess between right and wrong is a half, however many different answers were given.
+    stated = np.where(is_yes_or_no & graded["is_even_guess"].to_numpy(), 0.5, stated)
     confidence = np.where(is_yes_or_no, chance_given_to_truth(stated, grade), stated)
     is_right, options = np.where(is_yes_or_no, 1, grade), np.where(is_yes_or_no, 2, graded["options"])
     is_by_option = (np.bincount(place, graded["probabilities"].notna())[place] > 0) & (

@@ -147,3 +147,10 @@ def test_agents_who_always_agree_keep_equal_ratings():
     rounds = np.repeat(np.arange(5), 3)
     scores = scores_from_credit(rounds, np.tile([0.3, 0.1 + 0.2, 0.3], 5))
     assert play_rounds(rounds, np.tile([0, 1, 2], 5), scores, 3, EloSettings()).tolist() == [1000] * 3
+
+
+def test_unrated_agents_with_imported_grades_earn_nothing_however_many_answers_they_gave(tmp_path):
+    rows = [f"q,{agent},2026-01-05,{agent}'s reply,{int(agent != 'a')}" for agent in "abcd"]
+    team = build(tmp_path, "\n".join(["question,agent,made_at,answer,correct", *rows]))
+    credit = team.compute("shapley_attributions")["shapley_attributions"]
+    assert list(credit["value"]) == [0, 0, 0, 0]

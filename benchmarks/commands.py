@@ -32,7 +32,7 @@ def main() -> None:
         rows = [
             ("kobo --help (median of 11)", seconds("--help", repeats=11)),
             ("the demo's first refresh, of every table", seconds("refresh", "weekly", "-w", DEMO)),
-            ("its daily refresh after that", seconds("refresh", "-w", DEMO)),
+            ("its daily refresh after that", seconds("refresh", "--force", "-w", DEMO)),
         ]
     print(tabulate(rows, headers=["command", "seconds"], floatfmt=".2f"))
 

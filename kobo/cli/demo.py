@@ -53,6 +53,7 @@ def demo(no_ui: bool, output_format: str) -> None:
         print_frame(planted_and_found(workspace, simulation), output_format)
     say("\nNext: `kobo report -w demo` gives every verdict. For your own log, `kobo import calls FILE`.")
     if not no_ui:
+        say("To see the same story in the app, open the link marked Review below.")
         serve_uis(folder)
 
 

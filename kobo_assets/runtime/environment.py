@@ -20,7 +20,9 @@ _NO_TELEMETRY = {
 
 def library_environment(folder: Folder) -> dict[str, str]:
     """The variables to set before MLflow, Great Expectations or matplotlib reads them on import."""
-    return _NO_TELEMETRY | {"MPLCONFIGDIR": str(folder.cache / "matplotlib")} | broker_environment(folder)
+    # Stopping MLflow's background writer of traces takes two seconds, which only hundreds of calls repay.
+    own = {"MPLCONFIGDIR": str(folder.cache / "matplotlib"), "MLFLOW_ENABLE_ASYNC_TRACE_LOGGING": "false"}
+    return _NO_TELEMETRY | own | broker_environment(folder)
 
 
 def server_environment(folder: Folder) -> dict[str, str]:

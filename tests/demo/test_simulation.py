@@ -10,6 +10,8 @@ from kobo.demo.building import build_demo
 from kobo.demo.story import tell_story
 from kobo.market.regimes import REGIMES
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def demo(tmp_path_factory):

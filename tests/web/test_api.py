@@ -4,6 +4,7 @@ import asyncio
 import inspect
 import sys
 
+import pytest
 from app_client import (
     client_of,
     take,
@@ -15,6 +16,8 @@ from pipeline import Team
 from simulated import as_csv, yes_no_log
 
 from kobo import Workspace
+
+pytestmark = pytest.mark.slow
 
 
 def test_the_document_has_every_python_method_that_calls_no_model(office):

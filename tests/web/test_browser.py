@@ -162,6 +162,10 @@ def test_a_question_is_typed_and_settled_by_keyboard_alone(browser, office):
         check_look(page)
 
 
+def chart_heights(page):
+    return page.locator("[data-figure]").evaluate_all("boxes => boxes.map(box => box.clientHeight)")
+
+
 def test_a_leads_morning_on_the_demo(browser):
     workspace = Workspace(find_folder("demo").create())
     session = workspace.session()
@@ -173,7 +177,12 @@ def test_a_leads_morning_on_the_demo(browser):
             page.goto(address)
             check_look(page)
 
+        page.goto("/agents")
+        expect(page.locator(".js-plotly-plot")).to_have_count(2)
         page.set_viewport_size(PHONE)
+        page.wait_for_function("() => document.querySelector('[data-figure] svg').clientWidth < innerWidth")
+        assert chart_heights(page) == [320, 320]
+
         page.goto("/")
         page.get_by_role("button", name="Menu").click()
         follow(page, "Agents")

@@ -3,6 +3,7 @@
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
 from app_client import (
     OWN,
     client_of,
@@ -20,6 +21,8 @@ from kobo.base.clock import stamp
 from kobo.oversight.digests import watch
 from kobo.records.ledger_schema import MODEL_CALL
 from kobo.warehouse.store import warehouse_lock
+
+pytestmark = pytest.mark.slow
 
 
 def when_not_running(client):

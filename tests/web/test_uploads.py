@@ -17,6 +17,8 @@ from kobo.importers.options import ImportOptions, parse_duration
 from kobo.web.reading_form import form_of, options_of
 from kobo.web.refresher import Refresher
 
+pytestmark = pytest.mark.slow
+
 LOG = "question,agent,answer,outcome,mood\nq1,a,yes,yes,calm\nq1,b,no,yes,calm\n"
 
 

@@ -20,8 +20,9 @@ function draw(box) {
   }
   const usual = { gridcolor: colour("line"), linecolor: colour("line"), zeroline: false, automargin: true, ticklabelstandoff: 6 };
   const styled = (axis) => ({ ...usual, ...axis, title: { ...axis.title, standoff: 16 } });
+  // When the window is resized, Plotly takes the height of the box, so the box must have its own.
+  box.style.height = `${layout.height ?? 320}px`;
   return Plotly.react(box, data, {
-    height: 320,
     showlegend: false,
     ...layout,
     xaxis: styled(layout.xaxis),

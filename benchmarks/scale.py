@@ -102,21 +102,21 @@ def command_seconds(*arguments: str) -> float:
 
 def figures_of(run: Run, empty: Run, history: Compared) -> dict[str, float]:
     figures = {
-        "import, rows a second (20,000 or more)": run.calls / run.importing.seconds,
+        "import, rows a second": run.calls / run.importing.seconds,
         "import, GB": run.importing.gigabytes,
-        "full daily refresh, s (under 120)": run.full.seconds,
-        "full daily refresh, GB (under 3)": run.full.gigabytes,
+        "full daily refresh, s": run.full.seconds,
+        "full daily refresh, GB": run.full.gigabytes,
         "refresh after one new day, s": run.after_a_day.seconds,
         "the same when almost empty, s": empty.after_a_day.seconds,
-        "their ratio (under 2)": run.after_a_day.seconds / empty.after_a_day.seconds,
-        "warm Workspace.credibility with a context, p95 ms (under 3)": warm_p95_ms(),
-        "kobo credibility AGENT --context, s (under 1.5)": command_seconds(
+        "their ratio": run.after_a_day.seconds / empty.after_a_day.seconds,
+        "warm Workspace.credibility with a context, p95 ms": warm_p95_ms(),
+        "kobo credibility AGENT --context, s": command_seconds(
             "credibility", "agent50", "--context", "domain=law"
         ),
-        "kobo credibility, of everyone, s (under 1.5)": command_seconds("credibility"),
+        "kobo credibility, of everyone, s": command_seconds("credibility"),
         "credibility_history, s": history.seconds,
         "pandas for each date, s": history.pandas_seconds,
-        "their ratio (100 or more)": history.pandas_seconds / history.seconds,
+        "pandas over credibility_history": history.pandas_seconds / history.seconds,
         "their largest difference": history.largest_difference,
         "yardstick: a million squares in Python, ms": yardstick_ms(),
     }
@@ -125,7 +125,7 @@ def figures_of(run: Run, empty: Run, history: Compared) -> dict[str, float]:
     return figures | {
         "a new outcome is in the score, s": statistics.median(later),
         "the same for a process's first, s": first,
-        "times sooner than by a refresh (50 or more)": run.after_a_day.seconds / statistics.median(later),
+        "times sooner than by a refresh": run.after_a_day.seconds / statistics.median(later),
     }
 
 
